@@ -1,0 +1,265 @@
+//! Making changes to buckets durable, in an order that a kill or a power cut cannot spoil.
+
+use std::collections::HashSet;
+use std::io;
+
+use super::copies::{Bucket, Verified};
+use super::intent::{self, PendingRollback, Step};
+use super::manifest::{self, Snapshot};
+use super::store::{IGNORE_ALL, Ledger, OWN};
+use crate::disk::{Dir, Kind, Obstacle, Reader, RelPath, Staged, Stat};
+use crate::error::{Context, Error, ErrorCode, Result};
+use crate::project::log::LogRow;
+use crate::project::{SNAPSHOTS, gitignore};
+
+/// A bucket with its entries as they are to be, and what has to happen for that.
+pub struct Change<'a> {
+    pub bucket: Bucket<'a>,
+    pub copy: Option<NewCopy>,
+    pub prune: Option<String>,
+    pub row: Option<LogRow>,
+    pub restore: Option<Restore>,
+}
+
+pub struct NewCopy {
+    staged: Staged,
+    name: String,
+    is_private: bool,
+}
+
+/// A working file to replace, or to remove.
+pub struct Restore {
+    /// The copy and the mode that it is to have.
+    pub target: Option<(Verified, u32)>,
+    /// The file as it was when its safety copy was made.
+    pub expected: Option<Stat>,
+}
+
+impl<'a> Change<'a> {
+    /// Logs the bucket's newest entry.
+    pub fn of_newest_entry(bucket: Bucket<'a>) -> Self {
+        let row = bucket.entries.last().map(|entry| entry.row(&bucket.path));
+        Self { bucket, copy: None, prune: None, row, restore: None }
+    }
+}
+
+/// A change on its way to disk.
+struct InFlight<'a> {
+    change: Change<'a>,
+    dir: Dir,
+    manifest: Option<Staged>,
+    temporary: String,
+    replacement: Option<(Dir, Staged)>,
+}
+
+impl<'a> Ledger<'a> {
+    /// Copies `file` to a temporary name, to become the bucket's copy at its current version.
+    pub fn stage_copy(&self, bucket: &Bucket, file: &Reader) -> Result<(Snapshot, NewCopy)> {
+        let version = bucket.free_version(bucket.version());
+        let name = version.copy_name(&bucket.path);
+        let stage = || -> io::Result<_> {
+            let is_private = !self.is_public(&bucket.path, &file.stat)?;
+            let mut staged = Staged::new(&self.own)?;
+            let hash = file.copy_to(&mut staged.file)?;
+            staged
+                .file
+                .set_mode(file.stat.mode & if is_private { 0o500 } else { 0o555 } | 0o400)?;
+            staged.file.start_sync();
+            let snapshot = Snapshot { name: name.clone(), version, b3: None, mode: None };
+            Ok((snapshot.holding(&hash, file.stat.mode), NewCopy { staged, name, is_private }))
+        };
+        stage().doing_to("save a copy", &bucket.path)
+    }
+
+    /// A copy has another group and other folders above it, so it is open to others only if the
+    /// original is open to everyone.
+    fn is_public(&self, path: &RelPath, file: &Stat) -> io::Result<bool> {
+        let mut is_public = file.mode & 0o044 == 0o044;
+        for folder in path.ancestors().skip(1) {
+            let stat = self.store.project.dir.stat_path(&folder)?;
+            is_public &= stat.is_none_or(|stat| stat.mode & 0o011 == 0o011);
+        }
+        Ok(is_public)
+    }
+
+    pub fn commit_one(&self, change: Change<'a>) -> Result<()> {
+        self.commit(vec![change])?.into_iter().collect()
+    }
+
+    /// Returns each change's own result. They go through each stage together, so that their syncs
+    /// share the file system's journal commits.
+    pub fn commit(&self, changes: Vec<Change<'a>>) -> Result<Vec<Result<()>>> {
+        let mut steps = Vec::new();
+        let mut flights: Vec<_> =
+            changes.into_iter().map(|it| self.stage(it, &mut steps)).collect();
+        let intent = self.announce(steps)?;
+
+        let mut synced = HashSet::new();
+        advance(&mut flights, |flight| flight.stage_replacement());
+        advance(&mut flights, |flight| self.publish_copy(flight));
+        advance(&mut flights, |flight| self.sync_copy(flight, &mut synced));
+        advance(&mut flights, InFlight::replace_working_file);
+        advance(&mut flights, InFlight::publish_manifest);
+        advance(&mut flights, |flight| {
+            flight.dir.sync().map_err(|error| flight.unrecorded(&error))
+        });
+
+        let results: Vec<_> = flights.into_iter().map(|flight| flight.map(drop)).collect();
+        if results.iter().all(Result::is_ok) {
+            self.conclude(intent);
+        } else if let Err(error) = self.recover() {
+            self.store.project.warn(error.to_string());
+        }
+        Ok(results)
+    }
+
+    fn stage(&self, change: Change<'a>, steps: &mut Vec<Step>) -> Result<InFlight<'a>> {
+        let bucket = &change.bucket;
+        let text = manifest::render(&bucket.entries);
+        // A manifest's checksums would let others test guesses at a private file.
+        let is_private = change.copy.as_ref().is_some_and(|copy| copy.is_private);
+        let mode = bucket.manifest.as_ref().map_or(0o644, |&(_, mode)| mode & 0o666 | 0o600);
+        let mode = if is_private { 0o600 } else { mode };
+        let dir = self.make_room(bucket)?;
+        let staged = Staged::holding(&self.own, text.as_bytes(), mode);
+        let staged = staged.doing_to("write its manifest", &bucket.path)?;
+        staged.file.start_sync();
+
+        let temporary = Staged::fresh_name();
+        let rollback = change.restore.as_ref().map(|restore| PendingRollback {
+            target: intent::fingerprint(restore.target.as_ref().map(|(it, mode)| (it.hash, *mode))),
+            follows: intent::manifest_id(bucket),
+            temporary: temporary.clone(),
+        });
+        let (path, prune, row) = (bucket.path.clone(), change.prune.clone(), change.row.clone());
+        steps.push(Step { path, manifest: Some(text), prune, row, rollback });
+        Ok(InFlight { change, dir, manifest: Some(staged), temporary, replacement: None })
+    }
+
+    /// The bucket's folder, unless another bucket needs a name that this one does.
+    fn make_room(&self, bucket: &Bucket) -> Result<Dir> {
+        let path = &bucket.path;
+        if path.names().next().is_some_and(|top| top.eq_ignore_ascii_case(OWN.as_bytes())) {
+            let why = format!("its bucket would be in {SNAPSHOTS}/{OWN}, which is ckpt's own");
+            return Err(Error::at(ErrorCode::BucketClash, path, why).hint("rename it to snap it"));
+        }
+        if bucket.kind_of(manifest::FILE) == Some(Kind::Folder) {
+            return Err(self.clash(path, &path.join(manifest::FILE)));
+        }
+        let dir = bucket.dir.clone().map_or_else(|| self.snapshots.create_all(path), Ok);
+        if dir.as_ref().is_err_and(|error| Obstacle::behind(error).is_some())
+            && let Some(other) = path.ancestors().filter(|above| self.store.tracks(above)).last()
+        {
+            return Err(self.clash(path, &other));
+        }
+        dir.doing_to("create its bucket", path)
+    }
+
+    fn clash(&self, path: &RelPath, other: &RelPath) -> Error {
+        let why = format!("its bucket and that of {other} need the same name in {SNAPSHOTS}/");
+        let purge = self.store.project.command_on("purge", other, "");
+        Error::at(ErrorCode::BucketClash, path, why)
+            .hint(format!("if the history of {other} can go: {purge}"))
+    }
+
+    fn publish_copy(&self, flight: &mut InFlight) -> Result<()> {
+        let InFlight { change: Change { bucket, copy, .. }, dir, manifest, .. } = flight;
+        let (project, path) = (bucket.project, &bucket.path);
+        manifest.as_mut().map_or(Ok(()), Staged::sync).doing_to("write its manifest", path)?;
+        let Some(copy) = copy.take() else { return Ok(()) };
+
+        let ignore_file = bucket.kind_of(gitignore::FILE);
+        if ignore_file != Some(Kind::File)
+            && project.git_would_ignore(path)
+            && !project.git_would_ignore(&bucket.location(&copy.name))
+        {
+            if ignore_file.is_some() {
+                return Err(self.clash(path, &path.join(gitignore::FILE)));
+            }
+            let staged = Staged::holding(&self.own, IGNORE_ALL, 0o644);
+            let published = staged.and_then(|staged| staged.publish(dir, gitignore::FILE));
+            published.doing_to("hide its bucket from git", path)?;
+        }
+        copy.staged.publish(dir, &copy.name).doing_to("save a copy", path)
+    }
+
+    /// The copy's name must be durable before anything relies on it, and so must a new bucket's.
+    fn sync_copy(&self, flight: &InFlight, synced: &mut HashSet<RelPath>) -> Result<()> {
+        let bucket = &flight.change.bucket;
+        let above = bucket.path.ancestors().filter(|_| bucket.manifest.is_none());
+        above
+            .filter(|folder| synced.insert(folder.clone()))
+            .try_for_each(|folder| self.snapshots.sync_at(&folder))
+            .and_then(|()| flight.dir.sync())
+            .doing_to("save a copy", &bucket.path)
+    }
+}
+
+impl InFlight<'_> {
+    /// Written beside the working file, which may be on another file system than the buckets.
+    fn stage_replacement(&mut self) -> Result<()> {
+        let Some(Restore { target: Some((copy, mode)), expected }) = &self.change.restore else {
+            return Ok(());
+        };
+        let Bucket { project, path, .. } = &self.change.bucket;
+        let stage = || -> io::Result<_> {
+            let folder = project.dir.create_all(&path.parent())?;
+            let mut staged = Staged::named(&folder, self.temporary.clone())?;
+            if copy.file.copy_to(&mut staged.file)? != copy.hash {
+                return Err(io::Error::other("its copy changed while it was read"));
+            }
+            // Run as root, ckpt must not take a user's file away from them.
+            staged.file.try_set_owner(expected.map_or(folder.stat_self()?, |it| it).owner);
+            staged.file.set_mode(*mode)?;
+            staged.sync()?;
+            if expected.is_none() {
+                path.parent().ancestors().try_for_each(|above| project.dir.sync_at(&above))?;
+            }
+            Ok((folder, staged))
+        };
+        self.replacement = Some(stage().doing_to("write it", path)?);
+        Ok(())
+    }
+
+    fn replace_working_file(&mut self) -> Result<()> {
+        let Some(restore) = &self.change.restore else { return Ok(()) };
+        let Bucket { project, path, .. } = &self.change.bucket;
+        if project.dir.stat_path(path).doing_to("read it", path)? != restore.expected {
+            let why = "it changed during the rollback, and was left as it is";
+            return Err(Error::at(ErrorCode::ChangedMeanwhile, path, why)
+                .hint("stop what is writing to it, then run the command again"));
+        }
+        let folder = match self.replacement.take() {
+            Some((folder, staged)) => staged.publish(&folder, path.name()).map(|()| folder),
+            None => project.dir.descend(&path.parent()).and_then(|folder| {
+                let folder = folder.ok_or(io::ErrorKind::NotFound)?;
+                folder.remove(path.name()).map(|()| folder)
+            }),
+        };
+        folder.doing_to("replace it", path)?.sync().map_err(|error| self.unrecorded(&error))
+    }
+
+    fn publish_manifest(&mut self) -> Result<()> {
+        let Some(staged) = self.manifest.take() else { return Ok(()) };
+        staged.publish(&self.dir, manifest::FILE).map_err(|error| self.unrecorded(&error))
+    }
+
+    fn unrecorded(&self, cause: &io::Error) -> Error {
+        let action = match self.change.restore {
+            Some(_) => "finish recording that it was rolled back",
+            None => "write its manifest",
+        };
+        Error::io(&self.change.bucket.path, action, cause).about(&self.change.bucket.path)
+    }
+}
+
+/// Takes each change that has not failed one stage further.
+fn advance<T>(flights: &mut [Result<T>], mut stage: impl FnMut(&mut T) -> Result<()>) {
+    for slot in flights {
+        if let Ok(flight) = slot
+            && let Err(error) = stage(flight)
+        {
+            *slot = Err(error);
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! A file against its copies.
+
+use std::io;
+use std::path::Path;
+
+use super::copies::Bucket;
+use super::store::Store;
+use super::version::Revision;
+use crate::diff::{ChangeKind, Content, FileDiff, MAX_TEXT_SIZE, Side};
+use crate::disk::{Obstacle, Reader};
+use crate::error::{Context, Report, Result};
+use crate::project::Project;
+
+/// What to compare.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DiffOptions {
+    /// The older side. By default, each file's base.
+    pub from: Option<Revision>,
+    /// The newer side. By default, the working file.
+    pub to: Option<Revision>,
+    /// Unchanged lines shown around each change.
+    pub context: usize,
+}
+
+impl Default for DiffOptions {
+    fn default() -> Self {
+        Self { from: None, to: None, context: 3 }
+    }
+}
+
+impl Project {
+    /// The files that differ, among `paths` or, with none, among all that are tracked.
+    pub fn diff(
+        &self,
+        paths: &[impl AsRef<Path>],
+        options: &DiffOptions,
+    ) -> Result<Report<FileDiff>> {
+        self.settings_or_warn();
+        let store = Store::open(self)?;
+        Ok(store.select(paths).then(|path| compare(&store.bucket(&path)?, options)))
+    }
+}
+
+fn compare(bucket: &Bucket, options: &DiffOptions) -> Result<Option<FileDiff>> {
+    let path = &bucket.path;
+    // `None` is the working file, which its own version also names until that has a copy.
+    let stored = |revision: Revision| match &revision {
+        Revision::Version(it) if *it == bucket.version() && bucket.find(it).is_none() => None,
+        _ => Some(revision),
+    };
+    let sides =
+        [stored(bucket.or_base(options.from.as_ref())?), options.to.clone().and_then(stored)];
+
+    let working = match bucket.project.dir.reader_at(path) {
+        Err(_) if sides.iter().all(Option::is_some) => None,
+        Err(error) if Obstacle::behind(&error).is_some() => {
+            let line = format!("{path} cannot be compared: {error} now");
+            return Ok(Some(FileDiff::one_line(path, ChangeKind::Modified, &line)));
+        }
+        working => working.doing_to("read it", path)?,
+    };
+    let [old, new] = sides.map(|revision| -> Result<Option<Side>> {
+        let side = match revision {
+            None => working.as_ref().map(|file| side(file, file.stat.mode)),
+            Some(revision) => {
+                let copy = bucket.load(&revision, false)?;
+                copy.map(|copy| side(&copy.file, copy.mode(working.as_ref())))
+            }
+        };
+        side.transpose().doing_to("read it", path)
+    });
+    Ok(FileDiff::between(path, old?.as_ref(), new?.as_ref(), options.context))
+}
+
+fn side(file: &Reader, mode: u32) -> io::Result<Side> {
+    let content = match file.stat.size {
+        ..=MAX_TEXT_SIZE => Content::Bytes(file.read_all()?),
+        size => Content::Large { size, hash: file.hash()? },
+    };
+    Ok(Side { content, mode })
+}

@@ -1,0 +1,75 @@
+//! The files of the most recent `snap` call, which a bare `rollback` means.
+
+use std::io;
+
+use serde::{Deserialize, Serialize};
+
+use super::store::{Ledger, Store};
+use crate::disk::{self, Dir, RelPath};
+use crate::error::{Context, Error, ErrorCode, Result};
+use crate::project::SNAPSHOTS;
+
+const FOLDER: &str = "last-snap";
+const ANY_SESSION: &str = "any";
+const MAX_RECORDS: usize = 64;
+
+#[derive(Serialize, Deserialize)]
+struct Stored(#[serde(with = "disk::exact")] RelPath);
+
+/// A session's id is anyone's text, and no file name.
+fn record_name(session: &str) -> String {
+    blake3::hash(session.as_bytes()).to_hex()[..16].to_owned()
+}
+
+impl Ledger<'_> {
+    pub fn remember_snap<'p>(&self, paths: impl Iterator<Item = &'p RelPath>) {
+        let project = self.store.project;
+        let paths: Vec<_> = paths.cloned().map(Stored).collect();
+        let session = project.session.as_deref().map(record_name);
+        for name in session.iter().map(String::as_str).chain([ANY_SESSION]) {
+            if let Err(error) = self.write_record(name, &paths).doing("note this snap", SNAPSHOTS) {
+                // An older record would send a bare rollback to the wrong files.
+                let _ = self.own.child(FOLDER).map(|dir| dir.map(|dir| dir.remove(name)));
+                project.warn(format!("{error}; name the files to roll them back"));
+            }
+        }
+    }
+
+    fn write_record(&self, name: &str, paths: &[Stored]) -> io::Result<()> {
+        let dir = self.own.create_child(FOLDER)?;
+        if dir.stat(name)?.is_none() {
+            forget_oldest(&dir)?;
+        }
+        dir.updater(name)?.overwrite(&serde_json::to_vec(paths)?)
+    }
+}
+
+fn forget_oldest(dir: &Dir) -> io::Result<()> {
+    let records = dir.list()?;
+    let written = |name: &[u8]| dir.stat(name).ok().flatten().map(|stat| stat.mtime);
+    match records.iter().map(|(name, _)| name).min_by_key(|name| written(name)) {
+        Some(oldest) if records.len() >= MAX_RECORDS => dir.remove(oldest),
+        _ => Ok(()),
+    }
+}
+
+impl Store<'_> {
+    pub fn last_snap(&self) -> Result<Vec<RelPath>> {
+        let project = self.project;
+        let name = project.session.as_deref().map_or(ANY_SESSION.to_owned(), record_name);
+        let folder = self.own()?.map_or(Ok(None), |own| own.child(FOLDER));
+        let bytes = folder.and_then(|folder| folder.map_or(Ok(None), |folder| folder.read(name)));
+        let bytes = bytes.doing("read the last snap's record", SNAPSHOTS)?;
+
+        let why = match bytes.and_then(|bytes| serde_json::from_slice::<Vec<Stored>>(&bytes).ok()) {
+            Some(paths) if paths.is_empty() => "the last snap saved no file",
+            Some(paths) => return Ok(paths.into_iter().map(|Stored(path)| path).collect()),
+            None if project.session.is_some() => "no snap of this session is on record",
+            None => "no snap is on record",
+        };
+        let error = Error::new(ErrorCode::NotTracked, format!("nothing to roll back: {why}"));
+        let (rollback, status) = (project.command("rollback FILE"), project.command("status"));
+        let hint = format!("name the file: `{rollback}`; `{status}` lists those tracked");
+        Err(project.mention_history_above(error).hint(hint))
+    }
+}

@@ -1,0 +1,211 @@
+//! `manifest.json`: read as leniently as agents write it, written one way.
+
+use std::fmt;
+
+use blake3::Hash;
+use chrono::SecondsFormat;
+use serde_json::{Map, Value};
+
+use super::version::{Impact, Revision, Version};
+use crate::disk::RelPath;
+use crate::project::log::LogRow;
+use crate::{clock, text};
+
+pub const FILE: &str = "manifest.json";
+pub const ABSENT: &str = "absent";
+
+const USUAL_MODE: u32 = 0o644;
+const KEYS: [&str; 10] =
+    ["version", "snapshot", "impact", "ts", "summary", "b3", "mode", "reason", "size", "restored"];
+
+/// What an entry's `impact` can be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    Initial,
+    Edit(Impact),
+    Rollback,
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Initial => f.pad("INITIAL"),
+            Self::Edit(impact) => impact.fmt(f),
+            Self::Rollback => f.pad("ROLLBACK"),
+        }
+    }
+}
+
+/// A copy, as far as it is known. One made by hand has neither checksum nor mode on record.
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub name: String,
+    pub version: Version,
+    pub b3: Option<String>,
+    pub mode: Option<u32>,
+}
+
+impl Snapshot {
+    pub fn unverified(name: &str) -> Option<Self> {
+        let version = Version::of_copy(name).filter(|_| RelPath::is_name(name.as_bytes()))?;
+        Some(Self { name: name.to_owned(), version, b3: None, mode: None })
+    }
+
+    /// The same copy, now known to hold a file with this hash and mode.
+    pub fn holding(self, hash: &Hash, mode: u32) -> Self {
+        Self { b3: Some(hash.to_hex()[..16].to_owned()), mode: Some(mode), ..self }
+    }
+
+    pub fn is_altered(&self, actual: &Hash) -> bool {
+        self.b3.as_ref().is_some_and(|b3| !actual.to_hex().starts_with(b3.as_str()))
+    }
+}
+
+/// `snapshot` is the file as it was; the rest describes the edit that followed.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub version: Version,
+    pub snapshot: Option<Snapshot>,
+    pub event: Event,
+    pub ts: Value,
+    pub summary: String,
+    pub reason: Option<String>,
+    pub size: Option<u64>,
+    pub restored: Option<Revision>,
+    unknown: Map<String, Value>,
+}
+
+impl Entry {
+    pub fn new(version: Version, event: Event, summary: &str) -> Self {
+        Self {
+            version,
+            snapshot: None,
+            event,
+            ts: clock::now().to_rfc3339_opts(SecondsFormat::Secs, false).into(),
+            summary: summary.to_owned(),
+            reason: None,
+            size: None,
+            restored: None,
+            unknown: Map::new(),
+        }
+    }
+
+    pub fn names(&self, copy: &str) -> bool {
+        self.snapshot.as_ref().is_some_and(|snapshot| snapshot.name == copy)
+    }
+
+    pub fn found_no_file(&self) -> bool {
+        self.snapshot.is_none()
+            && self.reason.as_ref().map_or(self.event == Event::Initial, |it| it == ABSENT)
+    }
+
+    pub fn row(&self, file: &RelPath) -> LogRow {
+        let mut row = LogRow::new(self.event, file, &self.summary);
+        row.version = self.version.to_string();
+        if let Some(snapshot) = &self.snapshot {
+            row.snapshot.clone_from(&snapshot.name);
+        }
+        row
+    }
+
+    pub fn parse(value: Value) -> Result<Self, String> {
+        let Value::Object(object) = value else { return Err("it is not an object".into()) };
+        let (mut known, mut unknown) = (Map::new(), Map::new());
+        for (key, value) in object {
+            match KEYS.iter().find(|known| key.eq_ignore_ascii_case(known)) {
+                Some(&key) => known.insert(key.to_owned(), value),
+                None => unknown.insert(key, value),
+            };
+        }
+        let text = |key: &str| known.get(key).and_then(as_text);
+        let snapshot = text("snapshot").filter(|name| !matches!(name.trim(), "" | "-" | "null"));
+        let b3 = text("b3").map(|b3| b3.to_ascii_lowercase()).filter(|b3| !b3.is_empty());
+        // The mode is left out when it is the usual one, but only ckpt writes a checksum.
+        let mode = text("mode").map(parse_mode).transpose()?.or(b3.is_some().then_some(USUAL_MODE));
+        let version = text("version").ok_or("it has no \"version\"")?;
+        Ok(Self {
+            version: version.parse::<Version>().map_err(|error| error.to_string())?,
+            snapshot: snapshot.map(parse_copy).transpose()?.map(|it| Snapshot { b3, mode, ..it }),
+            event: text("impact").map_or(Ok(Event::Edit(Impact::Patch)), parse_event)?,
+            ts: known.get("ts").cloned().unwrap_or_default(),
+            summary: text("summary").unwrap_or_default(),
+            reason: text("reason").map(|reason| reason.to_ascii_lowercase()),
+            size: text("size").and_then(|size| size.parse().ok()),
+            restored: text("restored").and_then(|it| parse_restored(&it)),
+            unknown,
+        })
+    }
+
+    fn to_json(&self) -> Value {
+        let snapshot = self.snapshot.as_ref();
+        let is_implied = |mode| mode == USUAL_MODE && snapshot.is_some_and(|it| it.b3.is_some());
+        let mode = snapshot.and_then(|it| it.mode).filter(|&mode| !is_implied(mode));
+        let values: [Option<Value>; KEYS.len()] = [
+            Some(self.version.to_string().into()),
+            Some(snapshot.map(|it| it.name.clone()).into()),
+            Some(self.event.to_string().into()),
+            Some(self.ts.clone()),
+            Some(self.summary.clone().into()),
+            snapshot.and_then(|it| it.b3.clone()).map(Value::from),
+            mode.map(|mode| format!("{mode:03o}").into()),
+            self.reason.clone().map(Value::from),
+            self.size.map(Value::from),
+            self.restored.as_ref().map(|it| it.to_string().into()),
+        ];
+        let known = KEYS.iter().zip(values).filter_map(|(&key, value)| Some((key.into(), value?)));
+        Value::Object(known.chain(self.unknown.clone()).collect())
+    }
+}
+
+pub fn as_text(value: &Value) -> Option<String> {
+    match value {
+        Value::Null => None,
+        Value::String(text) => Some(text.clone()),
+        other => Some(other.to_string()),
+    }
+}
+
+/// Only the last name counts, so a manifest cannot point outside its bucket.
+fn parse_copy(path: String) -> Result<Snapshot, String> {
+    let after = |separators: &[char]| path.rsplit(separators).next().and_then(Snapshot::unverified);
+    after(&['/'])
+        .or_else(|| after(&['/', '\\']))
+        .ok_or_else(|| format!("snapshot `{path}` is not named for a version, like v1.0.0.py"))
+}
+
+fn parse_restored(text: &str) -> Option<Revision> {
+    text.parse().ok().or_else(|| Version::of_copy(text).map(Revision::Version))
+}
+
+fn parse_event(word: String) -> Result<Event, String> {
+    let edits = [Impact::Major, Impact::Minor, Impact::Patch].map(Event::Edit);
+    let mut events = edits.into_iter().chain([Event::Initial, Event::Rollback]);
+    events
+        .find(|event| event.to_string().eq_ignore_ascii_case(word.trim()))
+        .ok_or_else(|| format!("impact `{word}` is not MAJOR, MINOR, PATCH, INITIAL or ROLLBACK"))
+}
+
+fn parse_mode(digits: String) -> Result<u32, String> {
+    let mode = u32::from_str_radix(&digits, 8).ok().filter(|&mode| mode <= 0o7777);
+    mode.ok_or_else(|| format!("mode `{digits}` is not octal permission bits, like 755"))
+}
+
+/// The entries, oldest first, or why they cannot be read.
+pub fn parse(bytes: &[u8]) -> Result<Vec<Entry>, String> {
+    let values = match serde_json::from_str(&text::decode(bytes)?).map_err(|it| it.to_string())? {
+        Value::Array(values) => values,
+        single => vec![single],
+    };
+    let parse = |(at, value)| Entry::parse(value).map_err(|why| format!("entry {at}: {why}"));
+    let mut entries = (1..).zip(values).map(parse).collect::<Result<Vec<_>, _>>()?;
+    if entries.first().map(|it| &it.version) > entries.last().map(|it| &it.version) {
+        entries.reverse();
+    }
+    entries.sort_by(|a, b| a.version.cmp(&b.version));
+    Ok(entries)
+}
+
+pub fn render(entries: &[Entry]) -> String {
+    let lines: Vec<_> = entries.iter().map(|entry| entry.to_json().to_string()).collect();
+    format!("[\n{}\n]\n", lines.join(",\n"))
+}

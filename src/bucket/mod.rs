@@ -1,0 +1,33 @@
+//! Buckets: a few labelled copies of each file, in `.snapshots/`.
+//!
+//! Why nothing is lost: a copy gets its name only once it is whole and synced, and is never written
+//! again. The manifest, replaced in one rename, is the commit point. A working file is replaced only
+//! after a copy of it is durable, and a copy is pruned only after a durable manifest has stopped
+//! naming it. So a kill can leave a copy that no entry names, which is adopted, but never an entry
+//! whose copy is missing. `docs/format.md` has the invariants in full.
+
+mod amend;
+mod commit;
+mod compare;
+mod copies;
+mod history;
+mod intent;
+mod last_snap;
+mod manifest;
+mod purge;
+mod rollback;
+mod snap;
+mod status;
+mod store;
+mod verify;
+mod version;
+mod window;
+
+pub use amend::{AmendOptions, Amended};
+pub use compare::DiffOptions;
+pub use history::{FileVersion, History};
+pub use purge::Purged;
+pub use rollback::{RollbackOptions, RolledBack};
+pub use snap::{SnapOptions, SnapOutcome, SnapReport, Snapped};
+pub use status::{FileState, FileStatus};
+pub use version::{Impact, Revision, Version};

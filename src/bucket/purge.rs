@@ -1,0 +1,75 @@
+//! Removing every copy of a file.
+
+use std::io;
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::copies::Bucket;
+use super::intent::Step;
+use super::manifest;
+use super::store::{Ledger, Store};
+use crate::disk::{Dir, Kind, RelPath};
+use crate::error::{Context, Report, Result};
+use crate::project::log::LogRow;
+use crate::project::{Project, gitignore};
+
+/// One file whose bucket was purged.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Purged {
+    /// The file. It is left as it is.
+    pub path: RelPath,
+    /// How many copies its bucket held.
+    pub copies: usize,
+}
+
+impl Project {
+    pub(crate) fn purge_buckets(
+        &self,
+        paths: &[impl AsRef<Path>],
+        dry_run: bool,
+    ) -> Result<Report<Purged>> {
+        let store = Store::open_untouched(self)?;
+        let selected = store.select(paths);
+        let count =
+            |bucket: &Bucket| Purged { path: bucket.path.clone(), copies: bucket.retained().len() };
+        if dry_run || selected.files.is_empty() {
+            return Ok(selected.then(|path| Ok(Some(count(&store.unparsed(&path)?)))));
+        }
+        drop(store);
+        let ledger = Ledger::open(self)?;
+        Ok(selected.then(|path| {
+            let bucket = ledger.store.unparsed(&path)?;
+            let row = Some(LogRow::new("PURGE", &path, "Every stored copy removed"));
+            let step =
+                Step { path: path.clone(), manifest: None, prune: None, row, rollback: None };
+            let intent = ledger.announce(vec![step])?;
+            empty(&ledger.snapshots, &bucket).doing_to("purge it", &path)?;
+            ledger.conclude(intent);
+            Ok(Some(count(&bucket)))
+        }))
+    }
+}
+
+/// The manifest goes after the copies, so that a purge which was cut short still finds a bucket to
+/// finish, and the `.gitignore` last. Folders in a bucket are other files' buckets.
+fn empty(snapshots: &Dir, bucket: &Bucket) -> io::Result<()> {
+    let Some(dir) = &bucket.dir else { return Ok(()) };
+    let last = [manifest::FILE, gitignore::FILE].map(str::as_bytes);
+    let files = bucket.listing.iter().filter(|(_, kind)| *kind != Kind::Folder);
+    let (last, copies): (Vec<_>, Vec<_>) = files.partition(|(name, _)| last.contains(&&name[..]));
+    for group in [copies, last] {
+        group.iter().rev().try_for_each(|(name, _)| dir.remove(name))?;
+        dir.sync()?;
+    }
+    // Empty folders hold nothing; failing to tidy them away is no failure to purge.
+    let mut folder = bucket.path.clone();
+    while let Ok(Some(parent)) = snapshots.descend(&folder.parent())
+        && !folder.is_root()
+        && parent.remove_if_empty(folder.name()).unwrap_or(false)
+    {
+        folder = folder.parent();
+    }
+    Ok(())
+}

@@ -1,0 +1,134 @@
+//! Checking every copy, and rebuilding manifests.
+
+use std::io;
+
+use chrono::{DateTime, SecondsFormat};
+
+use super::commit::Change;
+use super::copies::Bucket;
+use super::manifest::{self, Entry, Event};
+use super::store::{Ledger, OWN, Store};
+use super::version::Impact;
+use crate::disk::{RelPath, Staged};
+use crate::error::{Context, Error, ErrorCode, Result};
+use crate::project::format::Format;
+use crate::project::log::LogRow;
+use crate::project::{Project, SNAPSHOTS};
+
+#[derive(Default)]
+pub struct Checked {
+    pub buckets: usize,
+    pub copies: usize,
+    /// Copies written by hand, which have no checksum to be held to.
+    pub unchecked: usize,
+    pub repaired: Vec<RelPath>,
+    pub problems: Vec<Error>,
+}
+
+impl Project {
+    pub(crate) fn verify_buckets(&self, repair: bool) -> Result<Checked> {
+        let wants_ledger = repair && Store::peek(self)?.dir.is_some();
+        let ledger = wants_ledger.then(|| Ledger::open(self)).transpose()?;
+        let store = match &ledger {
+            Some(ledger) => &ledger.store,
+            None => &Store::open(self)?,
+        };
+        let tracked = store.tracked_under(&RelPath::ROOT);
+        let mut checked = Checked {
+            buckets: tracked.files.len(),
+            problems: tracked.errors,
+            ..Checked::default()
+        };
+        if store.format()? == Format::Damaged {
+            let why = format!("{SNAPSHOTS}/{OWN}/format holds no format number");
+            let hint = format!("`{}` writes it again", self.command("verify --repair"));
+            checked.problems.push(Error::new(ErrorCode::Damaged, why).hint(hint));
+        }
+        for path in tracked.files {
+            let bucket = store.bucket(&path).or_else(|error| match &ledger {
+                Some(ledger) if error.code() == ErrorCode::BadManifest => {
+                    ledger.repair(&path)?;
+                    checked.repaired.push(path.clone());
+                    store.bucket(&path)
+                }
+                _ => Err(error),
+            });
+            match bucket {
+                Ok(bucket) => checked.check(&bucket),
+                Err(error) => checked.problems.push(error),
+            }
+        }
+        Ok(checked)
+    }
+}
+
+impl Checked {
+    fn check(&mut self, bucket: &Bucket) {
+        for copy in bucket.copies() {
+            self.copies += 1;
+            self.unchecked += usize::from(copy.b3.is_none());
+            self.problems.extend(bucket.verify(copy, false).err().map(|error| {
+                let history = bucket.project.command_on("history", &bucket.path, "");
+                error.hint(format!("`{history}` lists the copies that are intact"))
+            }));
+        }
+    }
+}
+
+impl Ledger<'_> {
+    fn repair(&self, path: &RelPath) -> Result<()> {
+        let mut bucket = self.store.unparsed(path)?;
+        let aside = self.set_aside(&bucket).doing_to("set its manifest aside", path)?;
+        bucket.rebuild();
+        let mut row =
+            LogRow::new("REPAIR", path, &format!("Manifest rebuilt; the old one is {aside}"));
+        row.version = bucket.version().to_string();
+        self.commit_one(Change { row: Some(row), ..Change::of_newest_entry(bucket) })
+    }
+
+    /// A copy, not a rename: until the new manifest is there, the bucket must still read as broken.
+    fn set_aside(&self, bucket: &Bucket) -> io::Result<String> {
+        let (Some(dir), Some(broken)) = (&bucket.dir, bucket.open(manifest::FILE)?) else {
+            return Err(io::ErrorKind::NotFound.into());
+        };
+        let mut name = format!("{}.broken", manifest::FILE);
+        while bucket.kind_of(&name).is_some() {
+            name.push('~');
+        }
+        let mut staged = Staged::new(&self.own)?;
+        broken.copy_to(&mut staged.file)?;
+        staged.publish(dir, &name)?;
+        Ok(name)
+    }
+}
+
+impl Bucket<'_> {
+    /// Keeps each line that is still an entry, and gives every other copy one. Those get no
+    /// checksum, since nothing says that they are what was saved.
+    fn rebuild(&mut self) {
+        let broken = self.manifest.as_ref().map(|(bytes, _)| String::from_utf8_lossy(bytes));
+        let broken = broken.unwrap_or_default();
+        let values = broken.lines().map(|line| line.trim().trim_end_matches(','));
+        let values = values.filter_map(|line| serde_json::from_str(line).ok());
+        self.entries = values.filter_map(|value| Entry::parse(value).ok()).collect();
+
+        let mut copies = self.retained();
+        copies.sort_by(|a, b| a.version.cmp(&b.version));
+        for (at, copy) in copies.iter().enumerate() {
+            if self.entries.iter().any(|entry| entry.names(&copy.name)) {
+                continue;
+            }
+            let next = copies.get(at + 1).map(|next| next.version.clone());
+            let version = next.unwrap_or_else(|| copy.version.bump(Impact::Patch));
+            let event = Event::Edit(version.impact_since(&copy.version));
+            let mut entry = Entry::new(version, event, "");
+            if let Ok(Some(file)) = self.open(&copy.name) {
+                let saved = DateTime::from_timestamp_nanos(file.stat.mtime);
+                entry.ts = saved.to_rfc3339_opts(SecondsFormat::Secs, false).into();
+            }
+            entry.snapshot = Some(copy.clone());
+            self.entries.push(entry);
+        }
+        self.entries.sort_by(|a, b| a.version.cmp(&b.version));
+    }
+}

@@ -1,0 +1,37 @@
+use std::path::PathBuf;
+
+use super::arguments::ImpactFlags;
+use super::ui::Ui;
+use crate::bucket::{AmendOptions, Amended};
+use crate::error::{Error, Result};
+use crate::project::Project;
+
+/// Relabel a file's newest snap, now that the edit is known
+///
+/// The version is worked out again from the one before it, and the log gets a new row.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The file
+    file: PathBuf,
+    #[command(flatten)]
+    impact: ImpactFlags,
+    /// What the edit was for
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true, alias = "summary")]
+    message: Option<String>,
+}
+
+impl Args {
+    pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
+        let options = AmendOptions { impact: self.impact.chosen(), summary: self.message };
+        if options.impact.is_none() && options.summary.is_none() {
+            return Err(
+                Error::usage("nothing to amend").hint("add --major, --minor, --patch or -m TEXT")
+            );
+        }
+        let amended = project.amend(&self.file, &options)?;
+        ui.json(&amended);
+        let Amended { path, changed, version, impact, .. } = amended;
+        ui.line(format!("{path} {} {version} {impact}", if changed { "now" } else { "already" }));
+        Ok(())
+    }
+}

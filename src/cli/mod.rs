@@ -1,0 +1,136 @@
+//! The command line. Only this module prints.
+
+mod amend;
+mod arguments;
+mod diff;
+mod guess;
+mod history;
+mod purge;
+mod rollback;
+mod show;
+mod snap;
+mod status;
+mod ui;
+mod verify;
+
+use std::ffi::OsString;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::{env, sync};
+
+use clap::{ColorChoice, Parser, Subcommand};
+
+use crate::error::{Error, ErrorCode, Result};
+use crate::project::Project;
+use ui::Ui;
+
+/// Where a session's id is looked for: ckpt's own variable, then those that hosts give a shell.
+const SESSION_VARIABLES: [&str; 4] =
+    ["CKPT_SESSION", "CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID", "GEMINI_SESSION_ID"];
+
+/// Take back what an AI coding agent did to your files, without git.
+#[derive(Parser)]
+#[command(
+    name = "ckpt",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Start here:
+  ckpt snap FILE --minor -m \"why\"   before an edit
+  ckpt diff FILE                    to see the edit
+  ckpt rollback FILE                to take it back"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+struct Global {
+    /// The project's root [default: CKPT_ROOT, or the nearest project from here upward]
+    #[arg(long, global = true, value_name = "DIR")]
+    root: Option<PathBuf>,
+    /// The agent's conversation [default: CKPT_SESSION, or the id that the host gives its shell]
+    #[arg(long, global = true, value_name = "ID")]
+    session: Option<String>,
+    /// Print exactly one JSON object, also on failure
+    #[arg(long, global = true)]
+    json: bool,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    color: ColorChoice,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Snap(snap::Args),
+    Diff(diff::Args),
+    Rollback(rollback::Args),
+    Amend(amend::Args),
+    #[command(visible_alias = "log")]
+    History(history::Args),
+    Show(show::Args),
+    Status(status::Args),
+    Verify(verify::Args),
+    Purge(purge::Args),
+}
+
+impl Command {
+    fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
+        match self {
+            Self::Snap(args) => args.run(project, ui),
+            Self::Diff(args) => args.run(project, ui),
+            Self::Rollback(args) => args.run(project, ui),
+            Self::Amend(args) => args.run(project, ui),
+            Self::History(args) => args.run(project, ui),
+            Self::Show(args) => args.run(project, ui),
+            Self::Status(args) => args.run(project, ui),
+            Self::Verify(args) => args.run(project, ui),
+            Self::Purge(args) => args.run(project, ui),
+        }
+    }
+}
+
+impl Global {
+    fn project(self) -> Result<Project> {
+        let variable = |name: &str| env::var_os(name).filter(|value| !value.is_empty());
+        let root = self.root.or_else(|| variable("CKPT_ROOT").map(PathBuf::from));
+        let mut project = Project::for_command(root.as_deref())?;
+        let inherited = || SESSION_VARIABLES.iter().find_map(|name| variable(name));
+        project.session = self.session.or_else(|| Some(inherited()?.to_string_lossy().into()));
+        Ok(project)
+    }
+}
+
+/// Runs the `ckpt` command. It is public for the binary's sake, and no part of the library's API.
+pub fn main() -> ExitCode {
+    let words: Vec<OsString> = env::args_os().collect();
+    let Cli { command, global } = match Cli::try_parse_from(&words) {
+        Ok(cli) => cli,
+        Err(error) => return guess::answer(&error, &words[1.min(words.len())..]),
+    };
+    let mut ui = Ui::new(global.json, global.color);
+    let outcome = without_panic(|| {
+        let project = global.project()?;
+        let outcome = command.run(&project, &mut ui);
+        ui.warn(project.take_warnings());
+        outcome
+    });
+    ui.fail(outcome.err());
+    ui.finish()
+}
+
+/// Turns a panic into an error like any other, so that `--json` and the exit code still hold.
+fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    static REPORT: sync::OnceLock<String> = sync::OnceLock::new();
+    panic::set_hook(Box::new(|panic| drop(REPORT.set(panic.to_string().replace('\n', " ")))));
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        let report = REPORT.get().map_or("", String::as_str);
+        Err(Error::new(ErrorCode::Internal, format!("a bug in ckpt: {report}"))
+            .hint("`ckpt verify` checks what is stored; please report this"))
+    })
+}

@@ -1,0 +1,72 @@
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::arguments::split_versions;
+use super::ui::Ui;
+use crate::bucket::{Revision, RollbackOptions, RolledBack};
+use crate::error::{Error, Result};
+use crate::project::Project;
+
+/// Put files back as they were before the edit
+///
+/// Each file is first saved as it is now, so a rollback can itself be taken back. Running it twice
+/// is harmless: the second time it changes nothing.
+#[derive(clap::Args)]
+#[command(override_usage = "ckpt rollback [OPTIONS] [PATH]... [VERSION]")]
+pub struct Args {
+    /// Files or folders [default: those of the last snap], then a version or `absent` [default:
+    /// each file's base, which is what its last snap or rollback recorded]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The version to go back to, or `absent`
+    #[arg(long, value_name = "VERSION")]
+    to: Option<Revision>,
+    /// Why, for the log
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true, alias = "summary")]
+    message: Option<String>,
+    /// Accept a copy that was altered after it was saved
+    #[arg(long)]
+    force: bool,
+    /// Say what would happen, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Args {
+    pub fn run(mut self, project: &Project, ui: &mut Ui) -> Result<()> {
+        let positional = split_versions(project, &mut self.paths, 1)?.pop();
+        if positional.is_some() && self.to.is_some() && positional != self.to {
+            return Err(Error::usage("two versions to go back to").hint("leave --to out"));
+        }
+        let Self { force, dry_run, .. } = self;
+        let options =
+            RollbackOptions { to: positional.or(self.to), summary: self.message, force, dry_run };
+        let report = project.rollback(&self.paths, &options)?;
+
+        ui.json(&report);
+        ui.json(&json!({ "dry_run": dry_run }));
+        report.files.iter().for_each(|file| ui.line(describe(project, file, dry_run)));
+        ui.fail(report.errors);
+        Ok(())
+    }
+}
+
+fn describe(project: &Project, file: &RolledBack, dry_run: bool) -> String {
+    let RolledBack { path, restored, version, safety, differs, .. } = file;
+    let done = match restored {
+        Revision::Absent => "removed".to_owned(),
+        Revision::Version(version) => format!("restored to {version}"),
+    };
+    match (safety, differs) {
+        (Some(_), _) if dry_run => format!("{path} would be {done}, then {version}"),
+        (Some(safety), _) => {
+            let back = project.command_on("rollback", path, &safety.to_string());
+            format!("{path} {done}, now {version}; to take that back: {back}")
+        }
+        (None, Some(differs)) => {
+            format!("{path} is already {restored}; the newest copy that differs is {differs}")
+        }
+        (None, None) => format!("{path} is already {restored}; no copy differs"),
+    }
+}

@@ -1,0 +1,90 @@
+use std::path::PathBuf;
+
+use super::arguments::ImpactFlags;
+use super::ui::Ui;
+use crate::bucket::{SnapOptions, SnapOutcome, Snapped};
+use crate::error::{Error, Result};
+use crate::project::Project;
+use crate::text::shell_word;
+
+/// Save files before you edit them
+///
+/// Copies each file as it is now into its bucket, and bumps its version for the edit that follows.
+/// The impact describes that edit: MAJOR breaks an interface or the architecture, MINOR adds, PATCH
+/// fixes, tunes or refactors. A file that has not changed since its last snap gets no new copy.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Files, or folders to save every file in
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    impact: ImpactFlags,
+    /// What the edit is for
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true, alias = "summary")]
+    message: Option<String>,
+    /// Accept a file that does not exist yet, so that a rollback removes it
+    #[arg(long)]
+    new: bool,
+    /// Lift the size guards and the exclusions
+    #[arg(long)]
+    force: bool,
+}
+
+impl Args {
+    pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
+        self.refuse_flags_given_as_paths(project)?;
+        let impact = self.impact.chosen().unwrap_or_default();
+        let options =
+            SnapOptions { impact, summary: self.message, new: self.new, force: self.force };
+        let report = project.snap(&self.paths, &options)?;
+
+        ui.json(&report);
+        report.files.iter().for_each(|file| ui.line(describe(file)));
+        if !report.skipped.is_empty() {
+            let counts: Vec<_> =
+                report.skipped.iter().map(|(why, n)| format!("{n} {why}")).collect();
+            ui.line(format!("skipped: {}", counts.join(", ")));
+        } else if report.files.is_empty() && report.errors.is_empty() {
+            ui.line("no files to save");
+        }
+        ui.fail(report.errors);
+        Ok(())
+    }
+
+    /// `snap f minor "Add refresh"` is a guess at the flags, not three files.
+    fn refuse_flags_given_as_paths(&self, project: &Project) -> Result<()> {
+        let (mut words, mut guess) = (Vec::new(), None);
+        for (at, path) in self.paths.iter().enumerate() {
+            let (text, word) =
+                (path.to_string_lossy(), shell_word(path.as_os_str().as_encoded_bytes()));
+            let (has_space, has_dot) =
+                (text.contains(char::is_whitespace), text.contains(['.', '/']));
+            let is_prose = if self.new { has_space && !has_dot } else { has_space || !has_dot };
+            let flag = match text.to_lowercase().as_str() {
+                _ if at == 0 || project.knows(path) => None,
+                impact @ ("major" | "minor" | "patch") => Some(format!("--{impact}")),
+                _ => (is_prose && self.message.is_none()).then(|| format!("-m {word}")),
+            };
+            guess = guess.or(flag.is_some().then_some(text));
+            words.push(flag.unwrap_or(word));
+        }
+        let Some(guess) = guess else { return Ok(()) };
+        words.extend(self.impact.chosen().map(|impact| format!("--{impact}").to_lowercase()));
+        words.extend(self.new.then(|| "--new".to_owned()));
+        words.extend(self.force.then(|| "--force".to_owned()));
+        words.extend(self.message.as_ref().map(|message| format!("-m {}", shell_word(message))));
+        Err(Error::usage(format!("`{guess}` is no file, so nothing was saved"))
+            .hint(format!("try: {}", project.command(&format!("snap {}", words.join(" "))))))
+    }
+}
+
+fn describe(Snapped { path, outcome, saved, version, reason }: &Snapped) -> String {
+    match (outcome, saved, reason) {
+        (SnapOutcome::Unchanged, Some(saved), _) => {
+            format!("{path} already saved as {saved}, now {version}")
+        }
+        (_, Some(saved), _) => format!("{path} saved {saved}, now {version}"),
+        (_, None, Some(reason)) => format!("{path} not saved ({reason}), now {version}"),
+        (_, None, None) => format!("{path} recorded as absent, now {version}"),
+    }
+}

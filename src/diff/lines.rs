@@ -1,0 +1,19 @@
+//! Which lines differ.
+
+use std::time::{Duration, Instant};
+
+use bstr::ByteSlice;
+use similar::{Algorithm, DiffOp};
+
+/// Past this the search stops, and what is left is reported as replaced: longer, but still right.
+const DEADLINE: Duration = Duration::from_secs(1);
+
+/// Lines end at `\n` alone, as `patch` has it, and keep their ending.
+pub fn split(text: &[u8]) -> Vec<&[u8]> {
+    text.lines_with_terminator().collect()
+}
+
+pub fn edits(old: &[&[u8]], new: &[&[u8]]) -> Vec<DiffOp> {
+    let deadline = Some(Instant::now() + DEADLINE);
+    similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline)
+}

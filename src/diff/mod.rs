@@ -1,0 +1,124 @@
+//! Comparing two states of a file.
+
+mod lines;
+mod unified;
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use crate::disk::RelPath;
+use crate::text;
+
+/// Larger files are compared, but not line by line.
+pub(crate) const MAX_TEXT_SIZE: u64 = 64 << 20;
+
+/// One side of a comparison. An absent file has none.
+pub(crate) struct Side {
+    pub content: Content,
+    pub mode: u32,
+}
+
+#[derive(PartialEq, Eq)]
+pub(crate) enum Content {
+    Bytes(Vec<u8>),
+    Large { size: u64, hash: blake3::Hash },
+}
+
+impl Side {
+    fn text(&self) -> Option<&[u8]> {
+        match &self.content {
+            // git's test for binary content.
+            Content::Bytes(bytes) if !bytes[..bytes.len().min(8000)].contains(&0) => Some(bytes),
+            _ => None,
+        }
+    }
+
+    fn size(&self) -> u64 {
+        match &self.content {
+            Content::Bytes(bytes) => bytes.len() as u64,
+            Content::Large { size, .. } => *size,
+        }
+    }
+}
+
+/// How a path changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ChangeKind {
+    /// It did not exist before.
+    Added,
+    /// Its content or its permissions changed.
+    Modified,
+    /// It no longer exists.
+    Deleted,
+}
+
+/// The difference in one file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FileDiff {
+    /// The file.
+    pub path: RelPath,
+    /// How it changed.
+    pub kind: ChangeKind,
+    /// It cannot be shown as lines, so `patch` is one line that says what happened.
+    pub binary: bool,
+    /// Lines added.
+    pub added: usize,
+    /// Lines removed.
+    pub removed: usize,
+    /// A unified diff that `patch -p1` and `git apply` accept.
+    pub patch: Vec<u8>,
+}
+
+impl FileDiff {
+    /// `None` if the two are the same.
+    pub(crate) fn between(
+        path: &RelPath,
+        old: Option<&Side>,
+        new: Option<&Side>,
+        context: usize,
+    ) -> Option<Self> {
+        let (kind, same_content) = match (old, new) {
+            (None, None) => return None,
+            (None, Some(_)) => (ChangeKind::Added, false),
+            (Some(_), None) => (ChangeKind::Deleted, false),
+            (Some(old), Some(new)) => (ChangeKind::Modified, old.content == new.content),
+        };
+        let modes = [old, new].map(|side| side.map(|side| side.mode));
+        let texts = [old, new].map(|side| side.map_or(Some(&b""[..]), Side::text));
+        match texts {
+            _ if same_content && modes[0] == modes[1] => None,
+            _ if same_content => Some(unified::diff(path, kind, modes, [b"", b""], context)),
+            [Some(old), Some(new)] => Some(unified::diff(path, kind, modes, [old, new], context)),
+            _ => {
+                let [old, new] =
+                    [old, new].map(|side| side.map_or("absent".into(), |it| text::size(it.size())));
+                let line = format!("Binary files a/{path} and b/{path} differ ({old} -> {new})");
+                Some(Self::one_line(path, kind, &line))
+            }
+        }
+    }
+
+    /// A change that has no lines to show. Patch programs pass over it.
+    pub(crate) fn one_line(path: &RelPath, kind: ChangeKind, line: &str) -> Self {
+        let patch = format!("{}\n", text::printable(line)).into_bytes();
+        Self { path: path.clone(), kind, binary: true, added: 0, removed: 0, patch }
+    }
+}
+
+impl Serialize for FileDiff {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("path", &self.path)?;
+        map.serialize_entry("kind", &self.kind)?;
+        map.serialize_entry("binary", &self.binary)?;
+        map.serialize_entry("added", &self.added)?;
+        map.serialize_entry("removed", &self.removed)?;
+        if !self.patch.is_empty() {
+            let (key, value) = text::json_field("patch", &self.patch);
+            map.serialize_entry(&key, &value)?;
+        }
+        map.end()
+    }
+}

@@ -1,0 +1,187 @@
+//! An open folder, and what can be done by name inside it.
+
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::sync::Arc;
+
+use super::sys::{self, Access};
+use super::{Kind, Obstacle, Reader, RelPath, Stat, Writer, fault};
+
+/// Lookups return `None` for "no such file" and for nothing else.
+#[derive(Clone)]
+pub struct Dir(Arc<sys::Folder>);
+
+impl Dir {
+    /// The one call that follows symlinks: the user chose this path.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Ok(Self(Arc::new(sys::Folder::open(path)?)))
+    }
+
+    pub fn stat(&self, name: impl AsRef<[u8]>) -> io::Result<Option<Stat>> {
+        optional(self.0.stat(checked(name.as_ref())?))
+    }
+
+    pub fn stat_self(&self) -> io::Result<Stat> {
+        self.0.stat_self()
+    }
+
+    /// The folder's entries, sorted by name.
+    pub fn list(&self) -> io::Result<Vec<(Vec<u8>, Kind)>> {
+        let mut entries = Vec::new();
+        for (name, kind) in self.0.list()? {
+            let kind = match kind {
+                Some(kind) => Some(kind),
+                None => self.stat(&name)?.map(|stat| stat.kind),
+            };
+            entries.extend(kind.map(|kind| (name, kind)));
+        }
+        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        Ok(entries)
+    }
+
+    /// Anything there but a folder is an [`Obstacle`].
+    pub fn child(&self, name: impl AsRef<[u8]>) -> io::Result<Option<Self>> {
+        let name = checked(name.as_ref())?;
+        let folder = optional(self.0.open_folder(name));
+        let folder = folder.map_err(|error| self.explain(error, name, Kind::Folder))?;
+        Ok(folder.map(|folder| Self(Arc::new(folder))))
+    }
+
+    /// The folder at `path`. Nothing exists below a file, but a symlink on the way is an error.
+    pub fn descend(&self, path: &RelPath) -> io::Result<Option<Self>> {
+        let mut dir = self.clone();
+        for name in path.names() {
+            dir = match dir.child(name) {
+                Ok(Some(child)) => child,
+                Ok(None) => return Ok(None),
+                Err(error) => match Obstacle::behind(&error) {
+                    Some(obstacle) if obstacle.kind != Kind::Symlink => return Ok(None),
+                    _ => return Err(error),
+                },
+            };
+        }
+        Ok(Some(dir))
+    }
+
+    /// Fails where [`Self::create_all`] would meet an [`Obstacle`], and creates nothing.
+    pub fn check_way(&self, path: &RelPath) -> io::Result<()> {
+        let step = |dir: Option<Self>, name| dir.map_or(Ok(None), |dir| dir.child(name));
+        path.names().try_fold(Some(self.clone()), step).map(drop)
+    }
+
+    pub fn stat_path(&self, path: &RelPath) -> io::Result<Option<Stat>> {
+        if path.is_root() {
+            return self.stat_self().map(Some);
+        }
+        self.descend(&path.parent())?.map_or(Ok(None), |dir| dir.stat(path.name()))
+    }
+
+    /// Anything there but a regular file is an [`Obstacle`], and is not opened.
+    pub fn reader(&self, name: impl AsRef<[u8]>) -> io::Result<Option<Reader>> {
+        let name = name.as_ref();
+        match self.stat(name)? {
+            None => Ok(None),
+            Some(Stat { kind: Kind::File, .. }) => optional(self.open_file(name, Access::Read)),
+            Some(stat) => Err(Obstacle::error(name, stat.kind)),
+        }
+    }
+
+    pub fn reader_at(&self, path: &RelPath) -> io::Result<Option<Reader>> {
+        self.descend(&path.parent())?.map_or(Ok(None), |dir| dir.reader(path.name()))
+    }
+
+    pub fn read(&self, name: impl AsRef<[u8]>) -> io::Result<Option<Vec<u8>>> {
+        self.reader(name)?.map(|file| file.read_all()).transpose()
+    }
+
+    /// Opens a file that is only ever added to, creating it if need be.
+    pub fn appender(&self, name: impl AsRef<[u8]>) -> io::Result<Writer> {
+        self.writer(name.as_ref(), Access::Append)
+    }
+
+    /// Opens a file to be written in place, which is not atomic, creating it if need be.
+    pub fn updater(&self, name: impl AsRef<[u8]>) -> io::Result<Writer> {
+        self.writer(name.as_ref(), Access::Update)
+    }
+
+    pub(super) fn writer(&self, name: &[u8], access: Access) -> io::Result<Writer> {
+        fault::boundary("create")?;
+        self.open_file(name, access).map(Writer::new)
+    }
+
+    /// Opens a folder, creating it if need be. It is durable once this one is synced.
+    pub fn create_child(&self, name: impl AsRef<[u8]>) -> io::Result<Self> {
+        let name = name.as_ref();
+        if let Some(child) = self.child(name)? {
+            return Ok(child);
+        }
+        fault::boundary("mkdir")?;
+        match self.0.create_folder(name) {
+            Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
+            _ => self.child(name)?.ok_or_else(|| ErrorKind::NotFound.into()),
+        }
+    }
+
+    pub fn create_all(&self, path: &RelPath) -> io::Result<Self> {
+        path.names().try_fold(self.clone(), |dir, name| dir.create_child(name))
+    }
+
+    pub fn rename(&self, name: &[u8], dir: &Self, new_name: &[u8]) -> io::Result<()> {
+        fault::boundary("rename")?;
+        self.0.rename(checked(name)?, &dir.0, checked(new_name)?)
+    }
+
+    /// Removes a file or a symlink. One that is already gone is no error.
+    pub fn remove(&self, name: impl AsRef<[u8]>) -> io::Result<()> {
+        fault::boundary("remove")?;
+        optional(self.0.remove_file(checked(name.as_ref())?)).map(drop)
+    }
+
+    /// Removes a folder unless something is in it, and says whether it is gone.
+    pub fn remove_if_empty(&self, name: impl AsRef<[u8]>) -> io::Result<bool> {
+        fault::boundary("rmdir")?;
+        match optional(self.0.remove_folder(checked(name.as_ref())?)) {
+            Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => Ok(false),
+            result => result.map(|_| true),
+        }
+    }
+
+    /// Makes the creations, renames and removals in this folder durable.
+    pub fn sync(&self) -> io::Result<()> {
+        fault::boundary("sync folder")?;
+        self.0.sync()
+    }
+
+    /// Syncs the folder at `path`, if there is one.
+    pub fn sync_at(&self, path: &RelPath) -> io::Result<()> {
+        self.descend(path)?.map_or(Ok(()), |dir| dir.sync())
+    }
+
+    fn open_file(&self, name: &[u8], access: Access) -> io::Result<Reader> {
+        let file = self.0.open_file(checked(name)?, access);
+        let file = file.map_err(|error| self.explain(error, name, Kind::File))?;
+        match sys::stat(&file)? {
+            stat if stat.kind == Kind::File => Ok(Reader { file, stat }),
+            stat => Err(Obstacle::error(name, stat.kind)),
+        }
+    }
+
+    /// Systems report a symlink in the way as "not a directory" or "too many links".
+    fn explain(&self, error: io::Error, name: &[u8], wanted: Kind) -> io::Error {
+        match self.0.stat(name) {
+            Ok(stat) if stat.kind != wanted => Obstacle::error(name, stat.kind),
+            _ => error,
+        }
+    }
+}
+
+fn checked(name: &[u8]) -> io::Result<&[u8]> {
+    if RelPath::is_name(name) { Ok(name) } else { Err(ErrorKind::InvalidFilename.into()) }
+}
+
+fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}

@@ -1,0 +1,125 @@
+//! Open regular files.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+
+use blake3::Hash;
+
+use super::{Stat, fault, sys};
+
+const CHUNK: u64 = 256 * 1024;
+
+/// A regular file open for reading, with its stat at the moment it was opened.
+pub struct Reader {
+    pub(super) file: File,
+    pub stat: Stat,
+}
+
+impl Reader {
+    /// Copies the whole file in constant memory, and returns the hash of exactly what was copied.
+    pub fn copy_to(&self, sink: &mut impl Write) -> io::Result<Hash> {
+        let capacity = self.stat.size.clamp(4096, CHUNK) as usize;
+        let mut source = BufReader::with_capacity(capacity, self.seek(0)?);
+        let mut hasher = blake3::Hasher::new();
+        loop {
+            let chunk = source.fill_buf()?;
+            if chunk.is_empty() {
+                return Ok(hasher.finalize());
+            }
+            hasher.update(chunk);
+            sink.write_all(chunk)?;
+            let length = chunk.len();
+            source.consume(length);
+        }
+    }
+
+    pub fn hash(&self) -> io::Result<Hash> {
+        self.copy_to(&mut io::sink())
+    }
+
+    pub fn read_all(&self) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.seek(0)?.read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Up to `limit` bytes from `offset` on.
+    pub fn read_range(&self, offset: u64, limit: u64) -> io::Result<Vec<u8>> {
+        let expected = self.stat.size.saturating_sub(offset).min(limit);
+        let mut bytes = Vec::with_capacity(expected as usize);
+        self.seek(offset)?.take(limit).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// The file, positioned at its start.
+    pub fn into_file(self) -> io::Result<File> {
+        self.seek(0)?;
+        Ok(self.file)
+    }
+
+    fn seek(&self, offset: u64) -> io::Result<&File> {
+        (&self.file).seek(SeekFrom::Start(offset))?;
+        Ok(&self.file)
+    }
+}
+
+/// A regular file open for writing.
+pub struct Writer(Reader);
+
+impl Writer {
+    pub(super) fn new(opened: Reader) -> Self {
+        Self(opened)
+    }
+
+    pub fn reader(&self) -> &Reader {
+        &self.0
+    }
+
+    pub fn into_reader(self) -> Reader {
+        self.0
+    }
+
+    /// Replaces the content in place. A reader must be able to tell a torn one from a whole one.
+    pub fn overwrite(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.0.seek(0)?;
+        self.write_all(bytes)?;
+        self.truncate(bytes.len() as u64)
+    }
+
+    pub fn truncate(&mut self, length: u64) -> io::Result<()> {
+        fault::boundary("truncate")?;
+        self.0.file.set_len(length)
+    }
+
+    pub fn set_mode(&self, mode: u32) -> io::Result<()> {
+        fault::boundary("chmod")?;
+        sys::set_mode(&self.0.file, mode)
+    }
+
+    pub fn try_set_owner(&self, owner: (u32, u32)) {
+        if owner != self.0.stat.owner {
+            sys::try_set_owner(&self.0.file, owner);
+        }
+    }
+
+    /// Lets the disk get on with this file while others are written.
+    pub fn start_sync(&self) {
+        sys::start_writeback(&self.0.file);
+    }
+
+    pub fn sync(&self) -> io::Result<()> {
+        fault::boundary("sync")?;
+        self.0.file.sync_all()
+    }
+}
+
+impl Write for Writer {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        fault::boundary("write")?;
+        self.0.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

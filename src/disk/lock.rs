@@ -1,0 +1,51 @@
+//! Operating-system file locks, which die with their process.
+
+use std::fs::{File, TryLockError};
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{io, thread};
+
+use super::{Dir, Reader};
+
+const NAME: &str = "lock";
+
+/// Held until dropped.
+pub struct Lock {
+    _file: File,
+}
+
+impl Lock {
+    pub fn exists(dir: &Dir) -> bool {
+        matches!(dir.stat(NAME), Ok(Some(_)))
+    }
+
+    /// Locks `dir` against everyone. `None` if that did not happen within `wait`.
+    pub fn exclusive(dir: &Dir, wait: Duration) -> io::Result<Option<Self>> {
+        Self::acquire(dir.updater(NAME)?.into_reader(), wait, File::try_lock, File::lock)
+    }
+
+    /// Locks `dir` against writers, and needs no right to write there.
+    pub fn shared(dir: &Dir, wait: Duration) -> io::Result<Option<Self>> {
+        let file = dir.reader(NAME)?.ok_or(io::ErrorKind::NotFound)?;
+        Self::acquire(file, wait, File::try_lock_shared, File::lock_shared)
+    }
+
+    fn acquire(
+        Reader { file, .. }: Reader,
+        wait: Duration,
+        try_lock: fn(&File) -> Result<(), TryLockError>,
+        lock: fn(&File) -> io::Result<()>,
+    ) -> io::Result<Option<Self>> {
+        match try_lock(&file) {
+            Ok(()) => return Ok(Some(Self { _file: file })),
+            Err(TryLockError::Error(error)) => return Err(error),
+            Err(TryLockError::WouldBlock) => {}
+        }
+        // A blocked call wakes the moment the lock is free, where polling would lose its turn. It
+        // has no time-out, so a thread makes it; a lock that comes too late is dropped unsent.
+        let (sender, receiver) = mpsc::channel();
+        thread::Builder::new()
+            .spawn(move || drop(sender.send(lock(&file).map(|()| Self { _file: file }))))?;
+        receiver.recv_timeout(wait).ok().transpose()
+    }
+}

@@ -1,0 +1,23 @@
+//! The only code that writes to disk.
+//!
+//! Everything is done by name inside an open [`Dir`], and no step follows a symlink. A [`RelPath`]
+//! cannot climb, so a path taken from a stored record cannot lead out of the folder that it is
+//! applied to. Every write, sync, rename and removal first passes [`fault::boundary`], which is
+//! where tests stop the program.
+
+mod dir;
+mod fault;
+mod file;
+mod lock;
+mod path;
+mod staged;
+mod stat;
+mod sys;
+
+pub(crate) use dir::Dir;
+pub(crate) use file::{Reader, Writer};
+pub(crate) use lock::Lock;
+pub use path::RelPath;
+pub(crate) use path::exact;
+pub(crate) use staged::Staged;
+pub(crate) use stat::{Kind, Obstacle, Stat};

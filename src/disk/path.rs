@@ -1,0 +1,117 @@
+//! A path that is known to stay below the folder it is applied to.
+
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+
+use bstr::ByteSlice;
+use serde::{Serialize, Serializer};
+
+use super::sys;
+use crate::text;
+
+/// A path inside a project, relative to its root.
+///
+/// It prints and serialises with `/` between its parts, and `\xNN` for bytes that are not UTF-8.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RelPath(Vec<u8>);
+
+impl RelPath {
+    pub(crate) const ROOT: Self = Self(Vec::new());
+
+    /// `None` unless every part is a plain name: not empty, `.` or `..`.
+    pub(crate) fn new(bytes: impl Into<Vec<u8>>) -> Option<Self> {
+        let bytes = bytes.into();
+        bytes.split_str("/").all(Self::is_name).then_some(Self(bytes))
+    }
+
+    pub(crate) fn is_name(name: &[u8]) -> bool {
+        !matches!(name, b"" | b"." | b"..") && name.find_byteset(sys::NOT_IN_NAMES).is_none()
+    }
+
+    pub(crate) fn from_path(relative: &Path) -> Option<Self> {
+        relative.components().try_fold(Self::ROOT, |path, part| match part {
+            Component::Normal(name) => Some(path.join(<[u8]>::from_os_str(name)?)),
+            _ => None,
+        })
+    }
+
+    /// The same path as the standard library has it.
+    pub fn to_path_buf(&self) -> PathBuf {
+        self.0.to_path_lossy().into_owned()
+    }
+
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    pub(crate) fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// `name` comes from a folder's listing or from a constant. [`super::Dir`] checks it again.
+    pub(crate) fn join(&self, name: impl AsRef<[u8]>) -> Self {
+        let separator: &[u8] = if self.is_root() { b"" } else { b"/" };
+        Self([&self.0, separator, name.as_ref()].concat())
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &[u8]> {
+        self.0.split_str("/").filter(|name| !name.is_empty())
+    }
+
+    pub(crate) fn name(&self) -> &[u8] {
+        self.0.rsplit_once_str("/").map_or(&self.0, |(_, name)| name)
+    }
+
+    /// The folder that holds this path. The root is its own parent.
+    pub(crate) fn parent(&self) -> Self {
+        self.0.rsplit_once_str("/").map_or(Self::ROOT, |(parent, _)| Self(parent.to_vec()))
+    }
+
+    /// The folders that hold this path, from the root down.
+    pub(crate) fn ancestors(&self) -> impl Iterator<Item = Self> {
+        let root = (!self.is_root()).then_some(Self::ROOT);
+        root.into_iter().chain(self.0.find_iter("/").map(|end| Self(self.0[..end].to_vec())))
+    }
+
+    /// What follows the name's last dot. A dotfile has none.
+    pub(crate) fn extension(&self) -> Option<&str> {
+        let (stem, extension) = self.name().rsplit_once_str(".")?;
+        extension.to_str().ok().filter(|extension| !stem.is_empty() && !extension.is_empty())
+    }
+}
+
+impl fmt::Display for RelPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&if self.is_root() { ".".to_owned() } else { text::from_bytes(&self.0) })
+    }
+}
+
+impl fmt::Debug for RelPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.as_bstr().fmt(f)
+    }
+}
+
+impl Serialize for RelPath {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// For `#[serde(with)]` in stored records: keeps every byte, and checks the path on the way in.
+pub(crate) mod exact {
+    use bstr::{ByteSlice, ByteVec};
+    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+
+    use super::RelPath;
+
+    pub fn serialize<S: Serializer>(path: &RelPath, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&path.0.escape_bytes())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<RelPath, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        RelPath::new(Vec::unescape_bytes(&text))
+            .ok_or_else(|| D::Error::custom(format!("{text} is not a path inside the project")))
+    }
+}

@@ -1,0 +1,86 @@
+//! Atomic replacement: write under a temporary name, sync, then rename.
+
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use super::sys::Access;
+use super::{Dir, Writer};
+
+const PREFIX: &str = ".ckpt-";
+const SUFFIX: &str = ".tmp";
+
+/// A file that is not yet under its real name. It starts owner-only, and is removed if dropped.
+pub struct Staged {
+    dir: Dir,
+    name: String,
+    pub file: Writer,
+    synced: bool,
+    published: bool,
+}
+
+impl Staged {
+    /// A name that can be noted down before the file exists.
+    pub fn fresh_name() -> String {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        // Containers reuse process ids, so the time goes in too.
+        let nanos = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().subsec_nanos();
+        let count = COUNT.fetch_add(1, Ordering::Relaxed);
+        format!("{PREFIX}{:x}-{nanos:x}-{count:x}{SUFFIX}", std::process::id())
+    }
+
+    pub fn is_temporary(name: &[u8]) -> bool {
+        name.starts_with(PREFIX.as_bytes()) && name.ends_with(SUFFIX.as_bytes())
+    }
+
+    pub fn new(dir: &Dir) -> io::Result<Self> {
+        Self::named(dir, Self::fresh_name())
+    }
+
+    pub fn named(dir: &Dir, name: String) -> io::Result<Self> {
+        let file = dir.writer(name.as_bytes(), Access::CreatePrivate)?;
+        Ok(Self { dir: dir.clone(), name, file, synced: false, published: false })
+    }
+
+    pub fn holding(dir: &Dir, bytes: &[u8], mode: u32) -> io::Result<Self> {
+        let mut staged = Self::new(dir)?;
+        staged.file.write_all(bytes)?;
+        staged.file.set_mode(mode)?;
+        Ok(staged)
+    }
+
+    /// Syncs ahead of [`Self::publish`], so that a full disk shows before anything is renamed.
+    pub fn sync(&mut self) -> io::Result<()> {
+        if !self.synced {
+            self.file.sync()?;
+            self.synced = true;
+        }
+        Ok(())
+    }
+
+    /// Gives the file its real name, which is durable once `dir` is synced.
+    pub fn publish(mut self, dir: &Dir, name: impl AsRef<[u8]>) -> io::Result<()> {
+        self.sync()?;
+        self.dir.rename(self.name.as_bytes(), dir, name.as_ref())?;
+        self.published = true;
+        Ok(())
+    }
+
+    /// Removes what killed processes left in `dir`. The caller holds the lock on it.
+    pub fn sweep(dir: &Dir) -> io::Result<()> {
+        let entries = dir.list()?;
+        entries
+            .iter()
+            .filter(|(name, _)| Self::is_temporary(name))
+            .try_for_each(|e| dir.remove(&e.0))
+    }
+}
+
+impl Drop for Staged {
+    fn drop(&mut self) {
+        if !self.published {
+            // One that stays is swept by the next command.
+            let _ = self.dir.remove(&self.name);
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! Everything that differs between operating systems.
+
+#[cfg(unix)]
+mod unix;
+#[cfg(unix)]
+pub use unix::*;
+
+/// How a file is opened. None of these follows a symlink.
+#[derive(Clone, Copy)]
+pub enum Access {
+    Read,
+    /// Created if missing; written in place.
+    Update,
+    /// Created if missing; every write goes to the end.
+    Append,
+    /// Must not exist yet; only its owner can read it.
+    CreatePrivate,
+}

@@ -1,0 +1,128 @@
+//! Unix: every call is relative to an open folder, so a path is never resolved twice.
+
+use std::fs::{File, Permissions};
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::{PermissionsExt, fchown};
+use std::path::Path;
+
+use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
+
+use super::Access;
+use crate::disk::{Kind, Stat};
+
+pub const NOT_IN_NAMES: &[u8] = b"/\0";
+
+const FOLDER: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
+
+pub struct Folder(OwnedFd);
+
+impl Folder {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Ok(Self(fs::open(path, FOLDER, Mode::empty())?))
+    }
+
+    pub fn open_folder(&self, name: &[u8]) -> io::Result<Self> {
+        Ok(Self(fs::openat(&self.0, name, FOLDER | OFlags::NOFOLLOW, Mode::empty())?))
+    }
+
+    pub fn open_file(&self, name: &[u8], access: Access) -> io::Result<File> {
+        let (flags, mode) = match access {
+            Access::Read => (OFlags::RDONLY, 0),
+            Access::Update => (OFlags::RDWR | OFlags::CREATE, 0o666),
+            Access::Append => (OFlags::RDWR | OFlags::CREATE | OFlags::APPEND, 0o666),
+            Access::CreatePrivate => (OFlags::RDWR | OFlags::CREATE | OFlags::EXCL, 0o600),
+        };
+        // NONBLOCK, so that a pipe put there since the last look cannot hang the call.
+        let flags = flags | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        Ok(fs::openat(&self.0, name, flags, Mode::from_raw_mode(mode))?.into())
+    }
+
+    pub fn stat(&self, name: &[u8]) -> io::Result<Stat> {
+        Ok(convert(&fs::statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW)?))
+    }
+
+    pub fn stat_self(&self) -> io::Result<Stat> {
+        Ok(convert(&fs::fstat(&self.0)?))
+    }
+
+    /// Not every file system says what kind an entry is.
+    pub fn list(&self) -> io::Result<Vec<(Vec<u8>, Option<Kind>)>> {
+        let mut entries = Vec::new();
+        for entry in fs::Dir::read_from(&self.0)? {
+            let entry = entry?;
+            let (name, file_type) = (entry.file_name().to_bytes(), entry.file_type());
+            if !matches!(name, b"." | b"..") {
+                let known = (file_type != FileType::Unknown).then(|| kind(file_type));
+                entries.push((name.to_vec(), known));
+            }
+        }
+        Ok(entries)
+    }
+
+    pub fn create_folder(&self, name: &[u8]) -> io::Result<()> {
+        Ok(fs::mkdirat(&self.0, name, Mode::from_raw_mode(0o777))?)
+    }
+
+    pub fn rename(&self, name: &[u8], folder: &Self, new_name: &[u8]) -> io::Result<()> {
+        Ok(fs::renameat(&self.0, name, &folder.0, new_name)?)
+    }
+
+    pub fn remove_file(&self, name: &[u8]) -> io::Result<()> {
+        Ok(fs::unlinkat(&self.0, name, AtFlags::empty())?)
+    }
+
+    pub fn remove_folder(&self, name: &[u8]) -> io::Result<()> {
+        Ok(fs::unlinkat(&self.0, name, AtFlags::REMOVEDIR)?)
+    }
+
+    pub fn sync(&self) -> io::Result<()> {
+        match fs::fsync(&self.0) {
+            // Some network and virtual file systems cannot sync a folder, and need not.
+            Err(rustix::io::Errno::INVAL | rustix::io::Errno::NOTSUP) => Ok(()),
+            result => Ok(result?),
+        }
+    }
+}
+
+pub fn stat(file: &File) -> io::Result<Stat> {
+    Ok(convert(&fs::fstat(file)?))
+}
+
+pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
+    file.set_permissions(Permissions::from_mode(mode))
+}
+
+/// Only root can give a file away, and only a member can give it to a group. Others keep it.
+pub fn try_set_owner(file: &File, (user, group): (u32, u32)) {
+    let _ = fchown(file, Some(user), Some(group)).or_else(|_| fchown(file, None, Some(group)));
+}
+
+/// Starts writing a file out without waiting, so that the syncs of several share one journal commit.
+pub fn start_writeback(_file: &File) {
+    #[cfg(target_os = "linux")]
+    let _ = fs::fadvise(_file, 0, None, fs::Advice::DontNeed);
+}
+
+fn kind(file_type: FileType) -> Kind {
+    match file_type {
+        FileType::RegularFile => Kind::File,
+        FileType::Directory => Kind::Folder,
+        FileType::Symlink => Kind::Symlink,
+        _ => Kind::Special,
+    }
+}
+
+#[allow(clippy::unnecessary_cast, reason = "the widths of these fields differ between systems")]
+fn convert(stat: &fs::Stat) -> Stat {
+    let nanos = |seconds: i64, nanos: i64| seconds.wrapping_mul(1_000_000_000).wrapping_add(nanos);
+    Stat {
+        kind: kind(FileType::from_raw_mode(stat.st_mode)),
+        mode: stat.st_mode as u32 & 0o7777,
+        size: stat.st_size as u64,
+        mtime: nanos(stat.st_mtime as i64, stat.st_mtime_nsec as i64),
+        ctime: nanos(stat.st_ctime as i64, stat.st_ctime_nsec as i64),
+        inode: stat.st_ino as u64,
+        owner: (stat.st_uid, stat.st_gid),
+    }
+}

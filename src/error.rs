@@ -1,0 +1,201 @@
+//! The one error type: a stable code, a cause, and what to try next.
+
+use std::{fmt, io};
+
+use serde::Serialize;
+
+use crate::disk::{Obstacle, RelPath};
+
+/// The result of a ckpt operation.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, in a form that a program can rely on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorCode {
+    /// The request makes no sense as given.
+    Usage,
+    /// The operating system refused a read or a write.
+    Io,
+    /// Another process held a lock for too long.
+    Locked,
+    /// `.ckpt.toml` or `.ckptignore` is not valid.
+    BadSettings,
+    /// A store was written by a newer ckpt.
+    NewerFormat,
+    /// There is no such file.
+    NotFound,
+    /// The file has no history.
+    NotTracked,
+    /// The version is not retained.
+    NoSuchVersion,
+    /// The history does not say which version to go back to.
+    NoBase,
+    /// The newest entry cannot be relabelled that way.
+    CannotAmend,
+    /// A manifest cannot be parsed.
+    BadManifest,
+    /// A copy that the manifest names is gone.
+    MissingCopy,
+    /// A copy no longer has the bytes that were saved.
+    AlteredCopy,
+    /// Stored data is missing or corrupt.
+    Damaged,
+    /// Two buckets need the same name in `.snapshots/`.
+    BucketClash,
+    /// A symlink, folder or file stands where something else is needed.
+    Blocked,
+    /// A file changed while ckpt was working on it.
+    ChangedMeanwhile,
+    /// A guard keeps the path out.
+    Excluded,
+    /// The path is not inside the project.
+    OutsideRoot,
+    /// Only the file's metadata was recorded.
+    NotSaved,
+    /// The user was asked, and said no.
+    Declined,
+    /// A bug in ckpt.
+    Internal,
+}
+
+impl ErrorCode {
+    pub(crate) fn exit_code(self) -> u8 {
+        match self {
+            Self::Usage => 2,
+            Self::Excluded | Self::OutsideRoot | Self::NotSaved => 3,
+            _ => 1,
+        }
+    }
+}
+
+/// A failure, with its cause and what to try next.
+#[derive(Clone, Debug, Serialize)]
+pub struct Error {
+    code: ErrorCode,
+    message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path: Option<RelPath>,
+    hints: Vec<String>,
+}
+
+impl Error {
+    pub(crate) fn new(code: ErrorCode, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), path: None, hints: Vec::new() }
+    }
+
+    pub(crate) fn at(code: ErrorCode, path: &RelPath, cause: impl fmt::Display) -> Self {
+        Self::new(code, format!("{path}: {cause}")).about(path)
+    }
+
+    pub(crate) fn about(self, path: &RelPath) -> Self {
+        Self { path: Some(path.clone()), ..self }
+    }
+
+    pub(crate) fn usage(message: impl Into<String>) -> Self {
+        Self::new(ErrorCode::Usage, message)
+    }
+
+    pub(crate) fn declined() -> Self {
+        Self::new(ErrorCode::Declined, "not confirmed, so nothing was changed")
+    }
+
+    pub(crate) fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hints.push(hint.into());
+        self
+    }
+
+    pub(crate) fn io(subject: impl fmt::Display, action: &str, cause: &io::Error) -> Self {
+        use io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+        let (code, hint) = match cause.kind() {
+            _ if Obstacle::behind(cause).is_some() => (ErrorCode::Blocked, "move it aside"),
+            PermissionDenied => (ErrorCode::Io, "check the permissions with `ls -ld`"),
+            ReadOnlyFilesystem => (ErrorCode::Io, "make the file system writable"),
+            StorageFull | QuotaExceeded => (ErrorCode::Io, "free some space (see `df -h`)"),
+            _ => (ErrorCode::Io, "remove the cause"),
+        };
+        Self::new(code, format!("{subject}: cannot {action}: {cause}"))
+            .hint(format!("{hint}, then run the command again"))
+    }
+
+    /// The stable code.
+    pub fn code(&self) -> ErrorCode {
+        self.code
+    }
+
+    /// The file that the error is about, if it is about one.
+    pub fn path(&self) -> Option<&RelPath> {
+        self.path.as_ref()
+    }
+
+    /// What to try next, for a person or an agent to read.
+    pub fn hints(&self) -> &[String] {
+        &self.hints
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Says what was being done, and to what, when the operating system refused.
+pub(crate) trait Context<T> {
+    fn doing(self, action: &str, subject: impl fmt::Display) -> Result<T>;
+    fn doing_to(self, action: &str, path: &RelPath) -> Result<T>;
+}
+
+impl<T> Context<T> for io::Result<T> {
+    fn doing(self, action: &str, subject: impl fmt::Display) -> Result<T> {
+        self.map_err(|cause| Error::io(subject, action, &cause))
+    }
+
+    fn doing_to(self, action: &str, path: &RelPath) -> Result<T> {
+        self.doing(action, path).map_err(|error| error.about(path))
+    }
+}
+
+/// The outcome of an operation on several files, where one that fails does not stop the others.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Report<T> {
+    /// What happened to each file.
+    pub files: Vec<T>,
+    /// What could not be done.
+    #[serde(skip)]
+    pub errors: Vec<Error>,
+}
+
+impl<T> Default for Report<T> {
+    fn default() -> Self {
+        Self { files: Vec::new(), errors: Vec::new() }
+    }
+}
+
+impl<T> Report<T> {
+    pub(crate) fn absorb(&mut self, other: Self) {
+        self.files.extend(other.files);
+        self.errors.extend(other.errors);
+    }
+
+    /// Takes each file a step further, where it may fail or drop out.
+    pub(crate) fn then<U>(self, mut step: impl FnMut(T) -> Result<Option<U>>) -> Report<U> {
+        let mut next = Report { files: Vec::new(), errors: self.errors };
+        self.files
+            .into_iter()
+            .filter_map(|file| step(file).transpose())
+            .for_each(|it| next.push(it));
+        next
+    }
+
+    pub(crate) fn push(&mut self, outcome: Result<T>) {
+        match outcome {
+            Ok(file) => self.files.push(file),
+            Err(error) => self.errors.push(error),
+        }
+    }
+}

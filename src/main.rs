@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    ckpt::run_command_line()
+}

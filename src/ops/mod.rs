@@ -1,0 +1,9 @@
+//! Operations that look at everything ckpt stores for a project.
+
+mod purge;
+mod status;
+mod verify;
+
+pub use purge::{PurgeOptions, PurgeReport};
+pub use status::Status;
+pub use verify::{Verification, VerifyOptions};

@@ -1,0 +1,102 @@
+//! Rules in gitignore syntax.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+use ignore::Match;
+use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
+
+use super::Project;
+use crate::disk::RelPath;
+
+pub const FILE: &str = ".gitignore";
+
+/// The rules of one file.
+#[derive(Clone)]
+pub struct Rules(Gitignore);
+
+impl Rules {
+    /// A line that is no pattern matches nothing, as in git.
+    pub fn new<'a>(lines: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut builder = GitignoreBuilder::new(".");
+        for line in lines {
+            let _ = builder.add_line(None, line);
+        }
+        Self(builder.build().unwrap_or_else(|_| Gitignore::empty()))
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        Self::new(encoding_rs::UTF_8.decode(bytes).0.lines())
+    }
+
+    /// `Some(true)` if `path` is ignored, `Some(false)` if a `!` rule takes it back.
+    pub fn verdict(&self, path: &[u8], is_folder: bool) -> Option<bool> {
+        match self.0.matched(path.to_path_lossy(), is_folder) {
+            Match::None => None,
+            found => Some(found.is_ignore()),
+        }
+    }
+}
+
+/// The `.gitignore` files in force in a folder, innermost first.
+#[derive(Clone, Default)]
+pub struct Stack(Option<Arc<Level>>);
+
+struct Level {
+    /// How much of a path to drop to make it relative to the rules' folder.
+    prefix: usize,
+    rules: Rules,
+    outer: Stack,
+}
+
+impl Stack {
+    pub fn with(&self, folder: &RelPath, rules: Rules) -> Self {
+        let prefix = if folder.is_root() { 0 } else { folder.as_bytes().len() + 1 };
+        Self(Some(Arc::new(Level { prefix, rules, outer: self.clone() })))
+    }
+
+    pub fn ignores(&self, path: &RelPath, is_folder: bool) -> bool {
+        let Some(level) = &self.0 else { return false };
+        let verdict = level.rules.verdict(&path.as_bytes()[level.prefix..], is_folder);
+        verdict.unwrap_or_else(|| level.outer.ignores(path, is_folder))
+    }
+}
+
+impl Project {
+    /// Whether git, here or in a repository made here later, would ignore the file at `path`.
+    pub(crate) fn git_would_ignore(&self, path: &RelPath) -> bool {
+        let top = self.root.ancestors().find(|folder| folder.join(".git").exists());
+        let top = top.unwrap_or(&self.root);
+        let absolute = self.root.join(path.to_path_buf());
+        let Some(path) = absolute.strip_prefix(top).ok().and_then(RelPath::from_path) else {
+            return false;
+        };
+
+        let mut stack = Stack::default();
+        for file in gitconfig_excludes_path().into_iter().chain([top.join(".git/info/exclude")]) {
+            stack = stack.with(&RelPath::ROOT, rules_that_could_match(&file, &path));
+        }
+        for folder in path.ancestors() {
+            if !folder.is_root() && stack.ignores(&folder, true) {
+                return true;
+            }
+            let file = top.join(folder.to_path_buf()).join(FILE);
+            stack = stack.with(&folder, rules_that_could_match(&file, &path));
+        }
+        stack.ignores(&path, false)
+    }
+}
+
+/// Compiling a real project's rules takes longer than a whole snap. A rule can only match if each
+/// of its plain fragments occurs in the path, and hardly any pass that test.
+fn rules_that_could_match(file: &Path, path: &RelPath) -> Rules {
+    let bytes = if file.is_file() { fs::read(file).unwrap_or_default() } else { Vec::new() };
+    let could_match = |line: &&str| {
+        let pattern = line.trim().trim_start_matches('!');
+        let plain_start = pattern.split(['[', '{', '\\']).next().unwrap_or_default();
+        plain_start.split(['*', '?', '/']).all(|fragment| path.as_bytes().contains_str(fragment))
+    };
+    Rules::new(encoding_rs::UTF_8.decode(&bytes).0.lines().filter(could_match))
+}

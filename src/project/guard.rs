@@ -1,0 +1,180 @@
+//! Which files ckpt leaves alone, and why.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::gitignore::{Rules, Stack};
+use super::settings::Settings;
+use super::{Project, SNAPSHOTS, log};
+use crate::disk::{Dir, RelPath, Staged};
+use crate::error::{Error, ErrorCode, Result};
+
+pub const IGNORE_FILE: &str = ".ckptignore";
+pub const CACHE_TAG: &str = "CACHEDIR.TAG";
+
+const RESERVED: [&str; 4] = [".git", ".jj", ".hg", SNAPSHOTS];
+const DEPENDENCIES: [&str; 4] = ["node_modules", "venv", ".venv", "__pycache__"];
+const TABULAR: [&str; 3] = ["csv", "tsv", "jsonl"];
+const MODELS: [&str; 7] = ["pt", "pth", "onnx", "safetensors", "ckpt", "gguf", "h5"];
+const ARCHIVES: [&str; 9] = ["zip", "tar", "gz", "tgz", "bz2", "xz", "zst", "7z", "rar"];
+
+/// Why a file was not saved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Skip {
+    /// A `.csv`, `.tsv` or `.jsonl` file over `max_tabular_size`.
+    #[serde(rename = "exceeds_1mb_cap")]
+    ExceedsTabularCap,
+    /// A file over `max_file_size`.
+    ExceedsSizeLimit,
+    /// Model weights, by extension.
+    Model,
+    /// An archive, by extension.
+    Archive,
+    /// In a folder of installed packages, or one tagged as a cache.
+    Dependency,
+    /// Matched by `.ckptignore`.
+    Ckptignore,
+    /// Matched by a `.gitignore`.
+    Gitignore,
+    /// Belongs to version control or to ckpt itself.
+    Reserved,
+    /// A symlink met in a folder.
+    Symlink,
+    /// A socket, pipe or device.
+    Special,
+}
+
+impl fmt::Display for Skip {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::ExceedsTabularCap => "exceeds_1mb_cap",
+            Self::ExceedsSizeLimit => "exceeds_size_limit",
+            Self::Model => "model",
+            Self::Archive => "archive",
+            Self::Dependency => "dependency or cache",
+            Self::Ckptignore => "in .ckptignore",
+            Self::Gitignore => "in .gitignore",
+            Self::Reserved => "version control's or ckpt's own",
+            Self::Symlink => "symlink",
+            Self::Special => "socket, pipe or device",
+        })
+    }
+}
+
+/// A path to judge, with what its surroundings say about it.
+#[derive(Clone, Copy)]
+pub struct Candidate<'a> {
+    pub path: &'a RelPath,
+    pub is_folder: bool,
+    /// It is a folder with a `CACHEDIR.TAG`.
+    pub is_cache: bool,
+    /// Why its folder is excluded, if it is.
+    pub inherited: Option<Skip>,
+    pub gitignore: &'a Stack,
+}
+
+pub struct Guards {
+    ckptignore: Rules,
+    /// The `!` patterns of `.ckptignore`, which may reach into an excluded folder.
+    lifted: Vec<String>,
+    max_tabular_size: u64,
+    max_file_size: u64,
+    force: bool,
+}
+
+impl Project {
+    pub(crate) fn guards(&self, settings: &Settings) -> Result<Guards> {
+        Ok(Guards::new(settings, &self.config_text(IGNORE_FILE)?))
+    }
+
+    pub(crate) fn excluded(&self, path: &RelPath, skip: Skip) -> Error {
+        let error =
+            Error::at(ErrorCode::Excluded, path, format!("not protected: excluded ({skip})"));
+        error.hint(match skip {
+            Skip::Reserved | Skip::Special => "nothing lifts this; leave it out".to_owned(),
+            _ => format!("to save it all the same: {}", self.command_on("snap", path, "--force")),
+        })
+    }
+
+    /// Whether ckpt must never save, write or remove `path`, whoever asks.
+    pub(crate) fn is_reserved(&self, path: &RelPath) -> bool {
+        // In any letter case, because most users' file systems see none.
+        let is_reserved = |name: &[u8]| {
+            RESERVED.iter().any(|reserved| name.eq_ignore_ascii_case(reserved.as_bytes()))
+        };
+        path.names().any(is_reserved)
+            || path.as_bytes().eq_ignore_ascii_case(log::FILE.as_bytes())
+            || Staged::is_temporary(path.name())
+    }
+}
+
+impl Guards {
+    pub fn new(settings: &Settings, ckptignore: &str) -> Self {
+        let lifted = ckptignore.lines().filter_map(|line| line.strip_prefix('!'));
+        Self {
+            ckptignore: Rules::new(ckptignore.lines()),
+            lifted: lifted.map(|pattern| pattern.trim_start_matches('/').to_owned()).collect(),
+            max_tabular_size: settings.max_tabular_size.0,
+            max_file_size: settings.max_file_size.0,
+            force: false,
+        }
+    }
+
+    /// Lifts the size guards and the exclusions, but not `.gitignore`.
+    pub fn forced(self, force: bool) -> Self {
+        Self { force, ..self }
+    }
+
+    pub fn oversize(&self, path: &RelPath, size: u64) -> Option<Skip> {
+        if self.force {
+            None
+        } else if has_extension(path, &TABULAR) {
+            (size > self.max_tabular_size).then_some(Skip::ExceedsTabularCap)
+        } else {
+            (size > self.max_file_size).then_some(Skip::ExceedsSizeLimit)
+        }
+    }
+
+    pub fn exclusion(&self, candidate: Candidate) -> Option<Skip> {
+        let Candidate { path, is_folder, is_cache, inherited, gitignore } = candidate;
+        let is_dependency = || DEPENDENCIES.iter().any(|name| name.as_bytes() == path.name());
+        let excluded = match self.ckptignore.verdict(path.as_bytes(), is_folder) {
+            // As in git, a file's own rules cannot take back what is inside a folder they ignore.
+            _ if inherited == Some(Skip::Ckptignore) => inherited,
+            Some(false) => return None,
+            Some(true) => Some(Skip::Ckptignore),
+            None if inherited.is_some() => return inherited,
+            None if is_folder => (is_cache || is_dependency()).then_some(Skip::Dependency),
+            None if has_extension(path, &MODELS) => Some(Skip::Model),
+            None => has_extension(path, &ARCHIVES).then_some(Skip::Archive),
+        };
+        let excluded = excluded.filter(|_| !self.force);
+        excluded.or_else(|| gitignore.ignores(path, is_folder).then_some(Skip::Gitignore))
+    }
+
+    /// Why a path that was named outright is excluded. `.gitignore` has no say in that.
+    pub fn exclusion_of_named(&self, root: &Dir, path: &RelPath, is_folder: bool) -> Option<Skip> {
+        let gitignore = &Stack::default();
+        let folders = path.ancestors().map(|folder| (folder, true));
+        let steps = folders.chain([(path.clone(), is_folder)]).filter(|(step, _)| !step.is_root());
+        steps.fold(None, |inherited, (path, is_folder)| {
+            let is_cache =
+                is_folder && matches!(root.stat_path(&path.join(CACHE_TAG)), Ok(Some(_)));
+            self.exclusion(Candidate { path: &path, is_folder, is_cache, inherited, gitignore })
+        })
+    }
+
+    /// Whether a `!` pattern names something inside `folder`, so that it is worth entering.
+    pub fn lifts_inside(&self, folder: &RelPath) -> bool {
+        let is_inside = |rest: &[u8]| matches!(rest, [b'/', _, ..]);
+        let mut patterns = self.lifted.iter().map(String::as_bytes);
+        patterns.any(|pattern| pattern.strip_prefix(folder.as_bytes()).is_some_and(is_inside))
+    }
+}
+
+fn has_extension(path: &RelPath, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|it| own.eq_ignore_ascii_case(it)))
+}

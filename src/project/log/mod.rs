@@ -1,0 +1,112 @@
+//! `REVISION_LOG.md`: only ever appended to, and only ever read from its end.
+
+mod cell;
+mod row;
+
+use std::io::{self, Write};
+
+use bstr::ByteSlice;
+pub use row::LogRow;
+
+use super::Project;
+use crate::disk::Reader;
+use crate::error::{Context, Error, Result};
+
+pub const FILE: &str = "REVISION_LOG.md";
+
+const TITLE: &str = "# Revision log";
+const MAX_SUMMARY_CHARS: usize = 2000;
+/// Holds the longest row that ckpt writes.
+const TAIL: u64 = 32 * 1024;
+
+pub fn check_summary(summary: Option<&str>) -> Result<()> {
+    match summary.map_or(0, |summary| summary.chars().count()) {
+        0..=MAX_SUMMARY_CHARS => Ok(()),
+        length => Err(Error::usage(format!(
+            "the summary has {length} characters, and the limit is {MAX_SUMMARY_CHARS}"
+        ))
+        .hint("shorten the text after -m")),
+    }
+}
+
+impl Project {
+    /// The last `count` rows of the log, oldest first.
+    pub fn log(&self, count: usize) -> Result<Vec<LogRow>> {
+        self.read_last_rows(count).doing("read it", FILE)
+    }
+
+    fn read_last_rows(&self, count: usize) -> io::Result<Vec<LogRow>> {
+        let Some(log) = self.dir.reader(FILE)? else { return Ok(Vec::new()) };
+        let mut length = TAIL;
+        loop {
+            let tail = self.tail(&log, length)?;
+            let rows = tail.lines().rev().filter_map(LogRow::parse);
+            let mut rows: Vec<_> = rows.take(count).collect();
+            if rows.len() == count || length >= log.stat.size {
+                rows.reverse();
+                return Ok(rows);
+            }
+            length *= 4;
+        }
+    }
+
+    /// Where the next row will go. A log that cannot be examined cannot be appended to either.
+    pub(crate) fn log_length(&self) -> u64 {
+        self.dir.stat(FILE).ok().flatten().map_or(0, |stat| stat.size)
+    }
+
+    /// Appends and syncs those of `rows` that the log has not gained since it was `since` long.
+    /// So it can be repeated after a kill, and finishes a row that a full disk cut short.
+    pub(crate) fn append_rows(&self, rows: &[LogRow], since: u64) -> io::Result<()> {
+        let mut log = self.dir.appender(FILE)?;
+        let length = log.reader().stat.size;
+        let gained = log.reader().read_range(since, length.saturating_sub(since))?;
+        let mut gained: Vec<&[u8]> = gained.lines().collect();
+        let mut missing: Vec<String> = rows.iter().map(LogRow::to_line).collect();
+        missing.retain(|line| {
+            let found = gained.iter().position(|gained| *gained == line.as_bytes());
+            found.map(|at| gained.remove(at)).is_none()
+        });
+
+        if let Some(first) = missing.first_mut() {
+            let tail = self.tail(log.reader(), TAIL)?;
+            let newline = if tail.contains("\r\n") { "\r\n" } else { "\n" };
+            let torn = gained.last().filter(|torn| !torn.is_empty() && !tail.ends_with('\n'));
+            let (lead, written) = match torn.filter(|torn| first.as_bytes().starts_with(torn)) {
+                Some(torn) => (String::new(), torn.len()),
+                None => (lead_in(&tail, length == 0).replace('\n', newline), 0),
+            };
+            let rows = missing.join(newline) + newline;
+            log.write_all(&[lead.as_bytes(), &rows.as_bytes()[written..]].concat())?;
+        }
+        log.sync()?;
+        if since == 0 { self.dir.sync() } else { Ok(()) }
+    }
+
+    fn tail(&self, log: &Reader, length: u64) -> io::Result<String> {
+        let bytes = log.read_range(log.stat.size.saturating_sub(length), length)?;
+        if bytes.contains(&0) {
+            self.warn(format!("{FILE} is not UTF-8 text (saved as UTF-16?); new rows are UTF-8"));
+        }
+        Ok(String::from_utf8_lossy(&bytes).replace('\u{feff}', ""))
+    }
+}
+
+/// What has to come between `tail` and a new row for that row to be part of this table.
+fn lead_in(tail: &str, is_new: bool) -> String {
+    let header = format!("{}\n{}\n", row::line(row::COLUMNS), row::line(["---"; 6]));
+    if is_new {
+        return format!("{TITLE}\n\n{header}");
+    }
+    let end_of_line = if tail.ends_with('\n') { "" } else { "\n" };
+    let table: Vec<&str> = tail.lines().rev().take_while(|line| line.contains('|')).collect();
+    let is_this_table = match table.iter().position(|line| row::is_rule(line)) {
+        Some(rule) => table.get(rule + 1).is_some_and(|line| row::is_header(line)),
+        None => table.first().is_some_and(|last| LogRow::parse(last).is_some()),
+    };
+    match tail.lines().next_back() {
+        _ if is_this_table => end_of_line.to_owned(),
+        Some(last) if !last.trim().is_empty() => format!("{end_of_line}\n{header}"),
+        _ => format!("{end_of_line}{header}"),
+    }
+}

@@ -1,0 +1,56 @@
+//! Finding the root.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use super::{Project, SNAPSHOTS, settings};
+use crate::error::Error;
+use crate::text::shell_word;
+
+const MARKERS: [&str; 5] = [SNAPSHOTS, settings::FILE, ".git", ".jj", ".hg"];
+
+/// The nearest folder that looks like a project's top, or else `cwd`.
+pub fn discover(cwd: &Path) -> &Path {
+    let is_marked = |folder: &&Path| MARKERS.iter().any(|name| exists(&folder.join(name)));
+    // `.snapshots/.ckpt.toml` is that file's bucket, and marks nothing.
+    let in_buckets = |folder: &&Path| folder.iter().any(|name| name == SNAPSHOTS);
+    upward(cwd).filter(|folder| !in_buckets(folder)).find(is_marked).unwrap_or(cwd)
+}
+
+/// `start` and the folders above it, short of the home folder, those above that, and `/`.
+fn upward(start: &Path) -> impl Iterator<Item = &Path> {
+    let home = home();
+    start.ancestors().take_while(move |folder| {
+        folder.parent().is_some() && !home.as_ref().is_some_and(|home| home.starts_with(folder))
+    })
+}
+
+fn home() -> Option<PathBuf> {
+    env::home_dir().map(|home| home.canonicalize().unwrap_or(home))
+}
+
+fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+fn has_history(folder: &Path) -> bool {
+    exists(&folder.join(SNAPSHOTS))
+}
+
+impl Project {
+    /// A nested repository becomes a root of its own, and hides the history of the one around it.
+    pub(crate) fn history_above(&self) -> Option<String> {
+        let above = upward(&self.root).find(|folder| has_history(folder))?;
+        (above != self.root).then(|| {
+            format!(
+                "the root, {}, has no history, but a folder above it has: add `--root {}`",
+                self.root.display(),
+                shell_word(above.as_os_str().as_encoded_bytes()),
+            )
+        })
+    }
+
+    pub(crate) fn mention_history_above(&self, error: Error) -> Error {
+        self.history_above().into_iter().fold(error, Error::hint)
+    }
+}

@@ -1,0 +1,79 @@
+//! `.ckpt.toml`.
+
+use std::{fs, io};
+
+use serde::{Deserialize, Deserializer, de::Error as _};
+
+use super::Project;
+use super::units::Bytes;
+use crate::error::{Context, Error, ErrorCode, Result};
+use crate::text;
+
+pub const FILE: &str = ".ckpt.toml";
+
+/// Rule and settings files are read whole, on every command.
+const MAX_CONFIG_SIZE: u64 = 1 << 20;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// Copies in a bucket. A rollback needs two: its target and its safety copy.
+    #[serde(deserialize_with = "at_least::<2, _>")]
+    pub keep: usize,
+    pub max_tabular_size: Bytes,
+    pub max_file_size: Bytes,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { keep: 5, max_tabular_size: Bytes(1 << 20), max_file_size: Bytes(64 << 20) }
+    }
+}
+
+fn at_least<'de, const MIN: usize, D: Deserializer<'de>>(value: D) -> Result<usize, D::Error> {
+    let number = i64::deserialize(value).ok().and_then(|number| usize::try_from(number).ok());
+    number
+        .filter(|&number| number >= MIN)
+        .ok_or_else(|| D::Error::custom(format!("expected a whole number, at least {MIN}")))
+}
+
+impl Settings {
+    pub fn parse(source: &str) -> Result<Self> {
+        toml::from_str(source).map_err(|error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            let line = source.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+            let quoted = source.lines().nth(line).unwrap_or_default().trim();
+            invalid(FILE, format!("line {} (`{quoted:.80}`): {}", line + 1, error.message()))
+        })
+    }
+}
+
+pub fn invalid(file: &str, cause: impl std::fmt::Display) -> Error {
+    Error::new(ErrorCode::BadSettings, format!("{file}: {cause}"))
+        .hint(format!("correct {file}, then run the command again"))
+}
+
+impl Project {
+    pub(crate) fn settings(&self) -> Result<Settings> {
+        Settings::parse(&self.config_text(FILE)?)
+    }
+
+    /// For going back, which a broken settings file must not prevent.
+    pub(crate) fn settings_or_warn(&self) -> Option<Settings> {
+        self.settings().inspect_err(|error| self.warn(error.to_string())).ok()
+    }
+
+    /// A file at the root that configures ckpt; empty if there is none. It may be a symlink.
+    pub(crate) fn config_text(&self, name: &str) -> Result<String> {
+        let path = self.root.join(name);
+        match path.metadata() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+            Ok(found) if !found.is_file() => Err(invalid(name, "it is not a file")),
+            Ok(found) if found.len() > MAX_CONFIG_SIZE => Err(invalid(name, "it is over 1 MiB")),
+            _ => {
+                let bytes = fs::read(path).doing("read it", name)?;
+                Ok(text::decode(&bytes).map_err(|cause| invalid(name, cause))?.into_owned())
+            }
+        }
+    }
+}

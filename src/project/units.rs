@@ -1,0 +1,62 @@
+//! Sizes and durations as people write them.
+
+use std::fmt;
+
+use serde::de::{self, Deserialize, Deserializer, Visitor};
+
+/// `1048576`, `"64MiB"`, `"1.5 gb"`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct Bytes(pub u64);
+
+const SIZE_UNITS: &[(&[&str], u64)] = &[
+    (&["", "b"], 1),
+    (&["k", "kib"], 1 << 10),
+    (&["m", "mib"], 1 << 20),
+    (&["g", "gib"], 1 << 30),
+    (&["t", "tib"], 1 << 40),
+    (&["kb"], 1_000),
+    (&["mb"], 1_000_000),
+    (&["gb"], 1_000_000_000),
+    (&["tb"], 1_000_000_000_000),
+];
+
+/// A number and one of `units`, in any letter case, with or without a space.
+fn quantity(text: &str, units: &[(&[&str], u64)]) -> Option<u64> {
+    let text = text.trim().to_ascii_lowercase();
+    let digits = text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len());
+    let (number, unit) = text.split_at(digits);
+    let (_, factor) = units.iter().find(|(names, _)| names.contains(&unit.trim()))?;
+    Some((number.parse::<f64>().ok()? * *factor as f64) as u64)
+}
+
+impl<'de> Deserialize<'de> for Bytes {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let expected = "a number of bytes, or a size such as \"64MiB\"";
+        deserializer.deserialize_any(Quantity { units: SIZE_UNITS, expected }).map(Self)
+    }
+}
+
+struct Quantity {
+    units: &'static [(&'static [&'static str], u64)],
+    expected: &'static str,
+}
+
+impl Visitor<'_> for Quantity {
+    type Value = u64;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.expected)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<u64, E> {
+        quantity(text, self.units).ok_or_else(|| E::invalid_value(de::Unexpected::Str(text), &self))
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<u64, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<u64, E> {
+        self.visit_str(&number.to_string())
+    }
+}

@@ -1,0 +1,106 @@
+//! The files in a folder that the guards allow.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use super::Project;
+use super::gitignore::{self, Rules, Stack};
+use super::guard::{CACHE_TAG, Candidate, Guards, Skip};
+use crate::disk::{Dir, Kind, Obstacle, RelPath};
+use crate::error::{Context, Error};
+
+#[derive(Default)]
+pub struct Walk {
+    pub files: Vec<RelPath>,
+    /// A folder that is not entered counts once.
+    pub skipped: BTreeMap<Skip, usize>,
+    pub errors: Vec<Error>,
+}
+
+impl Project {
+    /// `.gitignore` files from the root down apply to what is in `folder`, but not to it.
+    pub(crate) fn walk(&self, guards: &Guards, folder: &RelPath) -> Walk {
+        let mut walker = Walker { project: self, guards, found: Walk::default() };
+        if let Err(error) = walker.start(folder).doing_to("list it", folder) {
+            walker.found.errors.push(error);
+        }
+        walker.found
+    }
+}
+
+/// The rules in force inside `dir`. As in git, a `.gitignore` that is no plain file has none.
+pub fn rules_inside(dir: &Dir, folder: &RelPath, outer: &Stack) -> io::Result<Stack> {
+    match dir.read(gitignore::FILE) {
+        Ok(Some(bytes)) => Ok(outer.with(folder, Rules::from_bytes(&bytes))),
+        Err(error) if Obstacle::behind(&error).is_none() => Err(error),
+        _ => Ok(outer.clone()),
+    }
+}
+
+struct Walker<'a> {
+    project: &'a Project,
+    guards: &'a Guards,
+    found: Walk,
+}
+
+impl Walker<'_> {
+    fn start(&mut self, folder: &RelPath) -> io::Result<()> {
+        let open = |path: &RelPath| -> io::Result<Dir> {
+            self.project.dir.descend(path)?.ok_or_else(|| io::ErrorKind::NotFound.into())
+        };
+        let mut rules = Stack::default();
+        for ancestor in folder.ancestors() {
+            rules = rules_inside(&open(&ancestor)?, &ancestor, &rules)?;
+        }
+        self.enter(&open(folder)?, folder, &rules, None)
+    }
+
+    fn enter(
+        &mut self,
+        dir: &Dir,
+        folder: &RelPath,
+        outer: &Stack,
+        inherited: Option<Skip>,
+    ) -> io::Result<()> {
+        let gitignore = &rules_inside(dir, folder, outer)?;
+        for (name, kind) in dir.list()? {
+            let path = &folder.join(&name);
+            if self.project.is_reserved(path) {
+                continue;
+            }
+            let is_folder = kind == Kind::Folder;
+            let candidate = Candidate { path, is_folder, is_cache: false, inherited, gitignore };
+            let skip = match (self.guards.exclusion(candidate), kind) {
+                (Some(skip), _) if !self.guards.lifts_inside(path) => Some(skip),
+                (_, Kind::Folder) => {
+                    self.enter_child(dir, candidate).doing_to("list it", path).unwrap_or_else(|e| {
+                        self.found.errors.push(e);
+                        None
+                    })
+                }
+                (Some(skip), _) => Some(skip),
+                (None, Kind::Symlink) => Some(Skip::Symlink),
+                (None, Kind::Special) => Some(Skip::Special),
+                (None, Kind::File) => {
+                    self.found.files.push(path.clone());
+                    None
+                }
+            };
+            if let Some(skip) = skip {
+                *self.found.skipped.entry(skip).or_default() += 1;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns why the folder was left out, if it was.
+    fn enter_child(&mut self, parent: &Dir, candidate: Candidate) -> io::Result<Option<Skip>> {
+        let Candidate { path, gitignore, .. } = candidate;
+        let Some(dir) = parent.child(path.name())? else { return Ok(None) };
+        let is_cache = dir.stat(CACHE_TAG)?.is_some();
+        match self.guards.exclusion(Candidate { is_cache, ..candidate }) {
+            Some(skip) if !self.guards.lifts_inside(path) => Ok(Some(skip)),
+            inherited => self.enter(&dir, path, gitignore, inherited).map(|()| None),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Users' bytes and words on their way in and out: decoded, made safe for a terminal, quoted.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+/// The text of a file that a person may have saved. A byte order mark is honoured and dropped.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, &'static str> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text),
+        (_, _, true) => Err("it is not UTF-8 text"),
+    }
+}
+
+/// Bytes as text, with `\xNN` for each that is not UTF-8.
+pub fn from_bytes(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().escape_ascii().map(char::from));
+    }
+    text
+}
+
+/// Whether a terminal would act on `c`, or reorder a line for it, instead of showing it.
+pub fn is_control(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// One line that a terminal shows as it is.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_control) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::with_capacity(text.len() + 8);
+    for c in text.chars() {
+        match c {
+            _ if !is_control(c) => shown.push(c),
+            _ if c.is_ascii() => shown.extend((c as u8).escape_ascii().map(char::from)),
+            _ => shown.extend(c.escape_unicode()),
+        }
+    }
+    Cow::Owned(shown)
+}
+
+/// One word of a command that can be pasted into a shell.
+pub fn shell_word(word: impl AsRef<[u8]>) -> String {
+    let word = word.as_ref();
+    let is_bare = |c: char| c.is_alphanumeric() || "_-./,:@+".contains(c);
+    match str::from_utf8(word) {
+        Ok(text) if !text.is_empty() && text.chars().all(is_bare) => text.to_owned(),
+        Ok(text) if !text.contains(is_control) => format!("'{}'", text.replace('\'', r"'\''")),
+        _ => format!("$'{}'", word.escape_ascii()),
+    }
+}
+
+/// `1 file`, `2 files`.
+pub fn count(number: usize, noun: &str) -> String {
+    match (number, noun.strip_suffix('y')) {
+        (1, _) => format!("1 {noun}"),
+        (_, Some(stem)) => format!("{number} {stem}ies"),
+        (_, None) => format!("{number} {noun}s"),
+    }
+}
+
+/// A size as people say it: `812 B`, `1.5 MiB`.
+pub fn size(bytes: u64) -> String {
+    let units = ["B", "KiB", "MiB", "GiB", "TiB"];
+    let power = (bytes.max(1).ilog2() as usize / 10).min(units.len() - 1);
+    let mut text = format!("{:.1}", bytes as f64 / (1u64 << (10 * power)) as f64);
+    text.truncate(text.trim_end_matches(".0").len());
+    let _ = write!(text, " {}", units[power]);
+    text
+}
+
+/// Bytes for JSON, with nothing lost: as text under `key`, or else under `key_base64`.
+pub fn json_field<'a>(key: &str, bytes: &'a [u8]) -> (String, Cow<'a, str>) {
+    match str::from_utf8(bytes) {
+        Ok(text) => (key.to_owned(), text.into()),
+        Err(_) => (format!("{key}_base64"), BASE64_STANDARD.encode(bytes).into()),
+    }
+}
