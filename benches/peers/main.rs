@@ -1,0 +1,19 @@
+//! Whole processes of ckpt and of its peers, run in turn, reported as ratios.
+//!
+//! `cargo bench` runs every group, and `cargo bench -- NAME` those whose name has NAME in it.
+
+mod buckets;
+mod measure;
+mod workspace;
+
+fn main() {
+    let groups: [(&str, fn()); 1] = [("buckets", buckets::run)];
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    for (name, run) in groups {
+        if wanted.is_empty() || wanted.iter().any(|word| name.contains(word.as_str())) {
+            println!("\n## {name}\n");
+            measure::print_header();
+            run();
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! A project with a shadow git repository beside it: a separate git dir, as agent hosts keep.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use tempfile::TempDir;
+
+use crate::measure::time;
+
+pub struct Workspace {
+    pub root: PathBuf,
+    base: TempDir,
+}
+
+impl Workspace {
+    pub fn new() -> Self {
+        // Not in `/tmp`, where a sync may cost nothing.
+        let base = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let workspace = Self { root: base.path().join("project"), base };
+        workspace.write(".ckpt.toml", "");
+        time([workspace.git("init -q")]);
+        fs::write(workspace.beside("git/info/exclude"), ".snapshots/\nREVISION_LOG.md\n").unwrap();
+        workspace
+    }
+
+    pub fn beside(&self, name: &str) -> PathBuf {
+        self.base.path().join(name)
+    }
+
+    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    pub fn program(&self, program: impl AsRef<OsStr>, words: &str) -> Command {
+        let mut command = Command::new(program);
+        command.args(words.split_whitespace()).current_dir(&self.root).env_clear();
+        command.env("PATH", env::var_os("PATH").unwrap()).env("HOME", self.beside("home"));
+        command.env("CKPT_HOME", self.beside("store"));
+        command
+    }
+
+    pub fn ckpt(&self, words: &str) -> Command {
+        self.program(env!("CARGO_BIN_EXE_ckpt"), words)
+    }
+
+    pub fn git(&self, words: &str) -> Command {
+        let git = installed("git").expect("the benchmark needs git");
+        let mut git =
+            self.program(git, &format!("-c user.name=a -c user.email=a@example.com {words}"));
+        git.env("GIT_DIR", self.beside("git")).env("GIT_WORK_TREE", &self.root);
+        git
+    }
+
+    /// Writes out what setting up left in memory, which the first syncs would otherwise pay for.
+    pub fn settle(&self) {
+        time([self.program("sync", "")]);
+    }
+}
+
+/// Looked up ahead, so that no contender is timed searching `PATH`.
+pub fn installed(program: &str) -> Option<PathBuf> {
+    env::split_paths(&env::var_os("PATH")?).map(|it| it.join(program)).find(|it| it.is_file())
+}
