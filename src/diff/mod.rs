@@ -94,6 +94,7 @@ impl FileDiff {
             _ => {
                 let [old, new] =
                     [old, new].map(|side| side.map_or("absent".into(), |it| text::size(it.size())));
+                // `git apply` takes a line that ends in "differ" for part of the file before it.
                 let line = format!("Binary files a/{path} and b/{path} differ ({old} -> {new})");
                 Some(Self::one_line(path, kind, &line))
             }

@@ -74,7 +74,7 @@ impl Project {
             let torn = gained.last().filter(|torn| !torn.is_empty() && !tail.ends_with('\n'));
             let (lead, written) = match torn.filter(|torn| first.as_bytes().starts_with(torn)) {
                 Some(torn) => (String::new(), torn.len()),
-                None => (lead_in(&tail, length == 0).replace('\n', newline), 0),
+                None => (lead_in(&tail, length > TAIL).replace('\n', newline), 0),
             };
             let rows = missing.join(newline) + newline;
             log.write_all(&[lead.as_bytes(), &rows.as_bytes()[written..]].concat())?;
@@ -88,25 +88,34 @@ impl Project {
         if bytes.contains(&0) {
             self.warn(format!("{FILE} is not UTF-8 text (saved as UTF-16?); new rows are UTF-8"));
         }
-        Ok(String::from_utf8_lossy(&bytes).replace('\u{feff}', ""))
+        Ok(encoding_rs::UTF_8.decode_with_bom_removal(&bytes).0.into_owned())
     }
 }
 
 /// What has to come between `tail` and a new row for that row to be part of this table.
-fn lead_in(tail: &str, is_new: bool) -> String {
+fn lead_in(tail: &str, is_cut: bool) -> String {
     let header = format!("{}\n{}\n", row::line(row::COLUMNS), row::line(["---"; 6]));
-    if is_new {
+    if tail.is_empty() {
         return format!("{TITLE}\n\n{header}");
     }
     let end_of_line = if tail.ends_with('\n') { "" } else { "\n" };
-    let table: Vec<&str> = tail.lines().rev().take_while(|line| line.contains('|')).collect();
-    let is_this_table = match table.iter().position(|line| row::is_rule(line)) {
-        Some(rule) => table.get(rule + 1).is_some_and(|line| row::is_header(line)),
-        None => table.first().is_some_and(|last| LogRow::parse(last).is_some()),
-    };
     match tail.lines().next_back() {
-        _ if is_this_table => end_of_line.to_owned(),
+        _ if ends_in_this_table(tail, is_cut) => end_of_line.to_owned(),
         Some(last) if !last.trim().is_empty() => format!("{end_of_line}\n{header}"),
         _ => format!("{end_of_line}{header}"),
+    }
+}
+
+/// A tail that `is_cut` from a longer log may begin in the middle of a line.
+fn ends_in_this_table(tail: &str, is_cut: bool) -> bool {
+    let lines: Vec<&str> = tail.lines().skip(is_cut.into()).collect();
+    let table = lines.rsplit(|line| !line.contains('|')).next().unwrap_or_default();
+    match table.windows(2).rfind(|pair| row::is_rule(pair[1])) {
+        Some(heading) => row::is_header(heading[0]),
+        // The header may lie before the tail, and then the rows are all there is to go by.
+        None => {
+            let fills_tail = is_cut && table.len() == lines.len();
+            fills_tail && table.last().is_some_and(|last| LogRow::parse(last).is_some())
+        }
     }
 }
