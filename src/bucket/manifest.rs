@@ -3,6 +3,7 @@
 use std::fmt;
 
 use blake3::Hash;
+use bstr::ByteSlice;
 use chrono::SecondsFormat;
 use serde_json::{Map, Value};
 
@@ -197,12 +198,26 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Entry>, String> {
         single => vec![single],
     };
     let parse = |(at, value)| Entry::parse(value).map_err(|why| format!("entry {at}: {why}"));
-    let mut entries = (1..).zip(values).map(parse).collect::<Result<Vec<_>, _>>()?;
+    (1..).zip(values).map(parse).collect::<Result<_, _>>().map(oldest_first)
+}
+
+/// The entries that are still whole in a manifest that cannot be parsed, oldest first.
+pub fn salvage(mut bytes: &[u8]) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    while let Some(start) = bytes.find_byte(b'{') {
+        let mut values = serde_json::Deserializer::from_slice(&bytes[start..]).into_iter();
+        entries.extend(values.next().and_then(|value| Entry::parse(value.ok()?).ok()));
+        bytes = &bytes[start + values.byte_offset().max(1)..];
+    }
+    oldest_first(entries)
+}
+
+fn oldest_first(mut entries: Vec<Entry>) -> Vec<Entry> {
     if entries.first().map(|it| &it.version) > entries.last().map(|it| &it.version) {
         entries.reverse();
     }
     entries.sort_by(|a, b| a.version.cmp(&b.version));
-    Ok(entries)
+    entries
 }
 
 pub fn render(entries: &[Entry]) -> String {

@@ -41,7 +41,7 @@ pub struct RolledBack {
     pub version: Version,
     /// What holds the state that was replaced. Rolling back to it takes this rollback back.
     pub safety: Option<Revision>,
-    /// Where nothing changed: the newest copy that differs from the file, if any.
+    /// Where nothing changed: the newest intact copy that differs from the file, if any.
     pub differs: Option<Version>,
 }
 
@@ -99,6 +99,7 @@ impl Rollback<'_> {
         if !outcome.changed {
             let differs = |copy: &Snapshot| {
                 working.as_ref().is_none_or(|file| bucket.same_as(copy, file).is_none())
+                    && bucket.verify(copy.clone(), false).is_ok()
             };
             outcome.differs = bucket.retained().into_iter().rfind(differs).map(|copy| copy.version);
             return Ok(outcome);

@@ -103,14 +103,11 @@ impl Ledger<'_> {
 }
 
 impl Bucket<'_> {
-    /// Keeps each line that is still an entry, and gives every other copy one. Those get no
+    /// Keeps each entry that is still whole, and gives every other copy one. Those get no
     /// checksum, since nothing says that they are what was saved.
     fn rebuild(&mut self) {
-        let broken = self.manifest.as_ref().map(|(bytes, _)| String::from_utf8_lossy(bytes));
-        let broken = broken.unwrap_or_default();
-        let values = broken.lines().map(|line| line.trim().trim_end_matches(','));
-        let values = values.filter_map(|line| serde_json::from_str(line).ok());
-        self.entries = values.filter_map(|value| Entry::parse(value).ok()).collect();
+        let broken = self.manifest.as_ref().map(|(bytes, _)| manifest::salvage(bytes));
+        self.entries = broken.unwrap_or_default();
 
         let mut copies = self.retained();
         copies.sort_by(|a, b| a.version.cmp(&b.version));
