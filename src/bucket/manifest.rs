@@ -124,6 +124,18 @@ impl Entry {
         // The mode is left out when it is the usual one, but only ckpt writes a checksum.
         let mode = text("mode").map(parse_mode).transpose()?.or(b3.is_some().then_some(USUAL_MODE));
         let version = text("version").ok_or("it has no \"version\"")?;
+        let size = text("size").and_then(|size| size.parse().ok());
+        let restored = text("restored").and_then(|it| parse_restored(&it));
+        // An agent may have used one of our keys in its own way, such as "size": "2 MB".
+        let is_understood = [
+            ("b3", snapshot.is_some()),
+            ("mode", snapshot.is_some()),
+            ("size", size.is_some()),
+            ("restored", restored.is_some()),
+        ];
+        for (key, _) in is_understood.into_iter().filter(|(_, is_understood)| !is_understood) {
+            unknown.extend(known.get(key).map(|value| (key.to_owned(), value.clone())));
+        }
         Ok(Self {
             version: version.parse::<Version>().map_err(|error| error.to_string())?,
             snapshot: snapshot.map(parse_copy).transpose()?.map(|it| Snapshot { b3, mode, ..it }),
@@ -131,8 +143,8 @@ impl Entry {
             ts: known.get("ts").cloned().unwrap_or_default(),
             summary: text("summary").unwrap_or_default(),
             reason: text("reason").map(|reason| reason.to_ascii_lowercase()),
-            size: text("size").and_then(|size| size.parse().ok()),
-            restored: text("restored").and_then(|it| parse_restored(&it)),
+            size,
+            restored,
             unknown,
         })
     }

@@ -121,3 +121,20 @@ fn a_copy_replaced_by_a_symlink_is_not_followed() {
     project.ckpt("purge a.txt --yes").ok();
     assert_eq!(project.text("../outside"), "mine");
 }
+
+#[test]
+fn an_intent_that_points_at_git_or_outside_is_not_followed() {
+    for (path, name) in [(".git", "config"), ("..", "outside"), ("a.txt", "../../.git/config")] {
+        let project = edited(&["one", "two"]);
+        project.write(".git/config", "mine");
+        project.write("../outside", "mine");
+        let rollback = json!({ "target": "absent", "follows": null, "temporary": name });
+        let manifests = [project.text(".snapshots/a.txt/manifest.json"), "[]".into()];
+        let steps = manifests
+            .map(|it| json!({ "path": path, "manifest": it, "prune": name, "rollback": rollback }));
+        let intent = json!({ "log_length": 0, "owed": [], "steps": steps });
+        project.write(".snapshots/.ckpt/intent", intent.to_string());
+        project.inert("status").ok().prints(&["a.txt v1.0.1 modified"]);
+        assert_eq!(project.text("../outside"), "mine");
+    }
+}

@@ -149,3 +149,25 @@ fn a_file_may_become_a_folder_and_both_keep_their_history() {
     project.ckpt("purge tool --yes").ok();
     project.ckpt("show tool/main.py").ok().prints(&["one"]);
 }
+
+#[test]
+fn entries_without_a_usable_copy_never_give_an_older_one_as_the_base() {
+    let project = fixture("events");
+    project.inert("status").ok().prints(&[
+        "bare.py v1.0.1 modified",
+        "data.csv v1.0.1 not saved",
+        "new.py v1.0.0 added",
+        "undone.py v1.0.2 has no base",
+    ]);
+    project.ckpt("rollback .").exits(1).complains("data.csv").complains("undone.py");
+    assert_eq!(["bare.py", "undone.py"].map(|file| project.text(file)), ["one\n"; 2]);
+    assert!(project.exists("data.csv") && !project.exists("new.py"));
+}
+
+#[test]
+fn a_key_of_ours_that_an_agent_used_in_its_own_way_survives_a_rewrite() {
+    let project = fixture("events");
+    project.ckpt("snap data.csv undone.py").ok();
+    assert_eq!(project.manifest("data.csv")[0]["size"], "2.3 MB");
+    assert_eq!(project.manifest("undone.py")[1]["restored"], true);
+}

@@ -225,3 +225,16 @@ fn the_next_command_completes_a_rollback_that_was_killed_at_any_point() {
         project.ckpt("verify").ok();
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_take_back_command_works_for_a_name_with_a_line_break_or_that_is_not_utf8() {
+    for name in [r"$'a\nb'", r"$'caf\xe9.txt'"] {
+        let project = Sandbox::new();
+        project.sh(&format!("echo one > {name}; ckpt snap {name}; echo two > {name}")).ok();
+        let output = project.ckpt("rollback").ok();
+        project.sh(&format!("cat {name}")).prints(&["one"]);
+        project.sh(take_back(&output)).ok();
+        project.sh(&format!("cat {name}")).prints(&["two"]);
+    }
+}

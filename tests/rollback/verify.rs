@@ -76,3 +76,11 @@ fn a_repair_keeps_every_whole_entry_however_the_manifest_was_laid_out() {
         assert_eq!(project.manifest("a.txt"), entries);
     }
 }
+
+#[test]
+fn a_repair_does_not_open_the_checksums_of_a_private_file_to_others() {
+    let project = edited(&["one"]);
+    project.chmod("a.txt", 0o600);
+    project.sh(&format!("ckpt snap a.txt; truncate -s -2 {MANIFEST}; ckpt verify --repair")).ok();
+    assert_eq!([MANIFEST, &format!("{MANIFEST}.broken")].map(|it| project.mode(it)), [0o600; 2]);
+}
