@@ -156,6 +156,7 @@ impl<'a> Snap<'a> {
         let kind = project.dir.stat_path(&path).doing_to("read it", &path)?.map(|stat| stat.kind);
         let is_folder = kind == Some(Kind::Folder);
         let skip = self.guards.exclusion_of_named(&project.dir, &path, is_folder);
+        let skip = skip.filter(|_| !(is_folder && self.guards.lifts_inside(&path)));
         if let Some(skip) = skip.or((kind == Some(Kind::Special)).then_some(Skip::Special)) {
             return Err(project.excluded(&path, skip));
         }

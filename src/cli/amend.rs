@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use super::arguments::ImpactFlags;
+use super::guess;
 use super::ui::Ui;
 use crate::bucket::{AmendOptions, Amended};
 use crate::error::{Error, Result};
@@ -13,6 +14,9 @@ use crate::project::Project;
 pub struct Args {
     /// The file
     file: PathBuf,
+    /// Accepted only to answer a guess at the flags.
+    #[arg(hide = true)]
+    strays: Vec<PathBuf>,
     #[command(flatten)]
     impact: ImpactFlags,
     /// What the edit was for
@@ -22,6 +26,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
+        if !self.strays.is_empty() {
+            return Err(self.refuse_strays(project));
+        }
         let options = AmendOptions { impact: self.impact.chosen(), summary: self.message };
         if options.impact.is_none() && options.summary.is_none() {
             return Err(
@@ -33,5 +40,17 @@ impl Args {
         let Amended { path, changed, version, impact, .. } = amended;
         ui.line(format!("{path} {} {version} {impact}", if changed { "now" } else { "already" }));
         Ok(())
+    }
+
+    fn refuse_strays(self, project: &Project) -> Error {
+        let arguments = [vec![self.file], self.strays].concat();
+        let hint = match guess::as_flags(project, &arguments, |_| self.message.is_none()) {
+            Some((_, mut words)) => {
+                words.extend(guess::label_flags(self.impact.chosen(), self.message.as_deref()));
+                format!("try: {}", project.command(&format!("amend {}", words.join(" "))))
+            }
+            None => "run it once for each file".to_owned(),
+        };
+        Error::usage("amend takes one file, so nothing was changed").hint(hint)
     }
 }

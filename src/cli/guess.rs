@@ -2,14 +2,17 @@
 //! command back.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::ColorChoice;
 use clap::error::{ContextKind, ErrorKind};
+use clap::{ColorChoice, ValueEnum};
 use serde_json::json;
 
 use super::ui::Ui;
+use crate::bucket::Impact;
 use crate::error::Error;
+use crate::project::Project;
 use crate::text::shell_word;
 
 /// What agents say, and what they mean.
@@ -23,13 +26,15 @@ const SYNONYMS: [(&[&str], &str); 6] = [
 ];
 
 pub fn answer(refusal: &clap::Error, words: &[OsString]) -> ExitCode {
-    let is_json = words.iter().take_while(|word| *word != "--").any(|word| word == "--json");
+    let options: Vec<_> =
+        words.iter().filter_map(|word| word.to_str()).take_while(|&word| word != "--").collect();
+    let is_json = options.contains(&"--json");
     let wants_help = refusal.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
     if (wants_help || !refusal.use_stderr()) && !is_json {
         let _ = refusal.print();
         return ExitCode::from(if wants_help { 2 } else { 0 });
     }
-    let mut ui = Ui::new(is_json, ColorChoice::Auto);
+    let mut ui = Ui::new(is_json, color_choice(&options).unwrap_or_default());
     if refusal.use_stderr() {
         ui.fail([wrong_command(refusal, words).unwrap_or_else(|| from_clap(refusal))]);
     } else {
@@ -38,15 +43,54 @@ pub fn answer(refusal: &clap::Error, words: &[OsString]) -> ExitCode {
     ui.finish()
 }
 
+fn color_choice(options: &[&str]) -> Option<ColorChoice> {
+    let parts = options.iter().flat_map(|option| option.splitn(2, '='));
+    ColorChoice::from_str(parts.skip_while(|&part| part != "--color").nth(1)?, false).ok()
+}
+
+/// `f minor Add refresh` as the words `f --minor -m 'Add refresh'`, with the first argument that
+/// was a guess at a flag. `None` if they are all paths.
+pub fn as_flags(
+    project: &Project,
+    arguments: &[PathBuf],
+    is_summary: impl Fn(&str) -> bool,
+) -> Option<(String, Vec<String>)> {
+    let (mut words, mut summary, mut guess) = (Vec::new(), Vec::new(), None);
+    for (at, argument) in arguments.iter().enumerate() {
+        let text = argument.to_string_lossy();
+        let may_be_flag = at > 0 && !project.knows(argument);
+        match text.to_lowercase().as_str() {
+            impact @ ("major" | "minor" | "patch") if may_be_flag && summary.is_empty() => {
+                words.push(format!("--{impact}"));
+            }
+            _ if may_be_flag && is_summary(&text) => summary.push(text.clone()),
+            _ => {
+                words.push(shell_word(argument.as_os_str().as_encoded_bytes()));
+                continue;
+            }
+        }
+        guess.get_or_insert(text);
+    }
+    words.extend(label_flags(None, (!summary.is_empty()).then_some(&summary.join(" "))));
+    Some((guess?.into_owned(), words))
+}
+
+pub fn label_flags(impact: Option<Impact>, summary: Option<&str>) -> Vec<String> {
+    let impact = impact.map(|impact| format!("--{impact}").to_lowercase());
+    impact.into_iter().chain(summary.map(|text| format!("-m {}", shell_word(text)))).collect()
+}
+
 fn wrong_command(refusal: &clap::Error, words: &[OsString]) -> Option<Error> {
     let guess = refusal.get(ContextKind::InvalidSubcommand)?.to_string();
     let error = Error::usage(format!("there is no command `{guess}`"));
-    if guess == "redo" {
+    let verb = guess.to_lowercase();
+    if verb == "redo" {
         let hint = "to take a rollback back, run the command that it printed: \
                     `ckpt rollback FILE VERSION` (`ckpt history FILE` lists the versions)";
         return Some(error.hint(hint));
     }
-    let (_, meant) = SYNONYMS.iter().find(|(guesses, _)| guesses.contains(&guess.as_str()))?;
+    let (_, meant) =
+        SYNONYMS.iter().find(|(guesses, meant)| *meant == verb || guesses.contains(&&*verb))?;
     let mut corrected: Vec<_> = words.iter().map(|it| shell_word(it.as_encoded_bytes())).collect();
     let at = corrected.iter().position(|word| *word == guess)?;
     corrected[at] = (*meant).to_owned();

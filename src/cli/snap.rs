@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
 use super::arguments::ImpactFlags;
+use super::guess;
 use super::ui::Ui;
 use crate::bucket::{SnapOptions, SnapOutcome, Snapped};
 use crate::error::{Error, Result};
 use crate::project::Project;
-use crate::text::shell_word;
 
 /// Save files before you edit them
 ///
@@ -53,26 +53,18 @@ impl Args {
 
     /// `snap f minor "Add refresh"` is a guess at the flags, not three files.
     fn refuse_flags_given_as_paths(&self, project: &Project) -> Result<()> {
-        let (mut words, mut guess) = (Vec::new(), None);
-        for (at, path) in self.paths.iter().enumerate() {
-            let (text, word) =
-                (path.to_string_lossy(), shell_word(path.as_os_str().as_encoded_bytes()));
+        let is_summary = |text: &str| {
             let (has_space, has_dot) =
                 (text.contains(char::is_whitespace), text.contains(['.', '/']));
             let is_prose = if self.new { has_space && !has_dot } else { has_space || !has_dot };
-            let flag = match text.to_lowercase().as_str() {
-                _ if at == 0 || project.knows(path) => None,
-                impact @ ("major" | "minor" | "patch") => Some(format!("--{impact}")),
-                _ => (is_prose && self.message.is_none()).then(|| format!("-m {word}")),
-            };
-            guess = guess.or(flag.is_some().then_some(text));
-            words.push(flag.unwrap_or(word));
-        }
-        let Some(guess) = guess else { return Ok(()) };
-        words.extend(self.impact.chosen().map(|impact| format!("--{impact}").to_lowercase()));
+            is_prose && self.message.is_none()
+        };
+        let Some((guess, mut words)) = guess::as_flags(project, &self.paths, is_summary) else {
+            return Ok(());
+        };
         words.extend(self.new.then(|| "--new".to_owned()));
         words.extend(self.force.then(|| "--force".to_owned()));
-        words.extend(self.message.as_ref().map(|message| format!("-m {}", shell_word(message))));
+        words.extend(guess::label_flags(self.impact.chosen(), self.message.as_deref()));
         Err(Error::usage(format!("`{guess}` is no file, so nothing was saved"))
             .hint(format!("try: {}", project.command(&format!("snap {}", words.join(" "))))))
     }

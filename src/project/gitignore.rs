@@ -13,6 +13,22 @@ use crate::disk::RelPath;
 
 pub const FILE: &str = ".gitignore";
 
+/// The classes that git knows by name, as ranges. None may match a `/`.
+const NAMED_CLASSES: [(&str, &str); 12] = [
+    ("[:alnum:]", "0-9A-Za-z"),
+    ("[:alpha:]", "A-Za-z"),
+    ("[:blank:]", " \t"),
+    ("[:cntrl:]", "\x01-\x1f\x7f"),
+    ("[:digit:]", "0-9"),
+    ("[:graph:]", "0-~!-."),
+    ("[:lower:]", "a-z"),
+    ("[:print:]", "0-~ -."),
+    ("[:punct:]", ":-@!-.[-`{-~"),
+    ("[:space:]", " \t\n\r"),
+    ("[:upper:]", "A-Z"),
+    ("[:xdigit:]", "0-9A-Fa-f"),
+];
+
 /// The rules of one file.
 #[derive(Clone)]
 pub struct Rules(Gitignore);
@@ -21,8 +37,9 @@ impl Rules {
     /// A line that is no pattern matches nothing, as in git.
     pub fn new<'a>(lines: impl IntoIterator<Item = &'a str>) -> Self {
         let mut builder = GitignoreBuilder::new(".");
+        builder.allow_unclosed_class(false);
         for line in lines {
-            let _ = builder.add_line(None, line);
+            let _ = builder.add_line(None, &as_glob(line));
         }
         Self(builder.build().unwrap_or_else(|_| Gitignore::empty()))
     }
@@ -36,6 +53,30 @@ impl Rules {
         match self.0.matched(path.to_path_lossy(), is_folder) {
             Match::None => None,
             found => Some(found.is_ignore()),
+        }
+    }
+}
+
+/// Git's pattern in the `ignore` crate's dialect, which has `{a,b}` and lacks named classes.
+fn as_glob(pattern: &str) -> String {
+    let (mut glob, mut is_in_class) = (String::new(), false);
+    let mut chars = pattern.chars();
+    loop {
+        let rest = chars.as_str();
+        let named = NAMED_CLASSES.iter().find(|(name, _)| is_in_class && rest.starts_with(name));
+        if let Some((name, ranges)) = named {
+            glob.push_str(ranges);
+            chars = rest[name.len()..].chars();
+            continue;
+        }
+        match chars.next() {
+            None => return glob,
+            Some('\\') => glob.extend(['\\'].into_iter().chain(chars.next())),
+            Some(brace @ ('{' | '}')) if !is_in_class => glob.extend(['\\', brace]),
+            Some(other) => {
+                is_in_class = other == '[' || is_in_class && other != ']';
+                glob.push(other);
+            }
         }
     }
 }
@@ -95,7 +136,7 @@ fn rules_that_could_match(file: &Path, path: &RelPath) -> Rules {
     let bytes = if file.is_file() { fs::read(file).unwrap_or_default() } else { Vec::new() };
     let could_match = |line: &&str| {
         let pattern = line.trim().trim_start_matches('!');
-        let plain_start = pattern.split(['[', '{', '\\']).next().unwrap_or_default();
+        let plain_start = pattern.split(['[', '\\']).next().unwrap_or_default();
         plain_start.split(['*', '?', '/']).all(|fragment| path.as_bytes().contains_str(fragment))
     };
     Rules::new(encoding_rs::UTF_8.decode(&bytes).0.lines().filter(could_match))

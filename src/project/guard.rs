@@ -78,8 +78,8 @@ pub struct Candidate<'a> {
 
 pub struct Guards {
     ckptignore: Rules,
-    /// The `!` patterns of `.ckptignore`, which may reach into an excluded folder.
-    lifted: Vec<String>,
+    /// The folders on the way to what the `!` patterns of `.ckptignore` name.
+    ways_in: Rules,
     max_tabular_size: u64,
     max_file_size: u64,
     force: bool,
@@ -114,9 +114,10 @@ impl Project {
 impl Guards {
     pub fn new(settings: &Settings, ckptignore: &str) -> Self {
         let lifted = ckptignore.lines().filter_map(|line| line.strip_prefix('!'));
+        let ways_in: Vec<_> = lifted.flat_map(folders_above).collect();
         Self {
             ckptignore: Rules::new(ckptignore.lines()),
-            lifted: lifted.map(|pattern| pattern.trim_start_matches('/').to_owned()).collect(),
+            ways_in: Rules::new(ways_in.iter().map(String::as_str)),
             max_tabular_size: settings.max_tabular_size.0,
             max_file_size: settings.max_file_size.0,
             force: false,
@@ -169,10 +170,15 @@ impl Guards {
 
     /// Whether a `!` pattern names something inside `folder`, so that it is worth entering.
     pub fn lifts_inside(&self, folder: &RelPath) -> bool {
-        let is_inside = |rest: &[u8]| matches!(rest, [b'/', _, ..]);
-        let mut patterns = self.lifted.iter().map(String::as_bytes);
-        patterns.any(|pattern| pattern.strip_prefix(folder.as_bytes()).is_some_and(is_inside))
+        self.ways_in.verdict(folder.as_bytes(), true).is_some()
     }
+}
+
+/// A pattern for each folder that `pattern` spells out. `**/name` is `name`, and spells out none.
+fn folders_above(pattern: &str) -> impl Iterator<Item = String> {
+    let pattern = pattern.trim_end().trim_matches('/');
+    let folders = pattern.match_indices('/').map(|(end, _)| &pattern[..end]);
+    folders.filter(|&folder| folder != "**").map(|folder| format!("/{folder}/"))
 }
 
 fn has_extension(path: &RelPath, extensions: &[&str]) -> bool {

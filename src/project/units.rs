@@ -26,7 +26,7 @@ fn quantity(text: &str, units: &[(&[&str], u64)]) -> Option<u64> {
     let digits = text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len());
     let (number, unit) = text.split_at(digits);
     let (_, factor) = units.iter().find(|(names, _)| names.contains(&unit.trim()))?;
-    Some((number.parse::<f64>().ok()? * *factor as f64) as u64)
+    Some((number.parse::<f64>().ok()? * *factor as f64).round() as u64)
 }
 
 impl<'de> Deserialize<'de> for Bytes {

@@ -52,7 +52,8 @@ impl Walker<'_> {
         for ancestor in folder.ancestors() {
             rules = rules_inside(&open(&ancestor)?, &ancestor, &rules)?;
         }
-        self.enter(&open(folder)?, folder, &rules, None)
+        let inherited = self.guards.exclusion_of_named(&self.project.dir, folder, true);
+        self.enter(&open(folder)?, folder, &rules, inherited)
     }
 
     fn enter(

@@ -1,0 +1,106 @@
+//! Ignore rules, with real git as the judge.
+
+use crate::support::Sandbox;
+use crate::{project, snapped};
+
+/// The files under `path` that git would add.
+fn visible(sandbox: &Sandbox, path: &str) -> Vec<String> {
+    let list = format!("git init -q; git ls-files -z --others --exclude-standard -- {path}");
+    sandbox.sh(&list).ok().stdout.split_terminator('\0').map(String::from).collect()
+}
+
+#[test]
+fn git_sees_an_ordinary_bucket_but_not_ckpts_own_folder() {
+    let sandbox = project(&["a.py"]);
+    sandbox.ckpt("snap a.py").ok();
+    let bucket = [".snapshots/a.py/manifest.json", ".snapshots/a.py/v1.0.0.py"];
+    assert_eq!(visible(&sandbox, ".snapshots"), bucket);
+}
+
+#[test]
+fn git_never_sees_the_copy_of_a_file_that_it_ignores() {
+    for (rules, rule, file) in [
+        (".gitignore", "/.env", ".env"),
+        (".gitignore", ".env", ".env"),
+        (".gitignore", "\u{feff}/.env\r\n", ".env"),
+        (".gitignore", "/.env  ", ".env"),
+        (".gitignore", "/secrets/", "secrets/deep/key.txt"),
+        (".gitignore", "conf/*.y[a]ml", "conf/prod.yaml"),
+        (".gitignore", "/key[[:digit:]]", "key1"),
+        (".gitignore", "/{name}.key", "{name}.key"),
+        (".gitignore", "*.key\n!v1*", "a.key"),
+        (".gitignore", "*\n!*/\n!*.json", "a.key"),
+        ("app/.gitignore", "local.toml", "app/local.toml"),
+        (".git/info/exclude", "/mine", "mine"),
+        ("../home/.config/git/ignore", "/mine", "mine"),
+    ] {
+        let sandbox = project(&[file]);
+        sandbox.write(rules, rule);
+        assert!(visible(&sandbox, file).is_empty(), "{rule}");
+        sandbox.ckpt(&format!("snap {file}")).ok().says("saved");
+        let seen = visible(&sandbox, ".snapshots");
+        assert!(seen.iter().all(|path| path.ends_with("manifest.json")), "{rule}: {seen:?}");
+    }
+}
+
+#[test]
+fn a_bucket_gets_a_gitignore_only_where_it_needs_one() {
+    let sandbox = project(&["secret", "a.log", "plain"]);
+    sandbox.write(".gitignore", "/secret\n*.log\n");
+    sandbox.ckpt("snap secret a.log plain").ok();
+    let has_one = |file| sandbox.exists(format!(".snapshots/{file}/.gitignore"));
+    assert_eq!(["secret", "a.log", "plain"].map(has_one), [true, false, false]);
+}
+
+#[test]
+fn the_rules_of_a_repository_above_the_root_count() {
+    let sandbox = project(&["app/.ckpt.toml", "app/secret"]);
+    sandbox.write("app/.ckpt.toml", "");
+    sandbox.write(".gitignore", "/app/secret");
+    sandbox.sh("git init -q; cd app; ckpt snap secret").ok();
+    assert!(visible(&sandbox, "app/.snapshots").is_empty());
+}
+
+#[test]
+fn a_walk_finds_the_files_that_git_would_add() {
+    let files = [
+        "a.js",
+        "a.map",
+        "a.{js,map}",
+        "a.log",
+        "keep.log",
+        "B.LOG",
+        "#a",
+        "!a",
+        "a b",
+        "n1",
+        "n[",
+        "out/a.js",
+        "src/out",
+        "src/a.log",
+        "src/deep/a.js",
+        "{x/a",
+        "a,b",
+    ];
+    for rules in [
+        "*.log\n!keep.log",
+        "\u{feff}*.log\r\n\r\nout/\r\n",
+        "/out\n# a.js\n\\#a\n\\!a",
+        "*.log  \n a.js\na\\ b",
+        "src/**/*.js",
+        "out/\n!out/a.js",
+        "*\n!*/\n!*.js",
+        "*.{js,map}",
+        "*.\\{js,map\\}",
+        "{x",
+        "[{]x",
+        "n[",
+        "n[[:digit:]]",
+        "[![:lower:]]*",
+    ] {
+        let sandbox = project(&files);
+        sandbox.write(".gitignore", rules);
+        let expected = visible(&sandbox, ".");
+        assert_eq!(snapped(&sandbox, "."), expected, "{rules}");
+    }
+}
