@@ -244,6 +244,10 @@ impl<'a> Snap<'a> {
             SnapOutcome::NotSaved
         } else if let Some(file) = self.project.dir.reader_at(path).doing_to("read it", path)? {
             if let Some(snapshot) = newest_copy_if_same(&bucket, &file) {
+                // The file may have been added to `.gitignore` since its copy was made.
+                if let Some(dir) = &bucket.dir {
+                    ledger.hide_from_git(&bucket, dir, &snapshot.name)?;
+                }
                 return Ok(Some(self.relabel(bucket, snapshot)));
             }
             // A snap that was killed may have left this very copy.

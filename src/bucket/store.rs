@@ -198,6 +198,20 @@ impl<'a> Ledger<'a> {
         Ok(ledger)
     }
 
+    /// Gives the bucket in `dir` a `.gitignore`, if git would ignore the file but not `copy`.
+    pub fn hide_from_git(&self, bucket: &Bucket, dir: &Dir, copy: &str) -> Result<()> {
+        let Bucket { project, path, .. } = bucket;
+        if bucket.kind_of(gitignore::FILE) == Some(Kind::File)
+            || !project.git_would_ignore(path)
+            || project.git_would_ignore(&bucket.location(copy))
+        {
+            return Ok(());
+        }
+        Staged::holding(&self.own, IGNORE_ALL, 0o644)
+            .and_then(|staged| staged.publish(dir, gitignore::FILE))
+            .doing_to("hide its bucket from git", path)
+    }
+
     /// The format number goes last, and vouches for the rest.
     fn initialise(&self) -> io::Result<()> {
         Staged::holding(&self.own, IGNORE_ALL, 0o644)?.publish(&self.own, gitignore::FILE)?;

@@ -53,6 +53,13 @@ fn a_bucket_gets_a_gitignore_only_where_it_needs_one() {
 }
 
 #[test]
+fn a_file_that_is_ignored_later_has_its_bucket_hidden_by_the_next_snap() {
+    let sandbox = project(&[".env"]);
+    sandbox.sh("ckpt snap .env; echo /.env > .gitignore; ckpt snap .env").ok();
+    assert!(visible(&sandbox, ".snapshots").is_empty());
+}
+
+#[test]
 fn the_rules_of_a_repository_above_the_root_count() {
     let sandbox = project(&["app/.ckpt.toml", "app/secret"]);
     sandbox.write("app/.ckpt.toml", "");
