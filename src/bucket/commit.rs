@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io;
 
 use super::copies::{Bucket, Verified};
-use super::intent::{self, PendingRollback, Step};
+use super::intent::{self, NewManifest, PendingRollback, Step};
 use super::manifest::{self, Snapshot};
 use super::store::{IGNORE_ALL, Ledger, OWN};
 use crate::disk::{Dir, Kind, Obstacle, Reader, RelPath, Staged, Stat};
@@ -132,7 +132,9 @@ impl<'a> Ledger<'a> {
             temporary: temporary.clone(),
         });
         let (path, prune, row) = (bucket.path.clone(), change.prune.clone(), change.row.clone());
-        steps.push(Step { path, manifest: Some(text), prune, row, rollback });
+        let copy = change.copy.as_ref().map(|copy| copy.name.clone());
+        let manifest = Some(NewManifest { text, mode, copy });
+        steps.push(Step { path, manifest, prune, row, rollback });
         Ok(InFlight { change, dir, manifest: Some(staged), temporary, replacement: None })
     }
 
@@ -186,12 +188,13 @@ impl<'a> Ledger<'a> {
     /// The copy's name must be durable before anything relies on it, and so must a new bucket's.
     fn sync_copy(&self, flight: &InFlight, synced: &mut HashSet<RelPath>) -> Result<()> {
         let bucket = &flight.change.bucket;
-        let above = bucket.path.ancestors().filter(|_| bucket.manifest.is_none());
-        above
-            .filter(|folder| synced.insert(folder.clone()))
-            .try_for_each(|folder| self.snapshots.sync_at(&folder))
-            .and_then(|()| flight.dir.sync())
-            .doing_to("save a copy", &bucket.path)
+        for folder in bucket.path.ancestors().filter(|_| bucket.manifest.is_none()) {
+            if !synced.contains(&folder) {
+                self.snapshots.sync_at(&folder).doing_to("save a copy", &bucket.path)?;
+                synced.insert(folder);
+            }
+        }
+        flight.dir.sync().doing_to("save a copy", &bucket.path)
     }
 }
 

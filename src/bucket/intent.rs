@@ -8,10 +8,10 @@ use std::io;
 use serde::{Deserialize, Serialize};
 
 use super::copies::Bucket;
-use super::manifest;
+use super::manifest::{self, Snapshot};
 use super::store::Ledger;
 use crate::disk::{self, Dir, Reader, RelPath, Staged};
-use crate::error::{Context, Result};
+use crate::error::{Context, ErrorCode, Result};
 use crate::project::SNAPSHOTS;
 use crate::project::log::{self, LogRow};
 
@@ -23,6 +23,9 @@ pub struct Intent {
     pub log_length: u64,
     /// Rows of earlier changes that the log would not take.
     pub owed: Vec<LogRow>,
+    /// Earlier steps that an I/O error kept from being finished.
+    #[serde(default)]
+    pub postponed: Vec<Step>,
     pub steps: Vec<Step>,
 }
 
@@ -32,10 +35,18 @@ pub struct Step {
     #[serde(with = "disk::exact")]
     pub path: RelPath,
     /// The new manifest, or none for a purge. The change has happened once the bucket has this.
-    pub manifest: Option<String>,
+    pub manifest: Option<NewManifest>,
     pub prune: Option<String>,
     pub row: Option<LogRow>,
     pub rollback: Option<PendingRollback>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct NewManifest {
+    pub text: String,
+    pub mode: u32,
+    /// The copy that is made for it.
+    pub copy: Option<String>,
 }
 
 /// A rollback replaces the working file before its manifest says so.
@@ -70,9 +81,17 @@ impl Intent {
     }
 
     fn write(&self, own: &Dir, durably: bool) -> io::Result<()> {
+        let is_private = |mode: u32| mode & 0o044 == 0;
+        let steps = self.postponed.iter().chain(&self.steps);
+        if steps.filter_map(|step| step.manifest.as_ref()).any(|it| is_private(it.mode)) {
+            Staged::holding(own, &serde_json::to_vec(self)?, 0o600)?.publish(own, FILE)?;
+            return own.sync();
+        }
         let mut file = own.updater(FILE)?;
-        if self.owed.is_empty() && self.steps.is_empty() {
-            return file.truncate(0);
+        if self.owed.is_empty() && self.postponed.is_empty() && self.steps.is_empty() {
+            // A private one would shut out the others who share the project.
+            let was_private = is_private(file.reader().stat.mode);
+            return if was_private { own.remove(FILE) } else { file.truncate(0) };
         }
         file.overwrite(&serde_json::to_vec(self)?)?;
         if durably { file.sync().and_then(|()| own.sync()) } else { Ok(()) }
@@ -85,7 +104,7 @@ impl Ledger<'_> {
     pub fn announce(&self, steps: Vec<Step>) -> Result<Intent> {
         self.recover()?;
         let mut intent = Intent::read(&self.own).doing("read it", SNAPSHOTS)?;
-        if intent.owed.is_empty() {
+        if intent.owed.is_empty() && intent.postponed.is_empty() {
             intent.log_length = self.store.project.log_length();
         }
         intent.steps = steps;
@@ -97,13 +116,14 @@ impl Ledger<'_> {
     /// Prunes and logs for steps that have all happened. What fails here is only late, not lost.
     pub fn conclude(&self, mut intent: Intent) {
         let project = self.store.project;
-        for step in intent.steps.drain(..) {
-            intent.owed.extend(step.row);
-            let Some(name) = step.prune else { continue };
+        for mut step in intent.steps.drain(..) {
+            intent.owed.extend(step.row.take());
+            let Some(name) = &step.prune else { continue };
             let dir = self.snapshots.descend(&step.path);
-            let removed = dir.and_then(|dir| dir.map_or(Ok(()), |dir| dir.remove(&name)));
+            let removed = dir.and_then(|dir| dir.map_or(Ok(()), |dir| dir.remove(name)));
             if let Err(error) = removed.doing_to(&format!("prune {name}"), &step.path) {
                 project.warn(error.to_string());
+                intent.postponed.push(step);
             }
         }
         if !intent.owed.is_empty() {
@@ -121,12 +141,18 @@ impl Ledger<'_> {
             return Ok(());
         }
         let mut intent = Intent::read(&self.own).doing("read it", SNAPSHOTS)?;
-        intent.steps.retain_mut(|step| {
-            self.settle(step).unwrap_or_else(|error| {
-                self.store.project.warn(format!("an interrupted change was given up: {error}"));
-                false
-            })
-        });
+        let project = self.store.project;
+        let steps: Vec<_> = intent.postponed.drain(..).chain(intent.steps.drain(..)).collect();
+        for mut step in steps {
+            match self.settle(&mut step) {
+                Ok(has_happened) => intent.steps.extend(has_happened.then_some(step)),
+                Err(error) if error.code() == ErrorCode::Io => {
+                    project.warn(format!("an interrupted change is still unfinished: {error}"));
+                    intent.postponed.push(step);
+                }
+                Err(error) => project.warn(format!("an interrupted change was given up: {error}")),
+            }
+        }
         self.conclude(intent);
         Ok(())
     }
@@ -136,21 +162,27 @@ impl Ledger<'_> {
         if self.store.project.is_reserved(&step.path) {
             return Ok(false);
         }
-        let bucket = self.store.unparsed(&step.path)?;
+        let path = &step.path;
+        let bucket = self.store.unparsed(path)?;
         let on_disk = bucket.manifest.as_ref().map(|(bytes, _)| bytes.as_slice());
-        let has_happened = on_disk == step.manifest.as_deref().map(str::as_bytes)
-            || self.record_rollback(&bucket, step).doing_to("record its rollback", &step.path)?;
+        let has_happened = match &step.manifest {
+            None => !bucket.exists(),
+            Some(new) if on_disk == Some(new.text.as_bytes()) => true,
+            Some(_) => self.record_rollback(&bucket, step).doing_to("record its rollback", path)?,
+        };
         if has_happened {
-            self.snapshots.sync_at(&step.path).doing_to("sync its bucket", &step.path)?;
-            let entries = self.store.bucket(&step.path)?.entries;
-            step.prune.take_if(|name| entries.iter().any(|entry| entry.names(name)));
+            self.snapshots.sync_at(path).doing_to("sync its bucket", path)?;
+            let bucket = self.store.bucket(path)?;
+            step.prune.take_if(|name| bucket.unnamed_copy(name).is_none());
+        } else if let Some(name) = step.manifest.as_ref().and_then(|new| new.copy.as_ref()) {
+            self.store.bucket(path)?.withdraw(name).doing_to(&format!("remove {name}"), path)?;
         }
         Ok(has_happened)
     }
 
     fn record_rollback(&self, bucket: &Bucket, step: &Step) -> io::Result<bool> {
         let (project, path) = (self.store.project, &step.path);
-        let (Some(rollback), Some(text), Some(dir)) = (&step.rollback, &step.manifest, &bucket.dir)
+        let (Some(rollback), Some(new), Some(dir)) = (&step.rollback, &step.manifest, &bucket.dir)
         else {
             return Ok(false);
         };
@@ -162,12 +194,28 @@ impl Ledger<'_> {
         }
         let identify = |file: Reader| file.hash().map(|hash| (hash, file.stat.mode));
         let now = fingerprint(project.dir.reader_at(path)?.map(identify).transpose()?);
-        if now != rollback.target || manifest_id(bucket) != rollback.follows {
+        let (text, mode) = (new.text.as_bytes(), new.mode & 0o666 | 0o600);
+        let is_due = now == rollback.target && manifest_id(bucket) == rollback.follows;
+        if !is_due || manifest::parse(text).is_err() {
             return Ok(false);
         }
-        let mode = bucket.manifest.as_ref().map_or(0o600, |&(_, mode)| mode);
-        Staged::holding(&self.own, text.as_bytes(), mode)?.publish(dir, manifest::FILE)?;
+        Staged::holding(&self.own, text, mode)?.publish(dir, manifest::FILE)?;
         project.warn(format!("{path}: recorded a rollback that had been interrupted"));
         Ok(true)
+    }
+}
+
+impl Bucket<'_> {
+    fn unnamed_copy(&self, name: &str) -> Option<Snapshot> {
+        let is_named = self.entries.iter().any(|entry| entry.names(name));
+        self.retained().into_iter().find(|copy| copy.name == name && !is_named)
+    }
+
+    /// Removes the copy made for a change that never happened, which would widen the window for
+    /// good. It stays unless the working file still holds the same.
+    fn withdraw(&self, name: &str) -> io::Result<()> {
+        let (Some(dir), Some(copy)) = (&self.dir, self.unnamed_copy(name)) else { return Ok(()) };
+        let working = self.project.dir.reader_at(&self.path)?;
+        working.and_then(|file| self.same_as(&copy, &file)).map_or(Ok(()), |_| dir.remove(name))
     }
 }
