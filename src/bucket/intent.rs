@@ -35,6 +35,7 @@ pub struct Step {
     #[serde(with = "disk::exact")]
     pub path: RelPath,
     /// The new manifest, or none for a purge. The change has happened once the bucket has this.
+    #[serde(flatten)]
     pub manifest: Option<NewManifest>,
     pub prune: Option<String>,
     pub row: Option<LogRow>,
@@ -43,7 +44,9 @@ pub struct Step {
 
 #[derive(Serialize, Deserialize)]
 pub struct NewManifest {
+    #[serde(rename = "manifest")]
     pub text: String,
+    #[serde(default)]
     pub mode: u32,
     /// The copy that is made for it.
     pub copy: Option<String>,

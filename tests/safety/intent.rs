@@ -85,7 +85,7 @@ fn an_edited_intent_prunes_only_a_copy_that_its_manifest_dropped() {
     sandbox.write(".snapshots/a.py/notes.txt", "by hand\n");
     sandbox.write(".snapshots/b.py/v1.0.0.py", "by hand\n");
     for prune in ["v1.0.0.py", "manifest.json", "notes.txt", "../../a.py"] {
-        let manifest = json!({"text": sandbox.text(MANIFEST), "mode": 0o644});
+        let manifest = sandbox.text(MANIFEST);
         recover_from(&sandbox, json!({"path": "a.py", "manifest": manifest, "prune": prune}));
     }
     recover_from(&sandbox, json!({"path": "b.py", "prune": "v1.0.0.py"}));
@@ -97,7 +97,7 @@ fn an_edited_intent_neither_breaks_a_manifest_nor_removes_a_working_file() {
     let sandbox = killed_rollback();
     let intent: Value = serde_json::from_slice(&sandbox.read(INTENT)).unwrap();
     let mut step = intent["steps"][0].clone();
-    step["manifest"]["text"] = "[{".into();
+    step["manifest"] = "[{".into();
     step["rollback"]["temporary"] = "a.py".into();
     recover_from(&sandbox, step);
 }
