@@ -6,11 +6,11 @@ use std::io;
 use super::copies::{Bucket, Verified};
 use super::intent::{self, NewManifest, PendingRollback, Step};
 use super::manifest::{self, Snapshot};
-use super::store::{IGNORE_ALL, Ledger, OWN};
+use super::store::{Ledger, OWN};
 use crate::disk::{Dir, Kind, Obstacle, Reader, RelPath, Staged, Stat};
 use crate::error::{Context, Error, ErrorCode, Result};
+use crate::project::SNAPSHOTS;
 use crate::project::log::LogRow;
-use crate::project::{SNAPSHOTS, gitignore};
 
 /// A bucket with its entries as they are to be, and what has to happen for that.
 pub struct Change<'a> {
@@ -157,7 +157,7 @@ impl<'a> Ledger<'a> {
         dir.doing_to("create its bucket", path)
     }
 
-    fn clash(&self, path: &RelPath, other: &RelPath) -> Error {
+    pub fn clash(&self, path: &RelPath, other: &RelPath) -> Error {
         let why = format!("its bucket and that of {other} need the same name in {SNAPSHOTS}/");
         let purge = self.store.project.command_on("purge", other, "");
         Error::at(ErrorCode::BucketClash, path, why)
@@ -166,22 +166,11 @@ impl<'a> Ledger<'a> {
 
     fn publish_copy(&self, flight: &mut InFlight) -> Result<()> {
         let InFlight { change: Change { bucket, copy, .. }, dir, manifest, .. } = flight;
-        let (project, path) = (bucket.project, &bucket.path);
+        let path = &bucket.path;
         manifest.as_mut().map_or(Ok(()), Staged::sync).doing_to("write its manifest", path)?;
         let Some(copy) = copy.take() else { return Ok(()) };
 
-        let ignore_file = bucket.kind_of(gitignore::FILE);
-        if ignore_file != Some(Kind::File)
-            && project.git_would_ignore(path)
-            && !project.git_would_ignore(&bucket.location(&copy.name))
-        {
-            if ignore_file.is_some() {
-                return Err(self.clash(path, &path.join(gitignore::FILE)));
-            }
-            let staged = Staged::holding(&self.own, IGNORE_ALL, 0o644);
-            let published = staged.and_then(|staged| staged.publish(dir, gitignore::FILE));
-            published.doing_to("hide its bucket from git", path)?;
-        }
+        self.hide_from_git(bucket, dir, &copy.name)?;
         copy.staged.publish(dir, &copy.name).doing_to("save a copy", path)
     }
 

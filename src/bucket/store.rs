@@ -13,7 +13,7 @@ use crate::project::{Project, SNAPSHOTS, gitignore};
 
 /// ckpt's own folder among the buckets.
 pub const OWN: &str = ".ckpt";
-pub const IGNORE_ALL: &[u8] = b"*\n";
+const IGNORE_ALL: &[u8] = b"*\n";
 
 const FORMAT: u32 = 1;
 
@@ -206,6 +206,9 @@ impl<'a> Ledger<'a> {
             || project.git_would_ignore(&bucket.location(copy))
         {
             return Ok(());
+        }
+        if bucket.kind_of(gitignore::FILE).is_some() {
+            return Err(self.clash(path, &path.join(gitignore::FILE)));
         }
         Staged::holding(&self.own, IGNORE_ALL, 0o644)
             .and_then(|staged| staged.publish(dir, gitignore::FILE))

@@ -65,7 +65,10 @@ pub fn as_flags(
             }
             _ if may_be_flag && is_summary(&text) => summary.push(text.clone()),
             _ => {
-                words.push(shell_word(argument.as_os_str().as_encoded_bytes()));
+                let dot = if text.starts_with('-') { "./" } else { "" };
+                words.push(shell_word(
+                    [dot.as_bytes(), argument.as_os_str().as_encoded_bytes()].concat(),
+                ));
                 continue;
             }
         }

@@ -83,7 +83,12 @@ impl Writer {
     pub fn overwrite(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.0.seek(0)?;
         self.write_all(bytes)?;
-        self.truncate(bytes.len() as u64)
+        let length = bytes.len() as u64;
+        if std::mem::replace(&mut self.0.stat.size, length) > length {
+            self.truncate(length)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn truncate(&mut self, length: u64) -> io::Result<()> {

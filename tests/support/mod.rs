@@ -123,7 +123,8 @@ impl Sandbox {
     /// The names of a bucket's copies, sorted as text.
     pub fn copies(&self, file: impl AsRef<Path>) -> Vec<String> {
         let entries = fs::read_dir(self.path(".snapshots").join(file)).unwrap();
-        let mut names: Vec<_> = entries.map(|it| it.unwrap().file_name().display().to_string()).collect();
+        let mut names: Vec<_> =
+            entries.map(|it| it.unwrap().file_name().display().to_string()).collect();
         names.retain(|name| name.starts_with('v'));
         names.sort();
         names
@@ -133,7 +134,8 @@ impl Sandbox {
     pub fn rows(&self) -> Vec<String> {
         let log = fs::read_to_string(self.path("REVISION_LOG.md")).unwrap_or_default();
         let rows = log.lines().filter(|line| line.starts_with("| 2"));
-        rows.map(|row| row.split_once(" | ").unwrap().1.strip_suffix(" |").unwrap().into()).collect()
+        rows.map(|row| row.split_once(" | ").unwrap().1.strip_suffix(" |").unwrap().into())
+            .collect()
     }
 
     /// Any program, set up as ckpt is, with ckpt first on its `PATH`.
