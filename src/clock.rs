@@ -10,3 +10,8 @@ pub fn now() -> DateTime<FixedOffset> {
     }
     Local::now().fixed_offset()
 }
+
+/// Seconds since the epoch, in local time.
+pub fn local(seconds: i64) -> DateTime<FixedOffset> {
+    DateTime::from_timestamp(seconds, 0).unwrap_or_default().with_timezone(&Local).fixed_offset()
+}

@@ -54,6 +54,18 @@ pub enum ErrorCode {
     OutsideRoot,
     /// Only the file's metadata was recorded.
     NotSaved,
+    /// There is no such turn or undo step, or it is no longer retained.
+    NoSuchTurn,
+    /// The session has no open turn.
+    NoOpenTurn,
+    /// A turn was begun with the same key, and another label or session.
+    KeyReused,
+    /// Nothing is staged.
+    NothingToRedo,
+    /// A path was changed since the turn, or it is unclear who changed it.
+    Conflict,
+    /// The root is the home folder or `/`, or has too many files to capture.
+    TreeTooLarge,
     /// The user was asked, and said no.
     Declined,
     /// A bug in ckpt.
@@ -65,6 +77,7 @@ impl ErrorCode {
         match self {
             Self::Usage => 2,
             Self::Excluded | Self::OutsideRoot | Self::NotSaved => 3,
+            Self::Conflict => 4,
             _ => 1,
         }
     }
@@ -106,10 +119,19 @@ impl Error {
         self
     }
 
+    pub(crate) fn explained(mut self, detail: impl fmt::Display) -> Self {
+        self.message = format!("{} ({detail})", self.message);
+        self
+    }
+
     pub(crate) fn io(subject: impl fmt::Display, action: &str, cause: &io::Error) -> Self {
         use io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
         let (code, hint) = match cause.kind() {
             _ if Obstacle::behind(cause).is_some() => (ErrorCode::Blocked, "move it aside"),
+            io::ErrorKind::InvalidData => (ErrorCode::Damaged, "see what `ckpt verify` says"),
+            io::ErrorKind::ArgumentListTooLong => {
+                (ErrorCode::TreeTooLarge, "list what needs no undo in .ckptignore")
+            }
             PermissionDenied => (ErrorCode::Io, "check the permissions with `ls -ld`"),
             ReadOnlyFilesystem => (ErrorCode::Io, "make the file system writable"),
             StorageFull | QuotaExceeded => (ErrorCode::Io, "free some space (see `df -h`)"),

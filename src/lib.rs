@@ -37,6 +37,8 @@ mod error;
 mod ops;
 mod project;
 mod text;
+mod tree;
+mod turn;
 
 pub use bucket::{
     AmendOptions, Amended, DiffOptions, FileState, FileStatus, FileVersion, History, Impact,
@@ -52,3 +54,7 @@ pub use ops::{PurgeOptions, PurgeReport, Status, Verification, VerifyOptions};
 pub use project::Project;
 pub use project::guard::Skip;
 pub use project::log::LogRow;
+pub use turn::{
+    Action, BeginOptions, Forked, LeftAlone, Moment, PathChange, Reverted, RevertedFile, Touched,
+    TurnInfo, TurnMark, TurnRef, TurnState, UndoOptions,
+};

@@ -71,7 +71,7 @@ impl Project {
             return Err(Error::at(ErrorCode::NotFound, path, "it was absent, so there is no copy")
                 .hint(format!("`{history}` lists its versions")));
         };
-        copy.file.into_file().doing_to("read its copy", path)
+        copy.file.into_file_at(0).doing_to("read its copy", path)
     }
 }
 

@@ -2,19 +2,14 @@
 
 use std::io;
 
-use serde::{Deserialize, Serialize};
-
 use super::store::{Ledger, Store};
-use crate::disk::{self, Dir, RelPath};
+use crate::disk::{Dir, RelPath, StoredPath};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::SNAPSHOTS;
 
 const FOLDER: &str = "last-snap";
 const ANY_SESSION: &str = "any";
 const MAX_RECORDS: usize = 64;
-
-#[derive(Serialize, Deserialize)]
-struct Stored(#[serde(with = "disk::exact")] RelPath);
 
 /// A session's id is anyone's text, and no file name.
 fn record_name(session: &str) -> String {
@@ -24,7 +19,7 @@ fn record_name(session: &str) -> String {
 impl Ledger<'_> {
     pub fn remember_snap<'p>(&self, paths: impl Iterator<Item = &'p RelPath>) {
         let project = self.store.project;
-        let paths: Vec<_> = paths.cloned().map(Stored).collect();
+        let paths: Vec<_> = paths.cloned().map(StoredPath).collect();
         let session = project.session.as_deref().map(record_name);
         for name in session.iter().map(String::as_str).chain([ANY_SESSION]) {
             if let Err(error) = self.write_record(name, &paths).doing("note this snap", SNAPSHOTS) {
@@ -35,7 +30,7 @@ impl Ledger<'_> {
         }
     }
 
-    fn write_record(&self, name: &str, paths: &[Stored]) -> io::Result<()> {
+    fn write_record(&self, name: &str, paths: &[StoredPath]) -> io::Result<()> {
         let dir = self.own.create_child(FOLDER)?;
         if dir.stat(name)?.is_none() {
             forget_oldest(&dir)?;
@@ -61,12 +56,13 @@ impl Store<'_> {
         let bytes = folder.and_then(|folder| folder.map_or(Ok(None), |folder| folder.read(name)));
         let bytes = bytes.doing("read the last snap's record", SNAPSHOTS)?;
 
-        let why = match bytes.and_then(|bytes| serde_json::from_slice::<Vec<Stored>>(&bytes).ok()) {
-            Some(paths) if paths.is_empty() => "the last snap saved no file",
-            Some(paths) => return Ok(paths.into_iter().map(|Stored(path)| path).collect()),
-            None if project.session.is_some() => "no snap of this session is on record",
-            None => "no snap is on record",
-        };
+        let why =
+            match bytes.and_then(|bytes| serde_json::from_slice::<Vec<StoredPath>>(&bytes).ok()) {
+                Some(paths) if paths.is_empty() => "the last snap saved no file",
+                Some(paths) => return Ok(paths.into_iter().map(|StoredPath(path)| path).collect()),
+                None if project.session.is_some() => "no snap of this session is on record",
+                None => "no snap is on record",
+            };
         let error = Error::new(ErrorCode::NotTracked, format!("nothing to roll back: {why}"));
         let (rollback, status) = (project.command("rollback FILE"), project.command("status"));
         let hint = format!("name the file: `{rollback}`; `{status}` lists those tracked");

@@ -31,6 +31,13 @@ pub struct Ledger<'a> {
     pub own: Dir,
 }
 
+impl Project {
+    /// Keeps the buckets' writers away from the log until the result is dropped. Writes nothing.
+    pub(crate) fn hold_buckets(&self) -> Option<Lock> {
+        Store::open_untouched(self).ok()?._lock
+    }
+}
+
 impl<'a> Store<'a> {
     /// For a reading command. It writes only if a killed command left work to finish.
     pub fn open(project: &'a Project) -> Result<Self> {

@@ -10,8 +10,9 @@ use crate::diff::{ChangeKind, FileDiff};
 use crate::error::Result;
 use crate::project::Project;
 use crate::text;
+use crate::turn::TurnRef;
 
-/// Show what changed since the last snap
+/// Show what changed since the last snap, or in a turn
 ///
 /// Prints a unified diff that `patch -p1` and `git apply` accept, and one line for a binary file.
 #[derive(clap::Args)]
@@ -21,6 +22,9 @@ pub struct Args {
     /// [default: each file's base, and the working file]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// Show what a turn changed instead: its number, or `last`
+    #[arg(long, value_name = "N")]
+    turn: Option<TurnRef>,
     /// Print only the number of lines added and removed
     #[arg(long)]
     stat: bool,
@@ -34,10 +38,13 @@ pub struct Args {
 
 impl Args {
     pub fn run(mut self, project: &Project, ui: &mut Ui) -> Result<()> {
-        let mut versions = split_versions(project, &mut self.paths, 2)?.into_iter();
-        let options =
-            DiffOptions { from: versions.next(), to: versions.next(), context: self.unified };
-        let mut report = project.diff(&self.paths, &options)?;
+        let mut report = if let Some(turn) = self.turn {
+            project.diff_turn(turn, &self.paths, self.unified)?
+        } else {
+            let mut versions = split_versions(project, &mut self.paths, 2)?.into_iter();
+            let (from, to) = (versions.next(), versions.next());
+            project.diff(&self.paths, &DiffOptions { from, to, context: self.unified })?
+        };
 
         for file in &mut report.files {
             if self.stat {

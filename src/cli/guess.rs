@@ -18,7 +18,7 @@ use crate::text::shell_word;
 /// What agents say, and what they mean.
 const SYNONYMS: [(&[&str], &str); 6] = [
     (&["checkpoint", "snapshot", "save", "backup", "commit", "add", "create", "track"], "snap"),
-    (&["revert", "reset", "checkout", "recover", "back", "undo", "restore"], "rollback"),
+    (&["revert", "reset", "checkout", "recover", "back"], "rollback"),
     (&["list", "ls"], "status"),
     (&["versions"], "history"),
     (&["cat"], "show"),
@@ -87,11 +87,6 @@ fn wrong_command(refusal: &clap::Error, words: &[OsString]) -> Option<Error> {
     let guess = refusal.get(ContextKind::InvalidSubcommand)?.to_string();
     let error = Error::usage(format!("there is no command `{guess}`"));
     let verb = guess.to_lowercase();
-    if verb == "redo" {
-        let hint = "to take a rollback back, run the command that it printed: \
-                    `ckpt rollback FILE VERSION` (`ckpt history FILE` lists the versions)";
-        return Some(error.hint(hint));
-    }
     let (_, meant) =
         SYNONYMS.iter().find(|(guesses, meant)| *meant == verb || guesses.contains(&&*verb))?;
     let mut corrected: Vec<_> = words.iter().map(|it| shell_word(it.as_encoded_bytes())).collect();

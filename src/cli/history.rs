@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use chrono::DateTime;
+use chrono::{DateTime, Local};
 use serde_json::json;
 
 use super::ui::Ui;
@@ -56,6 +56,7 @@ fn print_versions(ui: &mut Ui, History { current, base, versions, .. }: &History
 
 fn describe(FileVersion { version, impact, ts, summary, .. }: &FileVersion, role: &str) -> String {
     let (impact, ts) = (impact.as_deref().unwrap_or("-"), ts.as_deref().unwrap_or("-"));
-    let time = DateTime::parse_from_rfc3339(ts).map(|it| it.format("%Y-%m-%d %H:%M").to_string());
+    let time = DateTime::parse_from_rfc3339(ts)
+        .map(|it| it.with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string());
     format!("{version:7} {role:7} {impact:8} {}  {summary}", time.as_deref().unwrap_or(ts))
 }

@@ -3,14 +3,24 @@
 mod amend;
 mod arguments;
 mod diff;
+mod fork;
+mod going_back;
 mod guess;
 mod history;
+mod pin;
+mod progress;
 mod purge;
+mod redo;
+mod restore;
+mod rewind;
 mod rollback;
 mod show;
 mod snap;
 mod status;
+mod turn;
+mod turns;
 mod ui;
+mod undo;
 mod verify;
 
 use std::ffi::OsString;
@@ -39,7 +49,8 @@ const SESSION_VARIABLES: [&str; 4] =
 Start here:
   ckpt snap FILE --minor -m \"why\"   before an edit
   ckpt diff FILE                    to see the edit
-  ckpt rollback FILE                to take it back"
+  ckpt rollback FILE                to take it back
+  ckpt undo                         to take back a whole turn, shell commands included"
 )]
 struct Cli {
     #[command(subcommand)]
@@ -70,6 +81,18 @@ enum Command {
     Snap(snap::Args),
     Diff(diff::Args),
     Rollback(rollback::Args),
+    Undo(undo::Args),
+    Redo(redo::Args),
+    Turns(turns::Args),
+    Rewind(rewind::Args),
+    Restore(restore::Args),
+    Fork(fork::Args),
+    #[command(subcommand)]
+    Turn(turn::Args),
+    /// Keep a turn past retention
+    Pin(pin::Args),
+    /// Let retention drop a pinned turn again
+    Unpin(pin::Args),
     Amend(amend::Args),
     #[command(visible_alias = "log")]
     History(history::Args),
@@ -85,6 +108,15 @@ impl Command {
             Self::Snap(args) => args.run(project, ui),
             Self::Diff(args) => args.run(project, ui),
             Self::Rollback(args) => args.run(project, ui),
+            Self::Undo(args) => args.run(project, ui),
+            Self::Redo(args) => args.run(project, ui),
+            Self::Turns(args) => args.run(project, ui),
+            Self::Rewind(args) => args.run(project, ui),
+            Self::Restore(args) => args.run(project, ui),
+            Self::Fork(args) => args.run(project, ui),
+            Self::Turn(args) => args.run(project, ui),
+            Self::Pin(args) => args.run(true, project, ui),
+            Self::Unpin(args) => args.run(false, project, ui),
             Self::Amend(args) => args.run(project, ui),
             Self::History(args) => args.run(project, ui),
             Self::Show(args) => args.run(project, ui),
@@ -102,6 +134,7 @@ impl Global {
         let mut project = Project::for_command(root.as_deref())?;
         let inherited = || SESSION_VARIABLES.iter().find_map(|name| variable(name));
         project.session = self.session.or_else(|| Some(inherited()?.to_string_lossy().into()));
+        progress::attach(&mut project);
         Ok(project)
     }
 }

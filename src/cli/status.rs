@@ -5,7 +5,7 @@ use crate::bucket::{FileState, FileStatus};
 use crate::error::Result;
 use crate::project::Project;
 
-/// List the tracked files, and whether each differs from its base
+/// List the tracked files, and whether each differs from its base; then the latest turn
 #[derive(clap::Args)]
 pub struct Args {
     /// Files or folders [default: every tracked file]
@@ -20,7 +20,9 @@ impl Args {
         for FileStatus { path, version, state, .. } in &status.files {
             ui.line(format!("{path} {version} {}", describe(*state)));
         }
-        if status.files.is_empty() && status.errors.is_empty() {
+        if let Some(turn) = &status.turn {
+            ui.line(format!("turn {}", super::turns::describe(turn)));
+        } else if status.files.is_empty() && status.errors.is_empty() {
             ui.line("no file is tracked; `ckpt snap FILE` saves one");
             ui.warn(project.history_above());
         }

@@ -72,6 +72,7 @@ impl Ui {
 
     /// Exactly these bytes.
     pub fn bytes(&mut self, bytes: &[u8]) {
+        super::progress::clear();
         if !self.is_json() && self.write_error.is_none() {
             self.write_error = self.out.write_all(bytes).err();
         }
@@ -104,6 +105,7 @@ impl Ui {
     }
 
     pub fn finish(mut self) -> ExitCode {
+        super::progress::clear();
         // A failure outranks a guard, and the lowest code is the gravest.
         let gravest =
             |errors: &[Error]| errors.iter().min_by_key(|it| it.code().exit_code()).cloned();

@@ -1,7 +1,10 @@
 //! Comparing two states of a file.
 
 mod lines;
+mod merge;
 mod unified;
+
+pub(crate) use merge::merge;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
@@ -23,11 +26,15 @@ pub(crate) enum Content {
     Large { size: u64, hash: blake3::Hash },
 }
 
+/// git's test.
+fn is_text(bytes: &[u8]) -> bool {
+    !bytes[..bytes.len().min(8000)].contains(&0)
+}
+
 impl Side {
     fn text(&self) -> Option<&[u8]> {
         match &self.content {
-            // git's test for binary content.
-            Content::Bytes(bytes) if !bytes[..bytes.len().min(8000)].contains(&0) => Some(bytes),
+            Content::Bytes(bytes) if is_text(bytes) => Some(bytes),
             _ => None,
         }
     }

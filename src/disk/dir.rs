@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::sys::{self, Access};
-use super::{Kind, Obstacle, Reader, RelPath, Stat, Writer, fault};
+use super::{Kind, Obstacle, Reader, RelPath, Staged, Stat, Writer, fault};
 
 /// Lookups return `None` for "no such file" and for nothing else.
 #[derive(Clone)]
@@ -15,6 +15,18 @@ impl Dir {
     /// The one call that follows symlinks: the user chose this path.
     pub fn open(path: &Path) -> io::Result<Self> {
         Ok(Self(Arc::new(sys::Folder::open(path)?)))
+    }
+
+    /// Like [`Self::open`], but first creates what is missing of `path`, durably.
+    pub fn open_or_create(path: &Path, mode: u32) -> io::Result<Self> {
+        match (Self::open(path), path.parent(), path.file_name()) {
+            (Err(error), Some(parent), Some(name)) if error.kind() == ErrorKind::NotFound => {
+                let parent = Self::open_or_create(parent, mode)?;
+                let created = parent.create_child_with_mode(name.as_encoded_bytes(), mode)?;
+                parent.sync().map(|()| created)
+            }
+            (opened, ..) => opened,
+        }
     }
 
     pub fn stat(&self, name: impl AsRef<[u8]>) -> io::Result<Option<Stat>> {
@@ -81,9 +93,14 @@ impl Dir {
         let name = name.as_ref();
         match self.stat(name)? {
             None => Ok(None),
-            Some(Stat { kind: Kind::File, .. }) => optional(self.open_file(name, Access::Read)),
+            Some(Stat { kind: Kind::File, .. }) => self.reader_of_known_file(name),
             Some(stat) => Err(Obstacle::error(name, stat.kind)),
         }
+    }
+
+    /// For a caller whose own stat has just shown a regular file.
+    pub fn reader_of_known_file(&self, name: &[u8]) -> io::Result<Option<Reader>> {
+        optional(self.open_file(name, Access::Read))
     }
 
     pub fn reader_at(&self, path: &RelPath) -> io::Result<Option<Reader>> {
@@ -104,6 +121,11 @@ impl Dir {
         self.writer(name.as_ref(), Access::Update)
     }
 
+    /// Like [`Self::updater`], for a file that only its owner may read.
+    pub fn private_updater(&self, name: impl AsRef<[u8]>) -> io::Result<Writer> {
+        self.writer(name.as_ref(), Access::UpdatePrivate)
+    }
+
     pub(super) fn writer(&self, name: &[u8], access: Access) -> io::Result<Writer> {
         fault::boundary("create")?;
         self.open_file(name, access).map(Writer::new)
@@ -111,12 +133,15 @@ impl Dir {
 
     /// Opens a folder, creating it if need be. It is durable once this one is synced.
     pub fn create_child(&self, name: impl AsRef<[u8]>) -> io::Result<Self> {
-        let name = name.as_ref();
+        self.create_child_with_mode(name.as_ref(), 0o777)
+    }
+
+    pub fn create_child_with_mode(&self, name: &[u8], mode: u32) -> io::Result<Self> {
         if let Some(child) = self.child(name)? {
             return Ok(child);
         }
         fault::boundary("mkdir")?;
-        match self.0.create_folder(name) {
+        match self.0.create_folder(name, mode) {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
             _ => self.child(name)?.ok_or_else(|| ErrorKind::NotFound.into()),
         }
@@ -124,6 +149,27 @@ impl Dir {
 
     pub fn create_all(&self, path: &RelPath) -> io::Result<Self> {
         path.names().try_fold(self.clone(), |dir, name| dir.create_child(name))
+    }
+
+    pub fn read_link(&self, name: &[u8]) -> io::Result<Vec<u8>> {
+        self.0.read_link(checked(name)?)
+    }
+
+    /// Puts a symlink at `name` in one step, in place of any file or symlink there.
+    pub fn replace_with_link(&self, name: &[u8], target: &[u8]) -> io::Result<()> {
+        let temporary = Staged::fresh_name();
+        fault::boundary("symlink")?;
+        self.0.create_link(temporary.as_bytes(), target)?;
+        self.rename(temporary.as_bytes(), self, name).inspect_err(|_| drop(self.remove(&temporary)))
+    }
+
+    pub fn set_mode(&self, mode: u32) -> io::Result<()> {
+        fault::boundary("chmod")?;
+        self.0.set_mode(mode)
+    }
+
+    pub fn try_set_owner(&self, owner: (u32, u32)) {
+        self.0.try_set_owner(owner);
     }
 
     pub fn rename(&self, name: &[u8], dir: &Self, new_name: &[u8]) -> io::Result<()> {

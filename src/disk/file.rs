@@ -51,9 +51,8 @@ impl Reader {
         Ok(bytes)
     }
 
-    /// The file, positioned at its start.
-    pub fn into_file(self) -> io::Result<File> {
-        self.seek(0)?;
+    pub fn into_file_at(self, offset: u64) -> io::Result<File> {
+        self.seek(offset)?;
         Ok(self.file)
     }
 
@@ -89,6 +88,16 @@ impl Writer {
         } else {
             Ok(())
         }
+    }
+
+    /// Writes at `offset`, and drops whatever came after it.
+    pub fn replace_from(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        if self.0.stat.size > offset {
+            self.truncate(offset)?;
+        }
+        self.0.seek(offset)?;
+        self.0.stat.size = offset + bytes.len() as u64;
+        self.write_all(bytes)
     }
 
     pub fn truncate(&mut self, length: u64) -> io::Result<()> {

@@ -20,6 +20,11 @@ impl Lock {
     }
 
     /// Locks `dir` against everyone. `None` if that did not happen within `wait`.
+    pub fn exclusive_private(dir: &Dir, wait: Duration) -> io::Result<Option<Self>> {
+        Self::acquire(dir.private_updater(NAME)?.into_reader(), wait, File::try_lock, File::lock)
+    }
+
+    /// The same, in a folder that others may share.
     pub fn exclusive(dir: &Dir, wait: Duration) -> io::Result<Option<Self>> {
         Self::acquire(dir.updater(NAME)?.into_reader(), wait, File::try_lock, File::lock)
     }

@@ -18,6 +18,7 @@ pub(crate) use dir::Dir;
 pub(crate) use file::{Reader, Writer};
 pub(crate) use lock::Lock;
 pub use path::RelPath;
-pub(crate) use path::exact;
+pub(crate) use path::{StoredPath, exact};
 pub(crate) use staged::Staged;
 pub(crate) use stat::{Kind, Obstacle, Stat};
+pub(crate) use sys::state_folder;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
 use bstr::ByteSlice;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::sys;
 use crate::text;
@@ -73,6 +73,12 @@ impl RelPath {
         root.into_iter().chain(self.0.find_iter("/").map(|end| Self(self.0[..end].to_vec())))
     }
 
+    /// Whether this is `folder` or lies below it.
+    pub(crate) fn is_within(&self, folder: &Self) -> bool {
+        let rest = self.0.strip_prefix(folder.as_bytes());
+        folder.is_root() || matches!(rest, Some([] | [b'/', ..]))
+    }
+
     /// What follows the name's last dot. A dotfile has none.
     pub(crate) fn extension(&self) -> Option<&str> {
         let (stem, extension) = self.name().rsplit_once_str(".")?;
@@ -97,6 +103,10 @@ impl Serialize for RelPath {
         serializer.collect_str(self)
     }
 }
+
+/// A path in a stored collection.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct StoredPath(#[serde(with = "exact")] pub RelPath);
 
 /// For `#[serde(with)]` in stored records: keeps every byte, and checks the path on the way in.
 pub(crate) mod exact {

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use bstr::ByteSlice;
 use ignore::Match;
@@ -88,12 +88,14 @@ pub struct Stack(Option<Arc<Level>>);
 struct Level {
     /// How much of a path to drop to make it relative to the rules' folder.
     prefix: usize,
-    rules: Rules,
+    /// Compiled when first asked. A scan that meets no new name never asks.
+    rules: LazyLock<Rules, Box<dyn FnOnce() -> Rules + Send>>,
     outer: Stack,
 }
 
 impl Stack {
-    pub fn with(&self, folder: &RelPath, rules: Rules) -> Self {
+    pub fn with(&self, folder: &RelPath, rules: impl FnOnce() -> Rules + Send + 'static) -> Self {
+        let rules = LazyLock::new(Box::new(rules) as _);
         let prefix = if folder.is_root() { 0 } else { folder.as_bytes().len() + 1 };
         Self(Some(Arc::new(Level { prefix, rules, outer: self.clone() })))
     }
@@ -117,14 +119,16 @@ impl Project {
 
         let mut stack = Stack::default();
         for file in gitconfig_excludes_path().into_iter().chain([top.join(".git/info/exclude")]) {
-            stack = stack.with(&RelPath::ROOT, rules_that_could_match(&file, &path));
+            let rules = rules_that_could_match(&file, &path);
+            stack = stack.with(&RelPath::ROOT, || rules);
         }
         for folder in path.ancestors() {
             if !folder.is_root() && stack.ignores(&folder, true) {
                 return true;
             }
             let file = top.join(folder.to_path_buf()).join(FILE);
-            stack = stack.with(&folder, rules_that_could_match(&file, &path));
+            let rules = rules_that_could_match(&file, &path);
+            stack = stack.with(&folder, || rules);
         }
         stack.ignores(&path, false)
     }

@@ -45,6 +45,18 @@ pub enum Skip {
     Symlink,
     /// A socket, pipe or device.
     Special,
+    /// It could not be read.
+    Unreadable,
+    /// Its content was removed by `ckpt purge`.
+    Purged,
+    // Trees store a variant's position, so new ones go last.
+}
+
+impl Skip {
+    /// Whether a rule keeps the path out of sight altogether, so that it is no part of any turn.
+    pub(crate) fn is_ignored(self) -> bool {
+        matches!(self, Self::Dependency | Self::Ckptignore | Self::Gitignore)
+    }
 }
 
 impl fmt::Display for Skip {
@@ -59,6 +71,8 @@ impl fmt::Display for Skip {
             Self::Gitignore => "in .gitignore",
             Self::Reserved => "version control's or ckpt's own",
             Self::Symlink => "symlink",
+            Self::Unreadable => "unreadable",
+            Self::Purged => "purged",
             Self::Special => "socket, pipe or device",
         })
     }
@@ -108,6 +122,7 @@ impl Project {
         path.names().any(is_reserved)
             || path.as_bytes().eq_ignore_ascii_case(log::FILE.as_bytes())
             || Staged::is_temporary(path.name())
+            || self.stores_inside.as_ref().is_some_and(|stores| path.is_within(stores))
     }
 }
 

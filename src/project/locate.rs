@@ -15,6 +15,10 @@ impl Project {
         self.resolve(argument, true)
     }
 
+    pub(crate) fn absolute(&self, argument: &Path) -> PathBuf {
+        self.cwd.join(argument)
+    }
+
     /// Like [`Self::locate`], but a symlink inside the project stands for itself.
     pub(crate) fn locate_as_written(&self, argument: &Path) -> Result<RelPath> {
         self.resolve(argument, false)

@@ -5,9 +5,10 @@ pub(crate) mod gitignore;
 pub(crate) mod guard;
 mod locate;
 pub(crate) mod log;
-mod root;
+pub(crate) mod root;
 pub(crate) mod settings;
-mod units;
+pub(crate) mod stores;
+pub(crate) mod units;
 pub(crate) mod walk;
 
 use std::path::{Path, PathBuf};
@@ -15,10 +16,24 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 use std::{env, fmt, io, mem};
 
-use crate::disk::{Dir, Lock};
+use crate::disk::{Dir, Lock, RelPath};
 use crate::error::{Context, Error, ErrorCode, Result};
 
 pub(crate) const SNAPSHOTS: &str = ".snapshots";
+
+/// How far a capture or a restore has got.
+#[derive(Clone, Copy)]
+pub(crate) enum Progress {
+    /// `expected` is the size of the tree last time, or zero.
+    Capturing {
+        files: usize,
+        expected: usize,
+    },
+    Restoring {
+        files: usize,
+        total: usize,
+    },
+}
 
 /// A folder whose files ckpt protects. Opening one writes nothing.
 pub struct Project {
@@ -27,6 +42,9 @@ pub struct Project {
     /// What relative path arguments start from.
     cwd: PathBuf,
     pub(crate) session: Option<String>,
+    /// The folder of turn stores, where someone has put it inside the project.
+    stores_inside: Option<RelPath>,
+    pub(crate) on_progress: Option<Box<dyn Fn(Progress) + Send + Sync>>,
     lock_wait: Duration,
     warnings: Mutex<Vec<String>>,
 }
@@ -59,8 +77,13 @@ impl Project {
 
     fn new(root: PathBuf, cwd: PathBuf) -> Result<Self> {
         let dir = Dir::open(&root).doing("open it as the root", root.display())?;
-        let (session, warnings) = Default::default();
-        Ok(Self { root, dir, cwd, session, lock_wait: default_lock_wait(), warnings })
+        let (session, stores_inside, on_progress, warnings) = Default::default();
+        let lock_wait = default_lock_wait();
+        let mut project =
+            Self { root, dir, cwd, session, stores_inside, on_progress, lock_wait, warnings };
+        let stores = stores::home().and_then(|home| project.locate(&home).ok());
+        project.stores_inside = stores.filter(|stores| !stores.is_root());
+        Ok(project)
     }
 
     /// Acts for one agent's conversation, so that defaults never reach for another's work.
@@ -86,6 +109,10 @@ impl Project {
         if !warnings.contains(&warning) {
             warnings.push(warning);
         }
+    }
+
+    pub(crate) fn progress(&self, progress: Progress) {
+        self.on_progress.iter().for_each(|report| report(progress));
     }
 
     /// Waits for a lock on `store` for as long as this project's caller will.

@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::{Project, SNAPSHOTS, settings};
+use super::{Project, SNAPSHOTS, settings, stores};
 use crate::error::Error;
 use crate::text::shell_word;
 
@@ -11,7 +11,8 @@ const MARKERS: [&str; 5] = [SNAPSHOTS, settings::FILE, ".git", ".jj", ".hg"];
 
 /// The nearest folder that looks like a project's top, or else `cwd`.
 pub fn discover(cwd: &Path) -> &Path {
-    let is_marked = |folder: &&Path| MARKERS.iter().any(|name| exists(&folder.join(name)));
+    let is_marked =
+        |folder: &&Path| MARKERS.iter().any(|name| exists(&folder.join(name))) || has_turns(folder);
     // `.snapshots/.ckpt.toml` is that file's bucket, and marks nothing.
     let in_buckets = |folder: &&Path| folder.iter().any(|name| name == SNAPSHOTS);
     upward(cwd).filter(|folder| !in_buckets(folder)).find(is_marked).unwrap_or(cwd)
@@ -34,7 +35,16 @@ fn exists(path: &Path) -> bool {
 }
 
 fn has_history(folder: &Path) -> bool {
-    exists(&folder.join(SNAPSHOTS))
+    exists(&folder.join(SNAPSHOTS)) || has_turns(folder)
+}
+
+pub fn has_turns(folder: &Path) -> bool {
+    stores::folder_for(folder).is_some_and(|store| exists(&store))
+}
+
+/// The home folder, one above it, or `/`.
+pub fn is_too_wide(folder: &Path) -> bool {
+    upward(folder).next().is_none()
 }
 
 impl Project {

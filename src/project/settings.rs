@@ -5,7 +5,7 @@ use std::{fs, io};
 use serde::{Deserialize, Deserializer, de::Error as _};
 
 use super::Project;
-use super::units::Bytes;
+use super::units::{Bytes, Seconds};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::text;
 
@@ -22,11 +22,33 @@ pub struct Settings {
     pub keep: usize,
     pub max_tabular_size: Bytes,
     pub max_file_size: Bytes,
+    pub turns: TurnSettings,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TurnSettings {
+    /// Turns per session, not counting those that changed nothing.
+    #[serde(deserialize_with = "at_least::<1, _>")]
+    pub keep: usize,
+    pub max_age: Seconds,
+    pub max_size: Bytes,
+}
+
+impl Default for TurnSettings {
+    fn default() -> Self {
+        Self { keep: 20, max_age: Seconds(30 * 86_400), max_size: Bytes(2 << 30) }
+    }
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { keep: 5, max_tabular_size: Bytes(1 << 20), max_file_size: Bytes(64 << 20) }
+        Self {
+            keep: 5,
+            max_tabular_size: Bytes(1 << 20),
+            max_file_size: Bytes(64 << 20),
+            turns: TurnSettings::default(),
+        }
     }
 }
 

@@ -5,8 +5,27 @@ use std::fmt;
 use serde::de::{self, Deserialize, Deserializer, Visitor};
 
 /// `1048576`, `"64MiB"`, `"1.5 gb"`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bytes(pub u64);
+
+/// `"30d"`, `"12 hours"`, `"90s"`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Seconds(pub u64);
+
+const TIME_UNITS: &[(&[&str], u64)] = &[
+    (&["s", "sec", "second", "seconds"], 1),
+    (&["m", "min", "minute", "minutes"], 60),
+    (&["h", "hour", "hours"], 3_600),
+    (&["d", "day", "days"], 86_400),
+    (&["w", "week", "weeks"], 604_800),
+];
+
+impl<'de> Deserialize<'de> for Seconds {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let expected = "a duration such as \"30d\", in s, m, h, d or w";
+        deserializer.deserialize_any(Quantity { units: TIME_UNITS, expected }).map(Self)
+    }
+}
 
 const SIZE_UNITS: &[(&[&str], u64)] = &[
     (&["", "b"], 1),

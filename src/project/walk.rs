@@ -29,9 +29,9 @@ impl Project {
 }
 
 /// The rules in force inside `dir`. As in git, a `.gitignore` that is no plain file has none.
-pub fn rules_inside(dir: &Dir, folder: &RelPath, outer: &Stack) -> io::Result<Stack> {
+fn rules_inside(dir: &Dir, folder: &RelPath, outer: &Stack) -> io::Result<Stack> {
     match dir.read(gitignore::FILE) {
-        Ok(Some(bytes)) => Ok(outer.with(folder, Rules::from_bytes(&bytes))),
+        Ok(Some(bytes)) => Ok(outer.with(folder, move || Rules::from_bytes(&bytes))),
         Err(error) if Obstacle::behind(&error).is_none() => Err(error),
         _ => Ok(outer.clone()),
     }

@@ -11,6 +11,8 @@ pub enum Access {
     Read,
     /// Created if missing; written in place.
     Update,
+    /// The same, but created so that only its owner can read it.
+    UpdatePrivate,
     /// Created if missing; every write goes to the end.
     Append,
     /// Must not exist yet; only its owner can read it.

@@ -2,9 +2,9 @@
 
 use std::fs::{File, Permissions};
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::{PermissionsExt, fchown};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
 
@@ -30,6 +30,7 @@ impl Folder {
         let (flags, mode) = match access {
             Access::Read => (OFlags::RDONLY, 0),
             Access::Update => (OFlags::RDWR | OFlags::CREATE, 0o666),
+            Access::UpdatePrivate => (OFlags::RDWR | OFlags::CREATE, 0o600),
             Access::Append => (OFlags::RDWR | OFlags::CREATE | OFlags::APPEND, 0o666),
             Access::CreatePrivate => (OFlags::RDWR | OFlags::CREATE | OFlags::EXCL, 0o600),
         };
@@ -60,8 +61,24 @@ impl Folder {
         Ok(entries)
     }
 
-    pub fn create_folder(&self, name: &[u8]) -> io::Result<()> {
-        Ok(fs::mkdirat(&self.0, name, Mode::from_raw_mode(0o777))?)
+    pub fn create_folder(&self, name: &[u8], mode: u32) -> io::Result<()> {
+        Ok(fs::mkdirat(&self.0, name, Mode::from_raw_mode(mode as fs::RawMode))?)
+    }
+
+    pub fn read_link(&self, name: &[u8]) -> io::Result<Vec<u8>> {
+        Ok(fs::readlinkat(&self.0, name, Vec::new())?.into_bytes())
+    }
+
+    pub fn create_link(&self, name: &[u8], target: &[u8]) -> io::Result<()> {
+        Ok(fs::symlinkat(target, &self.0, name)?)
+    }
+
+    pub fn set_mode(&self, mode: u32) -> io::Result<()> {
+        Ok(fs::fchmod(&self.0, Mode::from_raw_mode(mode as fs::RawMode))?)
+    }
+
+    pub fn try_set_owner(&self, owner: (u32, u32)) {
+        try_set_owner(&self.0, owner);
     }
 
     pub fn rename(&self, name: &[u8], folder: &Self, new_name: &[u8]) -> io::Result<()> {
@@ -85,6 +102,15 @@ impl Folder {
     }
 }
 
+/// Where programs keep what a user would miss, but did not write.
+pub fn state_folder() -> Option<PathBuf> {
+    let chosen =
+        std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    let usual =
+        if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/state" };
+    chosen.or_else(|| Some(std::env::home_dir()?.join(usual)))
+}
+
 pub fn stat(file: &File) -> io::Result<Stat> {
     Ok(convert(&fs::fstat(file)?))
 }
@@ -94,7 +120,7 @@ pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
 }
 
 /// Only root can give a file away, and only a member can give it to a group. Others keep it.
-pub fn try_set_owner(file: &File, (user, group): (u32, u32)) {
+pub fn try_set_owner(file: &impl AsFd, (user, group): (u32, u32)) {
     let _ = fchown(file, Some(user), Some(group)).or_else(|_| fchown(file, None, Some(group)));
 }
 

@@ -9,6 +9,8 @@ use crate::clock;
 
 pub const COLUMNS: [&str; 6] = ["Timestamp", "Version", "Impact", "File", "Snapshot", "Summary"];
 
+const TIME: &str = "%Y-%m-%d %H:%M";
+
 /// What a cell holds when there is nothing to say.
 pub const NONE: &str = "-";
 
@@ -34,13 +36,18 @@ impl LogRow {
     /// An event of now, with no version and no snapshot.
     pub(crate) fn new(impact: impl Display, file: impl Display, summary: &str) -> Self {
         Self {
-            timestamp: clock::now().format("%Y-%m-%d %H:%M").to_string(),
+            timestamp: clock::now().format(TIME).to_string(),
             version: NONE.to_owned(),
             impact: impact.to_string(),
             file: file.to_string(),
             snapshot: NONE.to_owned(),
             summary: summary.to_owned(),
         }
+    }
+
+    /// The same event at another time, in seconds since the epoch.
+    pub(crate) fn at(self, time: i64) -> Self {
+        Self { timestamp: clock::local(time).format(TIME).to_string(), ..self }
     }
 
     pub(super) fn to_line(&self) -> String {

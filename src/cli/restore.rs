@@ -1,0 +1,66 @@
+use std::path::PathBuf;
+
+use super::going_back::Flags;
+use super::ui::Ui;
+use crate::bucket::Version;
+use crate::error::{Error, Result};
+use crate::project::Project;
+use crate::text::shell_word;
+use crate::turn::Moment;
+
+/// Put files back exactly as a checkpoint holds them
+///
+/// Nothing is merged and nothing is removed. With only paths, each comes from the newest checkpoint
+/// in which it exists and differs from now.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Files or folders [default: all]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// As they were before turn N, or before the undo uN
+    #[arg(long, value_name = "N", group = "moment")]
+    before: Option<String>,
+    /// As they were after turn N, or after the undo uN
+    #[arg(long, value_name = "N", group = "moment")]
+    after: Option<String>,
+    /// As they were at step K of that turn; with --before, when that step began
+    #[arg(long, value_name = "K", requires = "moment", value_parser = clap::value_parser!(u32).range(1..))]
+    step: Option<u32>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Args {
+    pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
+        if let [_, .., last] = self.paths.as_slice()
+            && last.to_string_lossy().parse::<Version>().is_ok()
+            && !project.knows(last)
+        {
+            let words: Vec<_> =
+                self.paths.iter().map(|it| shell_word(it.as_os_str().as_encoded_bytes())).collect();
+            return Err(Error::usage("restore works on turns; versions belong to rollback").hint(
+                format!("try: {}", project.command(&format!("rollback {}", words.join(" ")))),
+            ));
+        }
+        let moment = self.moment()?;
+        self.flags
+            .run("restore", self.paths, project, ui, |options, _| project.restore(moment, options))
+    }
+
+    fn moment(&self) -> Result<Option<Moment>> {
+        let Some(word) = self.before.as_ref().or(self.after.as_ref()) else { return Ok(None) };
+        let undo = word.strip_prefix(['u', 'U']).and_then(|number| number.parse().ok());
+        Ok(Some(match (undo, self.step, self.before.is_some()) {
+            (Some(_), Some(_), _) => {
+                return Err(Error::usage("only a turn has steps").hint("leave --step out"));
+            }
+            (Some(id), None, true) => Moment::BeforeUndo(id),
+            (Some(id), None, false) => Moment::AfterUndo(id),
+            (None, None | Some(1), true) => Moment::Before(word.parse()?),
+            (None, None, false) => Moment::After(word.parse()?),
+            (None, Some(step), is_before) => {
+                Moment::Step(word.parse()?, step - u32::from(is_before))
+            }
+        }))
+    }
+}

@@ -1,0 +1,56 @@
+use std::path::PathBuf;
+
+use super::going_back::Flags;
+use super::ui::Ui;
+use crate::error::{Error, Result};
+use crate::project::Project;
+use crate::text::shell_word;
+use crate::turn::TurnRef;
+
+/// Take back everything that one turn did
+///
+/// Whatever made the change is undone: an edit tool, a script, `rm -rf`. What you did since is kept,
+/// even in the same file. If the same lines were edited since, nothing is changed and the exit code
+/// is 4. Repeat it to go further back; `ckpt redo` takes it back.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The turn's number, or `last` [default: the newest that changed something and is not undone]
+    #[arg(value_name = "N")]
+    turn: Option<String>,
+    #[arg(hide = true)]
+    guesses: Vec<String>,
+    /// Only these files or folders
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    only: Vec<PathBuf>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Args {
+    pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
+        let turn = self.turn.as_deref().and_then(|word| word.parse().ok());
+        if self.turn.is_some() && turn.is_none() || !self.guesses.is_empty() {
+            return Err(self.files_for_a_turn(project, turn.is_some()));
+        }
+        self.flags.run("undo", self.only, project, ui, |options, agreed| {
+            // Another turn may have ended while the user read the plan.
+            let agreed = agreed.and_then(|plan| plan.turns.first().copied()).map(TurnRef::Number);
+            project.undo(agreed.or(turn), options)
+        })
+    }
+
+    fn files_for_a_turn(&self, project: &Project, has_turn: bool) -> Error {
+        let words: Vec<_> = self.turn.iter().chain(&self.guesses).map(shell_word).collect();
+        let (turn, files) = words.split_at(usize::from(has_turn));
+        let files = files.join(" ");
+        let only = project.command(
+            &["undo", &turn.concat(), "--only", &files].join(" ").replace("undo  ", "undo "),
+        );
+        Error::usage("undo takes a turn's number, not a file")
+            .hint(format!(
+                "to take back an edit that was snapped: {}",
+                project.command(&format!("rollback {files}"))
+            ))
+            .hint(format!("to take back part of a turn: {only}"))
+    }
+}

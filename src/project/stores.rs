@@ -1,0 +1,23 @@
+//! Where turn stores live: outside the project, so that they survive what they protect against.
+
+use std::env;
+use std::path::{self, Path, PathBuf};
+
+use crate::disk;
+
+/// `CKPT_HOME`, or the platform's per-user state folder.
+pub fn home() -> Option<PathBuf> {
+    match env::var_os("CKPT_HOME").filter(|home| !home.is_empty()) {
+        Some(home) => path::absolute(home).ok(),
+        None => Some(disk::state_folder()?.join("ckpt")),
+    }
+}
+
+/// The name is for people who look around; the hash is what tells roots apart.
+pub fn folder_for(root: &Path) -> Option<PathBuf> {
+    let name = root.file_name().unwrap_or_default().as_encoded_bytes().iter();
+    let name: String =
+        name.filter(|it| it.is_ascii_alphanumeric()).take(32).map(|&it| char::from(it)).collect();
+    let hash = blake3::hash(root.as_os_str().as_encoded_bytes()).to_hex();
+    Some(home()?.join(format!("{name}_{}", &hash[..16])))
+}

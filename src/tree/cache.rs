@@ -1,0 +1,96 @@
+//! The stat cache: what the last scan saw, so that the next reads only what changed.
+//!
+//! It is written in place and never synced. One that is torn fails its checksum, and costs a scan.
+
+use std::collections::HashMap;
+use std::io;
+
+use serde::{Deserialize, Serialize};
+
+use super::Objects;
+use super::state::{Id, Stamp, State};
+use crate::disk::RelPath;
+use crate::project::guard::Skip;
+
+pub const FILE: &str = "cache";
+
+/// Keys the checksum, so that a cache in another layout fails it.
+const LAYOUT: &[u8; 32] = b"ckpt stat cache, layout 1.......";
+
+/// Folders stay encoded until a thread gets to them.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Cache<'a> {
+    /// What holds the content that it names.
+    packs: Vec<(&'a str, u64)>,
+    pub files: usize,
+    #[serde(borrow)]
+    folders: HashMap<&'a bstr::BStr, &'a bstr::BStr>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Folder<'a> {
+    /// `None` if it was too fresh to trust.
+    pub stamp: Option<Stamp>,
+    /// Stands for every rule that the verdicts below depend on.
+    pub rules: Id,
+    pub tree: Id,
+    #[serde(borrow)]
+    pub names: Vec<Seen<'a>>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Seen<'a> {
+    #[serde(borrow)]
+    pub name: &'a bstr::BStr,
+    /// What the rules said of it, and whether it was a folder then.
+    pub verdict: Option<(Option<Skip>, bool)>,
+    /// `None` if it has to be looked at again.
+    pub stamp: Option<Stamp>,
+    pub state: State,
+    pub tree: Option<Id>,
+}
+
+impl<'a> Cache<'a> {
+    pub fn read(objects: &Objects) -> Vec<u8> {
+        objects.store.read(FILE).ok().flatten().unwrap_or_default()
+    }
+
+    /// Empty unless `bytes` is whole and everything that it relies on is still there.
+    pub fn parse(bytes: &'a [u8], objects: &Objects) -> Self {
+        let parse = || -> Option<Self> {
+            let (body, checksum) = bytes.split_last_chunk::<32>()?;
+            (blake3::keyed_hash(LAYOUT, body) == *checksum)
+                .then(|| postcard::from_bytes(body).ok())?
+        };
+        let is_there = |&(name, size): &(&str, u64)| {
+            objects.packs.iter().any(|pack| pack.name == name && pack.size == size)
+        };
+        parse().filter(|cache| cache.packs.iter().all(is_there)).unwrap_or_default()
+    }
+
+    pub fn folder(&self, path: &RelPath) -> Option<Folder<'a>> {
+        postcard::from_bytes(self.folders.get(bstr::BStr::new(path.as_bytes()))?).ok()
+    }
+
+    /// The folders of a new scan: each with its new record, or with none if the old one stands.
+    pub fn updated(&self, files: usize, folders: &'a [(RelPath, Option<Vec<u8>>)]) -> Self {
+        let folders = folders.iter().filter_map(|(path, record)| {
+            let path = bstr::BStr::new(path.as_bytes());
+            Some((
+                path,
+                record.as_ref().map(bstr::BStr::new).or_else(|| self.folders.get(path).copied())?,
+            ))
+        });
+        Self { packs: Vec::new(), files, folders: folders.collect() }
+    }
+
+    /// Everything that it names must be in `objects`, and sealed.
+    pub fn write(mut self, objects: &'a Objects) -> io::Result<()> {
+        self.packs = objects.packs.iter().map(|pack| (pack.name.as_str(), pack.size)).collect();
+        let size = self.folders.iter().map(|(path, it)| path.len() + it.len() + 8).sum::<usize>();
+        let buffer = Vec::with_capacity(size + 64 * (self.packs.len() + 1));
+        let mut bytes = postcard::to_extend(&self, buffer).map_err(io::Error::other)?;
+        bytes.extend(*blake3::keyed_hash(LAYOUT, &bytes).as_bytes());
+        objects.store.private_updater(FILE)?.overwrite(&bytes)
+    }
+}

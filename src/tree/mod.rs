@@ -1,0 +1,23 @@
+//! Whole trees: scanning one, storing it once, comparing two, and writing the difference back.
+//!
+//! Why nothing is lost: content is named by its hash and checked whenever it is read, so what comes
+//! back is what went in, or an error. A path's [`State`] keeps "absent" apart from "skipped", so
+//! what was not seen is never taken for what was not there. And [`apply`] replaces a path only
+//! while it is in the state that the caller has stored.
+
+mod apply;
+mod cache;
+mod checkpoint;
+mod objects;
+mod pack;
+mod pack_writer;
+mod probe;
+mod scan;
+mod state;
+
+pub use apply::apply;
+pub use checkpoint::{Checkpoint, Delta, Overlay};
+pub use objects::Objects;
+pub use probe::probe;
+pub use scan::{ScanRules, scan};
+pub use state::{Id, State};

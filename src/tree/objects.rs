@@ -1,0 +1,176 @@
+//! Content by hash: stored once, compressed, and checked on the way out.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::io::{self, Read, Write};
+use std::sync::{Arc, Mutex};
+
+use super::Id;
+use super::checkpoint::Parsed;
+use super::pack::{self, MAX_SHARED, Pack, Slot};
+use super::pack_writer::{PackWriter, locked};
+use crate::disk::{Dir, Reader, Staged};
+
+const PACKS: &str = "packs";
+pub(super) const PURGED: &str = "purged";
+const FRAMES_KEPT: usize = 16;
+
+type FrameKey = (String, u64);
+
+/// The caller holds the store's lock. After an error in storing, it must not go on storing.
+pub struct Objects {
+    /// The store's own folder.
+    pub(super) store: Dir,
+    pub(super) packs: Vec<Pack>,
+    pub(super) writer: PackWriter,
+    pub(super) purged: HashSet<Id>,
+    pub(super) parsed: Mutex<HashMap<Id, Parsed>>,
+    /// What the writer has been given.
+    added: Mutex<HashSet<Id>>,
+    frames: Mutex<VecDeque<(FrameKey, Arc<Vec<u8>>)>>,
+}
+
+impl Objects {
+    pub fn open(store: &Dir) -> io::Result<Self> {
+        let dir = store.create_child_with_mode(PACKS.as_bytes(), 0o700)?;
+        let mut packs = Vec::new();
+        for (name, _) in dir.list()? {
+            if Staged::is_temporary(&name) {
+                dir.remove(&name)?;
+            } else if let (Some(stat), Ok(name)) = (dir.stat(&name)?, String::from_utf8(name))
+                && name.ends_with(pack::EXTENSION)
+            {
+                packs.push(Pack::new(&dir, name, stat.size));
+            }
+        }
+        // Most lookups end in the largest.
+        packs.sort_by_key(|pack| std::cmp::Reverse(pack.size));
+        let purged = store.read(PURGED)?.unwrap_or_default();
+        let purged = purged.as_chunks().0.iter().copied().map(Id).collect();
+        let (writer, (parsed, added, frames)) = (PackWriter::new(&dir), Default::default());
+        Ok(Self { store: store.clone(), packs, writer, purged, parsed, added, frames })
+    }
+
+    /// Whether a sealed pack lists it. [`Self::is_intact`] also reads it.
+    pub fn has(&self, id: Id) -> bool {
+        self.packs.iter().any(|pack| pack.find(id).is_some())
+    }
+
+    pub fn is_intact(&self, id: Id) -> bool {
+        self.intact_slot(id).is_ok()
+    }
+
+    pub fn put(&self, bytes: &[u8]) -> io::Result<Id> {
+        self.put_bytes(bytes, false, Self::has)
+    }
+
+    /// Stores a file unless `is_stored` says that it is. `None` if the file cannot be read.
+    pub(super) fn put_file(
+        &self,
+        file: &Reader,
+        is_stored: fn(&Self, Id) -> bool,
+    ) -> io::Result<Option<(Id, u64)>> {
+        if file.stat.size <= MAX_SHARED {
+            let Ok(bytes) = file.read_range(0, u64::MAX) else { return Ok(None) };
+            return Ok(Some((self.put_bytes(&bytes, false, is_stored)?, bytes.len() as u64)));
+        }
+        let Ok(id) = file.hash().map(Id::from) else { return Ok(None) };
+        if is_stored(self, id) || locked(&self.added).contains(&id) {
+            return Ok(Some((id, file.stat.size)));
+        }
+        // The file may have changed since it was hashed; what counts is what is stored.
+        let stored = self.writer.add_large(|mut frame| file.copy_to(&mut frame).map(Id::from))?;
+        locked(&self.added).insert(stored.0);
+        Ok(Some(stored))
+    }
+
+    pub(super) fn put_bytes(
+        &self,
+        bytes: &[u8],
+        is_record: bool,
+        is_stored: fn(&Self, Id) -> bool,
+    ) -> io::Result<Id> {
+        let id = Id::of(bytes);
+        if is_stored(self, id) || !locked(&self.added).insert(id) {
+            return Ok(id);
+        }
+        if bytes.len() as u64 <= MAX_SHARED {
+            self.writer.add_small(id, bytes, is_record)?;
+        } else {
+            self.writer.add_large(|frame| frame.write_all(bytes).map(|()| id))?;
+        }
+        Ok(id)
+    }
+
+    /// Makes everything that was put durable and readable, and says whether there was anything.
+    pub fn seal(&mut self) -> io::Result<bool> {
+        let pack = self.writer.finish()?;
+        let is_new = pack.is_some();
+        self.packs.extend(pack);
+        locked(&self.added).clear();
+        Ok(is_new)
+    }
+
+    pub fn read(&self, id: Id) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.copy_to(id, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Writes nothing unless the object is intact.
+    pub fn copy_to(&self, id: Id, sink: &mut dyn Write) -> io::Result<()> {
+        let (pack, slot) = self.intact_slot(id)?;
+        self.copy_slot(pack, slot, sink)
+    }
+
+    /// A damaged object may have been stored again, in another pack.
+    fn intact_slot(&self, id: Id) -> io::Result<(&Pack, Slot)> {
+        let mut found = self.packs.iter().filter_map(|pack| Some((pack, pack.find(id)?)));
+        let intact =
+            found.find(|&(pack, slot)| self.copy_slot(pack, slot, &mut io::sink()).is_ok());
+        intact.ok_or_else(|| damaged(id))
+    }
+
+    /// Fails, once it has written them, if the bytes are not the ones that were stored.
+    pub(super) fn copy_slot(
+        &self,
+        pack: &Pack,
+        slot: Slot,
+        sink: &mut dyn Write,
+    ) -> io::Result<()> {
+        let mut hasher = blake3::Hasher::new();
+        let mut emit = |bytes: &[u8]| {
+            hasher.update(bytes);
+            sink.write_all(bytes)
+        };
+        if slot.size <= MAX_SHARED {
+            let (frame, start) = (self.shared_frame(pack, slot.frame)?, slot.offset as usize);
+            emit(frame.get(start..start.saturating_add(slot.size as usize)).unwrap_or_default())?;
+        } else {
+            let (mut frame, mut chunk) =
+                (pack.frame(slot.frame)?.take(slot.size), vec![0; 128 << 10]);
+            while let length @ 1.. = frame.read(&mut chunk)? {
+                emit(&chunk[..length])?;
+            }
+        }
+        if Id::from(hasher.finalize()) == slot.id { Ok(()) } else { Err(damaged(slot.id)) }
+    }
+
+    fn shared_frame(&self, pack: &Pack, offset: u64) -> io::Result<Arc<Vec<u8>>> {
+        let (key, mut frames) = ((pack.name.clone(), offset), locked(&self.frames));
+        if let Some((_, frame)) = frames.iter().find(|(kept, _)| *kept == key) {
+            return Ok(frame.clone());
+        }
+        let mut bytes = Vec::new();
+        // What decoded before any damage is still good, and the hash tells which objects those are.
+        let _ = pack.frame(offset)?.take(2 * MAX_SHARED).read_to_end(&mut bytes);
+        let frame = Arc::new(bytes);
+        frames.truncate(FRAMES_KEPT - 1);
+        frames.push_front((key, frame.clone()));
+        Ok(frame)
+    }
+}
+
+/// [`crate::error::Error::io`] knows this kind as damage to a store.
+pub(super) fn damaged(id: Id) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, format!("stored data {id:?} is missing or damaged"))
+}

@@ -1,0 +1,111 @@
+//! Reading a pack. Its index is read a page at a time, so a lookup costs the same in any tree.
+
+use std::io::{self, BufReader, Read};
+use std::sync::OnceLock;
+
+use super::Id;
+use crate::disk::{Dir, Reader};
+
+pub const EXTENSION: &str = ".pack";
+pub const MAGIC: &[u8; 8] = b"ckptpack";
+/// Objects up to this size share frames, and are handled in memory.
+pub const MAX_SHARED: u64 = 1 << 20;
+
+const SLOT_SIZE: usize = 52;
+const FOOTER_SIZE: u64 = 16;
+const SLOTS_IN_PAGE: usize = 128;
+
+/// Where an object is in a pack.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Slot {
+    pub frame: u64,
+    pub offset: u32,
+    pub size: u64,
+    pub id: Id,
+}
+
+impl Slot {
+    pub fn encode(&self) -> Vec<u8> {
+        let Self { frame, offset, size, id } = self;
+        [&id.0[..], &frame.to_le_bytes(), &offset.to_le_bytes(), &size.to_le_bytes()].concat()
+    }
+
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        let (id, rest) = bytes.split_first_chunk()?;
+        let (frame, rest) = rest.split_first_chunk()?;
+        let (offset, rest) = rest.split_first_chunk()?;
+        let (frame, offset) = (u64::from_le_bytes(*frame), u32::from_le_bytes(*offset));
+        Some(Self { frame, offset, size: u64::from_le_bytes(*rest.first_chunk()?), id: Id(*id) })
+    }
+}
+
+/// It keeps no file open, so any number of packs can be at hand.
+pub struct Pack {
+    dir: Dir,
+    pub name: String,
+    pub size: u64,
+    index: OnceLock<Option<Index>>,
+}
+
+struct Index {
+    start: u64,
+    slots: usize,
+    pages: Vec<OnceLock<Vec<u8>>>,
+}
+
+impl Pack {
+    pub fn new(dir: &Dir, name: String, size: u64) -> Self {
+        Self { dir: dir.clone(), name, size, index: OnceLock::new() }
+    }
+
+    pub fn open(&self) -> io::Result<Reader> {
+        self.dir.reader(&self.name)?.ok_or_else(|| io::ErrorKind::NotFound.into())
+    }
+
+    /// A pack that is damaged has nothing to find.
+    pub fn find(&self, id: Id) -> Option<Slot> {
+        let index = self.index()?;
+        let (mut low, mut high) = (0, index.slots);
+        while low < high {
+            let middle = low.midpoint(high);
+            let slot = self.slot(index, middle)?;
+            match slot.id.cmp(&id) {
+                std::cmp::Ordering::Equal => return Some(slot),
+                std::cmp::Ordering::Less => low = middle + 1,
+                std::cmp::Ordering::Greater => high = middle,
+            }
+        }
+        None
+    }
+
+    /// The decoded frame that starts at `offset`.
+    pub fn frame(&self, offset: u64) -> io::Result<impl Read + use<>> {
+        let file = BufReader::with_capacity(32 << 10, self.open()?.into_file_at(offset)?);
+        Ok(zstd::Decoder::with_buffer(file)?.single_frame())
+    }
+
+    fn index(&self) -> Option<&Index> {
+        let read = || {
+            let end = self.size.checked_sub(FOOTER_SIZE)?;
+            let footer = self.open().ok()?.read_range(end, FOOTER_SIZE).ok()?;
+            let slots = u64::from_le_bytes(footer.strip_suffix(MAGIC)?.try_into().ok()?);
+            // The count has to fit the file before anything is sized by it.
+            let start = end.checked_sub(slots.checked_mul(SLOT_SIZE as u64)?)?;
+            let slots = usize::try_from(slots).ok()?;
+            Some(Index {
+                start,
+                slots,
+                pages: vec![OnceLock::new(); slots.div_ceil(SLOTS_IN_PAGE)],
+            })
+        };
+        self.index.get_or_init(read).as_ref()
+    }
+
+    fn slot(&self, index: &Index, at: usize) -> Option<Slot> {
+        const PAGE_SIZE: u64 = (SLOTS_IN_PAGE * SLOT_SIZE) as u64;
+        let page = at / SLOTS_IN_PAGE;
+        let read = || self.open()?.read_range(index.start + page as u64 * PAGE_SIZE, PAGE_SIZE);
+        let page = index.pages[page].get_or_init(|| read().unwrap_or_default());
+        Slot::decode(page.get(at % SLOTS_IN_PAGE * SLOT_SIZE..)?)
+    }
+}

@@ -1,0 +1,157 @@
+//! Writing a pack, from several threads at once.
+
+use std::io::{self, BufWriter, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::Id;
+use super::pack::{EXTENSION, MAGIC, Pack, Slot};
+use crate::disk::{Dir, Staged};
+
+const LEVEL: i32 = 1;
+/// Source files compress far better side by side, but reading one means decoding its whole frame.
+const CONTENT_FRAME: usize = 256 << 10;
+/// Trees are read on every change, so theirs are smaller.
+const RECORD_FRAME: usize = 16 << 10;
+pub const MAX_THREADS: usize = 8;
+
+pub struct PackWriter {
+    dir: Dir,
+    /// None until there is something to write.
+    output: Mutex<Option<Output>>,
+    /// One for each thread, so that they compress side by side.
+    content: [Mutex<Frame>; MAX_THREADS],
+    records: Mutex<Frame>,
+}
+
+#[derive(Default)]
+struct Frame {
+    bytes: Vec<u8>,
+    slots: Vec<Slot>,
+    compressor: Option<zstd::bulk::Compressor<'static>>,
+}
+
+struct Output {
+    staged: Staged,
+    hasher: blake3::Hasher,
+    length: u64,
+    slots: Vec<Slot>,
+}
+
+/// A panic ends the operation, so a poisoned lock is never relied on.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl PackWriter {
+    pub fn new(dir: &Dir) -> Self {
+        let (output, content, records) = Default::default();
+        Self { dir: dir.clone(), output, content, records }
+    }
+
+    /// `bytes` is at most [`super::pack::MAX_SHARED`] long.
+    pub fn add_small(&self, id: Id, bytes: &[u8], is_record: bool) -> io::Result<()> {
+        let thread = rayon::current_thread_index().unwrap_or(0) % MAX_THREADS;
+        let (frame, full) = match is_record {
+            true => (&self.records, RECORD_FRAME),
+            false => (&self.content[thread], CONTENT_FRAME),
+        };
+        let frame = &mut *locked(frame);
+        let (offset, size) = (frame.bytes.len() as u32, bytes.len() as u64);
+        frame.slots.push(Slot { frame: 0, offset, size, id });
+        frame.bytes.extend_from_slice(bytes);
+        if frame.bytes.len() >= full { self.flush(frame) } else { Ok(()) }
+    }
+
+    /// Gives `write` a frame of its own, to fill with one object whose id and size it returns.
+    pub fn add_large(
+        &self,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<Id>,
+    ) -> io::Result<(Id, u64)> {
+        self.with_output(|output| {
+            let frame = output.length;
+            let mut counted = Counted(zstd::Encoder::new(&mut *output, LEVEL)?, 0);
+            let id = write(&mut counted)?;
+            let Counted(encoder, size) = counted;
+            encoder.finish()?;
+            output.slots.push(Slot { frame, offset: 0, size, id });
+            Ok((id, size))
+        })
+    }
+
+    /// Makes what was added durable, as a new pack.
+    pub fn finish(&self) -> io::Result<Option<Pack>> {
+        for frame in self.content.iter().chain([&self.records]) {
+            self.flush(&mut locked(frame))?;
+        }
+        let Some(mut output) = locked(&self.output).take() else { return Ok(None) };
+        let mut slots = std::mem::take(&mut output.slots);
+        slots.sort_unstable_by_key(|slot| slot.id);
+        let mut index = BufWriter::with_capacity(CONTENT_FRAME, &mut output);
+        slots.iter().try_for_each(|slot| index.write_all(&slot.encode()))?;
+        index.write_all(&[(slots.len() as u64).to_le_bytes(), *MAGIC].concat())?;
+        index.into_inner()?;
+
+        let name = format!("{}{EXTENSION}", &output.hasher.finalize().to_hex()[..32]);
+        output.staged.publish(&self.dir, &name)?;
+        self.dir.sync()?;
+        Ok(Some(Pack::new(&self.dir, name, output.length)))
+    }
+
+    fn flush(&self, frame: &mut Frame) -> io::Result<()> {
+        if frame.slots.is_empty() {
+            return Ok(());
+        }
+        let compressor = match &mut frame.compressor {
+            Some(compressor) => compressor,
+            none => none.insert(zstd::bulk::Compressor::new(LEVEL)?),
+        };
+        let compressed = compressor.compress(&frame.bytes)?;
+        frame.bytes.clear();
+        self.with_output(|output| {
+            let start = output.length;
+            output.slots.extend(frame.slots.drain(..).map(|slot| Slot { frame: start, ..slot }));
+            output.write_all(&compressed)
+        })
+    }
+
+    fn with_output<T>(&self, write: impl FnOnce(&mut Output) -> io::Result<T>) -> io::Result<T> {
+        write(match &mut *locked(&self.output) {
+            Some(output) => output,
+            none => {
+                let (hasher, length, slots) = Default::default();
+                none.insert(Output { staged: Staged::new(&self.dir)?, hasher, length, slots })
+            }
+        })
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        const WRITE_BEHIND: u64 = 8 << 20;
+        let written = self.staged.file.write(bytes)?;
+        self.hasher.update(&bytes[..written]);
+        let before = self.length;
+        self.length += written as u64;
+        // The disk works while the scan does, and the final sync finds little left.
+        if before / WRITE_BEHIND != self.length / WRITE_BEHIND {
+            self.staged.file.start_sync();
+        }
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+struct Counted<W>(W, u64);
+
+impl<W: Write> Write for Counted<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).inspect(|&written| self.1 += written as u64)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}

@@ -1,0 +1,61 @@
+//! The state of one path, straight from the disk and whatever the ignore rules say.
+
+use std::io;
+
+use super::{Id, Objects, State};
+use crate::disk::{Dir, Kind, Obstacle, Reader, RelPath, Stat};
+use crate::project::guard::Skip;
+
+/// Looks at `path`, and stores its content so that it is certain to come back.
+pub fn probe(root: &Dir, objects: &Objects, path: &RelPath, max_size: u64) -> io::Result<State> {
+    state_at(root, path, max_size, |file| objects.put_file(file, Objects::is_intact))
+}
+
+/// Looks at `path`, and stores nothing.
+pub fn look(root: &Dir, path: &RelPath) -> io::Result<State> {
+    state_at(root, path, u64::MAX, |file| Ok(Some((file.hash()?.into(), file.stat.size))))
+}
+
+fn state_at(
+    root: &Dir,
+    path: &RelPath,
+    max_size: u64,
+    identify: impl FnOnce(&Reader) -> io::Result<Option<(Id, u64)>>,
+) -> io::Result<State> {
+    let found = root.descend(&path.parent()).and_then(|dir| {
+        dir.map_or(Ok(None), |dir| Ok(dir.stat(path.name())?.map(|stat| (dir, stat))))
+    });
+    match found {
+        Ok(Some((dir, stat))) => state_of(&dir, path.name(), &stat, max_size, identify),
+        Ok(None) => Ok(State::Absent),
+        // In a tree a symlink is a link, and has nothing below it.
+        Err(error) if Obstacle::behind(&error).is_some() => Ok(State::Absent),
+        Err(_) => Ok(State::UNREADABLE),
+    }
+}
+
+/// Only an error of `identify` is an error. What cannot be read is skipped.
+pub fn state_of(
+    dir: &Dir,
+    name: &[u8],
+    stat: &Stat,
+    max_size: u64,
+    identify: impl FnOnce(&Reader) -> io::Result<Option<(Id, u64)>>,
+) -> io::Result<State> {
+    let state = match stat.kind {
+        Kind::Folder => Some(State::Folder { mode: stat.mode }),
+        Kind::Special => {
+            Some(State::Skipped { why: Skip::Special, stamp: Some(Default::default()) })
+        }
+        Kind::Symlink => dir.read_link(name).ok().map(|it| State::Symlink { target: it.into() }),
+        Kind::File if stat.size > max_size => Some(State::skipped(Skip::ExceedsSizeLimit, stat)),
+        Kind::File => match dir.reader_of_known_file(name) {
+            Ok(None) => Some(State::Absent),
+            Ok(Some(file)) => {
+                identify(&file)?.map(|(id, size)| State::File { id, mode: file.stat.mode, size })
+            }
+            Err(_) => None,
+        },
+    };
+    Ok(state.unwrap_or_else(|| State::skipped(Skip::Unreadable, stat)))
+}

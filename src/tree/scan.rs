@@ -1,0 +1,278 @@
+//! Capturing a project as a tree.
+//!
+//! Every name is stat'ed, in parallel and relative to its open folder. A folder is listed again only
+//! if its own stat moved, a file is read only if its stat moved, and ignore rules are consulted only
+//! for new names or when the rules changed.
+
+use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use rayon::prelude::*;
+
+use super::cache::{Cache, Folder, Seen};
+use super::pack_writer::{MAX_THREADS, locked};
+use super::probe::state_of;
+use super::state::{Entry, Id, Stamp, State};
+use super::{Checkpoint, Objects};
+use crate::disk::{Dir, Kind, RelPath, Stat};
+use crate::project::gitignore::{self, Rules, Stack};
+use crate::project::guard::{CACHE_TAG, Candidate, Guards, IGNORE_FILE, Skip};
+use crate::project::{Progress, Project, settings};
+
+/// Folders deeper than this count as unreadable: each level holds a descriptor and some stack.
+const MAX_DEPTH: usize = 128;
+
+pub struct ScanRules {
+    pub ckptignore: String,
+    pub max_file_size: u64,
+}
+
+struct Scanner<'a> {
+    project: &'a Project,
+    objects: &'a Objects,
+    cache: &'a Cache<'a>,
+    guards: LazyLock<Guards, Box<dyn FnOnce() -> Guards + Send + 'a>>,
+    max_file_size: u64,
+    max_files: usize,
+    /// Nanoseconds since the epoch.
+    started: i64,
+    files: AtomicUsize,
+    /// Each folder met, with its new record for the cache if it needs one.
+    folders: Mutex<Vec<(RelPath, Option<Vec<u8>>)>>,
+}
+
+/// A folder, and the rules that reach it from above.
+#[derive(Clone)]
+struct Place {
+    dir: Dir,
+    path: RelPath,
+    gitignore: Stack,
+    inherited: Option<Skip>,
+    /// Changes whenever any of those rules does.
+    rules: Id,
+}
+
+/// Stores the project's tree, then whatever `complete` adds to make it a checkpoint, as one pack.
+pub fn scan(
+    project: &Project,
+    objects: &mut Objects,
+    rules: &ScanRules,
+    complete: impl FnOnce(&Objects, Checkpoint) -> io::Result<Checkpoint>,
+) -> io::Result<Checkpoint> {
+    let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    let bytes = Cache::read(objects);
+    let cache = Cache::parse(&bytes, objects);
+    let guards = || Guards::new(&settings::Settings::default(), &rules.ckptignore);
+    let (files, folders) = Default::default();
+    let scanner = Scanner {
+        project,
+        objects,
+        cache: &cache,
+        guards: LazyLock::new(Box::new(guards)),
+        max_file_size: rules.max_file_size,
+        max_files: max_files(),
+        started: since_epoch.as_nanos() as i64,
+        files,
+        folders,
+    };
+    let top = Place {
+        dir: project.dir.clone(),
+        path: RelPath::ROOT,
+        gitignore: Stack::default(),
+        inherited: None,
+        rules: Id::of(rules.ckptignore.as_bytes()),
+    };
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20).build();
+    let tree = pool.map_err(io::Error::other)?.install(|| scanner.folder(top))?;
+    let tree = tree.ok_or_else(|| io::Error::other("the root cannot be listed"))?;
+    let checkpoint = complete(objects, Checkpoint { tree, overlay: None })?;
+
+    let files = scanner.files.load(Relaxed);
+    let folders = std::mem::take(&mut *locked(&scanner.folders));
+    drop(scanner);
+    objects.seal()?;
+    if folders.iter().any(|(_, record)| record.is_some()) {
+        // Without it the next scan is slower, and no less right.
+        let _ = cache.updated(files, &folders).write(objects);
+    }
+    Ok(checkpoint)
+}
+
+fn max_files() -> usize {
+    #[cfg(debug_assertions)]
+    if let Some(limit) = std::env::var("CKPT_TEST_MAX_FILES").ok().and_then(|it| it.parse().ok()) {
+        return limit;
+    }
+    2_000_000
+}
+
+impl Scanner<'_> {
+    /// `None` if it cannot be listed.
+    fn folder(&self, mut place: Place) -> io::Result<Option<Id>> {
+        let cached = self.cache.folder(&place.path);
+        let known = cached.as_ref().map_or(&[][..], |folder| &folder.names);
+        let stamp = self.trusted(&place.dir.stat_self()?);
+        let listing;
+        let names: Vec<(&[u8], Option<&Seen>)> =
+            if stamp.is_some() && cached.as_ref().is_some_and(|it| it.stamp == stamp) {
+                known.iter().map(|seen| (&**seen.name, Some(seen))).collect()
+            } else {
+                let Ok(listed) = place.dir.list() else { return Ok(None) };
+                listing = listed;
+                let find = |name: &[u8]| known.binary_search_by(|it| it.name.cmp(name.into())).ok();
+                let names = listing.iter().map(|(name, _)| &name[..]);
+                let names = names.filter(|name| !self.project.is_reserved(&place.path.join(name)));
+                names.map(|name| (name, find(name).map(|at| &known[at]))).collect()
+            };
+        self.count(names.len())?;
+
+        if names.iter().any(|(name, _)| *name == gitignore::FILE.as_bytes())
+            && let Ok(Some(bytes)) = place.dir.read(gitignore::FILE)
+        {
+            place.rules = Id::of(&[&place.rules.0, place.path.as_bytes(), b"\0", &bytes].concat());
+            place.gitignore = place.gitignore.with(&place.path, move || Rules::from_bytes(&bytes));
+        }
+        let same_rules = cached.as_ref().is_some_and(|folder| folder.rules == place.rules);
+        let seen =
+            names.par_iter().map(|&(name, known)| self.name(&place, name, known, same_rules));
+        let mut seen = seen.collect::<io::Result<Vec<_>>>()?;
+        seen.retain(|seen| seen.state != State::Absent);
+
+        let (tree, record) = match &cached {
+            Some(folder) if same_rules && folder.stamp == stamp && seen == known => {
+                (folder.tree, None)
+            }
+            _ => {
+                let entry = |it: &Seen| Entry {
+                    name: it.name.into(),
+                    state: it.state.clone(),
+                    tree: it.tree,
+                };
+                let tree = self.objects.put_tree(seen.iter().map(entry).collect())?;
+                let folder = Folder { stamp, rules: place.rules, tree, names: seen };
+                (tree, Some(postcard::to_stdvec(&folder).map_err(io::Error::other)?))
+            }
+        };
+        locked(&self.folders).push((place.path, record));
+        Ok(Some(tree))
+    }
+
+    fn name<'n>(
+        &self,
+        place: &Place,
+        name: &'n [u8],
+        known: Option<&Seen>,
+        same_rules: bool,
+    ) -> io::Result<Seen<'n>> {
+        let mut seen = Seen {
+            name: name.into(),
+            verdict: None,
+            stamp: None,
+            state: State::Absent,
+            tree: None,
+        };
+        let stat = match place.dir.stat(name) {
+            Ok(Some(stat)) => stat,
+            Ok(None) => return Ok(seen),
+            Err(_) => return Ok(Seen { state: State::UNREADABLE, ..seen }),
+        };
+        let is_folder = stat.kind == Kind::Folder;
+        let verdict = known.and_then(|it| it.verdict).filter(|it| same_rules && it.1 == is_folder);
+        let excluded = verdict.map_or_else(|| self.judge(place, name, is_folder, false), |it| it.0);
+        seen.verdict = Some((excluded, is_folder));
+
+        if is_folder {
+            (seen.state, seen.tree) = self.subfolder(place, name, &stat, excluded)?;
+        } else if let Some(why) = excluded {
+            seen.state = State::skipped(why, &stat);
+        } else {
+            let max_size = if is_rule_file(place, name) { 64 << 20 } else { self.max_file_size };
+            let stamp = self.trusted(&stat).filter(|_| stat.size <= max_size);
+            seen.state = match known.filter(|known| stamp.is_some() && known.stamp == stamp) {
+                Some(known) => known.state.clone(),
+                None => state_of(&place.dir, name, &stat, max_size, |file| {
+                    self.objects.put_file(file, Objects::has)
+                })?,
+            };
+            seen.stamp = stamp.filter(|_| seen.state.is_held());
+        }
+        Ok(seen)
+    }
+
+    fn subfolder(
+        &self,
+        place: &Place,
+        name: &[u8],
+        stat: &Stat,
+        mut excluded: Option<Skip>,
+    ) -> io::Result<(State, Option<Id>)> {
+        let path = place.path.join(name);
+        let shut = |excluded: Option<Skip>| excluded.filter(|_| !self.guards.lifts_inside(&path));
+        if let Some(why) = shut(excluded) {
+            return Ok((State::skipped(why, stat), None));
+        }
+        let dir = match place.dir.child(name) {
+            Ok(Some(dir)) if path.names().count() <= MAX_DEPTH => dir,
+            Ok(None) => return Ok((State::Absent, None)),
+            _ => return Ok((State::UNREADABLE, None)),
+        };
+        if matches!(dir.stat(CACHE_TAG), Ok(Some(_))) {
+            excluded = self.judge(place, name, true, true);
+            if let Some(why) = shut(excluded) {
+                return Ok((State::skipped(why, stat), None));
+            }
+        }
+        let rules = excluded
+            .map_or(place.rules, |why| Id::of(&[&place.rules.0[..], &[why as u8]].concat()));
+        let gitignore = place.gitignore.clone();
+        let tree = self.folder(Place { dir, path, gitignore, inherited: excluded, rules })?;
+        Ok((tree.map_or(State::UNREADABLE, |_| State::Folder { mode: stat.mode }), tree))
+    }
+
+    fn judge(&self, place: &Place, name: &[u8], is_folder: bool, is_cache: bool) -> Option<Skip> {
+        let Place { gitignore, inherited, .. } = place;
+        let (path, inherited) = (&place.path.join(name), *inherited);
+        match self.guards.exclusion(Candidate { path, is_folder, is_cache, inherited, gitignore }) {
+            _ if !is_folder && is_rule_file(place, name) => None,
+            Some(Skip::Gitignore) if !is_folder && is_local_setting(name) => None,
+            verdict => verdict,
+        }
+    }
+
+    /// A write in the same clock tick as the last one leaves a stat as it was. So a stat says that
+    /// nothing has changed only if that tick was over before this scan began.
+    fn trusted(&self, stat: &Stat) -> Option<Stamp> {
+        const SECOND: i64 = 1_000_000_000;
+        let tick = if stat.ctime % SECOND == 0 { 3 * SECOND } else { SECOND / 50 };
+        let is_near = |time: i64| time.abs_diff(self.started) < tick.unsigned_abs();
+        (stat.ctime < self.started - tick && !is_near(stat.mtime)).then(|| stat.into())
+    }
+
+    fn count(&self, more: usize) -> io::Result<()> {
+        let files = self.files.fetch_add(more, Relaxed) + more;
+        if files > self.max_files {
+            let why = format!("it has over {} files", self.max_files);
+            return Err(io::Error::new(io::ErrorKind::ArgumentListTooLong, why));
+        }
+        self.project.progress(Progress::Capturing { files, expected: self.cache.files });
+        Ok(())
+    }
+}
+
+/// These are always held, or a turn could hide its own changes.
+fn is_rule_file(place: &Place, name: &[u8]) -> bool {
+    let at_root = [settings::FILE, IGNORE_FILE].map(str::as_bytes);
+    name == gitignore::FILE.as_bytes() || place.path.is_root() && at_root.contains(&name)
+}
+
+/// Ignored, small, and the hardest thing in a project to get back.
+fn is_local_setting(name: &[u8]) -> bool {
+    use bstr::ByteSlice;
+    matches!(name, b".env" | b".envrc")
+        || name.starts_with(b".env.")
+        || name.ends_with(b".local")
+        || name.contains_str(".local.")
+}

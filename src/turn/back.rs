@@ -1,0 +1,157 @@
+//! Undo, rewind and redo.
+
+use std::path::PathBuf;
+
+use super::changes::Changes;
+use super::plan::Plan;
+use super::reversal::{Purpose, Reverted};
+use super::store::{NAME, TurnStore};
+use super::timeline::{Turn, TurnRef, Verb};
+use crate::disk::RelPath;
+use crate::error::{Context, Error, ErrorCode, Result};
+use crate::project::Project;
+use crate::tree::Checkpoint;
+
+/// How to undo, rewind, redo or restore.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct UndoOptions {
+    /// Only these files and folders. With none, all.
+    pub only: Vec<PathBuf>,
+    /// Leaves conflicts alone and does the rest. Otherwise one conflict means that nothing is done.
+    pub skip_conflicts: bool,
+    /// Overwrites conflicts, after saving them.
+    pub force: bool,
+    /// Reports the plan, and leaves the project as it is.
+    pub dry_run: bool,
+}
+
+impl Project {
+    /// Takes back one turn, and keeps what was done since. By default, the newest turn that changed
+    /// something and is not undone: of the session, where one is known.
+    pub fn undo(&self, turn: Option<TurnRef>, options: &UndoOptions) -> Result<Reverted> {
+        let mut store = TurnStore::open_existing(self)?;
+        // Whoever repeats an interrupted undo wants it finished, not the turn before it undone too.
+        if let Some((_, finished)) =
+            store.resumed.take_if(|it| it.0 == Verb::Undo && turn.is_none())
+        {
+            return Ok(finished);
+        }
+        let now = store.capture()?;
+        let turn =
+            turn.map_or_else(|| store.newest_to_undo(), |turn| store.turn(turn).map(Some))?;
+        store.take_back_turns(now, Vec::from_iter(turn), Verb::Undo, options)
+    }
+
+    /// Takes back a turn and every later one of its session, and keeps the user's edits in between.
+    pub fn rewind(&self, turn: TurnRef, options: &UndoOptions) -> Result<Reverted> {
+        let mut store = TurnStore::open_existing(self)?;
+        let now = store.capture()?;
+        let first = store.turn(turn)?;
+        let later = store.timeline.turns.range(first.id..).map(|(_, turn)| turn);
+        let turns = later.filter(|turn| turn.session == first.session).cloned().collect();
+        store.take_back_turns(now, turns, Verb::Rewind, options)
+    }
+
+    /// Takes back the last undo, rewind or restore that is still staged.
+    pub fn redo(&self, options: &UndoOptions) -> Result<Reverted> {
+        let nothing = || {
+            Error::new(ErrorCode::NothingToRedo, "nothing to redo: no undo is staged")
+                .hint("an undo that a later turn has committed is still in reach: `ckpt restore --before uN`")
+                .hint("a rollback goes back with the command that it printed: `ckpt rollback FILE VERSION`")
+        };
+        let mut store = TurnStore::open(self)?.ok_or_else(nothing)?;
+        if let Some((_, finished)) = store.resumed.take_if(|it| it.0 == Verb::Redo) {
+            return Ok(finished);
+        }
+        let now = store.capture()?;
+        let Some(staged) = store.timeline.reversals.values().rfind(|it| it.staged).cloned() else {
+            return store.commit().and(Err(nothing()));
+        };
+        let changes =
+            Changes::between(&store.objects, staged.from, staged.to).doing("read it", NAME)?;
+        let plan = store.plan(now, &changes, staged.from, options)?;
+        let is_whole = !changes.edits.keys().any(|path| plan.leaves_open(path));
+        let (turns, clears) = (staged.turns, is_whole.then_some(staged.id));
+        store.carry_out(
+            plan,
+            Purpose { verb: Verb::Redo, turns, completes: Vec::new(), clears },
+            options,
+        )
+    }
+}
+
+impl TurnStore<'_> {
+    fn newest_to_undo(&self) -> Result<Option<Turn>> {
+        for turn in self.timeline.newest_first(self.session()).filter(|it| it.changed && !it.undone)
+        {
+            if !self.changes(turn)?.edits.is_empty() {
+                return Ok(Some(turn.clone()));
+            }
+        }
+        Ok(None)
+    }
+
+    /// `turns` are oldest first.
+    fn take_back_turns(
+        &mut self,
+        now: Checkpoint,
+        turns: Vec<Turn>,
+        verb: Verb,
+        options: &UndoOptions,
+    ) -> Result<Reverted> {
+        let origin = turns.first().map_or(now, |turn| turn.before);
+        let (mut all, mut paths_by_turn) = (Changes::default(), Vec::new());
+        for turn in turns.iter().filter(|turn| !turn.undone) {
+            let changes = self.changes(turn)?;
+            if !changes.edits.is_empty() {
+                paths_by_turn.push((turn.id, Vec::from_iter(changes.edits.keys().cloned())));
+            }
+            all.append(changes);
+        }
+        let plan = self.plan(now, &all, origin, options)?;
+        let is_whole = |paths: &[RelPath]| !paths.iter().any(|path| plan.leaves_open(path));
+        let completes =
+            paths_by_turn.iter().filter(|(_, paths)| is_whole(paths)).map(|it| it.0).collect();
+        let turns = paths_by_turn.iter().map(|(id, _)| *id).collect();
+        self.carry_out(plan, Purpose { verb, turns, completes, clears: None }, options)
+    }
+
+    fn plan(
+        &mut self,
+        now: Checkpoint,
+        changes: &Changes,
+        origin: Checkpoint,
+        options: &UndoOptions,
+    ) -> Result<Plan> {
+        let selected = self.project.locate_all(&options.only)?;
+        let changed = || changes.edits.keys().chain(&changes.ignored);
+        for path in selected.iter().filter(|path| !path.is_root()) {
+            if !changed().any(|changed| changed.is_within(path)) {
+                self.project.warn(format!("{path} is not among the changes to take back"));
+            }
+        }
+        let ignored =
+            changes.ignored.iter().filter(|path| selected.iter().any(|it| path.is_within(it)));
+        self.mention_ignored(&ignored.map(RelPath::to_string).collect::<Vec<_>>());
+
+        let mut plan = Plan::new(now, options.force);
+        plan.take_back(self, changes).doing("read it", NAME)?;
+        plan.narrow(&selected);
+        plan.fit(self, origin).doing("read it", NAME)?;
+        Ok(plan)
+    }
+
+    fn mention_ignored(&self, paths: &[String]) {
+        const MOST: usize = 20;
+        let named = paths[..paths.len().min(MOST)].join(", ");
+        let more = if paths.len() > MOST {
+            format!(" and {} more", paths.len() - MOST)
+        } else {
+            String::new()
+        };
+        if !paths.is_empty() {
+            self.project.warn(format!("ignored or excluded, so not taken back: {named}{more}"));
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Taking a checkpoint, and giving what changed to the turns that are open.
+
+use std::io;
+
+use super::changes::{Owner, Significance, owner, significance};
+use super::store::TurnStore;
+use super::timeline::{Claims, Phase, Record, Span, Turn};
+use crate::clock;
+use crate::disk::RelPath;
+use crate::error::{Context, Result};
+use crate::project::guard::{IGNORE_FILE, Skip};
+use crate::tree::{self, Checkpoint, Objects, Overlay, ScanRules, State};
+
+const IDLE_SECONDS: i64 = 3600;
+
+impl TurnStore<'_> {
+    pub fn capture(&mut self) -> Result<Checkpoint> {
+        self.capture_doubting(&[])
+    }
+
+    /// Nothing since the last checkpoint is certain to be the work of the `doubted` turns.
+    fn capture_doubting(&mut self, doubted: &[u64]) -> Result<Checkpoint> {
+        let (project, previous) = (self.project, self.timeline.head.checkpoint);
+        let mut open: Vec<Turn> = self.timeline.open_turns().cloned().collect();
+        open.iter_mut().filter(|turn| doubted.contains(&turn.id)).for_each(|it| it.touched.clear());
+
+        let ckptignore = project.config_text(IGNORE_FILE).unwrap_or_else(|error| {
+            project.warn(format!("{error}; turns go on without it"));
+            String::new()
+        });
+        let rules = ScanRules { ckptignore, max_file_size: self.max_file_size() };
+        let now = tree::scan(project, &mut self.objects, &rules, |objects, scanned| {
+            let Some(previous) = previous.filter(|_| !open.is_empty()) else { return Ok(scanned) };
+            let mut overlay = Overlay::new();
+            for path in watched(objects, previous, scanned, &open) {
+                let state = match objects.lookup(scanned, &path)? {
+                    State::Absent => State::Absent,
+                    state if is_out_of_reach(&state) => {
+                        tree::probe(&project.dir, objects, &path, rules.max_file_size)?
+                    }
+                    _ => continue,
+                };
+                overlay.insert(path, state);
+            }
+            objects.amended(scanned, overlay)
+        });
+        let now = now.doing("capture it", project.root().display())?;
+
+        self.timeline.head.checkpoint = Some(now);
+        if let Some(from) = previous.filter(|&previous| previous != now && !open.is_empty()) {
+            self.attribute(&open, doubted, from, now);
+        }
+        Ok(now)
+    }
+
+    /// A turn keeps the limit that it began with, so it cannot lower it to hide a file.
+    pub fn max_file_size(&self) -> u64 {
+        let of_open = self.timeline.open_turns().map(|turn| turn.limits.max_file_size).max();
+        of_open.unwrap_or(self.timeline.head.limits.max_file_size)
+    }
+
+    pub fn next_tick(&mut self) -> u64 {
+        self.timeline.head.tick += 1;
+        self.timeline.head.tick
+    }
+
+    fn attribute(&mut self, open: &[Turn], doubted: &[u64], from: Checkpoint, to: Checkpoint) {
+        let tick = self.next_tick();
+        // If the old checkpoint is damaged, new work is still recorded, and an undo will say so.
+        let deltas = self.objects.diff(Some(from), to, &RelPath::ROOT).ok();
+        let mut commits_staged = false;
+        for turn in open {
+            let claims = (open.len() > 1 || doubted.contains(&turn.id)).then(|| {
+                let others = open.iter().filter(|other| other.id != turn.id);
+                Claims {
+                    own: turn.touched.clone(),
+                    others: others.map(|it| it.touched.clone()).collect(),
+                }
+            });
+            let changed = deltas.as_ref().is_none_or(|deltas| {
+                let mut changes =
+                    deltas.iter().filter(|it| significance(it) == Significance::Change);
+                changes.any(|delta| owner(claims.as_ref(), delta) != Owner::Other)
+            });
+            commits_staged |= changed;
+            self.record(Record::Span(Span {
+                turn: turn.id,
+                step: turn.steps + 1,
+                tick,
+                from,
+                to,
+                claims,
+            }));
+            self.update_turn(turn.id, |turn| {
+                turn.spans += 1;
+                turn.changed |= changed;
+            });
+        }
+        let staged = self.timeline.reversals.values().filter(|it| it.staged && commits_staged);
+        for mut reversal in staged.cloned().collect::<Vec<_>>() {
+            reversal.staged = false;
+            self.record(Record::Reversal(reversal));
+        }
+    }
+
+    /// Closes a turn at the checkpoint just taken.
+    pub fn close(&mut self, id: u64, phase: Phase) {
+        let Some(turn) = self.timeline.turns.get(&id) else { return };
+        let changed = turn.changed && self.changes(turn).map_or(true, |it| !it.edits.is_empty());
+        self.update_turn(id, |turn| {
+            (turn.phase, turn.changed) = (phase, changed);
+            turn.touched.clear();
+        });
+        if self.timeline.open_turns().next().is_none()
+            && let Some(head) = &mut self.timeline.head.checkpoint
+        {
+            head.overlay = None;
+        }
+    }
+
+    pub fn close_idle_turns(&mut self) -> Result<()> {
+        let now = clock::now().timestamp();
+        let idle = self.timeline.open_turns().filter(|turn| now - turn.active >= IDLE_SECONDS);
+        let idle: Vec<_> = idle.map(|turn| turn.id).collect();
+        if idle.is_empty() {
+            return Ok(());
+        }
+        self.capture_doubting(&idle)?;
+        idle.iter().for_each(|&id| self.close(id, Phase::Interrupted));
+        self.commit()
+    }
+}
+
+/// Whether only a rule keeps a scan from holding it.
+pub fn is_out_of_reach(state: &State) -> bool {
+    state.is_ignored() || matches!(state.skip(), Some(Skip::Model | Skip::Archive))
+}
+
+/// What open turns must not lose sight of: what they touched, what was watched already, and what
+/// a new rule has just hidden.
+fn watched(
+    objects: &Objects,
+    previous: Checkpoint,
+    scanned: Checkpoint,
+    open: &[Turn],
+) -> Vec<RelPath> {
+    let from_previous = || -> io::Result<Vec<RelPath>> {
+        let deltas = objects.diff(Some(previous), scanned, &RelPath::ROOT)?.into_iter();
+        let hidden = deltas.filter(|it| it.before.is_held() && is_out_of_reach(&it.after));
+        Ok(hidden
+            .map(|delta| delta.path)
+            .chain(objects.overlay(previous)?.keys().cloned())
+            .collect())
+    };
+    let touched = open.iter().flat_map(|turn| &turn.touched).map(|path| path.0.clone());
+    let mut paths: Vec<_> =
+        from_previous().unwrap_or_default().into_iter().chain(touched).collect();
+    paths.sort();
+    paths.dedup();
+    paths
+}

@@ -1,0 +1,28 @@
+//! Turns: everything that changed in a project during one prompt, and taking it back.
+//!
+//! Checkpoints form one timeline. Each stretch between two of them belongs to the turns that were
+//! open, to the user if none was, or to ckpt. An undo compares before, after and now for each path
+//! that a turn owns, so nothing else is touched. It is itself a pair of checkpoints, which is what
+//! makes it safe: whatever it replaces can be restored, and `redo` is the same plan run backwards.
+
+mod back;
+mod capture;
+mod changes;
+mod fork;
+mod journal;
+mod list;
+mod plan;
+mod record;
+mod restore;
+mod reversal;
+mod store;
+mod structure;
+mod timeline;
+
+pub use back::UndoOptions;
+pub use fork::Forked;
+pub use list::{PathChange, TurnInfo, TurnState};
+pub use record::{BeginOptions, Touched, TurnMark};
+pub use restore::Moment;
+pub use reversal::{Action, LeftAlone, Reverted, RevertedFile};
+pub use timeline::TurnRef;

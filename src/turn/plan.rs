@@ -1,0 +1,164 @@
+//! Deciding what each path is to become. Nothing in the project is written here.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::io;
+
+use super::capture::is_out_of_reach;
+use super::changes::{Changes, Edit};
+use super::store::TurnStore;
+use crate::diff::{MAX_TEXT_SIZE, merge};
+use crate::disk::RelPath;
+use crate::project::guard::Skip;
+use crate::tree::{self, Checkpoint, Id, Overlay, State};
+
+/// Why a path cannot simply go back.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Hindrance {
+    Conflict(String),
+    Unprotected(Skip),
+}
+
+pub struct Plan {
+    /// The project as it was just captured.
+    pub now: Checkpoint,
+    /// What that does not hold, and had to be looked at.
+    pub probed: Overlay,
+    pub force: bool,
+    pub wanted: BTreeMap<RelPath, State>,
+    /// The content of merges, which is not stored yet.
+    pub merged: HashMap<Id, Vec<u8>>,
+    pub hindered: BTreeMap<RelPath, Hindrance>,
+    /// What could have gone back, and was not asked for.
+    pub left_out: BTreeSet<RelPath>,
+}
+
+impl Plan {
+    pub fn new(now: Checkpoint, force: bool) -> Self {
+        let (probed, wanted, merged, hindered, left_out) = Default::default();
+        Self { now, probed, force, wanted, merged, hindered, left_out }
+    }
+
+    pub fn current(&mut self, store: &TurnStore, path: &RelPath) -> io::Result<State> {
+        if let Some(state) = self.probed.get(path) {
+            return Ok(state.clone());
+        }
+        let state = store.objects.lookup(self.now, path)?;
+        if !is_out_of_reach(&state) {
+            return Ok(state);
+        }
+        let state = tree::probe(&store.project.dir, &store.objects, path, store.max_file_size())?;
+        self.probed.insert(path.clone(), state.clone());
+        Ok(state)
+    }
+
+    pub fn take_back(&mut self, store: &mut TurnStore, changes: &Changes) -> io::Result<()> {
+        // A merge has to read what is looked at here.
+        changes.edits.keys().try_for_each(|path| self.current(store, path).map(drop))?;
+        store.objects.seal()?;
+
+        for (path, edits) in &changes.edits {
+            let current = self.current(store, path)?;
+            let mut outcome = Ok(current.clone());
+            for edit in edits.iter().rev() {
+                let Ok(state) = outcome else { break };
+                outcome = self.undo(store, edit, state)?;
+            }
+            match outcome {
+                Ok(state) if state == current => {}
+                Ok(state) => drop(self.wanted.insert(path.clone(), state)),
+                // An earlier attempt got this path all the way back.
+                Err(_) if edits.first().is_some_and(|oldest| oldest.before == current) => {}
+                Err(hindrance) => drop(self.hindered.insert(path.clone(), hindrance)),
+            }
+        }
+        Ok(())
+    }
+
+    /// What `now` becomes without `edit`.
+    fn undo(
+        &mut self,
+        store: &TurnStore,
+        edit: &Edit,
+        now: State,
+    ) -> io::Result<Result<State, Hindrance>> {
+        let [before, after] =
+            [&edit.before, &edit.after].map(|it| store.objects.unless_purged(it.clone()));
+        if now == before {
+            return Ok(Ok(now));
+        }
+        // What a turn made, and ckpt never held, is not ckpt's to remove.
+        let never_held = after.skip().filter(|_| before == State::Absent);
+        if let Some(why) = before.skip().or(never_held).or(unreplaceable(&now)) {
+            return Ok(Err(Hindrance::Unprotected(why)));
+        }
+        let result = match (&before, &after, &now) {
+            _ if edit.unclear => Err("it is unclear who changed it"),
+            _ if now == after => Ok(before.clone()),
+            (State::Absent, State::Folder { .. }, State::Folder { .. }) => Ok(State::Absent),
+            (State::Folder { .. }, State::Absent, State::Folder { .. }) => Ok(now),
+            (State::File { .. }, State::File { .. }, State::File { .. }) => {
+                self.merge(store, [&before, &after, &now])?.ok_or("the same part was edited since")
+            }
+            (.., State::Absent) => Err("it was removed since"),
+            _ => Err("it was changed since"),
+        };
+        Ok(result.or_else(|why| {
+            if self.force { Ok(before) } else { Err(Hindrance::Conflict(why.into())) }
+        }))
+    }
+
+    /// Content and mode go back separately, so a later `chmod` is an edit like any other.
+    fn merge(&mut self, store: &TurnStore, files: [&State; 3]) -> io::Result<Option<State>> {
+        let parts = files.map(|file| match *file {
+            State::File { id, mode, size } => Some(((id, size), mode)),
+            _ => None,
+        });
+        let [Some(before), Some(after), Some(now)] = parts else { return Ok(None) };
+        let Some(mode) = without_change(before.1, after.1, now.1) else { return Ok(None) };
+        if let Some((id, size)) = without_change(before.0, after.0, now.0) {
+            return Ok(Some(State::File { id, mode, size }));
+        }
+        let contents = [before.0, after.0, now.0];
+        if contents.iter().any(|&(_, size)| size > MAX_TEXT_SIZE) {
+            return Ok(None);
+        }
+        let read =
+            |(id, _)| self.merged.get(&id).cloned().map_or_else(|| store.objects.read(id), Ok);
+        let [before, after, now] = contents.map(read);
+        Ok(merge(&after?, &before?, &now?).map(|bytes| {
+            let (id, size) = (Id::of(&bytes), bytes.len() as u64);
+            self.merged.insert(id, bytes);
+            State::File { id, mode, size }
+        }))
+    }
+
+    /// Keeps what is in `selected`, and the removal of the folders above it.
+    pub fn narrow(&mut self, selected: &[RelPath]) {
+        let is_selected = |path: &RelPath| selected.iter().any(|it| path.is_within(it));
+        let is_above = |path: &RelPath| selected.iter().any(|it| it.is_within(path));
+        let is_kept = |path: &RelPath, state: &State| {
+            is_selected(path) || *state == State::Absent && is_above(path)
+        };
+        let wanted = self.wanted.extract_if(.., |path, state| !is_kept(path, state));
+        self.left_out.extend(wanted.map(|(path, _)| path));
+        let hindered = self.hindered.extract_if(.., |path, _| !is_selected(path));
+        let conflicts = hindered.filter(|(_, why)| matches!(why, Hindrance::Conflict(_)));
+        self.left_out.extend(conflicts.map(|(path, _)| path));
+    }
+
+    /// Whether something more could be done for `path` after this plan.
+    pub fn leaves_open(&self, path: &RelPath) -> bool {
+        self.left_out.contains(path)
+            || matches!(self.hindered.get(path), Some(Hindrance::Conflict(_)))
+    }
+}
+
+/// Why no safety copy can be made of it, if none can.
+pub fn unreplaceable(state: &State) -> Option<Skip> {
+    state.skip().filter(|&why| why != Skip::ExceedsSizeLimit)
+}
+
+/// `now` without the change from `before` to `after`, where that takes no merge.
+fn without_change<T: PartialEq>(before: T, after: T, now: T) -> Option<T> {
+    if now == after { Some(before) } else { (before == after || now == before).then_some(now) }
+}

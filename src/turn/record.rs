@@ -1,0 +1,206 @@
+//! Recording a turn: begin, touch, step, end.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::capture::is_out_of_reach;
+use super::store::{NAME, TurnStore};
+use super::timeline::{Paths, Phase, Record, Turn, TurnRef};
+use crate::clock;
+use crate::disk::{RelPath, StoredPath};
+use crate::error::{Context, Error, ErrorCode, Report, Result};
+use crate::project::Project;
+use crate::project::guard::Skip;
+use crate::tree::{self, Checkpoint, Overlay};
+
+const DEFAULT_SESSION: &str = "default";
+const MAX_LABEL_CHARS: usize = 2000;
+
+/// How to begin a turn.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct BeginOptions {
+    /// The user's prompt. It stays in the owner-only store.
+    pub label: String,
+    /// Makes the call safe to repeat: the same key gives the same turn.
+    pub key: Option<String>,
+}
+
+/// Where a turn has got to.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TurnMark {
+    /// Its number.
+    pub turn: u64,
+    /// How many steps it has had.
+    pub step: u32,
+}
+
+/// A path that a turn has claimed.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Touched {
+    /// The path.
+    pub path: RelPath,
+    /// Whether this call stored it, because the checkpoint did not cover it.
+    pub saved: bool,
+}
+
+impl Project {
+    /// Takes a checkpoint and opens a turn, after ending the session's open one.
+    pub fn begin_turn(&self, options: &BeginOptions) -> Result<TurnMark> {
+        if options.label.chars().count() > MAX_LABEL_CHARS {
+            return Err(Error::usage(format!("the label is over {MAX_LABEL_CHARS} characters"))
+                .hint("shorten the text after -m"));
+        }
+        let mut store = TurnStore::create(self)?;
+        let session = store.session().unwrap_or(DEFAULT_SESSION);
+        if let Some(same) =
+            store.timeline.turns.values().find(|it| it.key.is_some() && it.key == options.key)
+        {
+            if same.session != session || same.label != options.label {
+                let why = format!("that id began turn {}, with another label or session", same.id);
+                return Err(
+                    Error::new(ErrorCode::KeyReused, why).hint("give each turn an --id of its own")
+                );
+            }
+            return Ok(same.mark());
+        }
+        let mut now = store.capture()?;
+        if let Some(earlier) = store.own_open_turn() {
+            store.close(earlier, Phase::Done);
+            now = store.timeline.head.checkpoint.unwrap_or(now);
+        }
+        let turn = store.open_turn(session, options, now);
+        store.commit()?;
+        Ok(TurnMark { turn, step: 0 })
+    }
+
+    /// Claims paths for the session's open turn until its next step, and saves those that its
+    /// checkpoint does not cover. It never scans the project.
+    pub fn touch(&self, paths: &[impl AsRef<Path>]) -> Result<Report<Touched>> {
+        let (mut store, turn) = self.store_with_open_turn()?;
+        let Some(head) = store.timeline.head.checkpoint else { return Err(self.no_open_turn()) };
+        let (mut touched, mut saved, mut report) =
+            (Paths::new(), Overlay::new(), Report::default());
+        for argument in paths {
+            let path = match self.locate(argument.as_ref()) {
+                Ok(path) if self.is_reserved(&path) => Err(self.excluded(&path, Skip::Reserved)),
+                located => located,
+            };
+            let Ok(path) = path.map_err(|error| report.errors.push(error)) else { continue };
+            let mut state = store.objects.lookup(head, &path).doing("read it", NAME)?;
+            if is_out_of_reach(&state) {
+                let probed = tree::probe(&self.dir, &store.objects, &path, store.max_file_size());
+                state = probed.doing("write to it", NAME)?;
+                saved.insert(path.clone(), state.clone());
+            }
+            touched.insert(StoredPath(path.clone()));
+            report.push(match state.skip() {
+                Some(why) => Err(not_protected(&path, why)),
+                None => Ok(Touched { saved: saved.contains_key(&path), path }),
+            });
+        }
+        // Their state was unknown until now, so this corrects the checkpoint and is no change.
+        let head = store.objects.amended(head, saved).doing("write to it", NAME)?;
+        store.timeline.head.checkpoint = Some(head);
+        store.update_turn(turn, |turn| {
+            turn.touched.extend(touched);
+            turn.active = clock::now().timestamp();
+        });
+        store.commit().map(|()| report)
+    }
+
+    /// Takes a checkpoint inside the session's open turn.
+    pub fn step_turn(&self) -> Result<TurnMark> {
+        let (mut store, turn) = self.store_with_open_turn()?;
+        store.capture()?;
+        store.update_turn(turn, |turn| {
+            (turn.steps, turn.active) = (turn.steps + 1, clock::now().timestamp());
+            turn.touched.clear();
+        });
+        store.commit()?;
+        Ok(store.turn(TurnRef::Number(turn))?.mark())
+    }
+
+    /// Takes a checkpoint and closes the session's open turn. `None` if it has none.
+    pub fn end_turn(&self) -> Result<Option<TurnMark>> {
+        let Some(mut store) = TurnStore::open(self)? else { return Ok(None) };
+        let Some(turn) = store.own_open_turn() else { return Ok(None) };
+        let mark = store.turn(TurnRef::Number(turn))?.mark();
+        store.capture()?;
+        store.close(turn, Phase::Done);
+        store.commit()?;
+        Ok(Some(mark))
+    }
+
+    /// Keeps a turn past retention, or stops doing so. Returns its number.
+    pub fn pin(&self, turn: TurnRef, pinned: bool) -> Result<u64> {
+        let mut store = TurnStore::open_existing(self)?;
+        let id = store.turn(turn)?.id;
+        store.update_turn(id, |turn| turn.pinned = pinned);
+        store.commit_durably().map(|()| id)
+    }
+
+    fn store_with_open_turn(&self) -> Result<(TurnStore<'_>, u64)> {
+        let store = TurnStore::open(self)?.ok_or_else(|| self.no_open_turn())?;
+        let turn = store.own_open_turn().ok_or_else(|| self.no_open_turn())?;
+        Ok((store, turn))
+    }
+
+    fn no_open_turn(&self) -> Error {
+        let session = self.session.as_deref().unwrap_or(DEFAULT_SESSION);
+        Error::new(ErrorCode::NoOpenTurn, format!("the session `{session}` has no open turn"))
+            .hint(format!("`{}` starts one", self.command("turn begin")))
+    }
+}
+
+pub fn not_protected(path: &RelPath, why: Skip) -> Error {
+    Error::at(ErrorCode::NotSaved, path, format!("not protected ({why}), so left as it is")).hint(
+        match why {
+            Skip::ExceedsSizeLimit => "for later turns, raise max_file_size in .ckpt.toml",
+            Skip::Unreadable => "for later turns, make it readable",
+            Skip::Purged | Skip::Special => "see to it by hand",
+            _ => "for later turns, add a `!pattern` for it to .ckptignore",
+        },
+    )
+}
+
+impl Turn {
+    fn mark(&self) -> TurnMark {
+        TurnMark { turn: self.id, step: self.steps }
+    }
+}
+
+impl TurnStore<'_> {
+    fn own_open_turn(&self) -> Option<u64> {
+        let session = self.session().unwrap_or(DEFAULT_SESSION);
+        self.timeline.open_turns().find(|turn| turn.session == session).map(|turn| turn.id)
+    }
+
+    pub fn open_turn(&mut self, session: &str, options: &BeginOptions, before: Checkpoint) -> u64 {
+        let (now, tick) = (clock::now().timestamp(), self.next_tick());
+        self.timeline.head.last_turn += 1;
+        let id = self.timeline.head.last_turn;
+        self.record(Record::Turn(Turn {
+            id,
+            session: session.to_owned(),
+            label: options.label.clone(),
+            key: options.key.clone(),
+            began: now,
+            active: now,
+            tick,
+            before,
+            limits: self.timeline.head.limits,
+            phase: Phase::Open,
+            steps: 0,
+            spans: 0,
+            touched: Paths::new(),
+            changed: false,
+            undone: false,
+            pinned: false,
+        }));
+        id
+    }
+}

@@ -1,0 +1,209 @@
+//! A root's turn store, locked.
+
+use std::path::{Path, PathBuf};
+use std::{io, mem};
+
+use super::journal::Journal;
+use super::reversal::Reverted;
+use super::timeline::{Head, Record, Timeline, Turn, TurnRef, Verb};
+use crate::disk::{Dir, Lock, Staged};
+use crate::error::{Context, Error, ErrorCode, Result};
+use crate::project::format::{self, Format};
+use crate::project::{Project, root, stores};
+use crate::tree::Objects;
+
+pub const NAME: &str = "the turn store";
+pub const ROOT_FILE: &str = "root";
+pub const FORMAT: u32 = 1;
+
+pub struct TurnStore<'a> {
+    pub project: &'a Project,
+    pub dir: Dir,
+    pub objects: Objects,
+    pub journal: Journal,
+    pub timeline: Timeline,
+    /// An interrupted step that was finished on the way in.
+    pub resumed: Option<(Verb, Reverted)>,
+    /// Applied to the timeline, and not yet in its file.
+    uncommitted: Vec<Record>,
+    committed_head: Head,
+    _lock: Lock,
+}
+
+impl<'a> TurnStore<'a> {
+    /// Creates the store if there is none.
+    pub fn create(project: &'a Project) -> Result<Self> {
+        if root::is_too_wide(project.root()) {
+            let why = format!(
+                "{}: turns do not capture the home folder, or one above it",
+                project.root().display()
+            );
+            return Err(Error::new(ErrorCode::TreeTooLarge, why)
+                .hint("run ckpt in a project's folder, or add `--root DIR`"));
+        }
+        let folder = folder(project)?;
+        let dir = Dir::open_or_create(&folder, 0o700).map_err(|cause| unusable(&folder, &cause))?;
+        Self::load(project, dir, &folder)?.catch_up()
+    }
+
+    /// `None` if no turn was ever recorded here.
+    pub fn open(project: &'a Project) -> Result<Option<Self>> {
+        Self::open_as_it_is(project)?.map(Self::catch_up).transpose()
+    }
+
+    pub fn open_existing(project: &'a Project) -> Result<Self> {
+        Self::open(project)?.ok_or_else(|| {
+            let error = Error::new(ErrorCode::NoSuchTurn, "no turn has been recorded here");
+            let begin = project.command("turn begin");
+            project
+                .mention_history_above(error)
+                .hint(format!("`{begin}` starts one; {FOR_ONE_FILE}"))
+        })
+    }
+
+    /// Leaves the project alone: nothing interrupted is finished, and no idle turn is closed.
+    pub fn open_as_it_is(project: &'a Project) -> Result<Option<Self>> {
+        let Some(folder) = stores::folder_for(project.root()) else { return Ok(None) };
+        match Dir::open(&folder) {
+            Ok(dir) => Self::load(project, dir, &folder).map(Some),
+            Err(cause)
+                if matches!(
+                    cause.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+                ) =>
+            {
+                Ok(None)
+            }
+            Err(cause) => Err(unusable(&folder, &cause)),
+        }
+    }
+
+    fn load(project: &'a Project, dir: Dir, folder: &Path) -> Result<Self> {
+        let unusable = |cause: io::Error| unusable(folder, &cause);
+        format::check(&dir, NAME, FORMAT)?;
+        let lock = project.lock(NAME, |wait| Lock::exclusive_private(&dir, wait));
+        let _lock = lock.map_err(|error| {
+            if error.code() == ErrorCode::Io { mention_home(error, folder) } else { error }
+        })?;
+        Staged::sweep(&dir).map_err(unusable)?;
+        let objects = Objects::open(&dir).map_err(unusable)?;
+        if format::check(&dir, NAME, FORMAT)? == Format::Missing {
+            initialise(&dir, project.root()).map_err(unusable)?;
+        }
+        let (journal, timeline) = Journal::load(&dir).map_err(unusable)?;
+        if !journal.damaged.is_empty() {
+            project.warn(format!(
+                "part of the timeline is damaged; see `{}`",
+                project.command("verify")
+            ));
+        }
+        let (committed_head, resumed, uncommitted) = (timeline.head.clone(), None, Vec::new());
+        let mut store = Self {
+            project,
+            dir,
+            objects,
+            journal,
+            timeline,
+            resumed,
+            uncommitted,
+            committed_head,
+            _lock,
+        };
+        match project.settings() {
+            Ok(settings) => store.timeline.head.limits = settings.into(),
+            Err(error) => project.warn(format!("{error}; turns use the last valid settings")),
+        }
+        Ok(store)
+    }
+
+    fn catch_up(mut self) -> Result<Self> {
+        self.resume()?;
+        self.close_idle_turns()?;
+        Ok(self)
+    }
+
+    pub fn record(&mut self, record: Record) {
+        if let Record::Turn(turn) = &record {
+            self.uncommitted
+                .retain(|it| !matches!(it, Record::Turn(earlier) if earlier.id == turn.id));
+        }
+        self.uncommitted.push(record.clone());
+        self.timeline.apply(record);
+    }
+
+    pub fn update_turn(&mut self, id: u64, change: impl FnOnce(&mut Turn)) {
+        if let Some(mut turn) = self.timeline.turns.get(&id).cloned() {
+            change(&mut turn);
+            self.record(Record::Turn(turn));
+        }
+    }
+
+    /// Appends what was recorded, as one transaction. It is synced only if it names a new
+    /// checkpoint: when nothing changed, no bytes depend on it.
+    pub fn commit(&mut self) -> Result<()> {
+        self.append(self.timeline.head.checkpoint != self.committed_head.checkpoint)
+    }
+
+    pub fn commit_durably(&mut self) -> Result<()> {
+        self.append(true)
+    }
+
+    fn append(&mut self, durably: bool) -> Result<()> {
+        let has_new_pack = self.objects.seal().doing("write to it", NAME)?;
+        let mut records = mem::take(&mut self.uncommitted);
+        if records.is_empty() && self.timeline.head == self.committed_head {
+            return Ok(());
+        }
+        records.push(Record::Head(self.timeline.head.clone()));
+        self.journal.append(&records, durably || has_new_pack).doing("write to it", NAME)?;
+        self.committed_head = self.timeline.head.clone();
+        Ok(())
+    }
+
+    pub fn session(&self) -> Option<&'a str> {
+        self.project.session.as_deref()
+    }
+
+    pub fn turn(&self, which: TurnRef) -> Result<Turn> {
+        let (turn, why) = match which {
+            TurnRef::Last => (
+                self.timeline.newest_first(self.session()).next(),
+                "there is no turn yet".to_owned(),
+            ),
+            TurnRef::Number(id) if (1..=self.timeline.head.last_turn).contains(&id) => {
+                (self.timeline.turns.get(&id), format!("turn {id} is no longer retained"))
+            }
+            TurnRef::Number(id) => (None, format!("there is no turn {id}")),
+        };
+        turn.cloned().ok_or_else(|| self.no_such_turn(why))
+    }
+
+    pub fn no_such_turn(&self, why: String) -> Error {
+        let turns = self.project.command("turns");
+        Error::new(ErrorCode::NoSuchTurn, why).hint(format!("`{turns}` lists the turns"))
+    }
+}
+
+const FOR_ONE_FILE: &str = "a file that was snapped goes back with `ckpt rollback FILE`";
+
+/// The format number goes last, and vouches for the rest.
+pub fn initialise(dir: &Dir, root: &Path) -> io::Result<()> {
+    Staged::holding(dir, root.as_os_str().as_encoded_bytes(), 0o600)?.publish(dir, ROOT_FILE)?;
+    format::write(dir, FORMAT, 0o600)
+}
+
+pub fn folder(project: &Project) -> Result<PathBuf> {
+    stores::folder_for(project.root()).ok_or_else(|| {
+        Error::new(ErrorCode::Io, "there is no home folder to keep turns in")
+            .hint("set CKPT_HOME to a folder outside the project")
+    })
+}
+
+fn unusable(folder: &Path, cause: &io::Error) -> Error {
+    mention_home(Error::io(NAME, "write to it", cause), folder)
+}
+
+fn mention_home(error: Error, folder: &Path) -> Error {
+    let folder = folder.display();
+    error.explained(format!("it is {folder}; set CKPT_HOME to keep it somewhere else"))
+}

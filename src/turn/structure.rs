@@ -1,0 +1,105 @@
+//! Making a plan fit the folders as they are: each path needs folders above it, and a folder can
+//! go only once it is empty.
+
+use std::io;
+
+use super::plan::{Hindrance, Plan, unreplaceable};
+use super::store::TurnStore;
+use crate::disk::RelPath;
+use crate::tree::{Checkpoint, State};
+
+impl Plan {
+    /// `origin` gives the modes of the folders that have to be made again.
+    pub fn fit(&mut self, store: &TurnStore, origin: Checkpoint) -> io::Result<()> {
+        for path in self.wanted.keys().cloned().collect::<Vec<_>>() {
+            if self.wanted.get(&path).is_some_and(State::is_held)
+                && let Some(hindrance) = self.make_way(store, origin, &path)?
+            {
+                self.wanted.remove(&path);
+                self.hindered.insert(path, hindrance);
+            }
+        }
+        for (path, state) in self.wanted.clone().into_iter().rev() {
+            if state.is_folder() || !self.current(store, &path)?.is_folder() {
+                continue;
+            }
+            let may_empty = self.force && state.is_held();
+            match self.remaining_in(store, &path, may_empty)? {
+                Some(remaining) => {
+                    self.wanted.extend(remaining.into_iter().map(|it| (it, State::Absent)))
+                }
+                None if state.is_held() => {
+                    self.wanted.remove(&path);
+                    let why = "a folder with other things in it stands there";
+                    self.hindered.insert(path, Hindrance::Conflict(why.into()));
+                }
+                None => drop(self.wanted.remove(&path)),
+            }
+        }
+        Ok(())
+    }
+
+    fn make_way(
+        &mut self,
+        store: &TurnStore,
+        origin: Checkpoint,
+        path: &RelPath,
+    ) -> io::Result<Option<Hindrance>> {
+        for folder in path.ancestors().skip(1) {
+            let current = self.current(store, &folder)?;
+            let planned = self.wanted.get(&folder).unwrap_or(&current);
+            match planned {
+                State::Folder { .. } => continue,
+                State::Absent if current.is_folder() => {
+                    self.wanted.remove(&folder);
+                    continue;
+                }
+                State::Absent => {}
+                _ if let Some(why) = unreplaceable(planned) => {
+                    return Ok(Some(Hindrance::Unprotected(why)));
+                }
+                _ if self.force => {}
+                _ => {
+                    return Ok(Some(Hindrance::Conflict(format!("{folder} is no longer a folder"))));
+                }
+            }
+            let was = Some(store.objects.lookup(origin, &folder)?).filter(State::is_folder);
+            self.wanted.insert(folder, was.unwrap_or(State::Folder { mode: 0o755 }));
+        }
+        Ok(None)
+    }
+
+    /// What else would have to be removed for `folder` to be empty; `None` if that may not be done.
+    /// The disk is asked, because a checkpoint does not list what is reserved.
+    fn remaining_in(
+        &mut self,
+        store: &TurnStore,
+        folder: &RelPath,
+        may_empty: bool,
+    ) -> io::Result<Option<Vec<RelPath>>> {
+        let Ok(Some(Ok(listing))) =
+            store.project.dir.descend(folder).map(|dir| dir.map(|it| it.list()))
+        else {
+            return Ok(None);
+        };
+        let mut remaining = Vec::new();
+        for path in listing.into_iter().map(|(name, _)| folder.join(name)) {
+            if self.wanted.get(&path) == Some(&State::Absent) {
+                continue;
+            }
+            if !may_empty || store.project.is_reserved(&path) {
+                return Ok(None);
+            }
+            match self.current(store, &path)? {
+                State::Folder { .. } => match self.remaining_in(store, &path, true)? {
+                    Some(inside) => remaining.extend(inside),
+                    None => return Ok(None),
+                },
+                state if unreplaceable(&state).is_some() => return Ok(None),
+                _ => {}
+            }
+            remaining.push(path);
+        }
+        Ok(Some(remaining))
+    }
+}

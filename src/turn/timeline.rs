@@ -1,0 +1,231 @@
+//! What is known about a root's turns. These types are the stored format.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::disk::StoredPath;
+use crate::error::Error;
+use crate::project::settings::Settings;
+use crate::tree::Checkpoint;
+
+pub type Paths = BTreeSet<StoredPath>;
+
+/// A turn, as a command names it: its number, or `last`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TurnRef {
+    /// The newest turn: of the session, where one is known.
+    Last,
+    /// The turn with this number.
+    Number(u64),
+}
+
+impl FromStr for TurnRef {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        if text.eq_ignore_ascii_case("last") {
+            return Ok(Self::Last);
+        }
+        text.parse().map(Self::Number).map_err(|_| {
+            Error::usage(format!("`{text}` is not a turn's number, or `last`"))
+                .hint("`ckpt turns` lists the turns")
+        })
+    }
+}
+
+/// The settings that turns depend on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Limits {
+    pub max_file_size: u64,
+    pub keep: usize,
+    /// In seconds.
+    pub max_age: u64,
+    pub max_size: u64,
+}
+
+impl From<Settings> for Limits {
+    fn from(Settings { max_file_size, turns, .. }: Settings) -> Self {
+        let (max_age, max_size) = (turns.max_age.0, turns.max_size.0);
+        Self { max_file_size: max_file_size.0, keep: turns.keep, max_age, max_size }
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Settings::default().into()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Head {
+    /// The project as ckpt last knew it.
+    pub checkpoint: Option<Checkpoint>,
+    /// Counts captures, and so puts checkpoints in order.
+    pub tick: u64,
+    pub last_turn: u64,
+    pub last_reversal: u64,
+    /// The last valid ones.
+    pub limits: Limits,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Open,
+    Done,
+    Interrupted,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Turn {
+    pub id: u64,
+    pub session: String,
+    pub label: String,
+    pub key: Option<String>,
+    /// Seconds since the epoch, like `active`.
+    pub began: i64,
+    pub active: i64,
+    pub tick: u64,
+    pub before: Checkpoint,
+    pub limits: Limits,
+    pub phase: Phase,
+    pub steps: u32,
+    /// How many spans it has, so that a lost one is noticed.
+    pub spans: usize,
+    /// Since its last step.
+    pub touched: Paths,
+    /// Once it has ended, exactly whether it has changes. Until then, whether it may have.
+    pub changed: bool,
+    pub undone: bool,
+    pub pinned: bool,
+}
+
+/// A stretch of the timeline in which the project changed while a turn was open.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Span {
+    pub turn: u64,
+    /// The step that it leads up to.
+    pub step: u32,
+    pub tick: u64,
+    pub from: Checkpoint,
+    pub to: Checkpoint,
+    /// None if the turn owns all of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claims: Option<Claims>,
+}
+
+/// What each turn that was open had touched.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Claims {
+    pub own: Paths,
+    pub others: Vec<Paths>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verb {
+    Undo,
+    Rewind,
+    Redo,
+    Restore,
+}
+
+impl fmt::Display for Verb {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Undo => "undo",
+            Self::Rewind => "rewind",
+            Self::Redo => "redo",
+            Self::Restore => "restore",
+        })
+    }
+}
+
+/// An undo, rewind, redo or restore. Users know it as `u1`, `u2`, ….
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reversal {
+    pub id: u64,
+    pub verb: Verb,
+    pub session: Option<String>,
+    pub time: i64,
+    pub tick: u64,
+    /// The safety checkpoint.
+    pub from: Checkpoint,
+    pub to: Checkpoint,
+    /// The turns that it is about.
+    pub turns: Vec<u64>,
+    /// Of those, the ones that it leaves undone.
+    pub completes: Vec<u64>,
+    /// For a redo that has nothing left over: what it takes back.
+    pub clears: Option<u64>,
+    pub staged: bool,
+    /// Until it has been carried out: the log's length before its row.
+    pub pending: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Record {
+    Head(Head),
+    Turn(Turn),
+    Span(Span),
+    Reversal(Reversal),
+    DropTurn(u64),
+    DropReversal(u64),
+}
+
+#[derive(Default)]
+pub struct Timeline {
+    pub head: Head,
+    pub turns: BTreeMap<u64, Turn>,
+    spans: BTreeMap<u64, Vec<Span>>,
+    pub reversals: BTreeMap<u64, Reversal>,
+}
+
+impl Timeline {
+    pub fn apply(&mut self, record: Record) {
+        match record {
+            Record::Head(head) => self.head = head,
+            Record::Turn(turn) => drop(self.turns.insert(turn.id, turn)),
+            Record::Span(span) => self.spans.entry(span.turn).or_default().push(span),
+            Record::Reversal(reversal) => drop(self.reversals.insert(reversal.id, reversal)),
+            Record::DropTurn(id) => drop((self.turns.remove(&id), self.spans.remove(&id))),
+            Record::DropReversal(id) => drop(self.reversals.remove(&id)),
+        }
+    }
+
+    pub fn spans(&self, turn: u64) -> &[Span] {
+        self.spans.get(&turn).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn open_turns(&self) -> impl Iterator<Item = &Turn> {
+        self.turns.values().filter(|turn| turn.phase == Phase::Open)
+    }
+
+    /// The turns of `session`, or of all, newest first.
+    pub fn newest_first<'a>(&'a self, session: Option<&'a str>) -> impl Iterator<Item = &'a Turn> {
+        self.turns.values().rev().filter(move |turn| session.is_none_or(|it| it == turn.session))
+    }
+
+    /// The project as it was at `turn`'s step `step`. Step 0 is its beginning.
+    pub fn at_step(&self, turn: &Turn, step: u32) -> Checkpoint {
+        let reached = self.spans(turn.id).iter().rfind(|span| span.step <= step);
+        reached.map_or(turn.before, |span| span.to)
+    }
+
+    /// Every checkpoint that anything refers to, newest first, each once.
+    pub fn checkpoints(&self) -> Vec<Checkpoint> {
+        let pairs = self.spans.values().flatten().map(|it| (it.tick, [it.from, it.to]));
+        let pairs = pairs.chain(self.reversals.values().map(|it| (it.tick, [it.from, it.to])));
+        let mut pairs: Vec<_> =
+            pairs.chain(self.turns.values().map(|it| (it.tick, [it.before; 2]))).collect();
+        pairs.sort_by_key(|(tick, _)| *tick);
+        let oldest_first = pairs.into_iter().flat_map(|(_, pair)| pair).chain(self.head.checkpoint);
+        let mut seen = std::collections::HashSet::new();
+        oldest_first.rev().filter(|checkpoint| seen.insert(*checkpoint)).collect()
+    }
+}
