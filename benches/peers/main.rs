@@ -4,10 +4,12 @@
 
 mod buckets;
 mod measure;
+mod turns;
 mod workspace;
 
 fn main() {
-    let groups: [(&str, fn()); 1] = [("buckets", buckets::run)];
+    let groups: [(&str, fn()); 3] =
+        [("buckets", buckets::run), ("turns-10k", turns::small), ("turns-80k", turns::large)];
     let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     for (name, run) in groups {
         if wanted.is_empty() || wanted.iter().any(|word| name.contains(word.as_str())) {

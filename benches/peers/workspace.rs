@@ -20,9 +20,13 @@ impl Workspace {
         let base = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         let workspace = Self { root: base.path().join("project"), base };
         workspace.write(".ckpt.toml", "");
-        time([workspace.git("init -q")]);
-        fs::write(workspace.beside("git/info/exclude"), ".snapshots/\nREVISION_LOG.md\n").unwrap();
+        workspace.init_git();
         workspace
+    }
+
+    pub fn init_git(&self) {
+        time([self.git("init -q")]);
+        fs::write(self.beside("git/info/exclude"), ".snapshots/\n.jj/\nREVISION_LOG.md\n").unwrap();
     }
 
     pub fn beside(&self, name: &str) -> PathBuf {
