@@ -83,12 +83,20 @@ fn a_wrong_guess_changes_nothing_and_gets_the_right_command() {
         ("amend a minor", "ckpt amend a --minor"),
         ("undo a", "ckpt rollback a"),
         ("restore a v1.0.0", "ckpt rollback a v1.0.0"),
-        ("redo", "ckpt rollback"),
         ("rollbak a", "rollback"),
     ] {
         sandbox.sh(&format!("ckpt {guess}")).exits(2).prints(&[]).complains(answer);
         assert_eq!(sandbox.tree(), before, "{guess}");
     }
+}
+
+#[test]
+fn redo_after_a_rollback_changes_nothing_and_gets_the_right_command() {
+    let sandbox = edited();
+    sandbox.ckpt("rollback a").ok();
+    let before = sandbox.tree();
+    sandbox.ckpt("redo").exits(1).prints(&[]).complains("ckpt rollback");
+    assert_eq!(sandbox.tree(), before);
 }
 
 #[test]
