@@ -8,7 +8,7 @@ use super::ui::Ui;
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::text::count;
-use crate::turn::{Action, Reverted, UndoOptions};
+use crate::turn::{Action, Reverted, TurnRef, UndoOptions};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -71,6 +71,11 @@ impl Flags {
         ui.fail(report.errors);
         Ok(())
     }
+}
+
+/// Another turn may have ended while the user read the plan, and be the last one now.
+pub fn agreed_turn(plan: Option<&Reverted>) -> Option<TurnRef> {
+    plan?.turns.first().copied().map(TurnRef::Number)
 }
 
 fn subject(report: &Reverted) -> String {

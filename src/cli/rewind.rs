@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use super::going_back::Flags;
+use super::going_back::{Flags, agreed_turn};
 use super::ui::Ui;
 use crate::error::Result;
 use crate::project::Project;
@@ -23,7 +23,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
-        self.flags
-            .run("rewind", self.only, project, ui, |options, _| project.rewind(self.turn, options))
+        self.flags.run("rewind", self.only, project, ui, |options, agreed| {
+            project.rewind(agreed_turn(agreed).unwrap_or(self.turn), options)
+        })
     }
 }

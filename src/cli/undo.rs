@@ -1,11 +1,10 @@
 use std::path::PathBuf;
 
-use super::going_back::Flags;
+use super::going_back::{Flags, agreed_turn};
 use super::ui::Ui;
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::text::shell_word;
-use crate::turn::TurnRef;
 
 /// Take back everything that one turn did
 ///
@@ -33,9 +32,7 @@ impl Args {
             return Err(self.files_for_a_turn(project, turn.is_some()));
         }
         self.flags.run("undo", self.only, project, ui, |options, agreed| {
-            // Another turn may have ended while the user read the plan.
-            let agreed = agreed.and_then(|plan| plan.turns.first().copied()).map(TurnRef::Number);
-            project.undo(agreed.or(turn), options)
+            project.undo(agreed_turn(agreed).or(turn), options)
         })
     }
 

@@ -16,6 +16,18 @@ struct Edit<'a> {
     lines: &'a [&'a [u8]],
 }
 
+impl Edit<'_> {
+    fn collides_with(&self, next: &Self) -> bool {
+        // An insertion that the edit beside it has made already would be there twice.
+        let repeats = self.replaced.is_empty() && next.lines.starts_with(self.lines)
+            || next.replaced.is_empty() && self.lines.ends_with(next.lines);
+        // Two insertions at one place are in no order.
+        self.replaced == next.replaced
+            || next.replaced.start < self.replaced.end
+            || next.replaced.start == self.replaced.end && repeats
+    }
+}
+
 /// `base` with the edits of both sides, or `None` if they touch the same lines or are not text.
 pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
     if ![base, ours, theirs].into_iter().all(is_text) {
@@ -30,8 +42,7 @@ pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
     let mut previous: Option<&Edit> = None;
     for edit in &all {
         let done = previous.map_or(0, |previous| previous.replaced.end);
-        // Two insertions at one place are in no order.
-        if edit.replaced.start < done || previous.is_some_and(|it| it.replaced == edit.replaced) {
+        if previous.is_some_and(|previous| previous.collides_with(edit)) {
             return None;
         }
         merged.extend(base[done..edit.replaced.start].iter().chain(edit.lines));

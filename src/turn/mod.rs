@@ -8,6 +8,7 @@
 mod back;
 mod capture;
 mod changes;
+mod finish;
 mod fork;
 mod journal;
 mod list;

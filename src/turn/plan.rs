@@ -52,11 +52,19 @@ impl Plan {
     }
 
     pub fn take_back(&mut self, store: &mut TurnStore, changes: &Changes) -> io::Result<()> {
-        // A merge has to read what is looked at here.
-        changes.edits.keys().try_for_each(|path| self.current(store, path).map(drop))?;
+        let mut edits_by_path = changes.edits.clone();
+        for (path, edits) in &mut edits_by_path {
+            for edit in edits.iter_mut() {
+                if let Some(saved) = safety_copy_of(store, path, &edit.after) {
+                    edit.after = saved;
+                }
+            }
+            self.examine(store, path, edits)?;
+        }
+        // A merge has to read what was looked at.
         store.objects.seal()?;
 
-        for (path, edits) in &changes.edits {
+        for (path, edits) in &edits_by_path {
             let current = self.current(store, path)?;
             let mut outcome = Ok(current.clone());
             for edit in edits.iter().rev() {
@@ -70,6 +78,21 @@ impl Plan {
                 Err(_) if edits.first().is_some_and(|oldest| oldest.before == current) => {}
                 Err(hindrance) => drop(self.hindered.insert(path.clone(), hindrance)),
             }
+        }
+        Ok(())
+    }
+
+    /// A file over the size guard is read if it may be one that ckpt itself wrote there.
+    fn examine(&mut self, store: &TurnStore, path: &RelPath, edits: &[Edit]) -> io::Result<()> {
+        let State::Skipped { why: Skip::ExceedsSizeLimit, stamp: Some(stamp) } =
+            self.current(store, path)?
+        else {
+            return Ok(());
+        };
+        let mut sides = edits.iter().flat_map(|edit| [&edit.before, &edit.after]);
+        if sides.any(|side| matches!(side, State::File { size, .. } if *size == stamp.size)) {
+            let state = tree::probe(&store.project.dir, &store.objects, path, stamp.size)?;
+            self.probed.insert(path.clone(), state);
         }
         Ok(())
     }
@@ -148,9 +171,18 @@ impl Plan {
 
     /// Whether something more could be done for `path` after this plan.
     pub fn leaves_open(&self, path: &RelPath) -> bool {
-        self.left_out.contains(path)
+        self.left_out.contains(path) && !self.wanted.contains_key(path)
             || matches!(self.hindered.get(path), Some(Hindrance::Conflict(_)))
     }
+}
+
+/// What a file over the size guard held, if an earlier step saved it before replacing it.
+fn safety_copy_of(store: &TurnStore, path: &RelPath, state: &State) -> Option<State> {
+    state.skip().filter(|&why| why == Skip::ExceedsSizeLimit)?;
+    store.timeline.reversals.values().find_map(|step| {
+        let scanned = store.objects.lookup(Checkpoint { overlay: None, ..step.from }, path).ok()?;
+        store.objects.lookup(step.from, path).ok().filter(|it| scanned == *state && it.is_held())
+    })
 }
 
 /// Why no safety copy can be made of it, if none can.

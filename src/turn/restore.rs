@@ -4,7 +4,7 @@ use std::io;
 
 use super::back::UndoOptions;
 use super::plan::{Hindrance, Plan, unreplaceable};
-use super::reversal::{Purpose, Reverted};
+use super::reversal::{Purpose, Reverted, RevertedFile};
 use super::store::{NAME, TurnStore};
 use super::timeline::{TurnRef, Verb};
 use crate::disk::RelPath;
@@ -38,6 +38,13 @@ impl Project {
         }
         let selected = self.locate_all(&options.only)?;
         let mut store = TurnStore::open_existing(self)?;
+        // A repeat would find that the newest different version is the one just replaced.
+        let is_selected = |file: &RevertedFile| selected.iter().any(|it| file.path.is_within(it));
+        if let Some((_, finished)) = store.resumed.take_if(|(verb, finished)| {
+            *verb == Verb::Restore && moment.is_none() && finished.files.iter().all(is_selected)
+        }) {
+            return Ok(finished);
+        }
         let now = store.capture()?;
         let sources = match moment {
             Some(moment) => vec![store.checkpoint_at(moment)?],

@@ -1,6 +1,6 @@
-//! Carrying a plan out: store, verify, announce, apply, record.
+//! Carrying a plan out: store, verify, announce, apply.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::io;
 
 use serde::Serialize;
@@ -10,11 +10,10 @@ use super::plan::{Hindrance, Plan};
 use super::record::{BeginOptions, not_protected};
 use super::store::{NAME, TurnStore};
 use super::timeline::{Phase, Record, Reversal, Verb};
-use crate::disk::{RelPath, Staged};
+use crate::clock;
+use crate::disk::RelPath;
 use crate::error::{Context, Error, ErrorCode, Result};
-use crate::project::log::{self, LogRow};
 use crate::tree::{self, Delta, Overlay, State};
-use crate::{clock, text};
 
 /// What going back does to a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -112,7 +111,8 @@ impl TurnStore<'_> {
 
         let failed = tree::apply(self.project, &self.project.dir, &self.objects, &deltas);
         if failed.is_empty() {
-            report.errors.extend(self.conclude(reversal, &deltas, &failed).err());
+            let row = self.append_row(&reversal, &deltas);
+            report.errors.extend(row.and_then(|()| self.conclude(reversal, &[])).err());
         } else {
             // It stays pending, and the next turn command tries these paths once more.
             report.files.retain(|file| !failed.contains_key(&file.path));
@@ -244,107 +244,13 @@ impl TurnStore<'_> {
             let next = self.open_turn(&session, &BeginOptions { label, key: None }, to);
             self.update_turn(next, |turn| turn.limits = limits);
         }
+        // The next checkpoint is compared with this one, so what ckpt does is nobody's change.
+        self.timeline.head.checkpoint = Some(to);
         Ok(reversal)
     }
-
-    /// Finishes a step that was killed or failed, on the paths that are still as it found them.
-    pub fn resume(&mut self) -> Result<()> {
-        let pending = self.timeline.reversals.values().find(|it| it.pending.is_some());
-        let Some(reversal) = pending.cloned() else { return Ok(()) };
-        let (project, id, verb) = (self.project, format!("u{}", reversal.id), reversal.verb);
-        let deltas = self.objects.diff(Some(reversal.from), reversal.to, &RelPath::ROOT);
-        let Ok(deltas) = deltas.inspect_err(|error| {
-            project.warn(format!("the {verb} {id} cannot be finished: {error}"))
-        }) else {
-            self.record(Record::Reversal(Reversal { pending: None, staged: false, ..reversal }));
-            return self.commit_durably();
-        };
-        for folder in deltas.iter().map(|delta| delta.path.parent()).collect::<BTreeSet<_>>() {
-            if let Ok(Some(dir)) = project.dir.descend(&folder) {
-                let _ = Staged::sweep(&dir);
-            }
-        }
-        // A path is only given up if what stood there can still be had.
-        let is_safe =
-            |delta: &Delta| delta.before.content().is_none_or(|id| self.objects.is_intact(id));
-        let (safe, unsafe_to_replace): (Vec<_>, Vec<_>) = deltas.iter().cloned().partition(is_safe);
-        let mut failed = tree::apply(project, &project.dir, &self.objects, &safe);
-        for Delta { path, .. } in unsafe_to_replace {
-            failed.insert(
-                path.clone(),
-                Error::at(ErrorCode::Damaged, &path, "its safety copy is damaged"),
-            );
-        }
-        failed
-            .values()
-            .for_each(|error| project.warn(format!("the {verb} {id} is incomplete: {error}")));
-        if failed.is_empty() {
-            project.warn(format!("finished the {verb} {id}, which had been interrupted"));
-            let (turns, files) = (reversal.turns.clone(), listed(&deltas, |_| false));
-            self.resumed =
-                Some((verb, Reverted { id: Some(id), turns, files, ..Reverted::default() }));
-        }
-        self.conclude(reversal, &deltas, &failed)
-    }
-
-    fn conclude(
-        &mut self,
-        mut reversal: Reversal,
-        deltas: &[Delta],
-        failed: &BTreeMap<RelPath, Error>,
-    ) -> Result<()> {
-        let (undone, done): (Vec<_>, Vec<_>) =
-            deltas.iter().cloned().partition(|it| failed.contains_key(&it.path));
-        let undone = undone.into_iter().map(|delta| (delta.path, delta.before)).collect();
-        reversal.to = self.objects.amended(reversal.to, undone).doing("write to it", NAME)?;
-        if !failed.is_empty() {
-            (reversal.completes, reversal.clears) = (Vec::new(), None);
-        }
-        if let Some(since) = reversal.pending.take() {
-            self.append_row(&reversal, &listed(&done, |_| false), since);
-        }
-        for &id in &reversal.turns {
-            match reversal.verb {
-                Verb::Redo => self.update_turn(id, |turn| turn.undone = false),
-                _ if reversal.completes.contains(&id) => {
-                    self.update_turn(id, |turn| turn.undone = true)
-                }
-                _ => {}
-            }
-        }
-        if let Some(cleared) = reversal.clears.and_then(|id| self.timeline.reversals.get(&id)) {
-            self.record(Record::Reversal(Reversal { staged: false, ..cleared.clone() }));
-        }
-        // The next checkpoint is compared with this one, so what ckpt did is nobody's change.
-        self.timeline.head.checkpoint = Some(reversal.to);
-        self.record(Record::Reversal(reversal));
-        self.commit_durably()
-    }
-
-    fn append_row(&self, reversal: &Reversal, files: &[RevertedFile], since: u64) {
-        let file = match files {
-            [only] => only.path.to_string(),
-            _ => text::count(files.len(), "file"),
-        };
-        let summary = format!("u{}: {}{}", reversal.id, reversal.verb, of_turns(&reversal.turns));
-        let row = LogRow::new("REWIND", file, &summary).at(reversal.time);
-        let _buckets = self.project.hold_buckets();
-        if let Err(error) = self.project.append_rows(&[row], since).doing("append", log::FILE) {
-            self.project.warn(format!("{error}; u{} has no row there", reversal.id));
-        }
-    }
 }
 
-/// ` of turn 3`, ` of turns 3, 5`, or nothing.
-fn of_turns(turns: &[u64]) -> String {
-    match turns {
-        [] => String::new(),
-        [only] => format!(" of turn {only}"),
-        [first, .., last] => format!(" of {} turns, {first} to {last}", turns.len()),
-    }
-}
-
-fn listed(deltas: &[Delta], is_merge: impl Fn(&State) -> bool) -> Vec<RevertedFile> {
+pub fn listed(deltas: &[Delta], is_merge: impl Fn(&State) -> bool) -> Vec<RevertedFile> {
     let parents: BTreeSet<_> = deltas.iter().map(|delta| delta.path.parent()).collect();
     let describe = |Delta { path, before, after }: &Delta| {
         let action = match (before, after) {
