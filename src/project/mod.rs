@@ -81,8 +81,10 @@ impl Project {
         let lock_wait = default_lock_wait();
         let mut project =
             Self { root, dir, cwd, session, stores_inside, on_progress, lock_wait, warnings };
-        let stores = stores::home().and_then(|home| project.locate(&home).ok());
-        project.stores_inside = stores.filter(|stores| !stores.is_root());
+        // Where the root itself is the folder of stores, only its own store can be set apart.
+        let stores = [stores::home(), stores::folder_for(&project.root)].into_iter().flatten();
+        project.stores_inside =
+            stores.filter_map(|it| project.locate(&it).ok()).find(|it| !it.is_root());
         Ok(project)
     }
 

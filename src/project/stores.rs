@@ -3,7 +3,9 @@
 use std::env;
 use std::path::{self, Path, PathBuf};
 
+use super::Project;
 use crate::disk;
+use crate::error::{Error, ErrorCode};
 
 /// `CKPT_HOME`, or the platform's per-user state folder.
 pub fn home() -> Option<PathBuf> {
@@ -20,4 +22,17 @@ pub fn folder_for(root: &Path) -> Option<PathBuf> {
         name.filter(|it| it.is_ascii_alphanumeric()).take(32).map(|&it| char::from(it)).collect();
     let hash = blake3::hash(root.as_os_str().as_encoded_bytes()).to_hex();
     Some(home()?.join(format!("{name}_{}", &hash[..16])))
+}
+
+impl Project {
+    /// Adds, to a failure of the file system, where the turn store is and how to move it.
+    pub(crate) fn mention_store(&self, error: Error) -> Error {
+        match folder_for(&self.root) {
+            Some(folder) if error.code() == ErrorCode::Io => error.explained(format!(
+                "turns are kept in {}; set CKPT_HOME to keep them somewhere else",
+                folder.display()
+            )),
+            _ => error,
+        }
+    }
 }

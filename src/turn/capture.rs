@@ -6,7 +6,7 @@ use super::changes::{Owner, Significance, owner, significance};
 use super::store::TurnStore;
 use super::timeline::{Claims, Phase, Record, Span, Turn};
 use crate::clock;
-use crate::disk::RelPath;
+use crate::disk::{RelPath, StoredPath};
 use crate::error::{Context, Result};
 use crate::project::guard::{IGNORE_FILE, Skip};
 use crate::tree::{self, Checkpoint, Objects, Overlay, ScanRules, State};
@@ -15,11 +15,19 @@ const IDLE_SECONDS: i64 = 3600;
 
 impl TurnStore<'_> {
     pub fn capture(&mut self) -> Result<Checkpoint> {
-        self.capture_doubting(&[])
+        self.capture_with(self.recording_limit(), &[])
+    }
+
+    /// The checkpoint for a new turn, given one just taken for the turns that were open.
+    pub fn baseline(&mut self, taken: Checkpoint, limit_used: u64) -> Result<Checkpoint> {
+        match self.recording_limit().max(self.timeline.head.limits.max_file_size) {
+            limit if limit == limit_used => Ok(self.timeline.head.checkpoint.unwrap_or(taken)),
+            limit => self.capture_with(limit, &[]),
+        }
     }
 
     /// Nothing since the last checkpoint is certain to be the work of the `doubted` turns.
-    fn capture_doubting(&mut self, doubted: &[u64]) -> Result<Checkpoint> {
+    fn capture_with(&mut self, max_file_size: u64, doubted: &[u64]) -> Result<Checkpoint> {
         let (project, previous) = (self.project, self.timeline.head.checkpoint);
         let mut open: Vec<Turn> = self.timeline.open_turns().cloned().collect();
         open.iter_mut().filter(|turn| doubted.contains(&turn.id)).for_each(|it| it.touched.clear());
@@ -28,14 +36,14 @@ impl TurnStore<'_> {
             project.warn(format!("{error}; turns go on without it"));
             String::new()
         });
-        let rules = ScanRules { ckptignore, max_file_size: self.max_file_size() };
+        let rules = ScanRules { ckptignore, max_file_size };
         let now = tree::scan(project, &mut self.objects, &rules, |objects, scanned| {
             let Some(previous) = previous.filter(|_| !open.is_empty()) else { return Ok(scanned) };
             let mut overlay = Overlay::new();
             for path in watched(objects, previous, scanned, &open) {
                 let state = match objects.lookup(scanned, &path)? {
                     State::Absent => State::Absent,
-                    state if is_out_of_reach(&state) => {
+                    state if is_excluded(&state) => {
                         tree::probe(&project.dir, objects, &path, rules.max_file_size)?
                     }
                     _ => continue,
@@ -44,7 +52,8 @@ impl TurnStore<'_> {
             }
             objects.amended(scanned, overlay)
         });
-        let now = now.doing("capture it", project.root().display())?;
+        let now = now.doing("capture it", project.root().display());
+        let now = now.map_err(|error| project.mention_store(error))?;
 
         self.timeline.head.checkpoint = Some(now);
         if let Some(from) = previous.filter(|&previous| previous != now && !open.is_empty()) {
@@ -54,9 +63,15 @@ impl TurnStore<'_> {
     }
 
     /// A turn keeps the limit that it began with, so it cannot lower it to hide a file.
-    pub fn max_file_size(&self) -> u64 {
+    pub fn recording_limit(&self) -> u64 {
         let of_open = self.timeline.open_turns().map(|turn| turn.limits.max_file_size).max();
         of_open.unwrap_or(self.timeline.head.limits.max_file_size)
+    }
+
+    /// Going back must be able to read whatever a retained turn could, however low the limit is now.
+    pub fn max_file_size(&self) -> u64 {
+        let of_turns = self.timeline.turns.values().map(|turn| turn.limits.max_file_size);
+        of_turns.fold(self.timeline.head.limits.max_file_size, u64::max)
     }
 
     pub fn next_tick(&mut self) -> u64 {
@@ -111,11 +126,24 @@ impl TurnStore<'_> {
             (turn.phase, turn.changed) = (phase, changed);
             turn.touched.clear();
         });
-        if self.timeline.open_turns().next().is_none()
-            && let Some(head) = &mut self.timeline.head.checkpoint
-        {
-            head.overlay = None;
+        // If the overlay cannot be narrowed, more is watched than has to be, and nothing is lost.
+        self.timeline.head.checkpoint =
+            self.timeline.head.checkpoint.map(|head| self.still_watched(head).unwrap_or(head));
+    }
+
+    /// `head` without the watched paths that each open turn only inherited from an earlier one.
+    fn still_watched(&self, head: Checkpoint) -> io::Result<Checkpoint> {
+        let mut kept = Overlay::new();
+        for turn in self.timeline.open_turns() {
+            let inherited = self.objects.overlay(turn.before)?;
+            for (path, state) in self.objects.overlay(head)?.iter() {
+                let is_touched = turn.touched.contains(&StoredPath(path.clone()));
+                if is_touched || inherited.get(path) != Some(state) {
+                    kept.insert(path.clone(), state.clone());
+                }
+            }
         }
+        self.objects.amended(Checkpoint { overlay: None, ..head }, kept)
     }
 
     pub fn close_idle_turns(&mut self) -> Result<()> {
@@ -125,14 +153,18 @@ impl TurnStore<'_> {
         if idle.is_empty() {
             return Ok(());
         }
-        self.capture_doubting(&idle)?;
+        self.capture_with(self.recording_limit(), &idle)?;
         idle.iter().for_each(|&id| self.close(id, Phase::Interrupted));
         self.commit()
     }
 }
 
-/// Whether only a rule keeps a scan from holding it.
+/// Whether only a rule or a setting keeps a scan from holding it.
 pub fn is_out_of_reach(state: &State) -> bool {
+    is_excluded(state) || state.skip() == Some(Skip::ExceedsSizeLimit)
+}
+
+pub fn is_excluded(state: &State) -> bool {
     state.is_ignored() || matches!(state.skip(), Some(Skip::Model | Skip::Archive))
 }
 
@@ -146,7 +178,7 @@ fn watched(
 ) -> Vec<RelPath> {
     let from_previous = || -> io::Result<Vec<RelPath>> {
         let deltas = objects.diff(Some(previous), scanned, &RelPath::ROOT)?.into_iter();
-        let hidden = deltas.filter(|it| it.before.is_held() && is_out_of_reach(&it.after));
+        let hidden = deltas.filter(|it| it.before.is_held() && is_excluded(&it.after));
         Ok(hidden
             .map(|delta| delta.path)
             .chain(objects.overlay(previous)?.keys().cloned())

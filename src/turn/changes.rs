@@ -7,6 +7,7 @@ use super::store::TurnStore;
 use super::timeline::{Claims, Paths, Turn};
 use crate::disk::RelPath;
 use crate::error::{Context, Result};
+use crate::project::guard::Skip;
 use crate::tree::{Checkpoint, Delta, Objects, State};
 
 #[derive(Clone, Debug)]
@@ -45,6 +46,13 @@ pub fn significance(Delta { before, after, .. }: &Delta) -> Significance {
         |state: &State| if let State::Skipped { stamp, .. } = state { *stamp } else { None };
     match (before.is_ignored() || after.is_ignored(), before, after) {
         (_, State::Skipped { .. }, State::Skipped { .. }) if stamp(before) == stamp(after) => {
+            Significance::None
+        }
+        // Only the limit can have moved.
+        (_, State::File { size, .. }, State::Skipped { why: Skip::ExceedsSizeLimit, stamp })
+        | (_, State::Skipped { why: Skip::ExceedsSizeLimit, stamp }, State::File { size, .. })
+            if stamp.is_some_and(|stamp| stamp.size == *size) =>
+        {
             Significance::None
         }
         (false, ..) => Significance::Change,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::capture::is_out_of_reach;
+use super::capture::is_excluded;
 use super::store::{NAME, TurnStore};
 use super::timeline::{Paths, Phase, Record, Turn, TurnRef};
 use crate::clock;
@@ -67,13 +67,14 @@ impl Project {
             }
             return Ok(same.mark());
         }
-        let mut now = store.capture()?;
-        if let Some(earlier) = store.own_open_turn() {
+        let (limit, now) = (store.recording_limit(), store.capture()?);
+        let earlier = store.own_open_turn();
+        if let Some(earlier) = earlier {
             store.close(earlier, Phase::Done);
-            now = store.timeline.head.checkpoint.unwrap_or(now);
         }
+        let now = store.baseline(now, limit)?;
         let turn = store.open_turn(session, options, now);
-        store.commit()?;
+        if earlier.is_some() { store.commit_and_tidy() } else { store.commit() }?;
         Ok(TurnMark { turn, step: 0 })
     }
 
@@ -91,8 +92,8 @@ impl Project {
             };
             let Ok(path) = path.map_err(|error| report.errors.push(error)) else { continue };
             let mut state = store.objects.lookup(head, &path).doing("read it", NAME)?;
-            if is_out_of_reach(&state) {
-                let probed = tree::probe(&self.dir, &store.objects, &path, store.max_file_size());
+            if is_excluded(&state) {
+                let probed = tree::probe(&self.dir, &store.objects, &path, store.recording_limit());
                 state = probed.doing("write to it", NAME)?;
                 saved.insert(path.clone(), state.clone());
             }
@@ -131,7 +132,7 @@ impl Project {
         let mark = store.turn(TurnRef::Number(turn))?.mark();
         store.capture()?;
         store.close(turn, Phase::Done);
-        store.commit()?;
+        store.commit_and_tidy()?;
         Ok(Some(mark))
     }
 

@@ -98,3 +98,11 @@ fn a_folder_that_was_unseen_and_is_gone_is_not_made_up() {
     sandbox.ckpt("undo").complains("out");
     assert_eq!([sandbox.exists(".gitignore"), sandbox.exists("out")], [true, false]);
 }
+
+#[test]
+fn a_newly_ignored_file_stays_watched_when_some_other_turn_ends() {
+    let sandbox = project("echo 0 >a; ckpt turn begin --session x; echo a >.gitignore");
+    sandbox.turn("");
+    sandbox.sh("echo 1 >a; ckpt undo --session x").ok();
+    assert_eq!(sandbox.text("a"), "0\n");
+}

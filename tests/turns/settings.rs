@@ -46,3 +46,24 @@ fn the_turns_table_takes_keep_max_age_and_max_size() {
         sandbox.ckpt("turn begin").ok().complains("line 2");
     }
 }
+
+#[test]
+fn a_new_size_limit_applies_from_the_next_turn_and_is_nobodys_change() {
+    for session in ["default", "other"] {
+        let sandbox = project("seq 99 >big; echo 'max_file_size = 50' >.ckpt.toml");
+        sandbox.sh(&format!("ckpt turn begin --session {session}; rm .ckpt.toml")).ok();
+        sandbox.assert_undoes("ckpt turn touch big; rm big");
+        assert_eq!([1, 2].map(|id| sandbox.changes(id)), [["deleted .ckpt.toml"], ["deleted big"]]);
+    }
+}
+
+#[test]
+fn a_lowered_size_limit_is_no_change_and_does_not_stop_the_undo_of_an_earlier_turn() {
+    let sandbox =
+        project("seq 99 >a; ckpt turn begin; seq 98 >a; echo 'max_file_size = 50' >.ckpt.toml");
+    sandbox.ckpt("turn begin").ok();
+    assert_eq!(sandbox.changes(2), crate::NOTHING);
+    sandbox.ckpt("undo 1").ok();
+    assert_eq!(sandbox.text("a").lines().count(), 99);
+    assert_eq!(sandbox.changes(2), crate::NOTHING);
+}
