@@ -60,7 +60,9 @@ impl Plan {
                 }
                 _ if self.force => {}
                 _ => {
-                    return Ok(Some(Hindrance::Conflict(format!("{folder} is no longer a folder"))));
+                    return Ok(Some(Hindrance::Conflict(format!(
+                        "{folder} is no longer a folder"
+                    ))));
                 }
             }
             let was = Some(store.objects.lookup(origin, &folder)?).filter(State::is_folder);
