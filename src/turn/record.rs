@@ -88,13 +88,21 @@ impl Project {
         for argument in paths {
             let path = match self.locate(argument.as_ref()) {
                 Ok(path) if self.is_reserved(&path) => Err(self.excluded(&path, Skip::Reserved)),
+                Ok(path) if path.is_root() => Err(Error::usage("the root cannot be touched")
+                    .hint("name the files or folders about to be edited")),
                 located => located,
             };
             let Ok(path) = path.map_err(|error| report.errors.push(error)) else { continue };
             let mut state = store.objects.lookup(head, &path).doing("read it", NAME)?;
             if is_excluded(&state) {
                 let probed = tree::probe(&self.dir, &store.objects, &path, store.recording_limit());
-                state = probed.doing("write to it", NAME)?;
+                let probed = probed.doing("write to it", NAME)?;
+                // Saving a folder without its files would let an undo claim to have brought it back.
+                if let Some(why) = state.skip().filter(|_| probed.is_folder()) {
+                    report.errors.push(not_protected(&path, why).hint("or touch the files in it"));
+                    continue;
+                }
+                state = probed;
                 saved.insert(path.clone(), state.clone());
             }
             touched.insert(StoredPath(path.clone()));

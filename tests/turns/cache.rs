@@ -61,7 +61,8 @@ fn a_raised_size_limit_reaches_a_cached_file() {
 
 #[test]
 fn a_damaged_or_deleted_cache_loses_nothing() {
-    let damages: [fn(Vec<u8>) -> Option<Vec<u8>>; 4] = [
+    type Damage = fn(Vec<u8>) -> Option<Vec<u8>>;
+    let damages: [Damage; 4] = [
         |_| None,
         |_| Some(Vec::new()),
         |bytes| Some(bytes[..bytes.len() / 2].to_vec()),

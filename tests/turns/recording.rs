@@ -126,6 +126,22 @@ fn one_path_that_cannot_be_touched_does_not_stop_the_others() {
 }
 
 #[test]
+fn touching_the_root_is_refused_and_leaves_the_turn_whole() {
+    let sandbox = project("ckpt turn begin");
+    sandbox.ckpt("turn touch . a").exits(2).prints(&["a touched"]);
+    assert_eq!(sandbox.sh("touch a; ckpt turn end").ok().stderr, "");
+    assert_eq!(sandbox.changes(1), ["added a"]);
+}
+
+#[test]
+fn touching_an_ignored_folder_does_not_claim_to_save_it() {
+    let sandbox = project("echo out >.gitignore; mkdir out; touch out/a; ckpt turn begin");
+    sandbox.ckpt("turn touch out").exits(3).prints(&[]).complains("out");
+    sandbox.sh("rm -r out; touch b; ckpt undo").complains("out");
+    assert!(!sandbox.exists("out"));
+}
+
+#[test]
 fn recording_writes_nothing_in_the_project() {
     let sandbox = project("echo 0 >a");
     let before = crate::support::tree(&sandbox.root);
