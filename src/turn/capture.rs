@@ -8,6 +8,7 @@ use super::timeline::{Claims, Phase, Record, Span, Turn};
 use crate::clock;
 use crate::disk::{RelPath, StoredPath};
 use crate::error::{Context, Result};
+use crate::project::Project;
 use crate::project::guard::{IGNORE_FILE, Skip};
 use crate::tree::{self, Checkpoint, Objects, Overlay, ScanRules, State};
 
@@ -44,6 +45,7 @@ impl TurnStore<'_> {
                 let state = match objects.lookup(scanned, &path)? {
                     State::Absent => State::Absent,
                     state if is_excluded(&state) => {
+                        overlay.extend(unseen_arrivals(project, objects, previous, &path, &state));
                         tree::probe(&project.dir, objects, &path, rules.max_file_size)?
                     }
                     _ => continue,
@@ -168,6 +170,23 @@ pub fn is_excluded(state: &State) -> bool {
     state.is_ignored() || matches!(state.skip(), Some(Skip::Model | Skip::Archive))
 }
 
+/// What is new in a folder that a rule has just hidden. It is `skipped`, but an undo can name it.
+fn unseen_arrivals(
+    project: &Project,
+    objects: &Objects,
+    previous: Checkpoint,
+    folder: &RelPath,
+    skipped: &State,
+) -> Overlay {
+    let listing = project.dir.descend(folder).ok().flatten().and_then(|dir| dir.list().ok());
+    let paths = listing.unwrap_or_default().into_iter().map(|(name, _)| folder.join(name));
+    let is_new = |path: &RelPath| matches!(objects.lookup(previous, path), Ok(State::Absent));
+    paths
+        .filter(|path| is_new(path) && !project.is_reserved(path))
+        .map(|path| (path, skipped.clone()))
+        .collect()
+}
+
 /// What open turns must not lose sight of: what they touched, what was watched already, and what
 /// a new rule has just hidden.
 fn watched(
@@ -179,10 +198,10 @@ fn watched(
     let from_previous = || -> io::Result<Vec<RelPath>> {
         let deltas = objects.diff(Some(previous), scanned, &RelPath::ROOT)?.into_iter();
         let hidden = deltas.filter(|it| it.before.is_held() && is_excluded(&it.after));
-        Ok(hidden
-            .map(|delta| delta.path)
-            .chain(objects.overlay(previous)?.keys().cloned())
-            .collect())
+        let overlay = objects.overlay(previous)?;
+        let known =
+            overlay.iter().filter(|(_, state)| !state.is_ignored()).map(|(path, _)| path.clone());
+        Ok(hidden.map(|delta| delta.path).chain(known).collect())
     };
     let touched = open.iter().flat_map(|turn| &turn.touched).map(|path| path.0.clone());
     let mut paths: Vec<_> =

@@ -99,8 +99,9 @@ impl TurnStore<'_> {
         let row = LogRow::new("REWIND", file, &summary).at(reversal.time);
         let _buckets = self.project.hold_buckets();
         // An earlier attempt may have counted other files, so its row is known by the summary.
-        let log = self.project.dir.read(log::FILE).doing("read it", log::FILE)?.unwrap_or_default();
-        let gained = log.get(since as usize..).unwrap_or_default();
+        let log = self.project.dir.reader(log::FILE);
+        let gained = log.and_then(|log| log.map(|it| it.read_range(since, u64::MAX)).transpose());
+        let gained = gained.doing("read it", log::FILE)?.unwrap_or_default();
         if gained.lines_with_terminator().any(|it| it.contains_str(&summary) && it.ends_with(b"\n"))
         {
             return Ok(());

@@ -106,3 +106,11 @@ fn a_newly_ignored_file_stays_watched_when_some_other_turn_ends() {
     sandbox.sh("echo 1 >a; ckpt undo --session x").ok();
     assert_eq!(sandbox.text("a"), "0\n");
 }
+
+#[test]
+fn a_file_made_in_a_folder_that_the_turn_ignored_stays_and_is_named() {
+    let sandbox = project("mkdir out; echo old >out/old");
+    sandbox.turn("echo out/ >.gitignore; echo new | tee out/old out/new");
+    sandbox.ckpt("undo").ok().complains("not taken back: out/new");
+    assert_eq!([sandbox.text("out/old"), sandbox.text("out/new")], ["old\n", "new\n"]);
+}
