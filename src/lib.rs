@@ -55,6 +55,6 @@ pub use project::Project;
 pub use project::guard::Skip;
 pub use project::log::LogRow;
 pub use turn::{
-    Action, BeginOptions, Forked, LeftAlone, Moment, PathChange, Reverted, RevertedFile, Touched,
-    TurnInfo, TurnMark, TurnRef, TurnState, UndoOptions,
+    Action, BeginOptions, Forked, GcOptions, GcReport, LeftAlone, Moment, Orphan, PathChange,
+    Reverted, RevertedFile, Touched, TurnInfo, TurnMark, TurnRef, TurnState, UndoOptions,
 };

@@ -4,6 +4,7 @@ mod amend;
 mod arguments;
 mod diff;
 mod fork;
+mod gc;
 mod going_back;
 mod guess;
 mod history;
@@ -66,7 +67,7 @@ struct Global {
     #[arg(long, global = true, value_name = "DIR")]
     root: Option<PathBuf>,
     /// The agent's conversation [default: CKPT_SESSION, or the id that the host gives its shell]
-    #[arg(long, global = true, value_name = "ID")]
+    #[arg(long, global = true, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     session: Option<String>,
     /// Print exactly one JSON object, also on failure
     #[arg(long, global = true)]
@@ -100,6 +101,7 @@ enum Command {
     Status(status::Args),
     Verify(verify::Args),
     Purge(purge::Args),
+    Gc(gc::Args),
 }
 
 impl Command {
@@ -122,6 +124,7 @@ impl Command {
             Self::Show(args) => args.run(project, ui),
             Self::Status(args) => args.run(project, ui),
             Self::Verify(args) => args.run(project, ui),
+            Self::Gc(args) => args.run(project, ui),
             Self::Purge(args) => args.run(project, ui),
         }
     }

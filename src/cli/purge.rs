@@ -10,7 +10,8 @@ use crate::text::count;
 
 /// Remove every stored copy of a file, for a leaked secret
 ///
-/// This cannot be taken back, so it asks first. The working file and the log's rows stay.
+/// It covers buckets and turns, and cannot be taken back, so it asks first. The working file and
+/// the log's rows stay.
 #[derive(clap::Args)]
 pub struct Args {
     /// Files or folders
@@ -54,5 +55,8 @@ fn print(ui: &mut Ui, report: &PurgeReport, dry_run: bool) {
     let done = if dry_run { "would be purged" } else { "purged" };
     for file in &report.files {
         ui.line(format!("{} {done} ({})", file.path, count(file.copies, "copy")));
+    }
+    for path in &report.shared {
+        ui.line(format!("{path} had the same content, which goes from its turns too"));
     }
 }

@@ -3,8 +3,10 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::bucket::Purged;
-use crate::error::{Error, Result};
-use crate::project::Project;
+use crate::disk::RelPath;
+use crate::error::{Error, ErrorCode, Report, Result};
+use crate::project::{Project, stores};
+use crate::turn::TurnStore;
 
 /// How to purge.
 #[derive(Clone, Debug, Default)]
@@ -18,8 +20,10 @@ pub struct PurgeOptions {
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct PurgeReport {
-    /// The buckets.
+    /// Each file, with its copies in buckets and turns together.
     pub files: Vec<Purged>,
+    /// Other files that had the same content. Turns store it once, so they lose it too.
+    pub shared: Vec<RelPath>,
     /// What could not be done.
     #[serde(skip)]
     pub errors: Vec<Error>,
@@ -31,7 +35,28 @@ impl Project {
         if paths.is_empty() {
             return Err(Error::usage("no path to purge").hint("name a file or a folder"));
         }
-        let buckets = self.purge_buckets(paths, options.dry_run)?;
-        Ok(PurgeReport { files: buckets.files, errors: buckets.errors })
+        if stores::home().is_none() {
+            self.warn("there is no home folder, so turns were not purged; set CKPT_HOME");
+        }
+        // A path that cannot be located is left for the buckets to report.
+        let meanings = |path: &Path| [self.locate_as_written(path), self.locate(path)];
+        let located = paths.iter().map(|it| meanings(it.as_ref()).into_iter().flatten().collect());
+        let located: Vec<_> = located.collect();
+        let turns = TurnStore::open_as_it_is(self)
+            .and_then(|store| store.map(|mut it| it.purge(&located, options.dry_run)).transpose());
+
+        let Report { mut files, mut errors } = self.purge_buckets(paths, options.dry_run)?;
+        let turns = turns.map_err(|error| errors.push(error.explained("turns were not purged")));
+        let mut turns = turns.ok().flatten().unwrap_or_default();
+        let is_in_turns = |path: &RelPath| turns.copies.keys().any(|file| file.is_within(path));
+        errors.retain(|error| {
+            let has_no_bucket = matches!(error.code(), ErrorCode::NotTracked | ErrorCode::Excluded);
+            !(has_no_bucket && error.path().is_some_and(is_in_turns))
+        });
+        for file in &mut files {
+            file.copies += turns.copies.remove(&file.path).unwrap_or(0);
+        }
+        files.extend(turns.copies.into_iter().map(|(path, copies)| Purged { path, copies }));
+        Ok(PurgeReport { files, shared: turns.shared.into_iter().collect(), errors })
     }
 }

@@ -3,12 +3,14 @@ use serde::Serialize;
 use crate::disk::RelPath;
 use crate::error::{Error, Result};
 use crate::project::Project;
+use crate::turn::TurnStore;
 
 /// How to verify.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct VerifyOptions {
-    /// Sets each broken manifest aside, and rebuilds it from the copies.
+    /// Sets each broken manifest aside, and rebuilds it from the copies. In the turn store,
+    /// drops damaged timeline lines and rewrites damaged packs with what is intact.
     pub repair: bool,
 }
 
@@ -24,6 +26,10 @@ pub struct Verification {
     pub unchecked: usize,
     /// The files whose manifests were rebuilt.
     pub repaired: Vec<RelPath>,
+    /// Turns looked at.
+    pub turns: usize,
+    /// The faults in the turn store that were mended.
+    pub mended: Vec<String>,
     /// Each thing that is missing, altered or unreadable.
     #[serde(skip)]
     pub errors: Vec<Error>,
@@ -33,13 +39,18 @@ impl Project {
     /// Reads everything that is stored, and holds it to its checksums.
     pub fn verify(&self, options: &VerifyOptions) -> Result<Verification> {
         let mut errors = Vec::from_iter(self.settings().err());
+        let turns = TurnStore::open_as_it_is(self)
+            .and_then(|store| store.map(|mut store| store.verify(options.repair)).transpose());
+        let turns = turns.map_err(|error| errors.push(error)).ok().flatten().unwrap_or_default();
         let checked = self.verify_buckets(options.repair)?;
-        errors.extend(checked.problems);
+        errors.extend(checked.problems.into_iter().chain(turns.problems));
         Ok(Verification {
             buckets: checked.buckets,
             copies: checked.copies,
             unchecked: checked.unchecked,
             repaired: checked.repaired,
+            turns: turns.turns,
+            mended: turns.repaired,
             errors,
         })
     }

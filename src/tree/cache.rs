@@ -57,15 +57,33 @@ impl<'a> Cache<'a> {
 
     /// Empty unless `bytes` is whole and everything that it relies on is still there.
     pub fn parse(bytes: &'a [u8], objects: &Objects) -> Self {
-        let parse = || -> Option<Self> {
-            let (body, checksum) = bytes.split_last_chunk::<32>()?;
-            (blake3::keyed_hash(LAYOUT, body) == *checksum)
-                .then(|| postcard::from_bytes(body).ok())?
-        };
         let is_there = |&(name, size): &(&str, u64)| {
             objects.packs.iter().any(|pack| pack.name == name && pack.size == size)
         };
-        parse().filter(|cache| cache.packs.iter().all(is_there)).unwrap_or_default()
+        Self::decode(bytes).filter(|cache| cache.packs.iter().all(is_there)).unwrap_or_default()
+    }
+
+    fn decode(bytes: &'a [u8]) -> Option<Self> {
+        let (body, checksum) = bytes.split_last_chunk::<32>()?;
+        (blake3::keyed_hash(LAYOUT, body) == *checksum).then(|| postcard::from_bytes(body).ok())?
+    }
+
+    /// The packs that were there when it was written, and are not now.
+    pub fn missing_packs(objects: &Objects) -> Vec<String> {
+        let bytes = Self::read(objects);
+        let names = Cache::decode(&bytes).unwrap_or_default().packs.into_iter().map(|it| it.0);
+        let is_missing = |name: &&str| !objects.packs.iter().any(|pack| pack.name == *name);
+        names.filter(is_missing).map(str::to_owned).collect()
+    }
+
+    /// Whether every object that it names `survives`, so that it can be written for new packs.
+    pub fn names_only(&self, survives: impl Fn(Id) -> bool) -> bool {
+        self.folders.values().all(|bytes| {
+            postcard::from_bytes::<Folder>(bytes).is_ok_and(|folder| {
+                let content = folder.names.iter().filter_map(|seen| seen.state.content());
+                content.chain([folder.tree]).all(&survives)
+            })
+        })
     }
 
     pub fn folder(&self, path: &RelPath) -> Option<Folder<'a>> {

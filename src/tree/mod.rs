@@ -12,6 +12,8 @@ mod objects;
 mod pack;
 mod pack_writer;
 mod probe;
+mod reach;
+mod repack;
 mod scan;
 mod state;
 
@@ -19,5 +21,7 @@ pub use apply::apply;
 pub use checkpoint::{Checkpoint, Delta, Overlay};
 pub use objects::Objects;
 pub use probe::probe;
+pub use reach::{Audit, Live};
+pub use repack::Sweep;
 pub use scan::{ScanRules, scan};
 pub use state::{Id, State};

@@ -12,6 +12,7 @@ use crate::disk::{Dir, Reader, Staged};
 
 const PACKS: &str = "packs";
 pub(super) const PURGED: &str = "purged";
+pub(super) const LOST: &str = "lost";
 const FRAMES_KEPT: usize = 16;
 
 type FrameKey = (String, u64);
@@ -20,9 +21,13 @@ type FrameKey = (String, u64);
 pub struct Objects {
     /// The store's own folder.
     pub(super) store: Dir,
+    /// The folder of packs.
+    pub(super) dir: Dir,
     pub(super) packs: Vec<Pack>,
     pub(super) writer: PackWriter,
     pub(super) purged: HashSet<Id>,
+    /// Trees and overlays that a repair found to be gone.
+    pub(super) lost: HashSet<Id>,
     pub(super) parsed: Mutex<HashMap<Id, Parsed>>,
     /// What the writer has been given.
     added: Mutex<HashSet<Id>>,
@@ -44,10 +49,9 @@ impl Objects {
         }
         // Most lookups end in the largest.
         packs.sort_by_key(|pack| std::cmp::Reverse(pack.size));
-        let purged = store.read(PURGED)?.unwrap_or_default();
-        let purged = purged.as_chunks().0.iter().copied().map(Id).collect();
+        let (purged, lost) = (read_ids(store, PURGED)?, read_ids(store, LOST)?);
         let (writer, (parsed, added, frames)) = (PackWriter::new(&dir), Default::default());
-        Ok(Self { store: store.clone(), packs, writer, purged, parsed, added, frames })
+        Ok(Self { store: store.clone(), dir, packs, writer, purged, lost, parsed, added, frames })
     }
 
     /// Whether a sealed pack lists it. [`Self::is_intact`] also reads it.
@@ -168,6 +172,10 @@ impl Objects {
         frames.push_front((key, frame.clone()));
         Ok(frame)
     }
+}
+
+fn read_ids(store: &Dir, file: &str) -> io::Result<HashSet<Id>> {
+    Ok(store.read(file)?.unwrap_or_default().as_chunks().0.iter().copied().map(Id).collect())
 }
 
 /// [`crate::error::Error::io`] knows this kind as damage to a store.

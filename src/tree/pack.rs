@@ -78,6 +78,39 @@ impl Pack {
         None
     }
 
+    /// Every object, in the order in which they are stored.
+    pub fn slots(&self) -> io::Result<Vec<Slot>> {
+        let (file, index) = (self.open()?, self.index().ok_or_else(|| self.damaged())?);
+        let bytes = file.read_range(index.start, (index.slots * SLOT_SIZE) as u64)?;
+        let mut slots: Vec<_> = bytes.chunks(SLOT_SIZE).filter_map(Slot::decode).collect();
+        slots.sort_unstable();
+        Ok(slots)
+    }
+
+    /// Each object's share of the pack: its index entry, and its part of a compressed frame.
+    pub fn weights(&self) -> io::Result<Vec<(Id, u64)>> {
+        let (slots, mut weights) = (self.slots()?, Vec::new());
+        let mut end = self.index().map_or(0, |index| index.start);
+        for frame in slots.chunk_by(|a, b| a.frame == b.frame).rev() {
+            let start = frame[0].frame.min(end);
+            let decoded = frame.iter().map(|slot| u128::from(slot.size)).sum::<u128>().max(1);
+            let share = |slot: &Slot| u128::from(end - start) * u128::from(slot.size) / decoded;
+            weights.extend(frame.iter().map(|it| (it.id, share(it) as u64 + SLOT_SIZE as u64)));
+            end = start;
+        }
+        Ok(weights)
+    }
+
+    /// Whether it still has the bytes that it is named for.
+    pub fn is_whole(&self) -> bool {
+        let hash = self.open().and_then(|file| file.hash());
+        hash.is_ok_and(|hash| self.name.starts_with(&hash.to_hex()[..32]))
+    }
+
+    fn damaged(&self) -> io::Error {
+        io::Error::new(io::ErrorKind::InvalidData, format!("packs/{} is damaged", self.name))
+    }
+
     /// The decoded frame that starts at `offset`.
     pub fn frame(&self, offset: u64) -> io::Result<impl Read + use<>> {
         let file = BufReader::with_capacity(32 << 10, self.open()?.into_file_at(offset)?);

@@ -5,14 +5,19 @@ use std::io;
 use bstr::ByteSlice;
 
 use super::timeline::{Record, Timeline};
-use crate::disk::Dir;
+use crate::disk::{Dir, Staged};
 
 pub const FILE: &str = "timeline";
+
+/// Fewer superseded records than this cost less to read than to remove.
+const SLACK: usize = 256;
 
 pub struct Journal {
     dir: Dir,
     /// Where the last whole line ends.
     length: u64,
+    /// How many the file has, superseded or not.
+    records: usize,
     /// The numbers of the lines that could not be read.
     pub damaged: Vec<usize>,
 }
@@ -22,14 +27,22 @@ impl Journal {
     pub fn load(dir: &Dir) -> io::Result<(Self, Timeline)> {
         let bytes = dir.read(FILE)?.unwrap_or_default();
         let whole = &bytes[..bytes.rfind_byte(b'\n').map_or(0, |end| end + 1)];
-        let (mut timeline, mut damaged) = (Timeline::default(), Vec::new());
+        let (mut timeline, mut damaged, mut records) = (Timeline::default(), Vec::new(), 0);
         for (number, line) in (1..).zip(whole.lines()) {
             match decode(line) {
-                Some(records) => records.into_iter().for_each(|record| timeline.apply(record)),
-                None => damaged.push(number),
+                Some(transaction) => {
+                    records += transaction.len();
+                    transaction.into_iter().for_each(|record| timeline.apply(record));
+                }
+                None => {
+                    damaged.push(number);
+                    // It may have given out a number. A later line, if there is one, knows better.
+                    timeline.head.last_turn += 1;
+                    timeline.head.last_reversal += 1;
+                }
             }
         }
-        Ok((Self { dir: dir.clone(), length: whole.len() as u64, damaged }, timeline))
+        Ok((Self { dir: dir.clone(), length: whole.len() as u64, records, damaged }, timeline))
     }
 
     pub fn append(&mut self, records: &[Record], durably: bool) -> io::Result<()> {
@@ -43,7 +56,28 @@ impl Journal {
             self.dir.sync()?;
         }
         self.length += line.len() as u64;
+        self.records += records.len();
         Ok(())
+    }
+
+    /// Makes every line durable, whichever process wrote it.
+    pub fn sync(&self) -> io::Result<()> {
+        self.dir.private_updater(FILE)?.sync()?;
+        self.dir.sync()
+    }
+
+    pub fn is_mostly_superseded(&self, timeline: &Timeline) -> bool {
+        self.records > 2 * timeline.record_count() + SLACK
+    }
+
+    /// Replaces the file, in one step, with just what `timeline` holds.
+    pub fn rewrite(&mut self, timeline: &Timeline) -> io::Result<()> {
+        let lines = timeline.transactions().map(|records| encode(&records));
+        let bytes = lines.collect::<io::Result<Vec<_>>>()?.concat();
+        Staged::holding(&self.dir, &bytes, 0o600)?.publish(&self.dir, FILE)?;
+        (self.length, self.records) = (bytes.len() as u64, timeline.record_count());
+        self.damaged.clear();
+        self.dir.sync()
     }
 }
 

@@ -54,6 +54,17 @@ impl From<Settings> for Limits {
     }
 }
 
+impl Limits {
+    pub fn or_more_lenient(self, other: Self) -> Self {
+        Self {
+            max_file_size: self.max_file_size.max(other.max_file_size),
+            keep: self.keep.max(other.keep),
+            max_age: self.max_age.max(other.max_age),
+            max_size: self.max_size.max(other.max_size),
+        }
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
         Settings::default().into()
@@ -70,6 +81,18 @@ pub struct Head {
     pub last_reversal: u64,
     /// The last valid ones.
     pub limits: Limits,
+    #[serde(default)]
+    pub upkeep: Upkeep,
+}
+
+/// What tells when data is next worth collecting.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Upkeep {
+    /// Turns and reversals dropped since the last collection.
+    pub dropped: usize,
+    /// What that collection left, like `size`.
+    pub packs: usize,
+    pub size: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -167,6 +190,13 @@ pub struct Reversal {
     pub pending: Option<u64>,
 }
 
+impl Reversal {
+    /// Whether it can still be redone, or has yet to be finished.
+    pub fn is_unsettled(&self) -> bool {
+        self.staged || self.pending.is_some()
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Record {
@@ -215,6 +245,29 @@ impl Timeline {
     pub fn at_step(&self, turn: &Turn, step: u32) -> Checkpoint {
         let reached = self.spans(turn.id).iter().rfind(|span| span.step <= step);
         reached.map_or(turn.before, |span| span.to)
+    }
+
+    pub fn checkpoints_of(&self, turn: &Turn) -> Vec<Checkpoint> {
+        let spans = self.spans(turn.id).iter().flat_map(|span| [span.from, span.to]);
+        spans.chain([turn.before]).collect()
+    }
+
+    /// How many records are not superseded.
+    pub fn record_count(&self) -> usize {
+        let spans: usize = self.spans.values().map(Vec::len).sum();
+        1 + self.turns.len() + spans + self.reversals.len()
+    }
+
+    /// The same timeline with nothing superseded. Each turn and reversal is a transaction of its
+    /// own and the head comes twice, so that one damaged line costs little.
+    pub fn transactions(&self) -> impl Iterator<Item = Vec<Record>> {
+        let turns = self.turns.values().map(|turn| {
+            let spans = self.spans(turn.id).iter().cloned().map(Record::Span);
+            spans.chain([Record::Turn(turn.clone())]).collect()
+        });
+        let reversals = self.reversals.values().map(|it| vec![Record::Reversal(it.clone())]);
+        let head = || [vec![Record::Head(self.head.clone())]];
+        head().into_iter().chain(turns).chain(reversals).chain(head())
     }
 
     /// Every checkpoint that anything refers to, newest first, each once.

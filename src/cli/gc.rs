@@ -1,0 +1,43 @@
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::ui::Ui;
+use crate::error::Result;
+use crate::project::Project;
+use crate::text::{count, size};
+use crate::turn::GcOptions;
+
+/// Drop old turns now, and free their space
+///
+/// This also happens unasked when a turn ends. The limits are under `[turns]` in .ckpt.toml. Open
+/// and pinned turns, and a staged undo, always stay.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Cover every project, and list the stores whose project is gone
+    #[arg(long)]
+    all: bool,
+    /// Take over the turns of this project from before it moved, and drop none
+    #[arg(long, value_name = "OLD_PATH", conflicts_with = "all")]
+    adopt: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
+        if let Some(old_root) = self.adopt {
+            project.adopt(&old_root)?;
+            ui.json(&json!({ "adopted": old_root.display().to_string() }));
+            ui.line(format!("adopted the turns of {}", old_root.display()));
+            return Ok(());
+        }
+        let report = project.gc(&GcOptions { all: self.all })?;
+        ui.json(&report);
+        for orphan in &report.orphans {
+            ui.line(format!("{} is gone; its turns are in {}", orphan.root, orphan.store));
+        }
+        let (freed, dropped) = (size(report.bytes_freed), count(report.turns_dropped, "turn"));
+        ui.line(format!("{freed} freed, {dropped} dropped"));
+        ui.fail(report.errors);
+        Ok(())
+    }
+}

@@ -1,0 +1,129 @@
+//! What checkpoints refer to.
+
+use std::collections::{HashMap, HashSet};
+use std::io;
+
+use super::state::{Id, State};
+use super::{Checkpoint, Objects};
+use crate::disk::RelPath;
+
+/// The objects that some checkpoints need. A file can have the same bytes as a tree, so the two
+/// kinds are kept apart.
+#[derive(Default)]
+pub struct Live {
+    pub(super) records: HashSet<Id>,
+    pub(super) content: HashSet<Id>,
+}
+
+impl Live {
+    pub(super) fn contains(&self, id: Id) -> bool {
+        self.records.contains(&id) || self.content.contains(&id)
+    }
+}
+
+impl Objects {
+    /// Adds what `checkpoint` needs to `live`, and returns what is new there.
+    pub fn mark(&self, checkpoint: Checkpoint, live: &mut Live) -> io::Result<Vec<Id>> {
+        let (mut found, mut content, mut trees) = (Vec::new(), Vec::new(), vec![checkpoint.tree]);
+        if let Some(id) = checkpoint.overlay.filter(|&id| live.records.insert(id)) {
+            found.push(id);
+            let overlay = self.unless_lost(id, self.overlay(checkpoint))?;
+            content.extend(overlay.values().filter_map(State::content));
+        }
+        while let Some(id) = trees.pop() {
+            if live.records.insert(id) {
+                found.push(id);
+                let entries = self.unless_lost(id, self.tree(id))?;
+                trees.extend(entries.iter().filter_map(|entry| entry.tree));
+                content.extend(entries.iter().filter_map(|entry| entry.state.content()));
+            }
+        }
+        found.extend(content.into_iter().filter(|&id| live.content.insert(id)));
+        Ok(found)
+    }
+
+    pub fn mark_all(&self, checkpoints: &[Checkpoint]) -> io::Result<Live> {
+        let mut live = Live::default();
+        checkpoints.iter().try_for_each(|&it| self.mark(it, &mut live).map(drop))?;
+        Ok(live)
+    }
+
+    /// Gives `visit` every content that each file ever had, also where an overlay hides it.
+    pub fn each_file(
+        &self,
+        checkpoints: &[Checkpoint],
+        mut visit: impl FnMut(RelPath, Id),
+    ) -> io::Result<()> {
+        let mut walked = HashSet::new();
+        for &checkpoint in checkpoints {
+            if let Some(id) = checkpoint.overlay {
+                for (path, state) in self.unless_lost(id, self.overlay(checkpoint))?.iter() {
+                    state.content().into_iter().for_each(|id| visit(path.clone(), id));
+                }
+            }
+            let mut folders = vec![(RelPath::ROOT, checkpoint.tree)];
+            while let Some((folder, id)) = folders.pop() {
+                if !walked.insert((folder.clone(), id)) {
+                    continue;
+                }
+                for entry in self.unless_lost(id, self.tree(id))?.iter() {
+                    let path = folder.join(&entry.name);
+                    match entry.state.content() {
+                        Some(id) => visit(path, id),
+                        None => folders.extend(entry.tree.map(|tree| (path, tree))),
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A record that a repair has given up on reads as empty.
+    fn unless_lost<T: Default>(&self, id: Id, record: io::Result<T>) -> io::Result<T> {
+        if self.lost.contains(&id) && !self.has(id) { Ok(T::default()) } else { record }
+    }
+}
+
+/// Tells which checkpoints can be given back in full.
+pub struct Audit<'a> {
+    objects: &'a Objects,
+    intact: &'a HashSet<Id>,
+    trees: HashMap<Id, bool>,
+    /// The trees and overlays that could not be read.
+    pub unreadable: HashSet<Id>,
+}
+
+impl<'a> Audit<'a> {
+    pub fn new(objects: &'a Objects, intact: &'a HashSet<Id>) -> Self {
+        Self { objects, intact, trees: HashMap::new(), unreadable: HashSet::new() }
+    }
+
+    pub fn is_whole(&mut self, checkpoint: Checkpoint) -> bool {
+        let overlay = self.objects.overlay(checkpoint);
+        self.unreadable.extend(checkpoint.overlay.filter(|_| overlay.is_err()));
+        self.is_whole_tree(checkpoint.tree)
+            && overlay.is_ok_and(|overlay| overlay.values().all(|state| self.holds(state)))
+    }
+
+    fn is_whole_tree(&mut self, id: Id) -> bool {
+        if let Some(&known) = self.trees.get(&id) {
+            return known;
+        }
+        let Ok(entries) = self.objects.tree(id) else {
+            self.unreadable.insert(id);
+            return false;
+        };
+        let mut is_whole = true;
+        for entry in entries.iter() {
+            is_whole &= entry.tree.is_none_or(|id| self.is_whole_tree(id));
+            is_whole &= self.holds(&entry.state);
+        }
+        self.trees.insert(id, is_whole);
+        is_whole
+    }
+
+    fn holds(&self, state: &State) -> bool {
+        let is_accounted_for = |id| self.intact.contains(&id) || self.objects.purged.contains(&id);
+        state.content().is_none_or(is_accounted_for)
+    }
+}

@@ -1,0 +1,78 @@
+//! Removing everything that a path ever held from the turn store.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::io;
+
+use super::store::{NAME, TurnStore};
+use crate::disk::RelPath;
+use crate::error::{Context, Result};
+use crate::tree::Id;
+
+#[derive(Default)]
+pub struct PurgedContent {
+    /// Each file that turns know, with how many versions of it were stored.
+    pub copies: BTreeMap<RelPath, usize>,
+    /// Other files that had the same bytes, and so lose that version too.
+    pub shared: BTreeSet<RelPath>,
+}
+
+impl TurnStore<'_> {
+    /// Each of `named` lists what one argument may mean. The first that turns know is taken, so a
+    /// symlink put in a file's place never redirects a purge.
+    pub fn purge(&mut self, named: &[Vec<RelPath>], dry_run: bool) -> Result<PurgedContent> {
+        self.require_whole_timeline()?;
+        self.purge_content(named, dry_run).doing("purge it", NAME)
+    }
+
+    fn purge_content(
+        &mut self,
+        named: &[Vec<RelPath>],
+        dry_run: bool,
+    ) -> io::Result<PurgedContent> {
+        let (checkpoints, empty) = (self.timeline.checkpoints(), Id::of(b""));
+        let mut versions = BTreeMap::<_, HashSet<_>>::new();
+        self.objects.each_file(&checkpoints, |file, id| {
+            if named.iter().flatten().any(|path| file.is_within(path)) {
+                // Every empty file shares one object, which gives nothing away.
+                versions.entry(file).or_default().extend((id != empty).then_some(id));
+            }
+        })?;
+        let is_known = |path: &&RelPath| versions.keys().any(|file| file.is_within(path));
+        let paths: Vec<_> = named.iter().filter_map(|it| it.iter().find(is_known)).collect();
+        let is_named = |file: &RelPath| paths.iter().any(|path| file.is_within(path));
+        versions.retain(|file, _| is_named(file));
+        let content: HashSet<_> = versions.values().flatten().copied().collect();
+        let mut shared = BTreeSet::new();
+        self.objects.each_file(&checkpoints, |file, id| {
+            if content.contains(&id) && !is_named(&file) {
+                shared.insert(file);
+            }
+        })?;
+        let stored = |ids: HashSet<Id>| ids.into_iter().filter(|&id| self.objects.has(id)).count();
+        let copies: BTreeMap<_, _> =
+            versions.into_iter().map(|(file, ids)| (file, stored(ids))).collect();
+        if !dry_run {
+            let live = self.objects.mark_all(&checkpoints)?;
+            self.journal.sync()?;
+            self.objects.purge(&content, live)?;
+            self.warn_of_working_files(copies.keys().chain(&shared), &content);
+        }
+        Ok(PurgedContent { copies, shared })
+    }
+
+    fn warn_of_working_files<'p>(
+        &self,
+        files: impl Iterator<Item = &'p RelPath>,
+        content: &HashSet<Id>,
+    ) {
+        for file in files {
+            if let Ok(Some(reader)) = self.project.dir.reader_at(file)
+                && reader.hash().is_ok_and(|hash| content.contains(&hash.into()))
+            {
+                self.project.warn(format!(
+                    "{file} still holds purged content, and the next turn will store it again"
+                ));
+            }
+        }
+    }
+}

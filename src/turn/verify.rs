@@ -1,0 +1,66 @@
+//! Checking the turn store, and mending it.
+
+use super::store::{self, FORMAT, NAME, TurnStore};
+use crate::error::{Context, Error, ErrorCode, Result};
+use crate::project::format::{self, Format};
+use crate::tree::Audit;
+
+#[derive(Default)]
+pub struct Checked {
+    pub turns: usize,
+    pub repaired: Vec<String>,
+    pub problems: Vec<Error>,
+}
+
+impl TurnStore<'_> {
+    pub fn verify(&mut self, repair: bool) -> Result<Checked> {
+        let packs = self.objects.check_packs();
+        let bad_format = format::check(&self.dir, NAME, FORMAT)? != Format::Current;
+        let lines = self.journal.damaged.iter();
+        let faults: Vec<_> = (bad_format.then(|| "the format file is damaged".to_owned()))
+            .into_iter()
+            .chain(lines.map(|line| format!("line {line} of the timeline is damaged")))
+            .chain(packs.damaged.iter().map(|name| format!("packs/{name} is damaged")))
+            .chain(packs.missing.iter().map(|name| format!("packs/{name} is missing")))
+            .collect();
+
+        let mut audit = Audit::new(&self.objects, &packs.intact);
+        let timeline = &self.timeline;
+        let broken: Vec<_> =
+            timeline.checkpoints().into_iter().filter(|&it| !audit.is_whole(it)).collect();
+        let turns = timeline.turns.values().filter(|turn| {
+            timeline.spans(turn.id).len() != turn.spans
+                || timeline.checkpoints_of(turn).iter().any(|it| broken.contains(it))
+        });
+        let reversals = timeline.reversals.values();
+        let reversals = reversals.filter(|it| broken.contains(&it.from) || broken.contains(&it.to));
+        let losses = turns.map(|turn| format!("turn {}", turn.id));
+        let losses = losses.chain(reversals.map(|it| format!("u{}", it.id))).map(|what| {
+            Error::new(ErrorCode::Damaged, format!("{what} cannot be restored in full"))
+                .hint("its other files can still be restored by name, until retention drops it")
+        });
+        let mut checked = Checked {
+            turns: timeline.turns.len(),
+            repaired: Vec::new(),
+            problems: losses.collect(),
+        };
+
+        if !repair {
+            let hint =
+                format!("`{}` keeps what is intact", self.project.command("verify --repair"));
+            let problem = |it| Error::new(ErrorCode::Damaged, format!("{NAME}: {it}")).hint(&hint);
+            checked.problems.splice(..0, faults.into_iter().map(problem));
+            return Ok(checked);
+        }
+        let unreadable = audit.unreadable;
+        self.objects.salvage(&packs).doing("repair it", NAME)?;
+        self.objects.give_up_on(unreadable).doing("repair it", NAME)?;
+        if bad_format {
+            store::initialise(&self.dir, self.project.root()).doing("repair it", NAME)?;
+        }
+        if !self.journal.damaged.is_empty() {
+            self.compact()?;
+        }
+        Ok(Checked { repaired: faults, ..checked })
+    }
+}
