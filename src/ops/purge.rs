@@ -41,7 +41,7 @@ impl Project {
         // A path that cannot be located is left for the buckets to report.
         let meanings = |path: &Path| [self.locate_as_written(path), self.locate(path)];
         let located = paths.iter().map(|it| meanings(it.as_ref()).into_iter().flatten().collect());
-        let located: Vec<_> = located.collect();
+        let located: Vec<Vec<_>> = located.collect();
         let turns = TurnStore::open_as_it_is(self)
             .and_then(|store| store.map(|mut it| it.purge(&located, options.dry_run)).transpose());
 
@@ -49,9 +49,11 @@ impl Project {
         let turns = turns.map_err(|error| errors.push(error.explained("turns were not purged")));
         let mut turns = turns.ok().flatten().unwrap_or_default();
         let is_in_turns = |path: &RelPath| turns.copies.keys().any(|file| file.is_within(path));
+        let known = located.iter().filter(|meanings| meanings.iter().any(is_in_turns));
+        let known: Vec<_> = known.flatten().collect();
         errors.retain(|error| {
             let has_no_bucket = matches!(error.code(), ErrorCode::NotTracked | ErrorCode::Excluded);
-            !(has_no_bucket && error.path().is_some_and(is_in_turns))
+            !(has_no_bucket && error.path().is_some_and(|path| known.contains(&path)))
         });
         for file in &mut files {
             file.copies += turns.copies.remove(&file.path).unwrap_or(0);

@@ -1,0 +1,96 @@
+//! Which turns stay.
+
+use crate::noise;
+use crate::support::Sandbox;
+
+fn keeping(keep: usize) -> Sandbox {
+    let project = Sandbox::new();
+    project.limit(&format!("keep = {keep}"));
+    project
+}
+
+#[test]
+fn each_session_keeps_its_newest_changed_turns_unasked() {
+    let project = keeping(2);
+    project.sh("export CKPT_SESSION=other; ckpt turn begin; echo x > b; ckpt turn end").ok();
+    project.sh("for n in 2 3 4 5; do ckpt turn begin; echo $n > a; done; ckpt turn begin").ok();
+    assert_eq!(project.turns(), [1, 4, 5, 6]);
+    project.ckpt("undo 3").exits(1).complains("no longer retained");
+}
+
+#[test]
+fn turns_that_changed_nothing_do_not_count_and_go_with_their_neighbours() {
+    let project = keeping(2);
+    for content in ["1", "1", "3", "3", "3"] {
+        project.turn("a", content);
+    }
+    assert_eq!(project.turns(), [1, 2, 3, 4, 5]);
+    project.turn("a", "6");
+    assert_eq!(project.turns(), [3, 4, 5, 6]);
+}
+
+#[test]
+fn turns_that_changed_nothing_are_bounded_and_so_is_the_timeline() {
+    let project = Sandbox::new();
+    project.turn("a", "1");
+    project.sh("for n in $(seq 160); do ckpt turn begin; done; ckpt turn end").ok();
+    let turns = project.turns();
+    assert_eq!((turns.len(), turns[0], turns[100]), (101, 1, 161));
+    let timeline = project.text(project.store().join("timeline"));
+    assert!(timeline.lines().count() < 160, "it was never compacted");
+    project.ckpt("undo").ok();
+    assert!(!project.exists("a"));
+}
+
+#[test]
+fn a_pinned_turn_stays_until_it_is_unpinned() {
+    let project = keeping(2);
+    project.write("a", "0");
+    project.turn("a", "1");
+    project.ckpt("pin 1").ok();
+    ["2", "3", "4"].iter().for_each(|content| project.turn("a", content));
+    project.ckpt("gc").ok();
+    project.ckpt("restore a --before 1").ok();
+    assert_eq!((project.turns(), project.text("a")), (vec![1, 3, 4], "0".into()));
+    project.ckpt("unpin 1").ok();
+    project.ckpt("gc").ok().says("1 turn dropped");
+}
+
+#[test]
+fn lowered_limits_reach_earlier_turns_only_through_gc() {
+    let project = Sandbox::new();
+    ["1", "2", "3"].iter().for_each(|content| project.turn("a", content));
+    project.turn(".ckpt.toml", "[turns]\nkeep = 2\nmax_size = 1\n");
+    assert_eq!(project.turns(), [1, 2, 3, 4]);
+    project.ckpt("gc").ok();
+    assert_eq!(project.turns(), [4]);
+}
+
+#[test]
+fn over_max_size_the_oldest_go_until_the_rest_fit() {
+    let project = Sandbox::new();
+    project.limit("max_size = \"350KB\"");
+    ["1", "2", "3", "4", "5"].iter().for_each(|seed| project.turn("a", noise(seed, 100_000)));
+    assert_eq!(project.turns(), [4, 5]);
+    assert!(!project.stores(noise("2", 100_000)));
+    project.ckpt("rewind 4").ok();
+    assert_eq!(project.read("a"), noise("3", 100_000));
+}
+
+#[cfg(debug_assertions)]
+#[test]
+fn age_spares_a_staged_undo_and_numbers_are_not_reused() {
+    let project = Sandbox::new();
+    let on = |day: &str, script: &str| {
+        project.sh(&format!("export CKPT_TEST_NOW=2030-{day}T00:00:00Z; {script}")).ok()
+    };
+    on("01-01", "for n in 1 2; do ckpt turn begin; echo $n > a; ckpt turn end; done; ckpt undo");
+    on("01-30", "ckpt gc").says("0 turns dropped");
+    on("03-01", "ckpt gc").says("1 turn dropped");
+    on("03-01", "ckpt redo");
+    assert_eq!(project.text("a"), "2\n");
+    on("03-02", "ckpt gc; ckpt restore a --before u2");
+    assert_eq!(project.text("a"), "1\n");
+    on("03-02", "ckpt restore a --before u1 || true").complains("u1");
+    on("03-02", "ckpt turn begin").prints(&["turn 3"]);
+}
