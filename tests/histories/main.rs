@@ -1,0 +1,9 @@
+//! Whole histories of turns, edits and undos, held to plain copies of the tree.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod cases;
+mod edit;
+mod player;
+mod random;
