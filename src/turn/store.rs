@@ -89,6 +89,9 @@ impl<'a> TurnStore<'a> {
         let objects = Objects::open(&dir).map_err(unusable)?;
         if format::check(&dir, NAME, FORMAT)? == Format::Missing {
             initialise(&dir, project.root()).map_err(unusable)?;
+            if objects.pack_count() > 0 {
+                project.warn(format!("{NAME}: its format file was missing, and is written again"));
+            }
         }
         let (journal, timeline) = Journal::load(&dir).map_err(unusable)?;
         if !journal.damaged.is_empty() {

@@ -23,7 +23,8 @@ fn assert_work_goes_on(project: &Sandbox) {
 
 #[test]
 fn a_damaged_or_missing_pack_is_named_with_its_turns_and_can_be_repaired() {
-    let harms: [fn(Vec<u8>) -> Option<Vec<u8>>; 3] = [
+    type Harm = fn(Vec<u8>) -> Option<Vec<u8>>;
+    let harms: [Harm; 3] = [
         |mut bytes| {
             bytes[1000] ^= 1;
             Some(bytes)
@@ -67,10 +68,12 @@ fn a_damaged_line_stops_gc_until_it_is_repaired_and_its_number_is_not_reused() {
 }
 
 #[test]
-fn a_damaged_format_file_is_named_and_written_again() {
+fn a_damaged_or_missing_format_file_is_named_and_written_again() {
     let project = three_turns();
     project.write(project.store().join("format"), "?");
     project.ckpt("verify").exits(1).complains("format file");
     project.ckpt("verify --repair").ok();
     project.ckpt("verify").ok();
+    project.remove(project.store().join("format"));
+    project.ckpt("verify").ok().complains("format file was missing");
 }
