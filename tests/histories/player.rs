@@ -303,9 +303,11 @@ impl Player {
             !matches!(turn.before.get(path), Some(Node::Folder(_)))
                 && unseen.iter().any(|it| it.starts_with(path))
         };
-        // No file can come back where a folder of them stands.
+        // What was never seen cannot be removed to make room, so that is a true conflict.
         let mut conflicts = list(&report["conflicts"]).map(|it| it["path"].as_str().unwrap());
-        if conflicts.any(|path| unseen.iter().any(|it| it.starts_with(path) && *it != path)) {
+        if conflicts
+            .any(|path| is_unseen(&&path.into()) || unseen.iter().any(|it| it.starts_with(path)))
+        {
             return;
         }
         let mut wrong = differences(after, &turn.before);
