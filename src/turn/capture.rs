@@ -196,8 +196,12 @@ fn watched(
     open: &[Turn],
 ) -> Vec<RelPath> {
     let from_previous = || -> io::Result<Vec<RelPath>> {
-        let deltas = objects.diff(Some(previous), scanned, &RelPath::ROOT)?.into_iter();
-        let hidden = deltas.filter(|it| it.before.is_held() && is_excluded(&it.after));
+        let mut deltas = Vec::new();
+        // A file that a turn removed before the rule came may be written again behind it.
+        for earlier in open.iter().map(|turn| turn.before).chain([previous]) {
+            deltas.extend(objects.diff(Some(earlier), scanned, &RelPath::ROOT)?);
+        }
+        let hidden = deltas.into_iter().filter(|it| it.before.is_held() && is_excluded(&it.after));
         let overlay = objects.overlay(previous)?;
         let known =
             overlay.iter().filter(|(_, state)| !state.is_ignored()).map(|(path, _)| path.clone());

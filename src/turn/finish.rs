@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use bstr::ByteSlice;
 
 use super::reversal::{Reverted, listed};
-use super::store::{NAME, TurnStore};
+use super::store::{Storing, TurnStore};
 use super::timeline::{Record, Reversal, Verb};
 use crate::disk::{RelPath, Staged};
 use crate::error::{Context, Error, ErrorCode, Result};
@@ -64,7 +64,7 @@ impl TurnStore<'_> {
     /// Records that a step is over. `left` is what it could not do.
     pub fn conclude(&mut self, mut reversal: Reversal, left: &[Delta]) -> Result<()> {
         let unchanged = left.iter().map(|it| (it.path.clone(), it.before.clone())).collect();
-        reversal.to = self.objects.amended(reversal.to, unchanged).doing("write to it", NAME)?;
+        reversal.to = self.objects.amended(reversal.to, unchanged).storing(self.project)?;
         reversal.pending = None;
         if !left.is_empty() {
             (reversal.completes, reversal.clears) = (Vec::new(), None);

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::capture::is_excluded;
-use super::store::{NAME, TurnStore};
+use super::store::{NAME, Storing, TurnStore};
 use super::timeline::{Paths, Phase, Record, Turn, TurnRef};
 use crate::clock;
 use crate::disk::{RelPath, StoredPath};
@@ -96,7 +96,7 @@ impl Project {
             let mut state = store.objects.lookup(head, &path).doing("read it", NAME)?;
             if is_excluded(&state) {
                 let probed = tree::probe(&self.dir, &store.objects, &path, store.recording_limit());
-                let probed = probed.doing("write to it", NAME)?;
+                let probed = probed.storing(self)?;
                 // Saving a folder without its files would let an undo claim to have brought it back.
                 if let Some(why) = state.skip().filter(|_| probed.is_folder()) {
                     report.errors.push(not_protected(&path, why).hint("or touch the files in it"));
@@ -112,7 +112,7 @@ impl Project {
             });
         }
         // Their state was unknown until now, so this corrects the checkpoint and is no change.
-        let head = store.objects.amended(head, saved).doing("write to it", NAME)?;
+        let head = store.objects.amended(head, saved).storing(self)?;
         store.timeline.head.checkpoint = Some(head);
         store.update_turn(turn, |turn| {
             turn.touched.extend(touched);

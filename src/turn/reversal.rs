@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::back::UndoOptions;
 use super::plan::{Hindrance, Plan};
 use super::record::{BeginOptions, not_protected};
-use super::store::{NAME, TurnStore};
+use super::store::{NAME, Storing, TurnStore};
 use super::timeline::{Phase, Record, Reversal, Verb};
 use crate::clock;
 use crate::disk::RelPath;
@@ -105,7 +105,7 @@ impl TurnStore<'_> {
         }
 
         self.store_safety_copies(&plan, &mut deltas)?;
-        let reversal = self.announce(&plan, &deltas, purpose).doing("write to it", NAME)?;
+        let reversal = self.announce(&plan, &deltas, purpose).storing(self.project)?;
         self.commit_durably()?;
         report.id = Some(format!("u{}", reversal.id));
 
@@ -176,10 +176,10 @@ impl TurnStore<'_> {
 
     /// Whatever its size or exclusion, everything about to be replaced is stored, and intact.
     fn store_safety_copies(&mut self, plan: &Plan, deltas: &mut [Delta]) -> Result<()> {
-        self.objects.seal().doing("write to it", NAME)?;
+        self.objects.seal().storing(self.project)?;
         for Delta { path, before, after } in deltas {
             if let Some(bytes) = after.content().and_then(|id| plan.merged.get(&id)) {
-                self.objects.put(bytes).doing("write to it", NAME)?;
+                self.objects.put(bytes).storing(self.project)?;
             }
             if before.skip().is_none()
                 && before.content().is_none_or(|id| self.objects.is_intact(id))

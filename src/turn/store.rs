@@ -42,8 +42,8 @@ impl<'a> TurnStore<'a> {
                 .hint("run ckpt in a project's folder, or add `--root DIR`"));
         }
         let folder = folder(project)?;
-        let dir = Dir::open_or_create(&folder, 0o700).map_err(|cause| unusable(&folder, &cause))?;
-        Self::load(project, dir, &folder)?.catch_up()
+        let dir = Dir::open_or_create(&folder, 0o700).storing(project)?;
+        Self::load(project, dir)?.catch_up()
     }
 
     /// `None` if no turn was ever recorded here.
@@ -65,7 +65,7 @@ impl<'a> TurnStore<'a> {
     pub fn open_as_it_is(project: &'a Project) -> Result<Option<Self>> {
         let Some(folder) = stores::folder_for(project.root()) else { return Ok(None) };
         match Dir::open(&folder) {
-            Ok(dir) => Self::load(project, dir, &folder).map(Some),
+            Ok(dir) => Self::load(project, dir).map(Some),
             Err(cause)
                 if matches!(
                     cause.kind(),
@@ -74,26 +74,23 @@ impl<'a> TurnStore<'a> {
             {
                 Ok(None)
             }
-            Err(cause) => Err(unusable(&folder, &cause)),
+            Err(cause) => Err(cause).storing(project),
         }
     }
 
-    fn load(project: &'a Project, dir: Dir, folder: &Path) -> Result<Self> {
-        let unusable = |cause: io::Error| unusable(folder, &cause);
+    fn load(project: &'a Project, dir: Dir) -> Result<Self> {
         format::check(&dir, NAME, FORMAT)?;
         let lock = project.lock(NAME, |wait| Lock::exclusive_private(&dir, wait));
-        let _lock = lock.map_err(|error| {
-            if error.code() == ErrorCode::Io { mention_home(error, folder) } else { error }
-        })?;
-        Staged::sweep(&dir).map_err(unusable)?;
-        let objects = Objects::open(&dir).map_err(unusable)?;
+        let _lock = lock.map_err(|error| project.mention_store(error))?;
+        Staged::sweep(&dir).storing(project)?;
+        let objects = Objects::open(&dir).storing(project)?;
         if format::check(&dir, NAME, FORMAT)? == Format::Missing {
-            initialise(&dir, project.root()).map_err(unusable)?;
+            initialise(&dir, project.root()).storing(project)?;
             if objects.pack_count() > 0 {
                 project.warn(format!("{NAME}: its format file was missing, and is written again"));
             }
         }
-        let (journal, timeline) = Journal::load(&dir).map_err(unusable)?;
+        let (journal, timeline) = Journal::load(&dir).storing(project)?;
         if !journal.damaged.is_empty() {
             project.warn(format!(
                 "part of the timeline is damaged; see `{}`",
@@ -152,13 +149,13 @@ impl<'a> TurnStore<'a> {
     }
 
     fn append(&mut self, durably: bool) -> Result<()> {
-        let has_new_pack = self.objects.seal().doing("write to it", NAME)?;
+        let has_new_pack = self.objects.seal().storing(self.project)?;
         let mut records = mem::take(&mut self.uncommitted);
         if records.is_empty() && self.timeline.head == self.committed_head {
             return Ok(());
         }
         records.push(Record::Head(self.timeline.head.clone()));
-        self.journal.append(&records, durably || has_new_pack).doing("write to it", NAME)?;
+        self.journal.append(&records, durably || has_new_pack).storing(self.project)?;
         self.committed_head = self.timeline.head.clone();
         Ok(())
     }
@@ -202,11 +199,13 @@ pub fn folder(project: &Project) -> Result<PathBuf> {
     })
 }
 
-fn unusable(folder: &Path, cause: &io::Error) -> Error {
-    mention_home(Error::io(NAME, "write to it", cause), folder)
+pub trait Storing<T> {
+    /// For a write to the store. If that fails, the user needs to know where it is.
+    fn storing(self, project: &Project) -> Result<T>;
 }
 
-fn mention_home(error: Error, folder: &Path) -> Error {
-    let folder = folder.display();
-    error.explained(format!("it is {folder}; set CKPT_HOME to keep it somewhere else"))
+impl<T> Storing<T> for io::Result<T> {
+    fn storing(self, project: &Project) -> Result<T> {
+        self.doing("write to it", NAME).map_err(|error| project.mention_store(error))
+    }
 }
