@@ -198,7 +198,8 @@ fn watched(
     let from_previous = || -> io::Result<Vec<RelPath>> {
         let mut deltas = Vec::new();
         // A file that a turn removed before the rule came may be written again behind it.
-        for earlier in open.iter().map(|turn| turn.before).chain([previous]) {
+        let beginnings = open.iter().map(|turn| Checkpoint { overlay: None, ..turn.before });
+        for earlier in beginnings.chain([previous]) {
             deltas.extend(objects.diff(Some(earlier), scanned, &RelPath::ROOT)?);
         }
         let hidden = deltas.into_iter().filter(|it| it.before.is_held() && is_excluded(&it.after));
