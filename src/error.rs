@@ -60,6 +60,8 @@ pub enum ErrorCode {
     NoOpenTurn,
     /// A turn was begun with the same key, and another label or session.
     KeyReused,
+    /// The turn's conversation is not on record, has been rewritten, or is in an unknown format.
+    NoConversation,
     /// Nothing is staged.
     NothingToRedo,
     /// A path was changed since the turn, or it is unclear who changed it.

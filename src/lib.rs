@@ -28,6 +28,7 @@
 
 #![warn(missing_docs, clippy::unwrap_used, clippy::expect_used)]
 
+mod agents;
 mod bucket;
 mod cli;
 mod clock;

@@ -7,7 +7,7 @@ use super::copies::{Bucket, Verified};
 use super::intent::{self, NewManifest, PendingRollback, Step};
 use super::manifest::{self, Snapshot};
 use super::store::{Ledger, OWN};
-use crate::disk::{Dir, Kind, Obstacle, Reader, RelPath, Staged, Stat};
+use crate::disk::{Dir, Kind, Obstacle, Reader, RelPath, Staged, Stat, Writer};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::SNAPSHOTS;
 use crate::project::log::LogRow;
@@ -55,26 +55,34 @@ struct InFlight<'a> {
 impl<'a> Ledger<'a> {
     /// Copies `file` to a temporary name, to become the bucket's copy at its current version.
     pub fn stage_copy(&self, bucket: &Bucket, file: &Reader) -> Result<(Snapshot, NewCopy)> {
+        self.stage_content(bucket, file.stat.mode, |sink| file.copy_to(sink))
+    }
+
+    /// The same for a file of `mode` whose bytes `write` gives, and returns the hash of.
+    pub fn stage_content(
+        &self,
+        bucket: &Bucket,
+        mode: u32,
+        write: impl FnOnce(&mut Writer) -> io::Result<blake3::Hash>,
+    ) -> Result<(Snapshot, NewCopy)> {
         let version = bucket.free_version(bucket.version());
         let name = version.copy_name(&bucket.path);
         let stage = || -> io::Result<_> {
-            let is_private = !self.is_public(&bucket.path, &file.stat)?;
+            let is_private = !self.is_public(&bucket.path, mode)?;
             let mut staged = Staged::new(&self.own)?;
-            let hash = file.copy_to(&mut staged.file)?;
-            staged
-                .file
-                .set_mode(file.stat.mode & if is_private { 0o500 } else { 0o555 } | 0o400)?;
+            let hash = write(&mut staged.file)?;
+            staged.file.set_mode(mode & if is_private { 0o500 } else { 0o555 } | 0o400)?;
             staged.file.start_sync();
             let snapshot = Snapshot { name: name.clone(), version, b3: None, mode: None };
-            Ok((snapshot.holding(&hash, file.stat.mode), NewCopy { staged, name, is_private }))
+            Ok((snapshot.holding(&hash, mode), NewCopy { staged, name, is_private }))
         };
         stage().doing_to("save a copy", &bucket.path)
     }
 
     /// A copy has another group and other folders above it, so it is open to others only if the
     /// original is open to everyone.
-    fn is_public(&self, path: &RelPath, file: &Stat) -> io::Result<bool> {
-        let mut is_public = file.mode & 0o044 == 0o044;
+    fn is_public(&self, path: &RelPath, mode: u32) -> io::Result<bool> {
+        let mut is_public = mode & 0o044 == 0o044;
         for folder in path.ancestors().skip(1) {
             let stat = self.store.project.dir.stat_path(&folder)?;
             is_public &= stat.is_none_or(|stat| stat.mode & 0o011 == 0o011);

@@ -267,11 +267,7 @@ impl<'a> Snap<'a> {
             entry.reason = Some(ABSENT.to_owned());
             SnapOutcome::Absent
         };
-        if outcome == SnapOutcome::Absent && !bucket.exists() {
-            entry.event = Event::Initial;
-        } else {
-            entry.version = bucket.free_version(entry.version.bump(impact));
-        }
+        bucket.advance(&mut entry, impact);
 
         let saved = entry.snapshot.as_ref().map(|snapshot| snapshot.version.clone());
         let version = entry.version.clone();

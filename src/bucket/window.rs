@@ -1,10 +1,20 @@
 //! The window of copies, and the bound on a manifest.
 
 use super::copies::Bucket;
-use super::manifest::Entry;
+use super::manifest::{Entry, Event};
+use super::version::Impact;
 use crate::disk::Kind;
 
 impl Bucket<'_> {
+    /// Takes a snap's entry from the version before its edit to the one after. A new file has none before.
+    pub fn advance(&self, entry: &mut Entry, impact: Impact) {
+        if entry.found_no_file() && !self.exists() {
+            entry.event = Event::Initial;
+        } else {
+            entry.version = self.free_version(entry.version.bump(impact));
+        }
+    }
+
     /// Adds `entry`, and returns the copy that has to go for it, if one does.
     ///
     /// At most one goes, and only for a new copy, so a lowered `keep` or a bucket filled by hand

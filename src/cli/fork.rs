@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
+use super::rewind::start_conversation;
 use super::ui::Ui;
 use crate::error::Result;
 use crate::project::Project;
@@ -15,7 +16,11 @@ pub struct Args {
     #[arg(value_name = "N")]
     turn: TurnRef,
     /// A new or empty folder, outside the project
-    dir: PathBuf,
+    #[arg(required_unless_present = "conversation")]
+    dir: Option<PathBuf>,
+    /// Also start a new conversation that ends just before the turn
+    #[arg(long)]
+    conversation: bool,
     /// Count the files, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -23,13 +28,19 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
-        let forked = project.fork(self.turn, &self.dir, self.dry_run)?;
-        ui.json(&forked);
-        ui.json(&json!({ "dry_run": self.dry_run }));
-        let (files, tense) =
-            (count(forked.written, "file"), if self.dry_run { "would have" } else { "has" });
-        ui.line(format!("{} {tense} {files}, as before turn {}", self.dir.display(), forked.turn));
-        ui.fail(forked.errors);
-        Ok(())
+        let cut = self.conversation.then(|| project.cut_conversation(self.turn)).transpose()?;
+        if let Some(dir) = &self.dir {
+            let turn = cut.as_ref().map_or(self.turn, |cut| TurnRef::Number(cut.turn));
+            let forked = project.fork(turn, dir, self.dry_run)?;
+            ui.json(&forked);
+            ui.json(&json!({ "dry_run": self.dry_run }));
+            let (files, tense) =
+                (count(forked.written, "file"), if self.dry_run { "would have" } else { "has" });
+            ui.line(format!("{} {tense} {files}, as before turn {}", dir.display(), forked.turn));
+            ui.fail(forked.errors);
+        }
+        let Some(cut) = cut.filter(|_| !ui.has_failed()) else { return Ok(()) };
+        let elsewhere = self.dir.and_then(|dir| project.absolute(&dir).canonicalize().ok());
+        start_conversation(ui, cut, elsewhere.as_deref(), self.dry_run)
     }
 }

@@ -23,7 +23,7 @@ pub struct Flags {
     yes: bool,
     /// Show the plan, and change nothing
     #[arg(long)]
-    dry_run: bool,
+    pub dry_run: bool,
 }
 
 impl Flags {

@@ -3,11 +3,15 @@
 mod amend;
 mod arguments;
 mod diff;
+mod doctor;
 mod fork;
 mod gc;
 mod going_back;
 mod guess;
 mod history;
+mod hook;
+mod init;
+mod mcp;
 mod pin;
 mod progress;
 mod purge;
@@ -82,6 +86,7 @@ enum Command {
     Snap(snap::Args),
     Diff(diff::Args),
     Rollback(rollback::Args),
+    Init(init::Args),
     Undo(undo::Args),
     Redo(redo::Args),
     Turns(turns::Args),
@@ -101,6 +106,9 @@ enum Command {
     Status(status::Args),
     Verify(verify::Args),
     Purge(purge::Args),
+    Doctor(doctor::Args),
+    Hook(hook::Args),
+    Mcp(mcp::Args),
     Gc(gc::Args),
 }
 
@@ -119,6 +127,10 @@ impl Command {
             Self::Turn(args) => args.run(project, ui),
             Self::Pin(args) => args.run(true, project, ui),
             Self::Unpin(args) => args.run(false, project, ui),
+            Self::Init(args) => args.run(project, ui),
+            Self::Doctor(args) => args.run(project, ui),
+            Self::Hook(args) => args.run(project, ui),
+            Self::Mcp(args) => args.run(project, ui),
             Self::Amend(args) => args.run(project, ui),
             Self::History(args) => args.run(project, ui),
             Self::Show(args) => args.run(project, ui),

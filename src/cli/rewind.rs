@@ -1,7 +1,10 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
 
 use super::going_back::{Flags, agreed_turn};
 use super::ui::Ui;
+use crate::agents::conversation::Cut;
 use crate::error::Result;
 use crate::project::Project;
 use crate::turn::TurnRef;
@@ -17,14 +20,49 @@ pub struct Args {
     /// Only these files or folders
     #[arg(long, value_name = "PATH", num_args = 1..)]
     only: Vec<PathBuf>,
+    /// Leave the files, and start a new conversation that ends just before the turn
+    #[arg(long, conflicts_with_all = ["both", "only"])]
+    conversation: bool,
+    /// Take back the files and the conversation
+    #[arg(long)]
+    both: bool,
     #[command(flatten)]
     flags: Flags,
 }
 
 impl Args {
     pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
-        self.flags.run("rewind", self.only, project, ui, |options, agreed| {
-            project.rewind(agreed_turn(agreed).unwrap_or(self.turn), options)
-        })
+        // A conversation that cannot be had stops the command before any file is touched.
+        let cut = (self.conversation || self.both)
+            .then(|| project.cut_conversation(self.turn))
+            .transpose()?;
+        let turn = cut.as_ref().map(|cut| TurnRef::Number(cut.turn));
+        if !self.conversation {
+            self.flags.run("rewind", self.only, project, ui, |options, agreed| {
+                project.rewind(turn.or(agreed_turn(agreed)).unwrap_or(self.turn), options)
+            })?;
+        }
+        match cut.filter(|_| !ui.has_failed()) {
+            Some(cut) => start_conversation(ui, cut, None, self.flags.dry_run),
+            None => Ok(()),
+        }
     }
+}
+
+pub fn start_conversation(
+    ui: &mut Ui,
+    cut: Cut,
+    elsewhere: Option<&Path>,
+    dry_run: bool,
+) -> Result<()> {
+    let turn = cut.turn;
+    ui.json(&json!({ "dry_run": dry_run }));
+    if dry_run {
+        ui.line(format!("a new conversation would end just before turn {turn}"));
+        return Ok(());
+    }
+    let conversation = cut.write(elsewhere)?;
+    ui.line(format!("to go on from just before turn {turn}: {}", conversation.resume));
+    ui.json(&json!({ "conversation": conversation }));
+    Ok(())
 }

@@ -91,6 +91,11 @@ impl Ui {
         self.errors.extend(errors);
     }
 
+    /// Whether anything went wrong, other than that a path is not protected.
+    pub fn has_failed(&self) -> bool {
+        self.errors.iter().any(|error| error.code().exit_code() != 3)
+    }
+
     pub fn can_ask(&self) -> bool {
         !self.is_json() && io::stdin().is_terminal()
     }

@@ -1,5 +1,6 @@
 //! Operations that look at everything ckpt stores for a project.
 
+mod journal;
 mod purge;
 mod status;
 mod verify;

@@ -33,11 +33,13 @@ pub struct TurnSettings {
     pub keep: usize,
     pub max_age: Seconds,
     pub max_size: Bytes,
+    /// Whether hooks give buckets the edits that nobody snapped.
+    pub journal: bool,
 }
 
 impl Default for TurnSettings {
     fn default() -> Self {
-        Self { keep: 20, max_age: Seconds(30 * 86_400), max_size: Bytes(2 << 30) }
+        Self { keep: 20, max_age: Seconds(30 * 86_400), max_size: Bytes(2 << 30), journal: true }
     }
 }
 

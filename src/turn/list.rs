@@ -7,14 +7,14 @@ use serde::Serialize;
 
 use super::changes::{Changes, Edit};
 use super::store::TurnStore;
-use super::timeline::{Phase, Turn, TurnRef};
+use super::timeline::{Origin, Phase, Turn, TurnRef};
 use crate::clock;
 use crate::diff::{ChangeKind, Content, FileDiff, MAX_TEXT_SIZE, Side};
 use crate::disk::RelPath;
 use crate::error::{Context, Report, Result};
 use crate::project::Project;
 use crate::project::guard::Skip;
-use crate::tree::{Objects, State};
+use crate::tree::{Delta, Objects, State};
 
 /// Where a turn stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -107,8 +107,15 @@ impl Project {
         let edits = selected.flat_map(|(path, edits)| edits.iter().map(move |edit| (path, edit)));
         let edits = Report { files: edits.collect(), errors: Vec::new() };
         Ok(edits.then(|(path, edit)| {
-            diff(&store.objects, path, edit, context).doing_to("read it", path)
+            file_diff(&store.objects, path, [&edit.before, &edit.after], context)
+                .doing_to("read it", path)
         }))
+    }
+
+    /// A turn's number, its session, and the hook that began it.
+    pub(crate) fn origin_of(&self, turn: TurnRef) -> Result<(u64, String, Option<Origin>)> {
+        let turn = TurnStore::open_existing(self)?.turn(turn)?;
+        Ok((turn.id, turn.session, turn.origin))
     }
 
     /// The paths as written; with none, the root.
@@ -121,6 +128,21 @@ impl Project {
 }
 
 impl TurnStore<'_> {
+    /// From first to last, each regular file that `turn` certainly changed.
+    pub fn file_changes(&self, turn: &Turn) -> Result<Vec<Delta>> {
+        let is_file = |state: &State| matches!(state, State::Absent | State::File { .. });
+        let whole = |(path, edits): (RelPath, Vec<Edit>)| {
+            let (before, after) = (edits.first()?.before.clone(), edits.last()?.after.clone());
+            let is_certain = !edits.iter().any(|edit| edit.unclear);
+            (is_certain && is_file(&before) && is_file(&after)).then_some(Delta {
+                path,
+                before,
+                after,
+            })
+        };
+        Ok(self.changes(turn)?.edits.into_iter().filter_map(whole).collect())
+    }
+
     fn describe(&self, turn: &Turn) -> TurnInfo {
         let changes = if turn.changed { self.changes(turn) } else { Ok(Changes::default()) };
         let changes = changes.inspect_err(|error| self.project.warn(error.to_string()));
@@ -158,13 +180,13 @@ fn kind(before: &State, after: &State) -> ChangeKind {
     }
 }
 
-fn diff(
+pub fn file_diff(
     objects: &Objects,
     path: &RelPath,
-    edit: &Edit,
+    states: [&State; 2],
     context: usize,
 ) -> io::Result<Option<FileDiff>> {
-    let states = [&edit.before, &edit.after].map(|state| objects.unless_purged(state.clone()));
+    let states = states.map(|state| objects.unless_purged(state.clone()));
     if !states.iter().all(|state| matches!(state, State::Absent | State::File { .. })) {
         let [before, after] = states.each_ref().map(|state| match state {
             State::Absent => "absent".to_owned(),

@@ -209,6 +209,7 @@ impl TurnStore<'_> {
             changed: false,
             undone: false,
             pinned: false,
+            origin: None,
         }));
         id
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::disk::StoredPath;
 use crate::error::Error;
 use crate::project::settings::Settings;
-use crate::tree::Checkpoint;
+use crate::tree::{Checkpoint, Id};
 
 pub type Paths = BTreeSet<StoredPath>;
 
@@ -45,12 +45,20 @@ pub struct Limits {
     /// In seconds.
     pub max_age: u64,
     pub max_size: u64,
+    #[serde(default)]
+    pub journal: bool,
 }
 
 impl From<Settings> for Limits {
     fn from(Settings { max_file_size, turns, .. }: Settings) -> Self {
         let (max_age, max_size) = (turns.max_age.0, turns.max_size.0);
-        Self { max_file_size: max_file_size.0, keep: turns.keep, max_age, max_size }
+        Self {
+            max_file_size: max_file_size.0,
+            keep: turns.keep,
+            max_age,
+            max_size,
+            journal: turns.journal,
+        }
     }
 }
 
@@ -61,6 +69,7 @@ impl Limits {
             keep: self.keep.max(other.keep),
             max_age: self.max_age.max(other.max_age),
             max_size: self.max_size.max(other.max_size),
+            ..self
         }
     }
 }
@@ -125,6 +134,26 @@ pub struct Turn {
     pub changed: bool,
     pub undone: bool,
     pub pinned: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+}
+
+/// What is known of a turn that a host's hook began.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Origin {
+    pub host: String,
+    pub bookmark: Option<Bookmark>,
+    /// How long the log was. Rows past that are the turn's own snaps.
+    pub log_length: u64,
+}
+
+/// Where a host's transcript ended.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Bookmark {
+    pub path: String,
+    pub length: u64,
+    /// The hash of that many bytes.
+    pub id: Id,
 }
 
 /// A stretch of the timeline in which the project changed while a turn was open.

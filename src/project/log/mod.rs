@@ -50,6 +50,14 @@ impl Project {
         }
     }
 
+    /// The rows that the log has gained since it was `length` long.
+    pub(crate) fn rows_since(&self, length: u64) -> io::Result<Vec<LogRow>> {
+        let Some(log) = self.dir.reader(FILE)? else { return Ok(Vec::new()) };
+        // One that is shorter now was removed or rewritten, and all of it is new.
+        let gained = log.stat.size.checked_sub(length).unwrap_or(log.stat.size);
+        Ok(self.tail(&log, gained)?.lines().filter_map(LogRow::parse).collect())
+    }
+
     /// Where the next row will go. A log that cannot be examined cannot be appended to either.
     pub(crate) fn log_length(&self) -> u64 {
         self.dir.stat(FILE).ok().flatten().map_or(0, |stat| stat.size)

@@ -1,0 +1,153 @@
+//! Starting a new conversation from the first part of an old one. The old one is only ever read.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::host::Host;
+use crate::clock;
+use crate::disk::{Dir, Staged};
+use crate::error::{Context, Error, ErrorCode, Result};
+use crate::project::Project;
+use crate::text::shell_word;
+use crate::tree::Id;
+use crate::turn::{Bookmark, TurnRef};
+
+/// Where the transcript at `path` ends now. One that does not exist yet ends at its start.
+pub fn bookmark(path: &Path) -> Option<Bookmark> {
+    let mut hasher = blake3::Hasher::new();
+    match path.metadata() {
+        Ok(found) if found.is_file() => drop(hasher.update_reader(File::open(path).ok()?).ok()?),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+        _ => return None,
+    }
+    Some(Bookmark {
+        path: path.to_str()?.to_owned(),
+        length: hasher.count(),
+        id: hasher.finalize().into(),
+    })
+}
+
+#[derive(Serialize)]
+pub struct Conversation {
+    /// None where there is nothing to resume, and the host simply starts afresh.
+    pub id: Option<String>,
+    /// The host's command.
+    pub resume: String,
+}
+
+/// A conversation that has been checked and cut, and is not written yet.
+pub struct Cut {
+    pub turn: u64,
+    host: Host,
+    id: String,
+    /// Where the host keeps the original.
+    folder: PathBuf,
+    /// Empty if nothing had been said.
+    transcript: Vec<u8>,
+}
+
+impl Project {
+    /// The conversation as it was just before `turn`.
+    pub(crate) fn cut_conversation(&self, turn: TurnRef) -> Result<Cut> {
+        let (number, session, origin) = self.origin_of(turn)?;
+        let refuse = |why: &str| {
+            let message = format!(
+                "cannot go back in turn {number}'s conversation: {why}; nothing was changed"
+            );
+            let files = self.command(&format!("rewind {number}"));
+            Error::new(ErrorCode::NoConversation, message)
+                .hint(format!("`{files}` takes back the files alone"))
+        };
+        let origin = origin.ok_or_else(|| refuse("no host's hook began it"))?;
+        let (Some(host), Some(bookmark)) = (Host::named(&origin.host), origin.bookmark) else {
+            return Err(refuse(&format!("{} gave no transcript", origin.host)));
+        };
+        let path = Path::new(&bookmark.path);
+        let mut bytes = Vec::new();
+        if bookmark.length > 0 {
+            let read = File::open(path)
+                .and_then(|file| file.take(bookmark.length).read_to_end(&mut bytes));
+            read.map_err(|error| refuse(&format!("cannot read {}: {error}", bookmark.path)))?;
+        }
+        if Id::of(&bytes) != bookmark.id {
+            return Err(refuse(&format!("{} no longer starts as it did then", bookmark.path)));
+        }
+        // The host may have been half-way through a line.
+        bytes.truncate(bytes.rfind_byte(b'\n').map_or(0, |end| end + 1));
+        let rows: Option<Vec<Value>> =
+            bytes.lines().map(|line| serde_json::from_slice(line).ok()).collect();
+        let has_messages = rows.and_then(|rows| has_messages(host, &session, &rows));
+        let has_messages = has_messages
+            .ok_or_else(|| refuse(&format!("{} is in an unknown format", bookmark.path)))?;
+
+        let id = uuid::Uuid::new_v4().to_string();
+        let [old, new] = [&session, &id].map(|id| Value::from(id.as_str()).to_string());
+        let transcript = if has_messages { bytes.replace(old, new) } else { Vec::new() };
+        Ok(Cut {
+            turn: number,
+            host,
+            id,
+            folder: path.parent().unwrap_or(path).to_owned(),
+            transcript,
+        })
+    }
+}
+
+/// Whether there is anything to resume; `None` if `rows` are not what `host` is known to write.
+fn has_messages(host: Host, session: &str, rows: &[Value]) -> Option<bool> {
+    let Some(first) = rows.first() else { return Some(false) };
+    let has_row = |kind: &str| rows.iter().any(|row| row["type"] == kind);
+    match host {
+        Host::Claude => rows.iter().all(|row| row["type"].is_string()).then(|| has_row("user")),
+        Host::Codex => (first["payload"]["id"] == session).then_some(true),
+        Host::Gemini => (first["sessionId"] == session).then(|| has_row("gemini")),
+        Host::Opencode => None,
+    }
+}
+
+impl Cut {
+    /// Writes it where the host will find it: for the project, or for its copy in `elsewhere`.
+    pub fn write(self, elsewhere: Option<&Path>) -> Result<Conversation> {
+        let Self { host, id, mut folder, transcript, .. } = self;
+        let word = |path: &Path| shell_word(path.as_os_str().as_encoded_bytes());
+        let start = elsewhere.map_or(host.to_string(), |dir| format!("cd {} && {host}", word(dir)));
+        if transcript.is_empty() {
+            return Ok(Conversation { id: None, resume: start });
+        }
+        let now = clock::now();
+        let (name, arguments) = match host {
+            Host::Codex => (
+                format!("rollout-{}-{id}.jsonl", now.format("%FT%H-%M-%S")),
+                format!("resume {id}"),
+            ),
+            Host::Gemini => {
+                let name = format!("session-{}-{id:.8}.jsonl", now.to_utc().format("%FT%H-%M"));
+                // Gemini lists a folder's own conversations only.
+                let by_file =
+                    elsewhere.map(|_| format!("--session-file {}", word(&folder.join(&name))));
+                (name, by_file.unwrap_or(format!("--resume {id}")))
+            }
+            Host::Claude | Host::Opencode => {
+                // Claude keeps a folder's conversations under a name made of its path.
+                if let Some(dir) = elsewhere {
+                    folder.set_file_name(
+                        dir.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-"),
+                    );
+                }
+                (format!("{id}.jsonl"), format!("--resume {id}"))
+            }
+        };
+        let write = || {
+            let dir = Dir::open_or_create(&folder, 0o700)?;
+            Staged::holding(&dir, &transcript, 0o600)?.publish(&dir, &name)?;
+            dir.sync()
+        };
+        write().doing("write the new conversation", folder.display())?;
+        Ok(Conversation { id: Some(id), resume: format!("{start} {arguments}") })
+    }
+}

@@ -1,0 +1,9 @@
+//! Agent hosts: their hooks, their settings and their conversations. Nothing below this module
+//! knows a host's name.
+
+pub mod conversation;
+pub mod doctor;
+pub mod hooks;
+pub mod host;
+pub mod install;
+pub mod mcp;

@@ -1,0 +1,72 @@
+//! The automatic journal: a turn's edits become bucket entries and log rows, at no cost in tokens.
+
+use std::collections::HashSet;
+
+use crate::bucket::{Impact, PastEdit, PastFile};
+use crate::disk::RelPath;
+use crate::error::{Context, Result};
+use crate::project::Project;
+use crate::project::log::{self, LogRow};
+use crate::text::count;
+use crate::tree::{Delta, State};
+use crate::turn::{TurnRef, TurnStore, file_diff};
+
+/// A turn that changes more is a generator's or a formatter's work, and gets one row.
+const MAX_FILES: usize = 50;
+
+impl Project {
+    /// Journals the files that an ended turn changed and no snap of it covers. Repeating it adds
+    /// nothing, because a file's own row covers it.
+    pub(crate) fn journal_turn(&self, number: u64) -> Result<()> {
+        let store = TurnStore::open_existing(self)?;
+        let turn = store.turn(TurnRef::Number(number))?;
+        let Some(origin) = turn.origin.as_ref().filter(|_| turn.changed && turn.limits.journal)
+        else {
+            return Ok(());
+        };
+        let rows = self.rows_since(origin.log_length).doing("read it", log::FILE)?;
+        let covered: HashSet<_> =
+            rows.iter().filter(|row| row.impact != "REWIND").map(|row| &row.file).collect();
+        let mut deltas = store.file_changes(&turn)?;
+        deltas.retain(|delta| !covered.contains(&delta.path.to_string()));
+
+        let guards = self.guards(&self.settings().unwrap_or_default())?;
+        let is_ignored = |path: &RelPath| {
+            guards.exclusion_of_named(&self.dir, path, false).is_some()
+                || self.git_would_ignore(path)
+        };
+        let kept: Vec<_> =
+            deltas.iter().filter(|it| !is_ignored(&it.path)).take(MAX_FILES + 1).collect();
+        if kept.len() > MAX_FILES {
+            let summary = format!("Turn {number}: see `ckpt diff --turn {number}`");
+            let row = LogRow::new(Impact::Patch, count(deltas.len(), "file"), &summary);
+            let is_there = rows.iter().any(|earlier| earlier.summary == summary);
+            return if is_there { Ok(()) } else { self.record_row(row).doing("append", log::FILE) };
+        }
+        let edits =
+            kept.into_iter().map(|delta| describe(&store, delta)).collect::<Result<Vec<_>>>()?;
+        if edits.is_empty() {
+            return Ok(());
+        }
+        self.record_past_edits(&edits, |hash, sink| store.objects.copy_to(hash.into(), sink))
+    }
+}
+
+fn describe(store: &TurnStore, delta: &Delta) -> Result<PastEdit> {
+    let Delta { path, before, after } = delta;
+    let diff = file_diff(&store.objects, path, [before, after], 0).doing_to("read it", path)?;
+    let verb = match (before, after) {
+        (State::Absent, _) => "Created",
+        (_, State::Absent) => "Deleted",
+        _ => "Edited",
+    };
+    let summary = match diff.filter(|diff| !diff.binary) {
+        Some(diff) => format!("{verb}: +{} -{} lines", diff.added, diff.removed),
+        None => verb.to_owned(),
+    };
+    let before = match *before {
+        State::File { id, mode, size } => Some(PastFile { hash: id.0.into(), mode, size }),
+        _ => None,
+    };
+    Ok(PastEdit { path: path.clone(), before, impact: Impact::Patch, summary })
+}
