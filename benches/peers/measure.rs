@@ -9,6 +9,8 @@ pub enum Target {
     AtLeast(f64),
     /// ckpt may cost this many times what the peer does.
     CostsAtMost(f64),
+    /// ckpt may cost this much more, in the row's unit.
+    AddsAtMost(f64),
     None,
 }
 
@@ -74,6 +76,11 @@ pub fn print_figures(work: &str, ours: f64, peer: &str, theirs: f64, unit: &str,
         Target::CostsAtMost(most) => {
             (format!("{cost:.2}× the cost"), format!("≤ {most}×"), Some(cost <= most))
         }
+        Target::AddsAtMost(most) => (
+            format!("{:+.1} {unit}", ours - theirs),
+            format!("≤ +{most} {unit}"),
+            Some(ours - theirs <= most),
+        ),
         Target::None => (format!("{cost:.2}× the cost"), "-".to_owned(), None),
     };
     let met = verdict(is_met);

@@ -38,7 +38,7 @@ impl Project {
         let kept: Vec<_> =
             deltas.iter().filter(|it| !is_ignored(&it.path)).take(MAX_FILES + 1).collect();
         if kept.len() > MAX_FILES {
-            let summary = format!("Turn {number}: see `ckpt diff --turn {number}`");
+            let summary = format!("Turn {number}: see ckpt diff --turn {number}");
             let row = LogRow::new(Impact::Patch, count(deltas.len(), "file"), &summary);
             let is_there = rows.iter().any(|earlier| earlier.summary == summary);
             return if is_there { Ok(()) } else { self.record_row(row).doing("append", log::FILE) };

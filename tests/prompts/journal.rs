@@ -1,0 +1,89 @@
+use crate::support::Sandbox;
+
+fn after(setup: &str, script: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.sh(setup).ok();
+    prompt(&sandbox, "my secret prompt", script);
+    sandbox
+}
+
+fn prompt(sandbox: &Sandbox, text: &str, script: &str) {
+    sandbox.prompt("claude", &sandbox.base.join("transcript"), text, script);
+}
+
+#[test]
+fn each_changed_file_gets_an_entry_whose_copy_is_the_file_before_the_turn() {
+    let sandbox =
+        after("seq 3 >a.py; chmod 750 a.py; seq 2 >gone", "seq 2 5 >a.py; rm gone; echo >new");
+    let rows = [
+        "v1.0.1 | PATCH | a.py | v1.0.0.py | Edited: +2 -1 lines",
+        "v1.0.1 | PATCH | gone | v1.0.0 | Deleted: +0 -2 lines",
+        "v1.0.0 | INITIAL | new | - | Created: +1 -0 lines",
+    ];
+    assert_eq!(sandbox.rows(), rows);
+    assert!(!sandbox.text("REVISION_LOG.md").contains("secret"));
+
+    sandbox.chmod("a.py", 0o644);
+    sandbox.ckpt("rollback a.py gone new").ok();
+    assert_eq!([sandbox.text("a.py"), sandbox.text("gone")], ["1\n2\n3\n", "1\n2\n"]);
+    assert_eq!((sandbox.mode("a.py"), sandbox.exists("new")), (0o750, false));
+}
+
+#[test]
+fn a_snap_of_that_turn_covers_its_file_and_no_later_turn() {
+    let sandbox = after("echo 1 >a", "ckpt snap a --minor -m Mine; echo 2 >a");
+    assert_eq!(sandbox.rows(), ["v1.1.0 | MINOR | a | v1.0.0 | Mine"]);
+    prompt(&sandbox, "second", "echo 3 >a");
+    assert_eq!(sandbox.rows()[1..], ["v1.1.1 | PATCH | a | v1.1.0 | Edited: +1 -1 lines"]);
+    sandbox.ckpt("show a").ok().prints(&["2"]);
+}
+
+#[test]
+fn a_snap_that_wrote_nothing_covers_its_file_too() {
+    let sandbox = after("echo 1 >a; ckpt snap a", "ckpt snap a; echo 2 >a");
+    assert_eq!(sandbox.rows().len(), 1);
+}
+
+#[test]
+fn an_edit_after_an_undo_gets_a_row_and_no_second_copy() {
+    let sandbox = after("echo 1 >a", "echo 2 >a");
+    sandbox.ckpt("undo").ok();
+    prompt(&sandbox, "again", "seq 3 >a");
+    assert_eq!(sandbox.rows()[2], "v1.0.1 | PATCH | a | v1.0.0 | Edited: +2 -0 lines");
+    assert_eq!(sandbox.copies("a"), ["v1.0.0"]);
+}
+
+#[test]
+fn ignored_files_get_none_even_those_that_the_turn_holds() {
+    let sandbox = after("echo .env >.gitignore; echo 1 >.env", "echo 2 >.env");
+    sandbox.ckpt("turns").ok().says("1 file");
+    assert!(!sandbox.exists(".snapshots") && sandbox.rows().is_empty());
+}
+
+#[test]
+fn a_large_table_gets_its_entry_without_a_copy() {
+    let sandbox = after("seq 200000 >t.csv", "echo 0 >>t.csv");
+    assert_eq!(sandbox.rows(), ["v1.0.1 | PATCH | t.csv | - | Edited: +1 -0 lines"]);
+    assert_eq!(sandbox.manifest("t.csv")[0]["reason"], "exceeds_1mb_cap");
+}
+
+#[test]
+fn past_fifty_files_there_is_one_row() {
+    let sandbox = after("true", "touch a{1..50}");
+    assert_eq!(sandbox.rows().len(), 50);
+    prompt(&sandbox, "more", "touch b{1..51}");
+    assert_eq!(
+        sandbox.rows()[50..],
+        [r"- | PATCH | 51 files | - | Turn 2: see ckpt diff --turn 2"]
+    );
+    assert!(!sandbox.exists(".snapshots/b1"));
+}
+
+#[test]
+fn a_setting_turns_it_off_from_the_next_turn_on() {
+    let sandbox = after("true", r"printf '[turns]\njournal = false\n' >.ckpt.toml");
+    assert_eq!(sandbox.rows().len(), 1);
+    prompt(&sandbox, "second", "touch a");
+    assert_eq!(sandbox.rows().len(), 1);
+    sandbox.ckpt("undo").ok().says("a removed");
+}

@@ -1,0 +1,38 @@
+//! What a prompt recorded by hooks leaves behind: the journal, and a conversation to go back in.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod conversations;
+mod journal;
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use serde_json::json;
+use support::{Run, Sandbox};
+
+const SESSION: &str = "11111111-2222-4333-8444-555555555555";
+
+impl Sandbox {
+    /// One prompt, during which the agent runs `script`.
+    fn prompt(&self, host: &str, transcript: &Path, text: &str, script: &str) {
+        let (begin, end) = if host == "gemini" {
+            ("BeforeAgent", "AfterAgent")
+        } else {
+            ("UserPromptSubmit", "Stop")
+        };
+        let send = |name: &str| {
+            let event = json!({
+                "hook_event_name": name, "session_id": SESSION, "cwd": self.root, "prompt": text,
+                "prompt_id": text, "turn_id": text, "timestamp": text, "transcript_path": transcript,
+            });
+            let file = self.base.join("event");
+            fs::write(&file, event.to_string()).unwrap();
+            self.command().args(["hook", host]).stdin(File::open(file).unwrap()).run().ok();
+        };
+        send(begin);
+        self.sh(&format!("export CKPT_SESSION={SESSION}; {script}")).ok();
+        send(end);
+    }
+}
