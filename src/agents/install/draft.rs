@@ -1,0 +1,149 @@
+//! Edits to files below one folder, gathered in memory and then written.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use serde::Serialize;
+
+use super::agent::Scope;
+use super::part::{Edit, Part};
+use crate::disk::{Dir, RelPath, Staged, Stat};
+use crate::error::{Context, Error, ErrorCode, Report, Result};
+use crate::project::{Project, settings};
+
+#[derive(Serialize)]
+pub struct Change {
+    pub path: String,
+    /// `create`, `update` or `delete`.
+    pub action: &'static str,
+    pub parts: Vec<&'static str>,
+}
+
+pub struct Draft<'a> {
+    pub top: &'a Project,
+    pub scope: Scope,
+    /// By where each really is, once symlinks are followed.
+    files: BTreeMap<RelPath, File>,
+    errors: Vec<Error>,
+}
+
+struct File {
+    stat: Option<Stat>,
+    before: Option<String>,
+    after: Option<String>,
+    parts: Vec<&'static str>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(top: &'a Project, scope: Scope) -> Self {
+        Self { top, scope, files: BTreeMap::new(), errors: Vec::new() }
+    }
+
+    pub fn add(&mut self, path: &str, part: Part) {
+        let outcome = self.edit(path, part, |file| part.add(file));
+        self.note(outcome);
+    }
+
+    pub fn remove(&mut self, path: &str, part: Part) {
+        // A file that never names ckpt holds nothing of ckpt's, wherever it is and however broken.
+        if self.top.config_text(path).is_ok_and(|text| !text.contains("ckpt"))
+            || !self.top.root().join(path).exists()
+        {
+            return;
+        }
+        let outcome = self.edit(path, part, |file| file.map_or(Ok(None), |it| part.remove(it)));
+        self.note(outcome);
+    }
+
+    fn note(&mut self, outcome: Result<()>) {
+        let is_new = |new: &Error| !self.errors.iter().any(|it| it.to_string() == new.to_string());
+        let error = outcome.err().filter(is_new);
+        self.errors.extend(error);
+    }
+
+    fn edit(
+        &mut self,
+        path: &str,
+        part: Part,
+        change: impl FnOnce(Option<&str>) -> Edit<Option<String>>,
+    ) -> Result<()> {
+        let shown = shown(self.scope, path);
+        let target = self.top.locate(&self.top.root().join(path)).ok();
+        let target = target.filter(|it| !self.top.is_reserved(it)).ok_or_else(|| {
+            let why = format!("{shown}: left alone: a symlink leads where ckpt does not write");
+            Error::new(ErrorCode::Blocked, why)
+                .hint("replace the symlink with a copy, then run the command again")
+        })?;
+        let mut file = match self.files.remove(&target) {
+            Some(file) => file,
+            None => File::read(&self.top.dir, &target, &shown)?,
+        };
+        let outcome = change(file.after.as_deref()).map(|after| {
+            if after != file.after {
+                file.after = after;
+                file.parts.push(part.name());
+            }
+        });
+        self.files.insert(target, file);
+        outcome.map_err(|cause| settings::invalid(&shown, format!("left alone: {cause}")))
+    }
+
+    pub fn finish(self, dry_run: bool) -> Report<Change> {
+        let mut report = Report { files: Vec::new(), errors: self.errors };
+        for (target, file) in self.files.into_iter().filter(|(_, it)| it.after != it.before) {
+            let path = shown(self.scope, &target.to_string());
+            let action = match (&file.before, &file.after) {
+                (None, _) => "create",
+                (_, None) => "delete",
+                _ => "update",
+            };
+            let written = if dry_run { Ok(()) } else { file.write(&self.top.dir, &target) };
+            let written = written.doing(action, &path);
+            report.push(written.map(|()| Change { path, action, parts: file.parts }));
+        }
+        report
+    }
+}
+
+fn shown(scope: Scope, path: &str) -> String {
+    if scope == Scope::User { format!("~/{path}") } else { path.to_owned() }
+}
+
+impl File {
+    fn read(top: &Dir, path: &RelPath, shown: &str) -> Result<Self> {
+        let reader = top.check_way(&path.parent()).and_then(|()| top.reader_at(path));
+        let reader = reader.doing("read it", shown)?;
+        let bytes = reader.as_ref().map(|it| it.read_all()).transpose().doing("read it", shown)?;
+        let before = bytes.map(String::from_utf8).transpose();
+        let before = before.map_err(|_| settings::invalid(shown, "left alone: it is not UTF-8"))?;
+        Ok(Self { stat: reader.map(|it| it.stat), after: before.clone(), before, parts: vec![] })
+    }
+
+    fn write(&self, top: &Dir, path: &RelPath) -> io::Result<()> {
+        // A running host writes its own settings.
+        if top.stat_path(path)? != self.stat {
+            return Err(io::Error::other("it changed meanwhile"));
+        }
+        let dir = top.create_all(&path.parent())?;
+        if let Some(text) = &self.after {
+            let mode = self.stat.map_or(0o644, |stat| stat.mode);
+            let staged = Staged::holding(&dir, text.as_bytes(), mode)?;
+            self.stat.inspect(|stat| staged.file.try_set_owner(stat.owner));
+            staged.publish(&dir, path.name())?;
+        } else {
+            dir.remove(path.name())?;
+            remove_emptied_folders(top, path.parent())?;
+        }
+        path.ancestors().try_for_each(|folder| top.sync_at(&folder))
+    }
+}
+
+fn remove_emptied_folders(top: &Dir, mut folder: RelPath) -> io::Result<()> {
+    while !folder.is_root()
+        && let Some(parent) = top.descend(&folder.parent())?
+        && parent.remove_if_empty(folder.name())?
+    {
+        folder = folder.parent();
+    }
+    Ok(())
+}

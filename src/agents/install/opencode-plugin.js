@@ -1,0 +1,34 @@
+// Written by `ckpt init`, and taken out by `ckpt init --remove`.
+import { spawnSync } from "node:child_process";
+
+export const Ckpt = async ({ directory, worktree }) => {
+  // Returns what the hook printed. Nothing here may throw: that would stop the agent's tool.
+  const send = (name, input, output) => {
+    try {
+      const event = { hook_event_name: name, cwd: directory, worktree, input, output };
+      const options = { input: JSON.stringify(event), cwd: directory, timeout: 30000 };
+      return String(spawnSync("ckpt", ["hook", "opencode"], options).stdout ?? "").trim();
+    } catch {
+      return "";
+    }
+  };
+  return {
+    "chat.message": async (input, output) => {
+      const text = send("chat.message", input, output);
+      if (!text) return;
+      output?.parts?.push?.({
+        id: `prt_${Date.now().toString(16)}${Math.random().toString(36).slice(2)}`,
+        sessionID: input?.sessionID,
+        messageID: output.message?.id,
+        type: "text",
+        text,
+        synthetic: true,
+      });
+    },
+    "tool.execute.before": async (input, output) => void send("tool.execute.before", input, output),
+    "tool.execute.after": async (input, output) => void send("tool.execute.after", input, output),
+    event: async ({ event } = {}) => {
+      if (["session.created", "session.idle"].includes(event?.type)) send(event.type, event.properties);
+    },
+  };
+};
