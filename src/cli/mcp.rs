@@ -1,12 +1,45 @@
+use clap::Parser;
+
 use super::ui::Ui;
+use super::{Cli, without_panic};
+use crate::agents::mcp;
 use crate::error::{Error, Result};
 use crate::project::Project;
 
+/// Serve the commands to an agent as MCP tools, on stdin and stdout
+///
+/// The tools are snap, diff, rollback, history, turns, undo and redo. An agent's host starts this
+/// command; `ckpt init --mcp` registers it.
 #[derive(clap::Args)]
 pub struct Args {}
 
 impl Args {
-    pub fn run(self, _project: &Project, _ui: &mut Ui) -> Result<()> {
-        Err(Error::usage("not built yet"))
+    pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
+        if ui.is_json() {
+            return Err(Error::usage("mcp needs stdout for its protocol").hint("leave --json out"));
+        }
+        let (root, inherited) = (project.root().to_owned(), project.session.clone());
+        mcp::serve(Box::new(move |words, session| {
+            let mut ui = Ui::captured();
+            let outcome = without_panic(|| {
+                let Cli { command, .. } = parse(words?)?;
+                let mut project = Project::for_command(Some(&root))?;
+                project.session = session.or(inherited.as_deref()).map(str::to_owned);
+                let outcome = command.run(&project, &mut ui);
+                ui.warn(project.take_warnings());
+                outcome
+            });
+            ui.fail(outcome.err());
+            ui.into_transcript()
+        }))
     }
+}
+
+fn parse(words: Vec<String>) -> Result<Cli> {
+    Cli::try_parse_from(["ckpt".to_owned()].into_iter().chain(words)).map_err(|error| {
+        // The first paragraph says what is wrong; the rest is advice for a shell.
+        let text = error.to_string();
+        let lines: Vec<_> = text.lines().map(str::trim).take_while(|it| !it.is_empty()).collect();
+        Error::usage(lines.join(" ").trim_start_matches("error: "))
+    })
 }

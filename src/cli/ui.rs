@@ -9,11 +9,14 @@ use clap::ColorChoice;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use crate::agents::mcp::Transcript;
 use crate::error::{Context, Error, Result};
 use crate::text::printable;
 
 pub struct Ui {
     out: BufWriter<Stdout>,
+    /// The output so far, where it is kept instead of printed.
+    captured: Option<Vec<u8>>,
     /// The object so far, under `--json`.
     json: Option<Map<String, Value>>,
     color: ColorChoice,
@@ -28,7 +31,12 @@ impl Ui {
     pub fn new(json: bool, color: ColorChoice) -> Self {
         let (write_error, warnings, errors) = Default::default();
         let (out, json) = (BufWriter::new(io::stdout()), json.then(Map::new));
-        Self { out, json, color, write_error, warnings, errors, exit_code: 0 }
+        Self { out, captured: None, json, color, write_error, warnings, errors, exit_code: 0 }
+    }
+
+    /// Prints nothing and asks nothing. End it with [`Self::into_transcript`].
+    pub fn captured() -> Self {
+        Self { captured: Some(Vec::new()), ..Self::new(false, ColorChoice::Never) }
     }
 
     pub fn is_json(&self) -> bool {
@@ -36,7 +44,7 @@ impl Ui {
     }
 
     pub fn is_terminal(&self) -> bool {
-        self.out.get_ref().is_terminal()
+        self.captured.is_none() && self.out.get_ref().is_terminal()
     }
 
     /// `style` if stdout takes colour, and no style if not.
@@ -73,7 +81,9 @@ impl Ui {
     /// Exactly these bytes.
     pub fn bytes(&mut self, bytes: &[u8]) {
         super::progress::clear();
-        if !self.is_json() && self.write_error.is_none() {
+        if let Some(captured) = &mut self.captured {
+            captured.extend_from_slice(bytes);
+        } else if !self.is_json() && self.write_error.is_none() {
             self.write_error = self.out.write_all(bytes).err();
         }
     }
@@ -97,7 +107,7 @@ impl Ui {
     }
 
     pub fn can_ask(&self) -> bool {
-        !self.is_json() && io::stdin().is_terminal()
+        !self.is_json() && self.captured.is_none() && io::stdin().is_terminal()
     }
 
     /// Asks on the terminal. Anything but yes is no.
@@ -133,21 +143,30 @@ impl Ui {
             self.errors.push(Error::io("stdout", "write to it", &error));
         }
 
-        for warning in &self.warnings {
-            self.diagnose("warning", AnsiColor::Yellow, warning);
-        }
-        for error in &self.errors {
-            self.diagnose("error", AnsiColor::Red, &error.to_string());
-            error.hints().iter().for_each(|hint| self.diagnose("hint", AnsiColor::Cyan, hint));
-        }
+        // With stderr gone there is nobody left to tell.
+        let _ = io::stderr().write_all(self.diagnostics().as_bytes());
         ExitCode::from(gravest(&self.errors).map_or(self.exit_code, |it| it.code().exit_code()))
     }
 
-    fn diagnose(&self, label: &str, color: AnsiColor, message: &str) {
-        let mut stderr = io::stderr();
-        let style = self.style_for(&stderr, color.on_default().bold());
-        let line = format!("{style}{label}:{style:#} {}\n", printable(message));
-        // With stderr gone there is nobody left to tell.
-        let _ = stderr.write_all(line.as_bytes());
+    pub fn into_transcript(self) -> Transcript {
+        Transcript {
+            output: String::from_utf8_lossy(self.captured.as_deref().unwrap_or_default()).into(),
+            diagnostics: self.diagnostics(),
+            has_failed: !self.errors.is_empty(),
+        }
+    }
+
+    fn diagnostics(&self) -> String {
+        let mut text = String::new();
+        let mut add = |label: &str, color: AnsiColor, message: &str| {
+            let style = self.style_for(&io::stderr(), color.on_default().bold());
+            text += &format!("{style}{label}:{style:#} {}\n", printable(message));
+        };
+        self.warnings.iter().for_each(|warning| add("warning", AnsiColor::Yellow, warning));
+        for error in &self.errors {
+            add("error", AnsiColor::Red, &error.to_string());
+            error.hints().iter().for_each(|hint| add("hint", AnsiColor::Cyan, hint));
+        }
+        text
     }
 }
