@@ -22,10 +22,15 @@ impl Sandbox {
         } else {
             ("UserPromptSubmit", "Stop")
         };
+        let id = match host {
+            "claude" => "prompt_id",
+            "codex" => "turn_id",
+            _ => "timestamp",
+        };
         let send = |name: &str| {
             let event = json!({
                 "hook_event_name": name, "session_id": SESSION, "cwd": self.root, "prompt": text,
-                "prompt_id": text, "turn_id": text, "timestamp": text, "transcript_path": transcript,
+                id: text, "transcript_path": transcript,
             });
             let file = self.base.join("event");
             fs::write(&file, event.to_string()).unwrap();
