@@ -1,1 +1,319 @@
-//! doctor
+//! Whether a project is protected, and what to do where it is not.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+
+use clap::ValueEnum;
+use serde::{Serialize, Serializer};
+
+use super::install::{self, Agent, Hooked, Scope};
+use crate::clock;
+use crate::disk::{Dir, Kind, RelPath, Staged};
+use crate::error::{Context, Error, Result};
+use crate::project::gitignore::{self, Rules, Stack};
+use crate::project::guard::{CACHE_TAG, Candidate, Guards, IGNORE_FILE, Skip};
+use crate::project::settings::Settings;
+use crate::project::{Project, root, stores};
+use crate::text::count;
+use crate::turn::TurnStore;
+
+/// How many gaps are listed, and how many paths for each reason.
+const EXAMPLES: usize = 5;
+
+#[derive(Serialize)]
+pub struct Checkup {
+    /// Whether the next turn of some host would be recorded.
+    pub protected: bool,
+    pub root: String,
+    pub store: Store,
+    pub hosts: Vec<Hooks>,
+    /// The latest few, newest first.
+    pub gaps: Vec<Missed>,
+    pub gap_count: usize,
+    pub not_covered: Vec<Uncovered>,
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Store {
+    pub path: Option<String>,
+    pub exists: bool,
+    pub size: u64,
+    pub writable: bool,
+}
+
+#[derive(Serialize)]
+pub struct Hooks {
+    pub host: Agent,
+    /// The settings that hold all of its hooks.
+    pub hooks: Vec<Scope>,
+    pub last_fired: Option<Time>,
+}
+
+#[derive(Serialize)]
+pub struct Missed {
+    pub time: Time,
+    pub host: String,
+    pub cause: String,
+}
+
+#[derive(Serialize)]
+pub struct Uncovered {
+    pub reason: Skip,
+    /// A folder counts once.
+    pub count: usize,
+    /// The first few. A folder ends in `/`.
+    pub paths: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Problem {
+    pub code: &'static str,
+    pub message: String,
+    pub fix: String,
+}
+
+/// Seconds since the epoch, shown in RFC 3339.
+#[derive(Clone, Copy)]
+pub struct Time(i64);
+
+impl std::fmt::Display for Time {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&clock::local(self.0).to_rfc3339())
+    }
+}
+
+impl Serialize for Time {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl Project {
+    pub(crate) fn checkup(&self) -> Checkup {
+        let mut doctor = Doctor { project: self, problems: Vec::new() };
+        let (store, can_record) = doctor.store();
+        let hosts = doctor.hosts();
+        let is_hooked = doctor.hooks_run(&hosts);
+        let (gaps, gap_count) = doctor.gaps();
+        let not_covered = doctor.not_covered();
+        Checkup {
+            protected: can_record && is_hooked,
+            root: self.root().display().to_string(),
+            store,
+            hosts,
+            gaps,
+            gap_count,
+            not_covered,
+            problems: doctor.problems,
+        }
+    }
+}
+
+struct Doctor<'a> {
+    project: &'a Project,
+    problems: Vec<Problem>,
+}
+
+impl Doctor<'_> {
+    fn report(&mut self, code: &'static str, message: impl Into<String>, fix: impl Into<String>) {
+        self.problems.push(Problem { code, message: message.into(), fix: fix.into() });
+    }
+
+    fn check<T>(&mut self, code: &'static str, outcome: Result<T>) -> Option<T> {
+        outcome.map_err(|it: Error| self.report(code, it.to_string(), it.hints().join("; "))).ok()
+    }
+
+    /// Also says whether a turn could be recorded in it.
+    fn store(&mut self) -> (Store, bool) {
+        const MOVE_IT: &str = "set CKPT_HOME to a folder that you can write to";
+        let project = self.project;
+        let Some(folder) = stores::folder_for(project.root()) else {
+            self.report("store_unwritable", "there is no home folder to keep turns in", MOVE_IT);
+            return (Store::default(), false);
+        };
+        let writable = try_writing(&folder).inspect_err(|cause| {
+            let message = format!("{}: cannot write to it: {cause}", folder.display());
+            self.report("store_unwritable", message, format!("correct that, or {MOVE_IT}"));
+        });
+        let store = Store {
+            path: Some(folder.display().to_string()),
+            exists: folder.is_dir(),
+            size: Dir::open(&folder).and_then(|dir| size_of(&dir)).unwrap_or(0),
+            writable: writable.is_ok(),
+        };
+        if root::is_too_wide(project.root()) {
+            let message = "turns do not capture the home folder, or one above it";
+            self.report("root_too_wide", message, "run ckpt in a project's folder");
+            return (store, false);
+        }
+        let opened =
+            store.writable.then(|| self.check("store_unusable", TurnStore::open_as_it_is(project)));
+        let Some(Some(turns)) = opened else { return (store, false) };
+        if turns.is_some_and(|turns| !turns.journal.damaged.is_empty()) {
+            let fix = format!("see `{}`", project.command("verify"));
+            self.report("store_damaged", "part of the timeline is damaged", fix);
+        }
+        (store, true)
+    }
+
+    fn hosts(&mut self) -> Vec<Hooks> {
+        let (project, home) = (self.project, install::home().ok());
+        let mut hosts = Vec::new();
+        for &agent in Agent::value_variants().iter().filter(|it| it.host().is_some()) {
+            let mut found = Vec::new();
+            for (scope, top) in [(Scope::Project, Some(project)), (Scope::User, home.as_ref())] {
+                let Some(top) = top else { continue };
+                let hooked = install::hooked(agent, scope, top);
+                let hooked = hooked.map_err(|error| error.explained(format!("{scope} settings")));
+                found.push((scope, self.check("bad_host_settings", hooked)));
+            }
+            let having =
+                |wanted| found.iter().filter(move |it| it.1 == Some(wanted)).map(|it| it.0);
+            let hooks: Vec<_> = having(Hooked::All).collect();
+            let used = agent.is_used(Scope::Project, project.root()).then_some(Scope::Project);
+            if let Some(scope) = having(Hooked::Some).next().or(used).filter(|_| hooks.is_empty()) {
+                let global = if scope == Scope::User { " --global" } else { "" };
+                let init = project.command(&format!("init --agent {agent}{global}"));
+                let message = format!("{agent} is used here, and hooks of ckpt's are missing");
+                self.report("missing_hooks", message, format!("run `{init}`"));
+            }
+            let last_fired = project.last_hook(&agent.to_string()).map(Time);
+            hosts.push(Hooks { host: agent, hooks, last_fired });
+        }
+        hosts
+    }
+
+    /// Whether some host's hooks can be counted on.
+    fn hooks_run(&mut self, hosts: &[Hooks]) -> bool {
+        let hooked: Vec<_> = hosts.iter().filter(|host| !host.hooks.is_empty()).collect();
+        if hooked.is_empty() {
+            let fix = format!("run `{}`", self.project.command("init"));
+            self.report("no_hooks", "no host has hooks, so no turn is recorded unasked", fix);
+            return false;
+        }
+        let mut any_runs = false;
+        for Hooks { host, last_fired, .. } in hooked {
+            // Only a hook that has fired shows that the host trusts it.
+            let steps = host.steps_left(Scope::Project);
+            if last_fired.is_some() || steps.is_empty() {
+                any_runs = true;
+            } else {
+                let message = format!("{host}'s hooks have never fired here, and need your trust");
+                self.report("never_fired", message, steps.join("; then, "));
+            }
+        }
+        let is_on_path = install::is_on_path("ckpt");
+        if !is_on_path {
+            self.report("not_on_path", "ckpt is not on PATH", install::PUT_ON_PATH);
+        }
+        any_runs && is_on_path
+    }
+
+    fn gaps(&mut self) -> (Vec<Missed>, usize) {
+        let gaps = self.project.gaps();
+        let total = gaps.len();
+        if total > 0 {
+            let message = format!("hooks left {} in the record", count(total, "gap"));
+            let turns = self.project.command("turns");
+            let fix = format!("remove the cause, and check `{turns}` before an undo across a gap");
+            self.report("gaps", message, fix);
+        }
+        let latest = gaps.into_iter().take(EXAMPLES);
+        let latest =
+            latest.map(|it| Missed { time: Time(it.time), host: it.host, cause: it.cause });
+        (latest.collect(), total)
+    }
+
+    fn not_covered(&mut self) -> Vec<Uncovered> {
+        let project = self.project;
+        let settings: Settings = self.check("bad_settings", project.settings()).unwrap_or_default();
+        let rules = self.check("bad_settings", project.config_text(IGNORE_FILE));
+        if root::is_too_wide(project.root()) {
+            return Vec::new();
+        }
+        let mut survey = Survey {
+            project,
+            guards: Guards::new(&settings, &rules.unwrap_or_default()),
+            max_file_size: settings.max_file_size.0,
+            found: BTreeMap::new(),
+        };
+        let listed = survey.folder(&project.dir, &RelPath::ROOT, &Stack::default(), None);
+        self.check("unreadable", listed.doing("list it", project.root().display()));
+        survey.found.into_values().collect()
+    }
+}
+
+/// Tries the nearest folder that exists, and leaves nothing behind.
+fn try_writing(folder: &Path) -> io::Result<()> {
+    let nearest = folder.ancestors().find(|it| it.exists()).unwrap_or(folder);
+    Staged::new(&Dir::open(nearest)?).map(drop)
+}
+
+fn size_of(dir: &Dir) -> io::Result<u64> {
+    let size = |(name, kind): (Vec<u8>, Kind)| match kind {
+        Kind::Folder => dir.child(name)?.map_or(Ok(0), |child| size_of(&child)),
+        _ => Ok(dir.stat(name)?.map_or(0, |stat| stat.size)),
+    };
+    dir.list()?.into_iter().map(size).sum()
+}
+
+/// What a checkpoint would leave out now. Unlike a scan, it reads no content and needs no store.
+struct Survey<'a> {
+    project: &'a Project,
+    guards: Guards,
+    max_file_size: u64,
+    found: BTreeMap<Skip, Uncovered>,
+}
+
+impl Survey<'_> {
+    fn folder(
+        &mut self,
+        dir: &Dir,
+        folder: &RelPath,
+        outer: &Stack,
+        inherited: Option<Skip>,
+    ) -> io::Result<()> {
+        let rules = dir.read(gitignore::FILE).ok().flatten().unwrap_or_default();
+        let gitignore = &outer.with(folder, move || Rules::from_bytes(&rules));
+        for (name, kind) in dir.list()? {
+            let (path, is_folder) = (&folder.join(name), kind == Kind::Folder);
+            if self.project.is_reserved(path) {
+                continue;
+            }
+            let is_cache = is_folder
+                && matches!(self.project.dir.stat_path(&path.join(CACHE_TAG)), Ok(Some(_)));
+            let candidate = Candidate { path, is_folder, is_cache, inherited, gitignore };
+            if let Some(reason) = self.entry(dir, kind, candidate).unwrap_or(Some(Skip::Unreadable))
+            {
+                let found = self.found.entry(reason).or_insert(Uncovered {
+                    reason,
+                    count: 0,
+                    paths: vec![],
+                });
+                found.count += 1;
+                if found.count <= EXAMPLES {
+                    found.paths.push(format!("{path}{}", if is_folder { "/" } else { "" }));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn entry(&mut self, dir: &Dir, kind: Kind, candidate: Candidate) -> io::Result<Option<Skip>> {
+        let Candidate { path, gitignore, .. } = candidate;
+        match (kind, self.guards.exclusion(candidate)) {
+            (Kind::Folder, skip) if skip.is_none() || self.guards.lifts_inside(path) => {
+                let Some(child) = dir.child(path.name())? else { return Ok(None) };
+                self.folder(&child, path, gitignore, skip).map(|()| None)
+            }
+            (Kind::Special, None) => Ok(Some(Skip::Special)),
+            (Kind::File, None) => {
+                let size = dir.reader(path.name())?.map_or(0, |file| file.stat.size);
+                Ok((size > self.max_file_size).then_some(Skip::ExceedsSizeLimit))
+            }
+            (_, skip) => Ok(skip),
+        }
+    }
+}

@@ -1,12 +1,49 @@
 use super::ui::Ui;
-use crate::error::{Error, Result};
+use crate::agents::doctor::{Hooks, Missed, Problem, Store, Uncovered};
+use crate::error::Result;
 use crate::project::Project;
+use crate::text;
 
+/// Say whether this project is protected, and how to fix what is not
 #[derive(clap::Args)]
 pub struct Args {}
 
 impl Args {
-    pub fn run(self, _project: &Project, _ui: &mut Ui) -> Result<()> {
-        Err(Error::usage("not built yet"))
+    pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
+        let checkup = project.checkup();
+        ui.json(&checkup);
+        ui.line(format!("root: {}", checkup.root));
+        ui.line(format!("store: {}", describe_store(&checkup.store)));
+        checkup.hosts.iter().for_each(|hooks| ui.line(describe_hooks(hooks)));
+        for Missed { time, host, cause } in &checkup.gaps {
+            ui.line(format!("gap: {time} {host}: {cause}"));
+        }
+        for Uncovered { reason, count, paths } in &checkup.not_covered {
+            let more = count - paths.len();
+            let more = if more > 0 { format!(" and {more} more") } else { String::new() };
+            ui.line(format!("not covered ({reason}): {}{more}", paths.join(", ")));
+        }
+        for Problem { message, fix, .. } in &checkup.problems {
+            ui.line(format!("problem: {message}"));
+            ui.line(format!("  fix: {fix}"));
+        }
+        ui.line(if checkup.protected { "protected" } else { "not protected" });
+        Ok(())
+    }
+}
+
+fn describe_store(Store { path, exists, size, writable }: &Store) -> String {
+    let Some(path) = path else { return "none".to_owned() };
+    let size = if *exists { text::size(*size) } else { "not created yet".to_owned() };
+    format!("{path} ({size}, {})", if *writable { "writable" } else { "not writable" })
+}
+
+fn describe_hooks(Hooks { host, hooks, last_fired }: &Hooks) -> String {
+    let scopes: Vec<_> = hooks.iter().map(ToString::to_string).collect();
+    let scopes = if scopes.is_empty() { "no".to_owned() } else { scopes.join(" and ") };
+    match last_fired {
+        Some(time) => format!("{host}: {scopes} hooks, last fired {time}"),
+        None if hooks.is_empty() => format!("{host}: no hooks"),
+        None => format!("{host}: {scopes} hooks, never fired"),
     }
 }

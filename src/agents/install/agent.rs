@@ -36,6 +36,12 @@ impl Scope {
     }
 }
 
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.pick("project", "user"))
+    }
+}
+
 impl Agent {
     /// `None` if it has no hooks.
     pub fn host(self) -> Option<Host> {
@@ -124,6 +130,20 @@ impl Agent {
     pub(super) fn skill(self, scope: Scope) -> Option<(String, Part)> {
         let folder = if self == Self::Codex { ".agents" } else { self.folder(scope)? };
         Some((format!("{folder}/skills/ckpt/SKILL.md"), Part::Skill))
+    }
+
+    /// A warning, if a variable sends the host to other user settings than those in `home`.
+    pub(super) fn moved_settings(self, home: &Path) -> Option<String> {
+        let (variable, usual) = match self.host()? {
+            Host::Claude => ("CLAUDE_CONFIG_DIR", ".claude"),
+            Host::Codex => ("CODEX_HOME", ".codex"),
+            Host::Gemini => ("GEMINI_CLI_HOME", ""),
+            Host::Opencode => ("XDG_CONFIG_HOME", ".config"),
+        };
+        let folder = env::var_os(variable).filter(|it| !it.is_empty())?;
+        (home.join(usual) != Path::new(&folder)).then(|| {
+            format!("{variable} is set, so {self} may not read these files; run `ckpt init` in each project")
+        })
     }
 
     /// What only the user can do.

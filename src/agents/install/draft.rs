@@ -51,7 +51,16 @@ impl<'a> Draft<'a> {
         {
             return;
         }
-        let outcome = self.edit(path, part, |file| file.map_or(Ok(None), |it| part.remove(it)));
+        let (top, shown) = (self.top, shown(self.scope, path));
+        let outcome = self.edit(path, part, |file| {
+            let rest = file.map_or(Ok(None), |it| part.remove(it))?;
+            if rest.as_ref().is_some_and(|rest| part.lingers_in(rest)) {
+                top.warn(format!(
+                    "{shown}: edited since `ckpt init`, so remove ckpt's part by hand"
+                ));
+            }
+            Ok(rest)
+        });
         self.note(outcome);
     }
 

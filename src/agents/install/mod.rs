@@ -82,6 +82,10 @@ impl Project {
             connect(&mut draft, &agents, options);
         }
         let mut changes = draft.finish(dry_run);
+        if let Some(home) = &home {
+            let moved = agents.iter().filter_map(|agent| agent.moved_settings(home.root()));
+            moved.chain(home.take_warnings()).for_each(|warning| self.warn(warning));
+        }
 
         let mut checkpoint = false;
         if scope == Scope::Project && !remove && !dry_run {

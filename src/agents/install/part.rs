@@ -62,6 +62,15 @@ impl Part {
         Ok(Some(bom.unwrap_or_default().to_owned() + &added))
     }
 
+    /// Whether an edited copy outlived [`Self::remove`].
+    pub fn lingers_in(self, rest: &str) -> bool {
+        match self {
+            Self::Hooks(host) => rest.contains(&format!("ckpt hook {host}")),
+            Self::Plugin | Self::Skill => true,
+            _ => false,
+        }
+    }
+
     pub fn remove(self, file: &str) -> Edit<Option<String>> {
         let (bom, text) = split_bom(file);
         let unless_it_is = |ours: &str| (!text.lines().eq(ours.lines())).then(|| text.to_owned());
