@@ -2,6 +2,10 @@
 
 use std::fmt;
 
+/// Where hosts put the session's id for the commands that they run.
+pub const SESSION_VARIABLES: [&str; 3] =
+    ["CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID", "GEMINI_SESSION_ID"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Host {
     Claude,

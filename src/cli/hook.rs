@@ -1,12 +1,100 @@
-use super::ui::Ui;
-use crate::error::{Error, Result};
+//! A host takes a hook's failure for a veto, and its output for context. So nothing here fails or
+//! complains: what goes wrong is recorded as a gap.
+
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::mpsc::{self, Sender};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::without_panic;
+use crate::agents::hooks::{Hook, PATIENCE};
+use crate::agents::host::Host;
+use crate::error::{Context, Error, Result};
 use crate::project::Project;
 
+const UNKNOWN_HOST: &str = "unknown";
+/// As much as a main thread has: trees are walked by recursion.
+const STACK_SIZE: usize = 8 << 20;
+
+/// Record an agent host's event, read from stdin
+///
+/// `ckpt init` has hosts call this. It always exits 0; `ckpt doctor` shows what it failed to record.
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// claude, codex, gemini or opencode
+    host: String,
+}
+
+/// What the worker tells the thread that watches the clock.
+enum News {
+    Began { root: PathBuf, patience: Duration },
+    Ended(Result<Option<String>>),
+}
 
 impl Args {
-    pub fn run(self, _project: &Project, _ui: &mut Ui) -> Result<()> {
-        Err(Error::usage("not built yet"))
+    pub fn run(self, mut root: Option<PathBuf>) -> ExitCode {
+        let Some(host) = Host::named(&self.host) else {
+            return give_up(
+                UNKNOWN_HOST,
+                root.as_deref(),
+                &format!("no host is called `{}`", self.host),
+            );
+        };
+        match watch(host, &mut root) {
+            Ok(reply) => {
+                let _ = reply.iter().try_for_each(|line| writeln!(io::stdout(), "{line}"));
+                ExitCode::SUCCESS
+            }
+            Err(error) => give_up(host.name(), root.as_deref(), &error.to_string()),
+        }
     }
+}
+
+pub fn refuse_arguments(root: Option<&Path>) -> ExitCode {
+    give_up(UNKNOWN_HOST, root, "the hook's command is not `ckpt hook HOST`")
+}
+
+/// Sets `root` once it is known. A worker that is too slow ends with the process, which the store
+/// survives as it does any kill.
+fn watch(host: Host, root: &mut Option<PathBuf>) -> Result<Option<String>> {
+    let (started, (sender, news), given) = (Instant::now(), mpsc::channel(), root.clone());
+    let worker = move || {
+        let outcome = without_panic(|| work(host, given.as_deref(), &sender));
+        let _ = sender.send(News::Ended(outcome));
+    };
+    thread::Builder::new().stack_size(STACK_SIZE).spawn(worker).doing("start it", "the hook")?;
+    let mut allowed = PATIENCE;
+    loop {
+        #[cfg(debug_assertions)]
+        if let Some(millis) =
+            std::env::var("CKPT_TEST_HOOK_WAIT_MS").ok().and_then(|it| it.parse().ok())
+        {
+            allowed = Duration::from_millis(millis);
+        }
+        match news.recv_timeout(allowed.saturating_sub(started.elapsed())) {
+            Ok(News::Began { root: found, patience }) => (*root, allowed) = (Some(found), patience),
+            Ok(News::Ended(outcome)) => return outcome,
+            Err(_) => return Err(Error::usage(format!("the hook gave up after {allowed:?}"))),
+        }
+    }
+}
+
+fn work(host: Host, root: Option<&Path>, news: &Sender<News>) -> Result<Option<String>> {
+    let mut payload = Vec::new();
+    io::stdin().read_to_end(&mut payload).doing("read it", "the event")?;
+    let Some(hook) = Hook::read(host, &payload, root)? else { return Ok(None) };
+    let _ = news.send(News::Began { root: hook.project.root().into(), patience: hook.patience() });
+    hook.run()
+}
+
+/// Where `root` is unknown or cannot be opened, the gap goes to the project that the hook runs in.
+fn give_up(host: &str, root: Option<&Path>, cause: &str) -> ExitCode {
+    let _ = without_panic(|| {
+        let project = Project::for_command(root).or_else(|_| Project::for_command(None))?;
+        project.record_gap(host, cause);
+        Ok(())
+    });
+    ExitCode::SUCCESS
 }

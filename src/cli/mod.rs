@@ -34,15 +34,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::{env, sync};
 
-use clap::{ColorChoice, Parser, Subcommand};
+use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 
+use crate::agents::host::SESSION_VARIABLES;
 use crate::error::{Error, ErrorCode, Result};
 use crate::project::Project;
 use ui::Ui;
-
-/// Where a session's id is looked for: ckpt's own variable, then those that hosts give a shell.
-const SESSION_VARIABLES: [&str; 4] =
-    ["CKPT_SESSION", "CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID", "GEMINI_SESSION_ID"];
 
 /// Take back what an AI coding agent did to your files, without git.
 #[derive(Parser)]
@@ -129,7 +126,7 @@ impl Command {
             Self::Unpin(args) => args.run(false, project, ui),
             Self::Init(args) => args.run(project, ui),
             Self::Doctor(args) => args.run(project, ui),
-            Self::Hook(args) => args.run(project, ui),
+            Self::Hook(_) => unreachable!("a hook finds its own project"),
             Self::Mcp(args) => args.run(project, ui),
             Self::Amend(args) => args.run(project, ui),
             Self::History(args) => args.run(project, ui),
@@ -144,21 +141,40 @@ impl Command {
 
 impl Global {
     fn project(self) -> Result<Project> {
-        let variable = |name: &str| env::var_os(name).filter(|value| !value.is_empty());
-        let root = self.root.or_else(|| variable("CKPT_ROOT").map(PathBuf::from));
-        let mut project = Project::for_command(root.as_deref())?;
-        let inherited = || SESSION_VARIABLES.iter().find_map(|name| variable(name));
+        let mut project = Project::for_command(chosen_root(self.root).as_deref())?;
+        let inherited = || ["CKPT_SESSION"].into_iter().chain(SESSION_VARIABLES).find_map(variable);
         project.session = self.session.or_else(|| Some(inherited()?.to_string_lossy().into()));
         progress::attach(&mut project);
         Ok(project)
     }
 }
 
+fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+fn chosen_root(flag: Option<PathBuf>) -> Option<PathBuf> {
+    flag.or_else(|| variable("CKPT_ROOT").map(PathBuf::from))
+}
+
+/// Whether a command line that does not parse was meant as a hook.
+fn names_hook(words: &[OsString]) -> bool {
+    let cli = Cli::command();
+    let command = words.iter().skip(1).find_map(|word| cli.find_subcommand(word));
+    command.is_some_and(|command| command.get_name() == "hook")
+}
+
 /// Runs the `ckpt` command. It is public for the binary's sake, and no part of the library's API.
 pub fn main() -> ExitCode {
     let words: Vec<OsString> = env::args_os().collect();
     let Cli { command, global } = match Cli::try_parse_from(&words) {
+        Ok(Cli { command: Command::Hook(args), global }) => {
+            return args.run(chosen_root(global.root));
+        }
         Ok(cli) => cli,
+        Err(error) if error.use_stderr() && names_hook(&words) => {
+            return hook::refuse_arguments(chosen_root(None).as_deref());
+        }
         Err(error) => return guess::answer(&error, &words[1.min(words.len())..]),
     };
     let mut ui = Ui::new(global.json, global.color);

@@ -15,7 +15,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
-        let status = project.status(&self.paths)?;
+        let status =
+            project.status(&self.paths).inspect_err(|_| super::turns::warn_of_gaps(project, ui))?;
         ui.json(&status);
         for FileStatus { path, version, state, .. } in &status.files {
             ui.line(format!("{path} {version} {}", describe(*state)));
@@ -26,6 +27,7 @@ impl Args {
             ui.line("no file is tracked; `ckpt snap FILE` saves one");
             ui.warn(project.history_above());
         }
+        status.gaps.iter().for_each(|gap| ui.line(super::turns::describe_gap(gap)));
         ui.fail(status.errors);
         Ok(())
     }

@@ -1,10 +1,11 @@
 use serde_json::json;
 
 use super::ui::Ui;
+use crate::clock;
 use crate::error::Result;
 use crate::project::Project;
 use crate::text::count;
-use crate::turn::{TurnInfo, TurnState};
+use crate::turn::{Gap, TurnInfo, TurnState};
 
 /// List the turns, newest first
 ///
@@ -17,15 +18,27 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
-        let turns = project.turns(self.session.as_deref())?;
-        ui.json(&json!({ "turns": turns }));
+        let turns =
+            project.turns(self.session.as_deref()).inspect_err(|_| warn_of_gaps(project, ui))?;
+        let gaps = project.gaps();
+        ui.json(&json!({ "turns": turns, "gaps": gaps }));
         turns.iter().for_each(|turn| ui.line(describe(turn)));
         if turns.is_empty() {
             ui.line("no turns");
             ui.warn(project.history_above());
         }
+        gaps.iter().for_each(|gap| ui.line(describe_gap(gap)));
         Ok(())
     }
+}
+
+/// What stops a command may well have stopped the hooks before it.
+pub fn warn_of_gaps(project: &Project, ui: &mut Ui) {
+    ui.warn(project.gaps().iter().map(describe_gap));
+}
+
+pub fn describe_gap(Gap { time, host, cause }: &Gap) -> String {
+    format!("gap  {}  {host}  {cause}", clock::local(*time).format("%F %R"))
 }
 
 pub fn describe(turn: &TurnInfo) -> String {

@@ -5,8 +5,9 @@ use std::io;
 /// Called before every write, sync, rename and removal.
 ///
 /// `CKPT_TEST_FAULT=kill:N` ends the process at the Nth call with nothing cleaned up, and
-/// `error:N` fails that call as a full disk would. Either says `injected fault` on stderr, so a
-/// test finds the number of boundaries by raising N until none is hit.
+/// `error:N` fails that call as a full disk would, and `panic:N` panics there. Each says
+/// `injected fault` on stderr, so a test finds the number of boundaries by raising N until none
+/// is hit.
 #[cfg(debug_assertions)]
 pub fn boundary(operation: &str) -> io::Result<()> {
     use std::sync::LazyLock;
@@ -27,6 +28,7 @@ pub fn boundary(operation: &str) -> io::Result<()> {
     if kind == "kill" {
         std::process::exit(137);
     }
+    assert!(kind != "panic", "injected fault");
     Err(io::ErrorKind::StorageFull.into())
 }
 

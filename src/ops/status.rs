@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::bucket::FileStatus;
 use crate::error::{Error, Result};
 use crate::project::Project;
-use crate::turn::TurnInfo;
+use crate::turn::{Gap, TurnInfo};
 
 /// Where a project stands.
 #[derive(Debug, Serialize)]
@@ -15,6 +15,8 @@ pub struct Status {
     pub files: Vec<FileStatus>,
     /// The newest turn, if there is one and no path was named.
     pub turn: Option<TurnInfo>,
+    /// What hooks failed to record, if no path was named.
+    pub(crate) gaps: Vec<Gap>,
     /// What could not be looked at.
     #[serde(skip)]
     pub errors: Vec<Error>,
@@ -29,6 +31,7 @@ impl Project {
         let turn =
             newest.inspect_err(|error| self.warn(error.to_string())).unwrap_or_default().pop();
         let buckets = self.bucket_status(paths)?;
-        Ok(Status { files: buckets.files, turn, errors: buckets.errors })
+        let gaps = if paths.is_empty() { self.gaps() } else { Vec::new() };
+        Ok(Status { files: buckets.files, turn, gaps, errors: buckets.errors })
     }
 }

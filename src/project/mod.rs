@@ -117,6 +117,10 @@ impl Project {
         self.on_progress.iter().for_each(|report| report(progress));
     }
 
+    pub(crate) fn wait_for_locks_at_most(&mut self, wait: Duration) {
+        self.lock_wait = self.lock_wait.min(wait);
+    }
+
     /// Waits for a lock on `store` for as long as this project's caller will.
     pub(crate) fn lock(
         &self,

@@ -1,7 +1,7 @@
 //! Where turn stores live: outside the project, so that they survive what they protect against.
 
-use std::env;
 use std::path::{self, Path, PathBuf};
+use std::{env, io};
 
 use super::Project;
 use crate::disk;
@@ -15,13 +15,22 @@ pub fn home() -> Option<PathBuf> {
     }
 }
 
-/// The name is for people who look around; the hash is what tells roots apart.
+/// What hooks note down outside any store. No store has this name.
+pub fn hook_notes() -> io::Result<PathBuf> {
+    Ok(home().ok_or(io::ErrorKind::NotFound)?.join("hooks"))
+}
+
 pub fn folder_for(root: &Path) -> Option<PathBuf> {
+    Some(home()?.join(name_for(root)))
+}
+
+/// The name is for people who look around; the hash is what tells roots apart.
+pub fn name_for(root: &Path) -> String {
     let name = root.file_name().unwrap_or_default().as_encoded_bytes().iter();
     let name: String =
         name.filter(|it| it.is_ascii_alphanumeric()).take(32).map(|&it| char::from(it)).collect();
     let hash = blake3::hash(root.as_os_str().as_encoded_bytes()).to_hex();
-    Some(home()?.join(format!("{name}_{}", &hash[..16])))
+    format!("{name}_{}", &hash[..16])
 }
 
 impl Project {

@@ -28,7 +28,7 @@ impl TurnStore<'_> {
     }
 
     /// Nothing since the last checkpoint is certain to be the work of the `doubted` turns.
-    fn capture_with(&mut self, max_file_size: u64, doubted: &[u64]) -> Result<Checkpoint> {
+    pub fn capture_with(&mut self, max_file_size: u64, doubted: &[u64]) -> Result<Checkpoint> {
         let (project, previous) = (self.project, self.timeline.head.checkpoint);
         let mut open: Vec<Turn> = self.timeline.open_turns().cloned().collect();
         open.iter_mut().filter(|turn| doubted.contains(&turn.id)).for_each(|it| it.touched.clear());
@@ -151,12 +151,16 @@ impl TurnStore<'_> {
     pub fn close_idle_turns(&mut self) -> Result<()> {
         let now = clock::now().timestamp();
         let idle = self.timeline.open_turns().filter(|turn| now - turn.active >= IDLE_SECONDS);
-        let idle: Vec<_> = idle.map(|turn| turn.id).collect();
+        let idle: Vec<_> = idle.map(|turn| (turn.id, turn.is_between_tools())).collect();
         if idle.is_empty() {
             return Ok(());
         }
-        self.capture_with(self.recording_limit(), &idle)?;
-        idle.iter().for_each(|&id| self.close(id, Phase::Interrupted));
+        let mut doubted = Vec::new();
+        for (id, is_between_tools) in idle {
+            if is_between_tools { self.interrupt(id)? } else { doubted.push(id) }
+        }
+        self.capture_with(self.recording_limit(), &doubted)?;
+        doubted.iter().for_each(|&id| self.close(id, Phase::Interrupted));
         self.commit()
     }
 }

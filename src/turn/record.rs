@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::capture::is_excluded;
 use super::store::{NAME, Storing, TurnStore};
-use super::timeline::{Paths, Phase, Record, Turn, TurnRef};
+use super::timeline::{Activity, Paths, Phase, Record, Turn, TurnRef};
 use crate::clock;
 use crate::disk::{RelPath, StoredPath};
 use crate::error::{Context, Error, ErrorCode, Report, Result};
@@ -55,7 +55,7 @@ impl Project {
                 .hint("shorten the text after -m"));
         }
         let mut store = TurnStore::create(self)?;
-        let session = store.session().unwrap_or(DEFAULT_SESSION);
+        let session = store.own_session();
         if let Some(same) =
             store.timeline.turns.values().find(|it| it.key.is_some() && it.key == options.key)
         {
@@ -67,13 +67,8 @@ impl Project {
             }
             return Ok(same.mark());
         }
-        let (limit, now) = (store.recording_limit(), store.capture()?);
         let earlier = store.own_open_turn();
-        if let Some(earlier) = earlier {
-            store.close(earlier, Phase::Done);
-        }
-        let now = store.baseline(now, limit)?;
-        let turn = store.open_turn(session, options, now);
+        let turn = store.begin(options)?;
         if earlier.is_some() { store.commit_and_tidy() } else { store.commit() }?;
         Ok(TurnMark { turn, step: 0 })
     }
@@ -82,42 +77,7 @@ impl Project {
     /// checkpoint does not cover. It never scans the project.
     pub fn touch(&self, paths: &[impl AsRef<Path>]) -> Result<Report<Touched>> {
         let (mut store, turn) = self.store_with_open_turn()?;
-        let Some(head) = store.timeline.head.checkpoint else { return Err(self.no_open_turn()) };
-        let (mut touched, mut saved, mut report) =
-            (Paths::new(), Overlay::new(), Report::default());
-        for argument in paths {
-            let path = match self.locate(argument.as_ref()) {
-                Ok(path) if self.is_reserved(&path) => Err(self.excluded(&path, Skip::Reserved)),
-                Ok(path) if path.is_root() => Err(Error::usage("the root cannot be touched")
-                    .hint("name the files or folders about to be edited")),
-                located => located,
-            };
-            let Ok(path) = path.map_err(|error| report.errors.push(error)) else { continue };
-            let mut state = store.objects.lookup(head, &path).doing("read it", NAME)?;
-            if is_excluded(&state) {
-                let probed = tree::probe(&self.dir, &store.objects, &path, store.recording_limit());
-                let probed = probed.storing(self)?;
-                // Saving a folder without its files would let an undo claim to have brought it back.
-                if let Some(why) = state.skip().filter(|_| probed.is_folder()) {
-                    report.errors.push(not_protected(&path, why).hint("or touch the files in it"));
-                    continue;
-                }
-                state = probed;
-                saved.insert(path.clone(), state.clone());
-            }
-            touched.insert(StoredPath(path.clone()));
-            report.push(match state.skip() {
-                Some(why) => Err(not_protected(&path, why)),
-                None => Ok(Touched { saved: saved.contains_key(&path), path }),
-            });
-        }
-        // Their state was unknown until now, so this corrects the checkpoint and is no change.
-        let head = store.objects.amended(head, saved).storing(self)?;
-        store.timeline.head.checkpoint = Some(head);
-        store.update_turn(turn, |turn| {
-            turn.touched.extend(touched);
-            turn.active = clock::now().timestamp();
-        });
+        let report = store.touch(turn, paths)?;
         store.commit().map(|()| report)
     }
 
@@ -125,18 +85,14 @@ impl Project {
     pub fn step_turn(&self) -> Result<TurnMark> {
         let (mut store, turn) = self.store_with_open_turn()?;
         store.capture()?;
-        store.update_turn(turn, |turn| {
-            (turn.steps, turn.active) = (turn.steps + 1, clock::now().timestamp());
-            turn.touched.clear();
-        });
+        store.update_turn(turn, Turn::step);
         store.commit()?;
         Ok(store.turn(TurnRef::Number(turn))?.mark())
     }
 
     /// Takes a checkpoint and closes the session's open turn. `None` if it has none.
     pub fn end_turn(&self) -> Result<Option<TurnMark>> {
-        let Some(mut store) = TurnStore::open(self)? else { return Ok(None) };
-        let Some(turn) = store.own_open_turn() else { return Ok(None) };
+        let Some((mut store, turn)) = self.open_turn_if_any()? else { return Ok(None) };
         let mark = store.turn(TurnRef::Number(turn))?.mark();
         store.capture()?;
         store.close(turn, Phase::Done);
@@ -153,9 +109,11 @@ impl Project {
     }
 
     fn store_with_open_turn(&self) -> Result<(TurnStore<'_>, u64)> {
-        let store = TurnStore::open(self)?.ok_or_else(|| self.no_open_turn())?;
-        let turn = store.own_open_turn().ok_or_else(|| self.no_open_turn())?;
-        Ok((store, turn))
+        self.open_turn_if_any()?.ok_or_else(|| self.no_open_turn())
+    }
+
+    pub(super) fn open_turn_if_any(&self) -> Result<Option<(TurnStore<'_>, u64)>> {
+        Ok(TurnStore::open(self)?.and_then(|store| store.own_open_turn().map(|turn| (store, turn))))
     }
 
     fn no_open_turn(&self) -> Error {
@@ -177,14 +135,81 @@ pub fn not_protected(path: &RelPath, why: Skip) -> Error {
 }
 
 impl Turn {
+    pub(super) fn step(&mut self) {
+        (self.steps, self.active) = (self.steps + 1, clock::now().timestamp());
+        self.touched.clear();
+    }
+
     fn mark(&self) -> TurnMark {
         TurnMark { turn: self.id, step: self.steps }
     }
 }
 
-impl TurnStore<'_> {
-    fn own_open_turn(&self) -> Option<u64> {
-        let session = self.session().unwrap_or(DEFAULT_SESSION);
+impl<'a> TurnStore<'a> {
+    /// Takes a checkpoint and opens a turn, after ending the session's open one.
+    pub(super) fn begin(&mut self, options: &BeginOptions) -> Result<u64> {
+        let (limit, now) = (self.recording_limit(), self.capture()?);
+        if let Some(earlier) = self.own_open_turn() {
+            self.close(earlier, Phase::Done);
+        }
+        let now = self.baseline(now, limit)?;
+        Ok(self.open_turn(self.own_session(), options, now))
+    }
+
+    pub(super) fn touch(
+        &mut self,
+        turn: u64,
+        paths: &[impl AsRef<Path>],
+    ) -> Result<Report<Touched>> {
+        let project = self.project;
+        let Some(head) = self.timeline.head.checkpoint else { return Err(project.no_open_turn()) };
+        let (mut touched, mut saved, mut report) =
+            (Paths::new(), Overlay::new(), Report::default());
+        for argument in paths {
+            let path = match project.locate(argument.as_ref()) {
+                Ok(path) if project.is_reserved(&path) => {
+                    Err(project.excluded(&path, Skip::Reserved))
+                }
+                Ok(path) if path.is_root() => Err(Error::usage("the root cannot be touched")
+                    .hint("name the files or folders about to be edited")),
+                located => located,
+            };
+            let Ok(path) = path.map_err(|error| report.errors.push(error)) else { continue };
+            let mut state = self.objects.lookup(head, &path).doing("read it", NAME)?;
+            if is_excluded(&state) {
+                let probed =
+                    tree::probe(&project.dir, &self.objects, &path, self.recording_limit());
+                let probed = probed.storing(project)?;
+                // Saving a folder without its files would let an undo claim to have brought it back.
+                if let Some(why) = state.skip().filter(|_| probed.is_folder()) {
+                    report.errors.push(not_protected(&path, why).hint("or touch the files in it"));
+                    continue;
+                }
+                state = probed;
+                saved.insert(path.clone(), state.clone());
+            }
+            touched.insert(StoredPath(path.clone()));
+            report.push(match state.skip() {
+                Some(why) => Err(not_protected(&path, why)),
+                None => Ok(Touched { saved: saved.contains_key(&path), path }),
+            });
+        }
+        // Their state was unknown until now, so this corrects the checkpoint and is no change.
+        let head = self.objects.amended(head, saved).storing(project)?;
+        self.timeline.head.checkpoint = Some(head);
+        self.update_turn(turn, |turn| {
+            turn.touched.extend(touched);
+            turn.active = clock::now().timestamp();
+        });
+        Ok(report)
+    }
+
+    pub(super) fn own_session(&self) -> &'a str {
+        self.session().unwrap_or(DEFAULT_SESSION)
+    }
+
+    pub(super) fn own_open_turn(&self) -> Option<u64> {
+        let session = self.own_session();
         self.timeline.open_turns().find(|turn| turn.session == session).map(|turn| turn.id)
     }
 
@@ -210,6 +235,7 @@ impl TurnStore<'_> {
             undone: false,
             pinned: false,
             origin: None,
+            activity: Activity::default(),
         }));
         id
     }

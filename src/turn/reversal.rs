@@ -9,7 +9,7 @@ use super::back::UndoOptions;
 use super::plan::{Hindrance, Plan};
 use super::record::{BeginOptions, not_protected};
 use super::store::{NAME, Storing, TurnStore};
-use super::timeline::{Phase, Record, Reversal, Verb};
+use super::timeline::{Phase, Record, Reversal, Turn, Verb};
 use crate::clock;
 use crate::disk::RelPath;
 use crate::error::{Context, Error, ErrorCode, Result};
@@ -220,7 +220,7 @@ impl TurnStore<'_> {
             .timeline
             .open_turns()
             .filter(|turn| verb != Verb::Restore && turns.contains(&turn.id));
-        let open: Vec<_> = open.map(|turn| (turn.id, turn.session.clone(), turn.limits)).collect();
+        let open: Vec<_> = open.cloned().collect();
         self.timeline.head.last_reversal += 1;
         let reversal = Reversal {
             id: self.timeline.head.last_reversal,
@@ -238,11 +238,16 @@ impl TurnStore<'_> {
         };
         self.record(Record::Reversal(reversal.clone()));
         // The agent is still at work, and what it does next needs a turn of its own.
-        for (id, session, limits) in open {
+        for Turn { id, session, limits, origin, activity, .. } in open {
             self.close(id, Phase::Done);
             let label = format!("after the {verb} of turn {id}");
             let next = self.open_turn(&session, &BeginOptions { label, key: None }, to);
-            self.update_turn(next, |turn| turn.limits = limits);
+            self.update_turn(next, |turn| {
+                (turn.limits, turn.activity.running) = (limits, activity.running)
+            });
+            if let Some(origin) = origin {
+                self.set_origin(next, &origin.host, None);
+            }
         }
         // The next checkpoint is compared with this one, so what ckpt does is nobody's change.
         self.timeline.head.checkpoint = Some(to);

@@ -136,6 +136,25 @@ pub struct Turn {
     pub pinned: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
+    #[serde(default, skip_serializing_if = "Activity::is_none")]
+    pub activity: Activity,
+}
+
+/// What hooks have reported of a turn.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Activity {
+    /// Whether a prompt began it.
+    pub prompted: bool,
+    /// The calls that have started and not ended, other than edits.
+    pub running: BTreeSet<String>,
+    /// The latest events, so that a repeat is known.
+    pub seen: Vec<String>,
+}
+
+impl Activity {
+    fn is_none(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// What is known of a turn that a host's hook began.

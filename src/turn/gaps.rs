@@ -1,0 +1,105 @@
+//! When hooks last fired, and what they failed to record.
+//!
+//! Whatever stopped a hook may have been the store's lock or its disk, so these notes are small
+//! files of their own, written with no lock and no sync.
+
+use std::io;
+use std::path::PathBuf;
+
+use bstr::ByteSlice;
+use serde::Serialize;
+
+use crate::clock;
+use crate::disk::Dir;
+use crate::project::{Project, SNAPSHOTS, root, stores};
+
+const MAX_GAPS: usize = 20;
+const MAX_AGE_SECONDS: i64 = 30 * 24 * 3600;
+const MAX_CAUSE_CHARS: usize = 500;
+
+/// The latest time that a hook failed for one cause.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(crate) struct Gap {
+    /// Seconds since the epoch.
+    pub time: i64,
+    pub host: String,
+    pub cause: String,
+}
+
+impl Project {
+    /// The recent gaps, newest first.
+    pub(crate) fn gaps(&self) -> Vec<Gap> {
+        let oldest = clock::now().timestamp() - MAX_AGE_SECONDS;
+        let dirs = self.places_for_gaps().filter_map(|folder| Dir::open(&folder).ok());
+        let mut gaps: Vec<_> = dirs.flat_map(|dir| gaps_in(&dir)).map(|(gap, _)| gap).collect();
+        gaps.retain(|gap| gap.time >= oldest);
+        gaps.sort_by(|a, b| b.cmp(a));
+        gaps.truncate(MAX_GAPS);
+        gaps
+    }
+
+    /// If no place takes it, there is nobody left to tell.
+    pub(crate) fn record_gap(&self, host: &str, cause: &str) {
+        let cause: String = cause.chars().take(MAX_CAUSE_CHARS).collect();
+        // A full disk may still take an empty file, so the name says when and who.
+        let hash = blake3::hash(cause.as_bytes()).to_hex();
+        let name = format!("gap.{}.{host}.{hash:.8}", clock::now().timestamp());
+        let record = |dir: Dir| {
+            let mut earlier = gaps_in(&dir);
+            dir.private_updater(&name)?.overwrite(cause.as_bytes()).and_then(|()| {
+                earlier.sort_by(|a, b| b.cmp(a));
+                for (newer, (gap, file)) in earlier.iter().filter(|it| it.1 != name).enumerate() {
+                    if newer + 1 >= MAX_GAPS || (gap.host == host && gap.cause == cause) {
+                        dir.remove(file)?;
+                    }
+                }
+                Ok(())
+            })
+        };
+        let beside_store = || Dir::open_or_create(&self.notes_folder()?, 0o700);
+        if beside_store().and_then(record).is_err() && !root::is_too_wide(self.root()) {
+            let _ = self.dir.create_child(SNAPSHOTS).and_then(in_buckets).and_then(record);
+        }
+    }
+
+    /// When a hook of `host` last fired, in seconds since the epoch.
+    pub(crate) fn last_hook(&self, host: &str) -> Option<i64> {
+        let dir = Dir::open(&self.notes_folder().ok()?).ok()?;
+        dir.read(format!("last.{host}")).ok()??.to_str().ok()?.parse().ok()
+    }
+
+    pub(crate) fn note_hook(&self, host: &str) -> io::Result<()> {
+        let dir = Dir::open_or_create(&self.notes_folder()?, 0o700)?;
+        let now = clock::now().timestamp().to_string();
+        dir.private_updater(format!("last.{host}"))?.overwrite(now.as_bytes())
+    }
+
+    fn notes_folder(&self) -> io::Result<PathBuf> {
+        Ok(stores::hook_notes()?.join(stores::name_for(self.root())))
+    }
+
+    fn places_for_gaps(&self) -> impl Iterator<Item = PathBuf> {
+        self.notes_folder().into_iter().chain([self.root().join(SNAPSHOTS).join(OWN_FOLDER)])
+    }
+}
+
+/// The one name among the buckets that no file's bucket can have.
+const OWN_FOLDER: &str = ".ckpt";
+
+fn in_buckets(buckets: Dir) -> io::Result<Dir> {
+    buckets.create_child(OWN_FOLDER)
+}
+
+/// Each with the name of its file.
+fn gaps_in(dir: &Dir) -> Vec<(Gap, String)> {
+    let read = |name: String| {
+        let ["gap", time, host, _] = name.split('.').collect::<Vec<_>>()[..] else { return None };
+        let cause = match dir.read(&name).ok()?? {
+            cause if cause.is_empty() => "there was no room to record why".to_owned(),
+            cause => cause.to_str_lossy().into_owned(),
+        };
+        Some((Gap { time: time.parse().ok()?, host: host.to_owned(), cause }, name))
+    };
+    let names = dir.list().unwrap_or_default().into_iter();
+    names.filter_map(|(name, _)| read(String::from_utf8(name).ok()?)).collect()
+}
