@@ -121,10 +121,12 @@ impl Cut {
         }
         let now = clock::now();
         let (name, arguments) = match host {
-            Host::Codex => (
-                format!("rollout-{}-{id}.jsonl", now.format("%FT%H-%M-%S")),
-                format!("resume {id}"),
-            ),
+            Host::Codex => {
+                let name = format!("rollout-{}-{id}.jsonl", now.format("%FT%H-%M-%S"));
+                // Unless told, Codex works in the folder that the transcript names: the original.
+                let here = if elsewhere.is_some() { "--cd . " } else { "" };
+                (name, format!("{here}resume {id}"))
+            }
             Host::Gemini => {
                 let name = format!("session-{}-{id:.8}.jsonl", now.to_utc().format("%FT%H-%M"));
                 // Gemini lists a folder's own conversations only.
