@@ -11,8 +11,10 @@ use serde::Serialize;
 
 use crate::clock;
 use crate::disk::Dir;
-use crate::project::{Project, SNAPSHOTS, root, stores};
+use crate::project::{Project, SNAPSHOTS, gitignore, root, stores};
 
+/// Where gaps go, in the project, when they cannot go beside the stores.
+const FALLBACK: [&str; 3] = [SNAPSHOTS, ".ckpt", "gaps"];
 const MAX_GAPS: usize = 20;
 const MAX_AGE_SECONDS: i64 = 30 * 24 * 3600;
 const MAX_CAUSE_CHARS: usize = 500;
@@ -58,7 +60,7 @@ impl Project {
         };
         let beside_store = || Dir::open_or_create(&self.notes_folder()?, 0o700);
         if beside_store().and_then(record).is_err() && !root::is_too_wide(self.root()) {
-            let _ = self.dir.create_child(SNAPSHOTS).and_then(in_buckets).and_then(record);
+            let _ = self.create_fallback().and_then(record);
         }
     }
 
@@ -78,16 +80,16 @@ impl Project {
         Ok(stores::hook_notes()?.join(stores::name_for(self.root())))
     }
 
-    fn places_for_gaps(&self) -> impl Iterator<Item = PathBuf> {
-        self.notes_folder().into_iter().chain([self.root().join(SNAPSHOTS).join(OWN_FOLDER)])
+    fn create_fallback(&self) -> io::Result<Dir> {
+        let dir = FALLBACK.iter().try_fold(self.dir.clone(), |dir, name| dir.create_child(name))?;
+        // On a full disk, the gap matters more than hiding it from git.
+        let _ = dir.updater(gitignore::FILE).and_then(|mut file| file.overwrite(b"*\n"));
+        Ok(dir)
     }
-}
 
-/// The one name among the buckets that no file's bucket can have.
-const OWN_FOLDER: &str = ".ckpt";
-
-fn in_buckets(buckets: Dir) -> io::Result<Dir> {
-    buckets.create_child(OWN_FOLDER)
+    fn places_for_gaps(&self) -> impl Iterator<Item = PathBuf> {
+        self.notes_folder().into_iter().chain([self.root().join(PathBuf::from_iter(FALLBACK))])
+    }
 }
 
 /// Each with the name of its file.

@@ -13,6 +13,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::conversation;
@@ -116,16 +118,25 @@ impl Hook {
     }
 }
 
+#[derive(Deserialize)]
+struct Payload {
+    /// Skipped unread: it can be huge, and hosts cut it short in the middle of a character.
+    #[serde(rename = "tool_response")]
+    _output: Option<IgnoredAny>,
+    #[serde(flatten)]
+    fields: Value,
+}
+
 fn parse(host: Host, payload: &[u8]) -> Result<Option<Event>> {
-    let payload: Value = serde_json::from_slice(payload)
-        .map_err(|error| Error::usage(format!("the event is not JSON: {error}")))?;
+    let payload: Payload = serde_json::from_slice(payload)
+        .map_err(|error| Error::usage(format!("the event cannot be read: {error}")))?;
     let parse = match host {
         Host::Claude => claude::parse,
         Host::Codex => codex::parse,
         Host::Gemini => gemini::parse,
         Host::Opencode => opencode::parse,
     };
-    parse(&payload).map_err(|field| Error::usage(format!("the event has no `{field}`")))
+    parse(&payload.fields).map_err(|field| Error::usage(format!("the event has no `{field}`")))
 }
 
 fn patience(host: Host, event: &Event) -> Duration {
