@@ -37,5 +37,5 @@ pub use record::{BeginOptions, Touched, TurnMark};
 pub use restore::Moment;
 pub use reversal::{Action, LeftAlone, Reverted, RevertedFile};
 pub(crate) use store::TurnStore;
-pub use timeline::TurnRef;
 pub(crate) use timeline::Bookmark;
+pub use timeline::TurnRef;
