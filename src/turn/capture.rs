@@ -123,6 +123,7 @@ impl TurnStore<'_> {
     /// Closes a turn at the checkpoint just taken.
     pub fn close(&mut self, id: u64, phase: Phase) {
         let Some(turn) = self.timeline.turns.get(&id) else { return };
+        let turn = &Turn { phase, ..turn.clone() };
         let changed = turn.changed && self.changes(turn).map_or(true, |it| !it.edits.is_empty());
         self.update_turn(id, |turn| {
             (turn.phase, turn.changed) = (phase, changed);

@@ -167,7 +167,7 @@ impl TurnStore<'_> {
     }
 
     /// A command that looked at the open turn has credited it with all that had changed by then.
-    fn disown_since_last_step(&mut self, turn: Turn) {
+    pub(super) fn disown_since_last_step(&mut self, turn: Turn) {
         let mut spans = self.timeline.spans(turn.id).to_vec();
         let disowned = spans.extract_if(.., |span| span.step > turn.steps).count();
         if disowned > 0 {

@@ -238,7 +238,11 @@ impl TurnStore<'_> {
         };
         self.record(Record::Reversal(reversal.clone()));
         // The agent is still at work, and what it does next needs a turn of its own.
-        for Turn { id, session, limits, origin, activity, .. } in open {
+        for turn in open {
+            if turn.is_between_tools() {
+                self.disown_since_last_step(turn.clone());
+            }
+            let Turn { id, session, limits, origin, activity, .. } = turn;
             self.close(id, Phase::Done);
             let label = format!("after the {verb} of turn {id}");
             let next = self.open_turn(&session, &BeginOptions { label, key: None }, to);

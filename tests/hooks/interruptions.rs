@@ -32,6 +32,15 @@ fn what_changed_after_the_last_tool_of_an_interrupted_turn_is_the_users() {
 }
 
 #[test]
+fn undoing_a_turn_that_the_user_stopped_keeps_their_edits_since() {
+    let sandbox = after_one_step();
+    sandbox.write("mine", "user\n");
+    sandbox.ckpt("undo").ok().says("undo of turn 1, 1 path");
+    assert!(sandbox.exists("mine") && !sandbox.exists("a"));
+    assert_eq!(sandbox.story()[0], "undone: a");
+}
+
+#[test]
 fn what_changed_while_a_tool_was_running_is_the_interrupted_turns() {
     for tool in [shell("b"), edit("b")] {
         let sandbox = after_one_step();
