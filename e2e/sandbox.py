@@ -57,6 +57,7 @@ class Sandbox:
         self.program = clients / client.name / "node_modules/.bin" / client.name
         self.client = client(self.home, self.project)
         self.session: str | None = None
+        self.cwd = self.project
         self.env = {
             "PATH": f"{self.bin}:{SYSTEM_PATH}",
             "HOME": str(self.home),
@@ -76,10 +77,10 @@ class Sandbox:
         self.client.model.server_close()
         write(self.folder / "requests.jsonl", "\n".join(self.client.model.requests))
 
-    def run(self, *words: str | Path, cwd: Path | None = None) -> str:
+    def run(self, *words: str | Path) -> str:
         done = subprocess.run(
             words,
-            cwd=cwd or self.project,
+            cwd=self.cwd,
             env=self.env,
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -103,23 +104,21 @@ class Sandbox:
     def ask(self, script: str, *calls: list[Call]) -> str:
         """Send the conversation's next prompt; returns all that the model was sent for it."""
         arguments = self.client.resume(self.session) if self.session else []
-        return self.converse(arguments, self.project, script, calls)
+        return self.converse(arguments, script, calls)
 
     def ask_through(self, command: str, script: str, *calls: list[Call]) -> str:
         """Like `ask`, in the conversation that a command printed by ckpt starts."""
-        words, cwd = shlex.split(command), self.project
+        words = shlex.split(command)
         if words[0] == "cd" and words[2] == "&&":
-            words, cwd = words[3:], Path(words[1])
+            words, self.cwd = words[3:], Path(words[1])
         expect(words[0] == self.client.name, f"`{command}` does not start the client")
-        return self.converse(words[1:], cwd, script, calls)
+        return self.converse(words[1:], script, calls)
 
-    def converse(
-        self, arguments: list[str], cwd: Path, script: str, calls: Sequence[list[Call]]
-    ) -> str:
+    def converse(self, arguments: list[str], script: str, calls: Sequence[list[Call]]) -> str:
         model = self.client.model
         model.scripts[script] = [call for group in calls for call in group]
         earlier = len(model.requests)
-        output = self.run(self.program, *self.client.headless(arguments, prompt(script)), cwd=cwd)
+        output = self.run(self.program, *self.client.headless(arguments, prompt(script)))
         expect(f"finished-{script}" in output, f"the client stopped early: {output}")
         session = re.search(r'"(?:session_id|thread_id|sessionID)":\s*"([^"]+)"', output)
         self.session = session[1] if session else None

@@ -12,6 +12,7 @@ Scenario = Callable[[Sandbox], str | None]
 
 AFTER_ONE = {"keep.txt": "beta\n", "gone.txt": "bye\n", "new.txt": "hello\n"}
 AFTER_TWO = {"keep.txt": "beta\n", "new.txt": "hello\nmore\n"}
+NOTICE = "ckpt: earlier edits were undone; read these again before use: gone.txt"
 
 
 def two_prompts(box: Sandbox) -> None:
@@ -23,7 +24,8 @@ def two_prompts(box: Sandbox) -> None:
 
 def expect_turns(box: Sandbox, *scripts: str) -> None:
     turns = sorted(box.ckpt("turns")["turns"], key=lambda turn: turn["id"])
-    found = [turn["label"] for turn in turns]
+    # `opencode run` puts quotes around an argument that has spaces.
+    found = [turn["label"].strip('"') for turn in turns]
     expect(found == [prompt(script) for script in scripts], f"the turns are {turns}")
 
 
@@ -72,14 +74,12 @@ def a_failing_command_and_a_subagent_are_undone(box: Sandbox) -> None:
 
 def the_model_is_told_of_an_undo_once(box: Sandbox) -> None:
     box.init()
-    # A glob, so that only ckpt can have given the model the file's name.
-    sent = box.ask("one", box.client.shell("rm go*.txt"))
-    expect("gone.txt" not in sent, "the model knew the file before the undo")
+    box.ask("one", box.client.shell("rm gone.txt"))
     box.ckpt("undo")
     for script in ("two", "three"):
         box.ask(script)
-        times = box.client.model.requests[-1].count("gone.txt")
-        expect(times == 1, f"at prompt {script}, the model was told {times} times")
+        times = box.client.model.requests[-1].count(NOTICE)
+        expect(times == 1, f"at prompt {script}, the model had been told {times} times")
     expect_history(box.client.model.requests[-1], "one", "two")
 
 
@@ -114,6 +114,11 @@ def a_fork_goes_on_in_another_folder(box: Sandbox) -> None:
     box.init()
     two_prompts(box)
     go_on(box, "fork", "2", str(box.fork), "--conversation", remembering=("one",))
+    box.expect_files({**AFTER_ONE, "next.txt": "on\n"}, box.fork)
+    # It stays there when it is later resumed in the client's ordinary way.
+    expect_history(box.ask("later", box.client.shell("echo later > next.txt")), "one")
+    box.expect_files({**AFTER_ONE, "next.txt": "later\n"}, box.fork)
+    box.ckpt("undo")
     box.expect_files({**AFTER_ONE, "next.txt": "on\n"}, box.fork)
     box.expect_files(AFTER_TWO)
 
