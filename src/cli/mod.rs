@@ -190,10 +190,11 @@ pub fn main() -> ExitCode {
 
 /// Turns a panic into an error like any other, so that `--json` and the exit code still hold.
 fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    static REPORT: sync::OnceLock<String> = sync::OnceLock::new();
-    panic::set_hook(Box::new(|panic| drop(REPORT.set(panic.to_string().replace('\n', " ")))));
+    static REPORT: sync::Mutex<String> = sync::Mutex::new(String::new());
+    let report = || REPORT.lock().unwrap_or_else(sync::PoisonError::into_inner);
+    panic::set_hook(Box::new(move |panic| *report() = panic.to_string().replace('\n', " ")));
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
-        let report = REPORT.get().map_or("", String::as_str);
+        let report = report();
         Err(Error::new(ErrorCode::Internal, format!("a bug in ckpt: {report}"))
             .hint("`ckpt verify` checks what is stored; please report this"))
     })

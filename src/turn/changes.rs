@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use super::store::TurnStore;
-use super::timeline::{Claims, Paths, Phase, Turn};
+use super::timeline::{Claims, Paths, Turn};
 use crate::disk::RelPath;
 use crate::error::{Context, Result};
 use crate::project::guard::Skip;
@@ -146,9 +146,7 @@ impl TurnStore<'_> {
                 ));
             }
             let mut changes = Changes::default();
-            // The user may have stopped the agent and edited on. Only a stop event says otherwise.
-            let is_paused = turn.phase == Phase::Open && turn.is_between_tools();
-            for span in spans.iter().filter(|span| !is_paused || span.step <= turn.steps) {
+            for span in spans.iter().filter(|span| span.step <= turn.steps || !turn.is_paused()) {
                 changes.add(&self.objects, span.from, span.to, span.claims.as_ref())?;
             }
             Ok(changes)

@@ -121,6 +121,12 @@ impl Turn {
         self.active = clock::now().timestamp();
     }
 
+    /// Whether the user may have stopped the agent and edited on, so that what changed since the
+    /// last step is not the turn's. Without a step, nothing shows that tools are reported at all.
+    pub(super) fn is_paused(&self) -> bool {
+        self.phase == Phase::Open && self.steps > 0 && self.is_between_tools()
+    }
+
     /// Whether hooks drive it, and by their account no tool is at work.
     pub(super) fn is_between_tools(&self) -> bool {
         self.origin.is_some() && self.activity.running.is_empty() && self.touched.is_empty()

@@ -239,7 +239,7 @@ impl TurnStore<'_> {
         self.record(Record::Reversal(reversal.clone()));
         // The agent is still at work, and what it does next needs a turn of its own.
         for turn in open {
-            if turn.is_between_tools() {
+            if turn.is_paused() {
                 self.disown_since_last_step(turn.clone());
             }
             let Turn { id, session, limits, origin, activity, .. } = turn;
