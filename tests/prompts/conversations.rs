@@ -81,6 +81,12 @@ fn a_fork_resumes_in_its_own_folder() {
 }
 
 #[test]
+fn codex_is_told_to_leave_the_folder_that_its_transcript_names() {
+    let (sandbox, _) = two_prompts("codex");
+    sandbox.ckpt("fork 2 ../copy --conversation").ok().says("/copy && codex --cd . resume ");
+}
+
+#[test]
 fn before_the_first_prompt_there_is_nothing_to_resume() {
     let (sandbox, _) = two_prompts("claude");
     let report = sandbox.ckpt("rewind 1 --conversation --json").ok().json();
