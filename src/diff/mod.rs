@@ -2,6 +2,7 @@
 
 mod lines;
 mod merge;
+pub(crate) mod semantic;
 mod unified;
 
 pub(crate) use merge::merge;

@@ -1,0 +1,262 @@
+//! Outlines of source code, through tree-sitter.
+
+use std::collections::HashSet;
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+use tree_sitter::{
+    Node, ParseOptions, Parser, Query, QueryCursor, QueryCursorOptions, StreamingIterator,
+};
+
+use super::Fallback;
+use super::outline::Definition;
+
+const MAX_DEPTH: u32 = 200;
+
+pub struct Language {
+    pub grammar: fn() -> tree_sitter::Language,
+    /// Captures each definition as `@definition.KIND` with its `@name` and, if it has a body or a
+    /// value, its `@body`. Other captures are for `rules`. Of two patterns for one name, the first wins.
+    pub query: &'static str,
+    /// Fills in what is particular to the language; `None` leaves the definition out. It gets one
+    /// that is public if its parent is, and has its qualified name, signature and body.
+    pub rules: fn(&Found, Definition) -> Option<Definition>,
+}
+
+/// One match of a language's query.
+pub struct Found<'a> {
+    pub node: Node<'a>,
+    /// Its own name, not qualified.
+    pub name: &'a str,
+    pub parent: Option<&'a Definition>,
+    pub source: &'a str,
+    captures: &'a [(&'a str, Node<'a>)],
+}
+
+impl<'a> Found<'a> {
+    pub fn capture(&self, name: &str) -> Option<Node<'a>> {
+        capture(self.captures, name)
+    }
+
+    pub fn text(&self, node: Node) -> &'a str {
+        &self.source[node.byte_range()]
+    }
+
+    /// `node` on one line, the same however it is laid out or commented.
+    pub fn normalised(&self, node: Node) -> String {
+        one_line(&tokens(node, self.source, |_| false))
+    }
+
+    /// The same for one of `node`'s fields; empty if it has none.
+    pub fn field(&self, node: Node, field: &str) -> String {
+        node.child_by_field_name(field).map(|it| self.normalised(it)).unwrap_or_default()
+    }
+}
+
+/// `node`'s named children, less comments.
+pub fn children<'a>(node: Node<'a>) -> Vec<Node<'a>> {
+    node.named_children(&mut node.walk()).filter(|child| !child.is_extra()).collect()
+}
+
+struct Match<'a> {
+    node: Node<'a>,
+    name: Node<'a>,
+    kind: &'a str,
+    pattern: usize,
+    captures: Vec<(&'a str, Node<'a>)>,
+}
+
+impl Language {
+    /// Both sides at once, because compiling the query can cost more than parsing.
+    pub fn outlines(
+        &self,
+        sources: [&str; 2],
+        deadline: Instant,
+    ) -> Result<[Vec<Definition>; 2], Fallback> {
+        let grammar = (self.grammar)();
+        let (query, trees) = std::thread::scope(|scope| {
+            let parsing = sources.map(|source| scope.spawn(|| parse(&grammar, source, deadline)));
+            (
+                Query::new(&grammar, self.query),
+                parsing.map(|it| it.join().unwrap_or(Err(Fallback::Unparsed))),
+            )
+        });
+        let ([old, new], query) = (trees, query.map_err(|_| Fallback::Unsupported)?);
+        let outline = |tree: tree_sitter::Tree, source| {
+            Ok(self.outline(&matches(&query, tree.root_node(), source, deadline)?, source))
+        };
+        Ok([outline(old?, sources[0])?, outline(new?, sources[1])?])
+    }
+
+    fn outline(&self, matches: &[Match], source: &str) -> Vec<Definition> {
+        let listed: HashSet<usize> = matches.iter().map(|it| it.node.id()).collect();
+        let mut definitions: Vec<Definition> = Vec::new();
+        // The definitions around the current one; with no index, one whose inside is not listed.
+        let mut around: Vec<(Node, Option<usize>)> = Vec::new();
+        for Match { node, name, kind, captures, .. } in matches {
+            around.retain(|(outer, _)| outer.end_byte() >= node.end_byte() && outer != node);
+            let parent = match around.last() {
+                Some((_, None)) => continue,
+                outer => outer.and_then(|(_, at)| definitions.get((*at)?)),
+            };
+            let (name, body) = (&source[name.byte_range()], capture(captures, "body"));
+            let is_callable = matches!(*kind, "function" | "method");
+            let is_listed = |inner: Node| !is_callable && listed.contains(&inner.id());
+            let plain = Definition {
+                name: parent.map_or(name.to_owned(), |parent| format!("{}.{name}", parent.name)),
+                kind: (*kind).to_owned(),
+                is_public: parent.is_none_or(|parent| parent.is_public),
+                signature: one_line(&tokens(*node, source, |it| Some(it) == body)),
+                body: body.map(|body| fingerprint(body, source, is_listed)),
+                ..Definition::default()
+            };
+            let found = Found { node: *node, name, parent, source, captures };
+            let definition = (self.rules)(&found, plain);
+            around
+                .push((*node, (definition.is_some() && !is_callable).then_some(definitions.len())));
+            definitions.extend(definition);
+        }
+        definitions
+    }
+}
+
+fn until(deadline: Instant) -> ControlFlow<()> {
+    if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+}
+
+/// A tree with an error in it is refused whole: what it seems to lack may only be unparsed.
+fn parse(
+    grammar: &tree_sitter::Language,
+    source: &str,
+    deadline: Instant,
+) -> Result<tree_sitter::Tree, Fallback> {
+    let mut parser = Parser::new();
+    parser.set_language(grammar).map_err(|_| Fallback::Unsupported)?;
+    let mut progress = |_: &_| until(deadline);
+    let options = ParseOptions::new().progress_callback(&mut progress);
+    let mut read = |offset: usize, _| source.as_bytes().get(offset..).unwrap_or_default();
+    let tree =
+        parser.parse_with_options(&mut read, None, Some(options)).ok_or(Fallback::TooComplex)?;
+    if tree.root_node().has_error() {
+        return Err(Fallback::Unparsed);
+    }
+    if is_too_deep(tree.root_node()) { Err(Fallback::TooComplex) } else { Ok(tree) }
+}
+
+fn is_too_deep(root: Node) -> bool {
+    let mut pending = vec![(root, 0)];
+    while let Some((node, depth)) = pending.pop() {
+        if depth > MAX_DEPTH {
+            return true;
+        }
+        // A subtree is no deeper than it has nodes, which rules out nearly all of them.
+        let may_be = |child: &Node| child.descendant_count() > (MAX_DEPTH - depth) as usize;
+        pending.extend(node.children(&mut node.walk()).filter(may_be).map(|it| (it, depth + 1)));
+    }
+    false
+}
+
+/// Outer definitions come before those inside them.
+fn matches<'a>(
+    query: &'a Query,
+    root: Node<'a>,
+    source: &str,
+    deadline: Instant,
+) -> Result<Vec<Match<'a>>, Fallback> {
+    let (mut cursor, mut all) = (QueryCursor::new(), Vec::new());
+    let mut progress = |_: &_| until(deadline);
+    let options = QueryCursorOptions::new().progress_callback(&mut progress);
+    let mut found = cursor.matches_with_options(query, root, source.as_bytes(), options);
+    while let Some(one) = found.next() {
+        let captures =
+            one.captures().iter().map(|it| (query.capture_names()[it.index as usize], it.node));
+        let captures: Vec<_> = captures.collect();
+        let whole = captures
+            .iter()
+            .find_map(|&(name, node)| Some((name.strip_prefix("definition.")?, node)));
+        if let (Some((kind, node)), Some(name)) = (whole, capture(&captures, "name")) {
+            all.push(Match { node, name, kind, pattern: one.pattern_index, captures });
+        }
+    }
+    if until(deadline).is_break() {
+        return Err(Fallback::TooComplex);
+    }
+    all.sort_by_key(|it| it.pattern);
+    let mut names = HashSet::new();
+    all.retain(|it| names.insert(it.name.id()));
+    all.sort_by_key(|it| {
+        (it.node.start_byte(), std::cmp::Reverse(it.node.end_byte()), it.name.start_byte())
+    });
+    Ok(all)
+}
+
+fn capture<'a>(captures: &[(&str, Node<'a>)], name: &str) -> Option<Node<'a>> {
+    captures.iter().find(|capture| capture.0 == name).map(|capture| capture.1)
+}
+
+/// Calls `visit` for each token of `top` and its depth, less comments and what `skip` picks.
+fn walk<'s>(
+    top: Node,
+    source: &'s str,
+    skip: impl Fn(Node) -> bool,
+    mut visit: impl FnMut(&'s str, u32),
+) {
+    let (mut cursor, mut depth) = (top.walk(), 0);
+    loop {
+        let node = cursor.node();
+        if !node.is_extra() && !skip(node) {
+            // The text of a string is not all in its children.
+            if !node.kind().contains("string") && cursor.goto_first_child() {
+                depth += 1;
+                continue;
+            }
+            visit(&source[node.byte_range()], depth);
+        }
+        while !cursor.goto_next_sibling() {
+            if !cursor.goto_parent() {
+                return;
+            }
+            depth -= 1;
+        }
+    }
+}
+
+fn tokens<'s>(top: Node, source: &'s str, skip: impl Fn(Node) -> bool) -> Vec<&'s str> {
+    let mut tokens: Vec<&str> = Vec::new();
+    walk(top, source, skip, |token, _| {
+        if matches!(token, ")" | "]" | "}" | ">") {
+            tokens.pop_if(|last| *last == ",");
+        }
+        tokens.extend(Some(token.trim()).filter(|token| !token.is_empty()));
+    });
+    while tokens.pop_if(|last| matches!(*last, ":" | "=" | ";" | ",")).is_some() {}
+    tokens
+}
+
+fn one_line(tokens: &[&str]) -> String {
+    let mut line = String::new();
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+    for (at, token) in tokens.iter().enumerate() {
+        let before = at.checked_sub(1).map_or("", |at| tokens[at]);
+        let is_spaced = |token: &str| matches!(token, "->" | "=>" | "|");
+        let ends_word = before.ends_with(|c| is_word(c) || ")]>".contains(c));
+        let gap = matches!(before, "," | ":")
+            || is_spaced(before)
+            || is_spaced(token)
+            || ends_word && token.starts_with(is_word);
+        line.extend(gap.then_some(' '));
+        line.push_str(token);
+    }
+    line
+}
+
+/// Depth counts, because in some languages indentation is all that says where a block ends.
+fn fingerprint(body: Node, source: &str, skip: impl Fn(Node) -> bool) -> blake3::Hash {
+    let mut bytes = Vec::new();
+    walk(body, source, skip, |token, depth| {
+        if !matches!(token.trim(), "," | ";" | "") {
+            bytes.extend(token.bytes().chain([0xff, depth as u8]));
+        }
+    });
+    blake3::hash(&bytes)
+}
