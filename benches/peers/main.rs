@@ -5,14 +5,15 @@
 mod buckets;
 mod hooks;
 mod measure;
+mod semantic;
 mod turns;
 mod workspace;
 
 fn main() {
-    let groups: [(&str, fn()); 4] = [
+    let groups: [(&str, fn()); 5] = [
         ("buckets", buckets::run),
         ("hooks", hooks::run),
-        ("turns-10k", turns::small),
+        ("semantic", semantic::run), ("turns-10k", turns::small),
         ("turns-80k", turns::large),
     ];
     let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
