@@ -5,10 +5,12 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::commit::Change;
+use super::compare::{DiffOptions, compare};
 use super::copies::Bucket;
 use super::manifest::Event;
 use super::store::{Ledger, Store};
 use super::version::{Impact, Version};
+use crate::diff::FileDiff;
 use crate::disk::RelPath;
 use crate::error::{Error, ErrorCode, Result};
 use crate::project::{Project, log};
@@ -21,6 +23,8 @@ pub struct AmendOptions {
     pub impact: Option<Impact>,
     /// What the edit was for.
     pub summary: Option<String>,
+    /// Take the impact, and a summary if there is none, from the semantic diff.
+    pub(crate) auto: bool,
 }
 
 /// A label after an amend.
@@ -63,7 +67,9 @@ impl Project {
             Some(Event::Rollback) => return refuse("its newest entry is a rollback", "snap", ""),
             _ => {}
         }
-        let changed = bucket.relabel(options.impact, options.summary.as_deref());
+        let (impact, summary) = if options.auto { bucket.suggest_label()? } else { (None, None) };
+        let summary = options.summary.as_deref().or(summary.as_deref());
+        let changed = bucket.relabel(options.impact.or(impact), summary);
         let Some(entry) = bucket.entries.last().cloned() else {
             return refuse("its bucket has no entry to relabel", "snap", "");
         };
@@ -76,6 +82,15 @@ impl Project {
 }
 
 impl Bucket<'_> {
+    /// What the edit since the newest entry suggests, less the parts that the entry cannot take.
+    fn suggest_label(&self) -> Result<(Option<Impact>, Option<String>)> {
+        let Some(newest) = self.entries.last() else { return Ok((None, None)) };
+        let diff = compare(self, &DiffOptions { semantic: true, ..DiffOptions::default() })?;
+        let impact = diff.as_ref().map(FileDiff::impact).unwrap_or_default();
+        let summary = diff.filter(|_| newest.summary.is_empty()).map(|diff| diff.summary());
+        Ok(((newest.event != Event::Initial).then_some(impact), summary))
+    }
+
     /// Gives the newest entry another impact or summary, and says whether that changed it.
     pub(super) fn relabel(&mut self, impact: Option<Impact>, summary: Option<&str>) -> bool {
         let Some((newest, earlier)) = self.entries.split_last() else { return false };

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::copies::Bucket;
 use super::store::Store;
 use super::version::Revision;
-use crate::diff::{ChangeKind, Content, FileDiff, MAX_TEXT_SIZE, Side};
+use crate::diff::{ChangeKind, Content, Detail, FileDiff, MAX_TEXT_SIZE, Side};
 use crate::disk::{Obstacle, Reader};
 use crate::error::{Context, Report, Result};
 use crate::project::Project;
@@ -21,11 +21,13 @@ pub struct DiffOptions {
     pub to: Option<Revision>,
     /// Unchanged lines shown around each change.
     pub context: usize,
+    /// List the definitions that changed instead of making a patch.
+    pub(crate) semantic: bool,
 }
 
 impl Default for DiffOptions {
     fn default() -> Self {
-        Self { from: None, to: None, context: 3 }
+        Self { from: None, to: None, context: 3, semantic: false }
     }
 }
 
@@ -42,8 +44,8 @@ impl Project {
     }
 }
 
-fn compare(bucket: &Bucket, options: &DiffOptions) -> Result<Option<FileDiff>> {
-    let path = &bucket.path;
+pub(super) fn compare(bucket: &Bucket, options: &DiffOptions) -> Result<Option<FileDiff>> {
+    let (path, detail) = (&bucket.path, Detail::new(options.context, options.semantic));
     // `None` is the working file, which its own version also names until that has a copy.
     let stored = |revision: Revision| match &revision {
         Revision::Version(it) if *it == bucket.version() && bucket.find(it).is_none() => None,
@@ -56,7 +58,7 @@ fn compare(bucket: &Bucket, options: &DiffOptions) -> Result<Option<FileDiff>> {
         Err(_) if sides.iter().all(Option::is_some) => None,
         Err(error) if Obstacle::behind(&error).is_some() => {
             let line = format!("{path} cannot be compared: {error} now");
-            return Ok(Some(FileDiff::one_line(path, ChangeKind::Modified, &line)));
+            return Ok(Some(FileDiff::opaque(path, ChangeKind::Modified, &line, detail)));
         }
         working => working.doing_to("read it", path)?,
     };
@@ -70,7 +72,7 @@ fn compare(bucket: &Bucket, options: &DiffOptions) -> Result<Option<FileDiff>> {
         };
         side.transpose().doing_to("read it", path)
     });
-    Ok(FileDiff::between(path, old?.as_ref(), new?.as_ref(), options.context))
+    Ok(FileDiff::between(path, old?.as_ref(), new?.as_ref(), detail))
 }
 
 fn side(file: &Reader, mode: u32) -> io::Result<Side> {

@@ -19,6 +19,9 @@ pub struct Args {
     strays: Vec<PathBuf>,
     #[command(flatten)]
     impact: ImpactFlags,
+    /// Take the impact, and a summary if there is none, from `diff --semantic`
+    #[arg(long, conflicts_with_all = ["major", "minor", "patch"])]
+    auto: bool,
     /// What the edit was for
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true, alias = "summary")]
     message: Option<String>,
@@ -29,11 +32,11 @@ impl Args {
         if !self.strays.is_empty() {
             return Err(self.refuse_strays(project));
         }
-        let options = AmendOptions { impact: self.impact.chosen(), summary: self.message };
-        if options.impact.is_none() && options.summary.is_none() {
-            return Err(
-                Error::usage("nothing to amend").hint("add --major, --minor, --patch or -m TEXT")
-            );
+        let options =
+            AmendOptions { impact: self.impact.chosen(), summary: self.message, auto: self.auto };
+        if options.impact.is_none() && options.summary.is_none() && !options.auto {
+            return Err(Error::usage("nothing to amend")
+                .hint("add --auto, --major, --minor, --patch or -m TEXT"));
         }
         let amended = project.amend(&self.file, &options)?;
         ui.json(&amended);
@@ -47,6 +50,7 @@ impl Args {
         let hint = match guess::as_flags(project, &arguments, |_| self.message.is_none()) {
             Some((_, mut words)) => {
                 words.extend(guess::label_flags(self.impact.chosen(), self.message.as_deref()));
+                words.extend(self.auto.then(|| "--auto".to_owned()));
                 format!("try: {}", project.command(&format!("amend {}", words.join(" "))))
             }
             None => "run it once for each file".to_owned(),

@@ -1,15 +1,12 @@
 use std::path::PathBuf;
 
-use anstyle::{AnsiColor, Style};
-use bstr::ByteSlice;
-
 use super::arguments::split_versions;
+use super::patch::print_patch;
 use super::ui::Ui;
 use crate::bucket::DiffOptions;
-use crate::diff::{ChangeKind, FileDiff};
+use crate::diff::{ChangeKind, Detail, FileDiff};
 use crate::error::Result;
 use crate::project::Project;
-use crate::text;
 use crate::turn::TurnRef;
 
 /// Show what changed since the last snap, or in a turn
@@ -28,6 +25,9 @@ pub struct Args {
     /// Print only the number of lines added and removed
     #[arg(long)]
     stat: bool,
+    /// List the definitions that changed, and the impact that this suggests, instead of lines
+    #[arg(long)]
+    semantic: bool,
     /// Unchanged lines to show around each change
     #[arg(short = 'U', long, value_name = "N", default_value_t = 3)]
     unified: usize,
@@ -38,16 +38,23 @@ pub struct Args {
 
 impl Args {
     pub fn run(mut self, project: &Project, ui: &mut Ui) -> Result<()> {
+        let (context, semantic) = (self.unified, self.semantic);
         let mut report = if let Some(turn) = self.turn {
-            project.diff_turn(turn, &self.paths, self.unified)?
+            project.compare_turn(turn, &self.paths, Detail::new(context, semantic))?
         } else {
             let mut versions = split_versions(project, &mut self.paths, 2)?.into_iter();
             let (from, to) = (versions.next(), versions.next());
-            project.diff(&self.paths, &DiffOptions { from, to, context: self.unified })?
+            project.diff(&self.paths, &DiffOptions { from, to, context, semantic })?
         };
 
         for file in &mut report.files {
-            if self.stat {
+            if let Some(review) = &file.review {
+                let note = review.fallback.map(|why| format!(" ({why})")).unwrap_or_default();
+                ui.line(format!("{} {}{note}", stat(file), review.impact()));
+                if !self.stat {
+                    review.lines().iter().for_each(|line| ui.line(format!("  {line}")));
+                }
+            } else if self.stat {
                 file.patch.clear();
                 ui.line(stat(file));
             } else {
@@ -72,33 +79,5 @@ fn stat(FileDiff { path, kind, binary, added, removed, .. }: &FileDiff) -> Strin
         format!("{path} binary{note}")
     } else {
         format!("{path} +{added} -{removed}{note}")
-    }
-}
-
-/// Exact bytes for a pipe or a file. A terminal gets text that cannot act on it.
-fn print_patch(ui: &mut Ui, patch: &[u8]) {
-    let [header, hunk, added, removed] = [
-        Style::new().bold(),
-        AnsiColor::Cyan.on_default(),
-        AnsiColor::Green.on_default(),
-        AnsiColor::Red.on_default(),
-    ]
-    .map(|style| ui.style(style));
-    if !ui.is_terminal() && header == Style::new() {
-        return ui.bytes(patch);
-    }
-    let mut is_header = true;
-    for line in patch.lines_with_terminator() {
-        is_header &= !line.starts_with(b"@@");
-        let style = match line.first() {
-            _ if is_header => header,
-            Some(b'@') => hunk,
-            Some(b'+') => added,
-            Some(b'-') => removed,
-            _ => Style::new(),
-        };
-        let line = text::from_bytes(line.strip_suffix(b"\n").unwrap_or(line));
-        let cells: Vec<_> = line.split('\t').map(text::printable).collect();
-        ui.bytes(format!("{style}{}{style:#}\n", cells.join("\t")).as_bytes());
     }
 }

@@ -9,11 +9,32 @@ pub(crate) use merge::merge;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
+use crate::bucket::Impact;
 use crate::disk::RelPath;
 use crate::text;
+use semantic::{Fallback, Review};
 
 /// Larger files are compared, but not line by line.
 pub(crate) const MAX_TEXT_SIZE: u64 = 64 << 20;
+
+/// What a comparison shows, beside the numbers of lines.
+#[derive(Clone, Copy)]
+pub(crate) enum Detail {
+    Lines { context: usize },
+    Definitions,
+}
+
+impl Detail {
+    pub(crate) fn new(context: usize, semantic: bool) -> Self {
+        if semantic { Self::Definitions } else { context.into() }
+    }
+}
+
+impl From<usize> for Detail {
+    fn from(context: usize) -> Self {
+        Self::Lines { context }
+    }
+}
 
 /// One side of a comparison. An absent file has none.
 pub(crate) struct Side {
@@ -33,9 +54,10 @@ fn is_text(bytes: &[u8]) -> bool {
 }
 
 impl Side {
-    fn text(&self) -> Option<&[u8]> {
-        match &self.content {
-            Content::Bytes(bytes) if is_text(bytes) => Some(bytes),
+    fn text_or_empty(side: Option<&Self>) -> Option<&[u8]> {
+        match side.map(|side| &side.content) {
+            None => Some(b""),
+            Some(Content::Bytes(bytes)) if is_text(bytes) => Some(bytes),
             _ => None,
         }
     }
@@ -77,11 +99,52 @@ pub struct FileDiff {
     pub removed: usize,
     /// A unified diff that `patch -p1` and `git apply` accept.
     pub patch: Vec<u8>,
+    /// In a semantic diff, this takes the place of `patch`.
+    pub(crate) review: Option<Review>,
 }
 
 impl FileDiff {
     /// `None` if the two are the same.
     pub(crate) fn between(
+        path: &RelPath,
+        old: Option<&Side>,
+        new: Option<&Side>,
+        detail: Detail,
+    ) -> Option<Self> {
+        if let Detail::Lines { context } = detail {
+            return Self::of_lines(path, old, new, context);
+        }
+        let counts = Self::of_lines(path, old, new, 0)?;
+        Some(counts.reviewed(match [old, new].map(Side::text_or_empty) {
+            [Some(old), Some(new)] => semantic::changes(path, [old, new]).into(),
+            _ => Err(Fallback::Unsupported).into(),
+        }))
+    }
+
+    fn reviewed(self, review: Review) -> Self {
+        Self { patch: Vec::new(), review: Some(review), ..self }
+    }
+
+    /// What a semantic diff suggests.
+    pub(crate) fn impact(&self) -> Impact {
+        self.review.as_ref().map(Review::impact).unwrap_or_default()
+    }
+
+    /// For the log: the definitions that changed, or else the numbers of lines.
+    pub(crate) fn summary(&self) -> String {
+        let verb = match self.kind {
+            ChangeKind::Added => "Created",
+            ChangeKind::Modified => "Edited",
+            ChangeKind::Deleted => "Deleted",
+        };
+        match self.review.as_ref().and_then(Review::summary) {
+            Some(definitions) => format!("{verb}: {definitions}"),
+            None if self.binary => verb.to_owned(),
+            None => format!("{verb}: +{} -{} lines", self.added, self.removed),
+        }
+    }
+
+    fn of_lines(
         path: &RelPath,
         old: Option<&Side>,
         new: Option<&Side>,
@@ -94,7 +157,7 @@ impl FileDiff {
             (Some(old), Some(new)) => (ChangeKind::Modified, old.content == new.content),
         };
         let modes = [old, new].map(|side| side.map(|side| side.mode));
-        let texts = [old, new].map(|side| side.map_or(Some(&b""[..]), Side::text));
+        let texts = [old, new].map(Side::text_or_empty);
         match texts {
             _ if same_content && modes[0] == modes[1] => None,
             _ if same_content => Some(unified::diff(path, kind, modes, [b"", b""], context)),
@@ -110,9 +173,18 @@ impl FileDiff {
     }
 
     /// A change that has no lines to show. Patch programs pass over it.
-    pub(crate) fn one_line(path: &RelPath, kind: ChangeKind, line: &str) -> Self {
+    fn one_line(path: &RelPath, kind: ChangeKind, line: &str) -> Self {
         let patch = format!("{}\n", text::printable(line)).into_bytes();
-        Self { path: path.clone(), kind, binary: true, added: 0, removed: 0, patch }
+        Self { path: path.clone(), kind, binary: true, added: 0, removed: 0, patch, review: None }
+    }
+
+    /// A change to something that is not a file with content.
+    pub(crate) fn opaque(path: &RelPath, kind: ChangeKind, line: &str, detail: Detail) -> Self {
+        let diff = Self::one_line(path, kind, line);
+        match detail {
+            Detail::Lines { .. } => diff,
+            Detail::Definitions => diff.reviewed(Err(Fallback::Unsupported).into()),
+        }
     }
 }
 
@@ -127,6 +199,13 @@ impl Serialize for FileDiff {
         if !self.patch.is_empty() {
             let (key, value) = text::json_field("patch", &self.patch);
             map.serialize_entry(&key, &value)?;
+        }
+        if let Some(review) = &self.review {
+            map.serialize_entry("impact", &review.impact())?;
+            map.serialize_entry("changes", &review.changes)?;
+            if let Some(fallback) = review.fallback {
+                map.serialize_entry("note", &fallback.to_string())?;
+            }
         }
         map.end()
     }

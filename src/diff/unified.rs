@@ -24,8 +24,15 @@ pub fn diff(
     let context = context.min(old.len());
     let hunks = similar::group_diff_ops(lines::edits(&old, &new), context);
     let patch = header(path, modes, !hunks.is_empty()).into_bytes();
-    let mut diff =
-        FileDiff { path: path.clone(), kind, binary: false, added: 0, removed: 0, patch };
+    let mut diff = FileDiff {
+        path: path.clone(),
+        kind,
+        binary: false,
+        added: 0,
+        removed: 0,
+        patch,
+        review: None,
+    };
     let mut position = (0, 0);
     for hunk in &hunks {
         write_hunk(&mut diff, hunk, &old, &new, &mut position);

@@ -1,8 +1,10 @@
 //! The automatic journal: a turn's edits become bucket entries and log rows, at no cost in tokens.
 
 use std::collections::HashSet;
+use std::time::{Duration, Instant};
 
 use crate::bucket::{Impact, PastEdit, PastFile};
+use crate::diff::{Detail, FileDiff};
 use crate::disk::RelPath;
 use crate::error::{Context, Result};
 use crate::project::Project;
@@ -13,6 +15,8 @@ use crate::turn::{TurnRef, TurnStore, file_diff};
 
 /// A turn that changes more is a generator's or a formatter's work, and gets one row.
 const MAX_FILES: usize = 50;
+/// The agent waits for its hook, so the files that are left after this long get line counts.
+const PARSING_TIME: Duration = Duration::from_secs(2);
 
 impl Project {
     /// Journals the files that an ended turn changed and no snap of it covers. Repeating it adds
@@ -43,8 +47,10 @@ impl Project {
             let is_there = rows.iter().any(|earlier| earlier.summary == summary);
             return if is_there { Ok(()) } else { self.record_row(row).doing("append", log::FILE) };
         }
-        let edits =
-            kept.into_iter().map(|delta| describe(&store, delta)).collect::<Result<Vec<_>>>()?;
+        let started = Instant::now();
+        let detail = || Detail::new(0, started.elapsed() < PARSING_TIME);
+        let edits = kept.into_iter().map(|delta| describe(&store, delta, detail()));
+        let edits = edits.collect::<Result<Vec<_>>>()?;
         if edits.is_empty() {
             return Ok(());
         }
@@ -52,21 +58,15 @@ impl Project {
     }
 }
 
-fn describe(store: &TurnStore, delta: &Delta) -> Result<PastEdit> {
+fn describe(store: &TurnStore, delta: &Delta, detail: Detail) -> Result<PastEdit> {
     let Delta { path, before, after } = delta;
-    let diff = file_diff(&store.objects, path, [before, after], 0).doing_to("read it", path)?;
-    let verb = match (before, after) {
-        (State::Absent, _) => "Created",
-        (_, State::Absent) => "Deleted",
-        _ => "Edited",
-    };
-    let summary = match diff.filter(|diff| !diff.binary) {
-        Some(diff) => format!("{verb}: +{} -{} lines", diff.added, diff.removed),
-        None => verb.to_owned(),
-    };
+    let diff =
+        file_diff(&store.objects, path, [before, after], detail).doing_to("read it", path)?;
+    let impact = diff.as_ref().map(FileDiff::impact).unwrap_or_default();
+    let summary = diff.map_or_else(|| "Edited".to_owned(), |diff| diff.summary());
     let before = match *before {
         State::File { id, mode, size } => Some(PastFile { hash: id.0.into(), mode, size }),
         _ => None,
     };
-    Ok(PastEdit { path: path.clone(), before, impact: Impact::Patch, summary })
+    Ok(PastEdit { path: path.clone(), before, impact, summary })
 }

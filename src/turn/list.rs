@@ -9,7 +9,7 @@ use super::changes::{Changes, Edit};
 use super::store::TurnStore;
 use super::timeline::{Origin, Phase, Turn, TurnRef};
 use crate::clock;
-use crate::diff::{ChangeKind, Content, FileDiff, MAX_TEXT_SIZE, Side};
+use crate::diff::{ChangeKind, Content, Detail, FileDiff, MAX_TEXT_SIZE, Side};
 use crate::disk::RelPath;
 use crate::error::{Context, Report, Result};
 use crate::project::Project;
@@ -96,6 +96,15 @@ impl Project {
         paths: &[impl AsRef<Path>],
         context: usize,
     ) -> Result<Report<FileDiff>> {
+        self.compare_turn(turn, paths, Detail::Lines { context })
+    }
+
+    pub(crate) fn compare_turn(
+        &self,
+        turn: TurnRef,
+        paths: &[impl AsRef<Path>],
+        detail: Detail,
+    ) -> Result<Report<FileDiff>> {
         let within = self.locate_all(paths)?;
         let mut store = TurnStore::open_existing(self)?;
         if store.turn(turn)?.phase == Phase::Open {
@@ -107,7 +116,7 @@ impl Project {
         let edits = selected.flat_map(|(path, edits)| edits.iter().map(move |edit| (path, edit)));
         let edits = Report { files: edits.collect(), errors: Vec::new() };
         Ok(edits.then(|(path, edit)| {
-            file_diff(&store.objects, path, [&edit.before, &edit.after], context)
+            file_diff(&store.objects, path, [&edit.before, &edit.after], detail)
                 .doing_to("read it", path)
         }))
     }
@@ -184,8 +193,9 @@ pub fn file_diff(
     objects: &Objects,
     path: &RelPath,
     states: [&State; 2],
-    context: usize,
+    detail: impl Into<Detail>,
 ) -> io::Result<Option<FileDiff>> {
+    let detail = detail.into();
     let states = states.map(|state| objects.unless_purged(state.clone()));
     if !states.iter().all(|state| matches!(state, State::Absent | State::File { .. })) {
         let [before, after] = states.each_ref().map(|state| match state {
@@ -196,7 +206,7 @@ pub fn file_diff(
             State::Skipped { why, .. } => format!("skipped ({why})"),
         });
         let line = format!("{path} was {before}, and is now {after}");
-        return Ok(Some(FileDiff::one_line(path, kind(&states[0], &states[1]), &line)));
+        return Ok(Some(FileDiff::opaque(path, kind(&states[0], &states[1]), &line, detail)));
     }
     let [old, new] = states.map(|state| -> io::Result<_> {
         let State::File { id, mode, size } = state else { return Ok(None) };
@@ -206,5 +216,5 @@ pub fn file_diff(
         };
         Ok(Some(Side { content, mode }))
     });
-    Ok(FileDiff::between(path, old?.as_ref(), new?.as_ref(), context))
+    Ok(FileDiff::between(path, old?.as_ref(), new?.as_ref(), detail))
 }

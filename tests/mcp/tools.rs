@@ -20,6 +20,7 @@ fn the_reading_tools_say_what_the_commands_say() {
     for (tool, arguments, command) in [
         ("diff", json!({}), "diff"),
         ("diff", json!({ "paths": ["a"], "stat": true }), "diff a --stat"),
+        ("diff", json!({ "semantic": true }), "diff --semantic"),
         (
             "diff",
             json!({ "paths": ["a"], "versions": ["absent", "v1.0.0"] }),

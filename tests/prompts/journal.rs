@@ -30,6 +30,21 @@ fn each_changed_file_gets_an_entry_whose_copy_is_the_file_before_the_turn() {
 }
 
 #[test]
+fn an_entry_names_the_definitions_that_changed_and_has_their_impact() {
+    let sandbox = after(
+        "for name in a b c d; do echo 'def f(): return 1' >$name.py; done",
+        "echo >a.py; echo 'def g(key=42): pass' >>b.py; echo '# Why' >>c.py; echo 'def (' >>d.py",
+    );
+    let rows = [
+        "v2.0.0 | MAJOR | a.py | v1.0.0.py | Edited: removed f",
+        "v1.1.0 | MINOR | b.py | v1.0.0.py | Edited: added g",
+        "v1.0.1 | PATCH | c.py | v1.0.0.py | Edited: +1 -0 lines",
+        "v1.0.1 | PATCH | d.py | v1.0.0.py | Edited: +1 -0 lines",
+    ];
+    assert_eq!(sandbox.rows(), rows);
+}
+
+#[test]
 fn a_snap_of_that_turn_covers_its_file_and_no_later_turn() {
     let sandbox = after("echo 1 >a", "ckpt snap a --minor -m Mine; echo 2 >a");
     assert_eq!(sandbox.rows(), ["v1.1.0 | MINOR | a | v1.0.0 | Mine"]);

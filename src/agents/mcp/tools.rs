@@ -89,6 +89,9 @@ pub struct Diff {
     /// Only count lines
     #[serde(default)]
     stat: bool,
+    /// List changed definitions, not lines
+    #[serde(default)]
+    semantic: bool,
 }
 
 impl CommandLine for Diff {
@@ -104,6 +107,7 @@ impl CommandLine for Diff {
         Ok(Words::new("diff")
             .option("turn", self.turn)
             .flag("stat", self.stat)
+            .flag("semantic", self.semantic)
             .operands(self.paths.iter().chain(&self.versions)))
     }
 }

@@ -5,6 +5,7 @@ mod compare;
 mod documents;
 mod languages;
 mod outline;
+mod review;
 
 use std::fmt;
 use std::time::{Duration, Instant};
@@ -14,6 +15,7 @@ use serde::Serialize;
 use crate::disk::RelPath;
 use crate::text;
 use outline::Definition;
+pub use review::Review;
 
 const MAX_SIZE: usize = 2 << 20;
 /// A longer line is a minifier's.
@@ -28,7 +30,7 @@ pub enum Severity {
     Breaks,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Added,
