@@ -13,9 +13,14 @@ pub fn compare(old: &[Definition], new: &[Definition]) -> Vec<Change> {
     }
     let (mut changes, mut removed, mut added) = (Vec::new(), Vec::new(), Vec::new());
     for [mut old, mut new] in by_name.into_values() {
-        // Overloads pair up with their equal first, then with one that still serves their callers.
-        let tests: [fn(&Definition, &Definition) -> bool; 3] =
-            [|a, b| a.signature == b.signature, |a, b| fit(a, b) < Severity::Breaks, |_, _| true];
+        // Overloads pair up with their equal first, then with one that still serves their callers,
+        // then with one that is as visible.
+        let tests: [fn(&Definition, &Definition) -> bool; 4] = [
+            |a, b| a.signature == b.signature,
+            |a, b| a.is_public == b.is_public && fit(a, b) < Severity::Breaks,
+            |a, b| a.is_public == b.is_public,
+            |_, _| true,
+        ];
         for is_pair in tests {
             old.retain(|before| {
                 let at = new.iter().position(|after| is_pair(before, after));
