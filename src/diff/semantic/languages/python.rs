@@ -1,7 +1,163 @@
-use crate::diff::semantic::code::Language;
+//! Public is what `__all__` lists or, without one, what has no leading underscore. Annotations are
+//! not enforced, so they break no caller.
 
-pub const LANGUAGE: Language = Language {
-    grammar: || tree_sitter_python::LANGUAGE.into(),
-    query: "",
-    rules: |_, definition| Some(definition),
-};
+use std::iter::successors;
+
+use tree_sitter::Node;
+
+use crate::diff::semantic::code::{Found, Language, children};
+use crate::diff::semantic::outline::{Definition, Parameter};
+
+pub const LANGUAGE: Language =
+    Language { grammar: || tree_sitter_python::LANGUAGE.into(), query: QUERY, rules };
+
+// An attribute takes the node of its `__init__`, because nothing inside a function is listed.
+const QUERY: &str = r#"
+(decorated_definition
+  (function_definition name: (_) @name body: (_) @body) @inner) @definition.function
+(decorated_definition (class_definition name: (_) @name body: (_) @body) @inner) @definition.type
+(function_definition name: (_) @name body: (_) @body) @definition.function
+(class_definition name: (_) @name body: (_) @body) @definition.type
+(type_alias_statement
+  left: (type [(identifier) @name (generic_type (identifier) @name)])
+  right: (_) @body) @definition.type
+(assignment left: (identifier) @name right: (_) @body) @definition.constant
+(assignment left: (identifier) @name !right) @definition.constant
+(assignment left: (pattern_list (identifier) @name) right: (_) @body) @definition.constant
+(function_definition name: (_) @method (#eq? @method "__init__")
+  body: (block (expression_statement (assignment
+    left: (attribute object: (_) @self (#eq? @self "self") attribute: (_) @name)
+    right: (_) @body)))) @definition.field
+(import_from_statement name: (dotted_name) @name @definition.import)
+(aliased_import name: (_) @original alias: (_) @name) @definition.import
+"#;
+
+fn rules(found: &Found, mut definition: Definition) -> Option<Definition> {
+    if found.parent.is_some_and(|parent| parent.kind != "type") {
+        return None;
+    }
+    let node = found.capture("inner").unwrap_or(found.node);
+    let is_exported = if found.parent.is_none() { is_in_all(found) } else { None };
+    definition.is_public &= is_exported.unwrap_or_else(|| {
+        !is_private(found.name) && !is_test(found, node) && !is_in_script(found)
+    });
+    match (definition.kind.as_str(), found.parent) {
+        ("function", _) => describe_function(found, node, &mut definition),
+        ("import", _) => {
+            // `import a as a` is the typing convention for a re-export.
+            let is_repeated =
+                found.capture("original").map(|it| found.text(it)) == Some(found.name);
+            is_exported.unwrap_or(is_repeated).then_some(())?;
+        }
+        ("field", parent) => {
+            parent?;
+            definition.signature = found.name.to_owned();
+        }
+        ("constant", Some(class)) => {
+            let is_record =
+                ["dataclass", "NamedTuple"].iter().any(|it| class.signature.contains(it));
+            definition.kind = "field".to_owned();
+            definition.is_required = is_record
+                && definition.body.is_none()
+                && !found.field(node, "type").contains("ClassVar");
+        }
+        // Each name in it is reported for itself.
+        ("constant", None) if found.name == "__all__" => return None,
+        _ => {}
+    }
+    Some(definition)
+}
+
+fn describe_function(found: &Found, function: Node, definition: &mut Definition) {
+    let decorators = children(found.node).into_iter().filter(|it| it.kind() == "decorator");
+    let decorators: Vec<String> = decorators.map(|it| found.normalised(it)).collect();
+    let has = |suffix: &str| decorators.iter().any(|it| it.ends_with(suffix));
+    if has("property") || has(".setter") || has(".deleter") {
+        definition.kind = "field".to_owned();
+        let accessor = [".setter", ".deleter"].into_iter().find(|it| has(it));
+        definition.contract = accessor.unwrap_or_default().to_owned();
+        return;
+    }
+    let mut parameters = parameters(found, function);
+    if found.parent.is_some() {
+        definition.kind = "method".to_owned();
+        if !has("staticmethod") && parameters.first().is_some_and(|it| !it.is_variadic) {
+            parameters.remove(0);
+        }
+    }
+    definition.parameters = Some(parameters);
+    if has("overload") {
+        // It only annotates the implementation, which is what callers reach.
+        definition.is_public = false;
+        definition.contract = "overload".to_owned();
+    } else if found.text(function).starts_with("async") {
+        definition.contract = "async".to_owned();
+    }
+}
+
+fn parameters(found: &Found, function: Node) -> Vec<Parameter> {
+    let (mut list, mut is_positional) = (Vec::<Parameter>::new(), true);
+    for node in function.child_by_field_name("parameters").map(children).unwrap_or_default() {
+        let name = match node.kind() {
+            "typed_parameter" => node.named_child(0),
+            _ => node.child_by_field_name("name"),
+        };
+        let name = name.unwrap_or(node);
+        match name.kind() {
+            "positional_separator" => list.iter_mut().for_each(|it| it.keyword.clear()),
+            "keyword_separator" => is_positional = false,
+            kind @ ("list_splat_pattern" | "dictionary_splat_pattern") => {
+                list.push(Parameter {
+                    is_positional: kind == "list_splat_pattern",
+                    is_optional: true,
+                    is_variadic: true,
+                    ..Parameter::default()
+                });
+                is_positional = false;
+            }
+            _ => list.push(Parameter {
+                keyword: found.text(name).to_owned(),
+                is_positional,
+                is_optional: node.child_by_field_name("value").is_some(),
+                ..Parameter::default()
+            }),
+        }
+    }
+    list
+}
+
+fn is_private(name: &str) -> bool {
+    name.starts_with('_') && !(name.starts_with("__") && name.ends_with("__"))
+}
+
+/// What pytest or unittest would collect.
+fn is_test(found: &Found, node: Node) -> bool {
+    match node.kind() {
+        "function_definition" => found.parent.is_none() && found.name.starts_with("test_"),
+        "class_definition" => {
+            found.name.starts_with("Test") && found.text(node).contains("def test")
+                || found.field(node, "superclasses").contains("TestCase")
+        }
+        _ => false,
+    }
+}
+
+/// Under `if __name__ == "__main__"`, which an import does not run.
+fn is_in_script(found: &Found) -> bool {
+    found.parent.is_none()
+        && successors(found.node.parent(), Node::parent)
+            .any(|it| found.field(it, "condition").starts_with("__name__=="))
+}
+
+/// None if the module has no `__all__`.
+fn is_in_all(found: &Found) -> Option<bool> {
+    let module = successors(Some(found.node), Node::parent).last()?;
+    let statement = |(start, all): (usize, &str)| {
+        let name = module.descendant_for_byte_range(start, start + all.len())?;
+        successors(Some(name), Node::parent)
+            .take_while(|it| it.start_byte() == start)
+            .find(|it| it.kind() == "expression_statement")
+    };
+    let lists_it = |statement| found.text(statement).split(['"', '\'']).any(|it| it == found.name);
+    found.source.match_indices("__all__").filter_map(statement).map(lists_it).max()
+}
