@@ -47,6 +47,11 @@ impl<'a> Found<'a> {
         one_line(&tokens(node, self.source, |_| false))
     }
 
+    /// The same, less the nodes that `skip` picks.
+    pub fn without(&self, node: Node, skip: impl Fn(Node) -> bool) -> String {
+        one_line(&tokens(node, self.source, skip))
+    }
+
     /// The same for one of `node`'s fields; empty if it has none.
     pub fn field(&self, node: Node, field: &str) -> String {
         node.child_by_field_name(field).map(|it| self.normalised(it)).unwrap_or_default()
@@ -116,8 +121,36 @@ impl Language {
                 .push((*node, (definition.is_some() && !is_callable).then_some(definitions.len())));
             definitions.extend(definition);
         }
+        hide_members_of_private_types(&mut definitions);
+        merge_declarations(&mut definitions);
         definitions
     }
+}
+
+/// A member can be written outside its type, before it or after, as in Rust's `impl`.
+fn hide_members_of_private_types(definitions: &mut [Definition]) {
+    let types = definitions.iter().filter(|it| it.kind == "type" && !it.is_public);
+    let mut private: HashSet<String> = types.map(|it| it.name.clone()).collect();
+    for public in definitions.iter().filter(|it| it.is_public) {
+        private.remove(&public.name);
+    }
+    for Definition { name, is_public, .. } in definitions {
+        *is_public &= !name.match_indices('.').any(|(end, _)| private.contains(&name[..end]));
+    }
+}
+
+/// A `declaration`, such as a C prototype, is listed only if the file lacks what it declares.
+/// If it is private, so is that.
+fn merge_declarations(definitions: &mut Vec<Definition>) {
+    let mut declarations: Vec<_> =
+        definitions.extract_if(.., |it| it.kind == "declaration").collect();
+    let private: HashSet<_> =
+        declarations.iter().filter(|it| !it.is_public).map(|it| &it.name).collect();
+    definitions.iter_mut().for_each(|it| it.is_public &= !private.contains(&it.name));
+    let defined: HashSet<_> =
+        definitions.iter().map(|it| (&it.name, it.parameters.is_some())).collect();
+    declarations.retain(|it| !defined.contains(&(&it.name, it.parameters.is_some())));
+    definitions.append(&mut declarations);
 }
 
 fn until(deadline: Instant) -> ControlFlow<()> {
