@@ -73,10 +73,11 @@ impl<'a> Ledger<'a> {
             && (saved.hash, saved.snapshot.mode) == (before.hash, Some(before.mode))
         {
             // The newest copy is the right one already. A snap that found it so has left no row.
-            let is_covered = snapped.contains(path);
-            let mut change = Change::of_newest_entry(bucket);
-            change.row.iter_mut().for_each(|row| row.summary.clone_from(summary));
-            return Ok((!is_covered).then_some(change));
+            if snapped.contains(path) {
+                return Ok(None);
+            }
+            bucket.relabel(Some(*impact), Some(summary));
+            return Ok(Some(Change::of_newest_entry(bucket)));
         }
 
         let (mut entry, mut staged) =

@@ -189,3 +189,13 @@ fn a_coloured_patch_shows_control_characters_escaped() {
     let sandbox = edited(b"a\n", b"\x1b[2J\n");
     sandbox.ckpt("diff --color always").ok().says("\x1b[32m+\\x1b[2J");
 }
+
+#[test]
+fn in_colour_the_words_that_changed_stand_out() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a", "let limit = 10;\n");
+    sandbox.ckpt("snap a").ok();
+    sandbox.write("a", "let limit = 20;\n");
+    let output = sandbox.ckpt("diff --color always").ok();
+    output.says("\x1b[31m-let limit = \x1b[0m\x1b[7m\x1b[31m10\x1b[0m").says("\x1b[7m\x1b[32m20\x1b[0m");
+}
