@@ -69,3 +69,9 @@ fn underscores_and_all_say_what_is_exported() {
         ("alias", "type A[T] = list[T]\n", "\n", "MAJOR", &["removed A"]),
     ]);
 }
+
+#[test]
+fn one_of_two_equal_definitions_can_go() {
+    let twice = "if x:\n    def f(a): pass\nelse:\n    def f(a): pass\n";
+    crate::check("a.py", &[("collapsed", twice, "def f(a): pass\n", "PATCH", &[])]);
+}

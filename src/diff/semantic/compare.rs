@@ -13,6 +13,7 @@ pub fn compare(old: &[Definition], new: &[Definition]) -> Vec<Change> {
     }
     let (mut changes, mut removed, mut added) = (Vec::new(), Vec::new(), Vec::new());
     for [mut old, mut new] in by_name.into_values() {
+        let survivors = new.clone();
         // Overloads pair up with their equal first, then with one that still serves their callers,
         // then with one that is as visible.
         let tests: [fn(&Definition, &Definition) -> bool; 4] = [
@@ -28,7 +29,11 @@ pub fn compare(old: &[Definition], new: &[Definition]) -> Vec<Change> {
                 at.is_none()
             });
         }
-        removed.extend(old);
+        // Of a definition in both branches of an `if`, one can go and nobody is the worse.
+        let serves = |a: &Definition, b: &Definition| {
+            a.is_public == b.is_public && fit(a, b) < Severity::Breaks
+        };
+        removed.extend(old.into_iter().filter(|gone| !survivors.iter().any(|it| serves(gone, it))));
         added.extend(new);
     }
     let ([old_names, new_names], is_inside) = (

@@ -24,7 +24,14 @@ pub fn for_extension(extension: &str) -> Option<Outliner> {
 
 fn definition(kind: &str, name: String, body: &str) -> Definition {
     let (kind, body) = (kind.to_owned(), Some(blake3::hash(body.as_bytes())));
-    Definition { signature: name.clone(), name, kind, body, is_public: true, ..Definition::default() }
+    Definition {
+        signature: name.clone(),
+        name,
+        kind,
+        body,
+        is_public: true,
+        ..Definition::default()
+    }
 }
 
 fn bounded(definitions: Vec<Definition>) -> Result<Vec<Definition>, Fallback> {
@@ -45,7 +52,8 @@ fn headings(text: &str) -> Result<Vec<Definition>, Fallback> {
     }
     let ends = found.iter().skip(1).map(|(_, next)| next.start).chain([text.len()]);
     let sections = found.iter().zip(ends).map(|((title, range), end)| {
-        let words: Vec<_> = text.get(range.end..end).unwrap_or_default().split_whitespace().collect();
+        let words: Vec<_> =
+            text.get(range.end..end).unwrap_or_default().split_whitespace().collect();
         definition("heading", title.clone(), &words.join(" "))
     });
     bounded(sections.collect())
