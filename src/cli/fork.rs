@@ -14,16 +14,16 @@ use crate::turn::TurnRef;
 pub struct Args {
     /// The turn's number, or `last`
     #[arg(value_name = "N")]
-    turn: TurnRef,
+    pub turn: TurnRef,
     /// A new or empty folder, outside the project
     #[arg(required_unless_present = "conversation")]
-    dir: Option<PathBuf>,
+    pub dir: Option<PathBuf>,
     /// Also start a new conversation that ends just before the turn
     #[arg(long)]
-    conversation: bool,
+    pub conversation: bool,
     /// Count the files, and write nothing
     #[arg(long)]
-    dry_run: bool,
+    pub dry_run: bool,
 }
 
 impl Args {

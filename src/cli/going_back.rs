@@ -17,7 +17,7 @@ pub struct Flags {
     skip_conflicts: bool,
     /// Overwrite conflicting paths, after saving them
     #[arg(long)]
-    force: bool,
+    pub force: bool,
     /// On a terminal, do not show the plan and ask first
     #[arg(short, long)]
     yes: bool,
@@ -27,6 +27,11 @@ pub struct Flags {
 }
 
 impl Flags {
+    /// For a plan that the user has seen and confirmed, with its conflicts.
+    pub fn confirmed(self) -> Self {
+        Self { yes: true, skip_conflicts: !self.force, ..self }
+    }
+
     /// `go` is given the plan that the user has agreed to, if they were asked.
     pub fn run(
         &self,
@@ -78,7 +83,7 @@ pub fn agreed_turn(plan: Option<&Reverted>) -> Option<TurnRef> {
     plan?.turns.first().copied().map(TurnRef::Number)
 }
 
-fn subject(report: &Reverted) -> String {
+pub fn subject(report: &Reverted) -> String {
     let turns: Vec<_> = report.turns.iter().map(u64::to_string).collect();
     match turns.as_slice() {
         [] => String::new(),
@@ -90,12 +95,15 @@ fn subject(report: &Reverted) -> String {
 fn print_files(ui: &mut Ui, report: &Reverted) {
     let tense = if report.id.is_some() { "" } else { "would be " };
     for file in &report.files {
-        let action = match file.action {
-            Action::Restored => "restored",
-            Action::Merged => "merged",
-            Action::Recreated => "recreated",
-            Action::Removed => "removed",
-        };
-        ui.line(format!("{} {tense}{action}", file.path));
+        ui.line(format!("{} {tense}{}", file.path, action_name(file.action)));
+    }
+}
+
+pub fn action_name(action: Action) -> &'static str {
+    match action {
+        Action::Restored => "restored",
+        Action::Merged => "merged",
+        Action::Recreated => "recreated",
+        Action::Removed => "removed",
     }
 }

@@ -12,6 +12,8 @@ mod history;
 mod hook;
 mod init;
 mod mcp;
+mod patch;
+mod picker;
 mod pin;
 mod progress;
 mod purge;

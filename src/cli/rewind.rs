@@ -2,7 +2,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use super::fork;
 use super::going_back::{Flags, agreed_turn};
+use super::picker::{self, Choice, Mode};
 use super::ui::Ui;
 use crate::agents::conversation::Cut;
 use crate::error::Result;
@@ -14,17 +16,17 @@ use crate::turn::TurnRef;
 /// Your own edits in between are kept, and so is the work of other sessions.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The first turn to take back, or `last`
+    /// The first turn to take back, or `last` [default: choose one, with a preview]
     #[arg(value_name = "N")]
-    turn: TurnRef,
+    turn: Option<TurnRef>,
     /// Only these files or folders
-    #[arg(long, value_name = "PATH", num_args = 1..)]
+    #[arg(long, value_name = "PATH", num_args = 1.., requires = "turn")]
     only: Vec<PathBuf>,
     /// Leave the files, and start a new conversation that ends just before the turn
-    #[arg(long, conflicts_with_all = ["both", "only"])]
+    #[arg(long, conflicts_with_all = ["both", "only"], requires = "turn")]
     conversation: bool,
     /// Take back the files and the conversation
-    #[arg(long)]
+    #[arg(long, requires = "turn")]
     both: bool,
     #[command(flatten)]
     flags: Flags,
@@ -32,20 +34,34 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
+        let Some(named) = self.turn else { return self.pick(project, ui) };
         // A conversation that cannot be had stops the command before any file is touched.
         let cut = (self.conversation || self.both)
-            .then(|| project.cut_conversation(self.turn))
+            .then(|| project.cut_conversation(named))
             .transpose()?;
         let turn = cut.as_ref().map(|cut| TurnRef::Number(cut.turn));
         if !self.conversation {
             self.flags.run("rewind", self.only, project, ui, |options, agreed| {
-                project.rewind(turn.or(agreed_turn(agreed)).unwrap_or(self.turn), options)
+                project.rewind(turn.or(agreed_turn(agreed)).unwrap_or(named), options)
             })?;
         }
         match cut.filter(|_| !ui.has_failed()) {
             Some(cut) => start_conversation(ui, cut, None, self.flags.dry_run),
             None => Ok(()),
         }
+    }
+
+    fn pick(self, project: &Project, ui: &mut Ui) -> Result<()> {
+        let Choice { turn, mode, only, folder, has_conversation } =
+            picker::pick(project, self.flags.force, ui)?;
+        let (turn, flags) = (TurnRef::Number(turn), self.flags.confirmed());
+        if mode == Mode::Fork {
+            let (dir, dry_run) = (Some(folder), flags.dry_run);
+            return fork::Args { turn, dir, conversation: has_conversation, dry_run }
+                .run(project, ui);
+        }
+        let (conversation, both) = (mode == Mode::Conversation, mode == Mode::Both);
+        Self { turn: Some(turn), only, conversation, both, flags }.run(project, ui)
     }
 }
 

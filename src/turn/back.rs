@@ -40,17 +40,15 @@ impl Project {
         let now = store.capture()?;
         let turn =
             turn.map_or_else(|| store.newest_to_undo(), |turn| store.turn(turn).map(Some))?;
-        store.take_back_turns(now, Vec::from_iter(turn), Verb::Undo, options)
+        let (plan, purpose) = store.plan_turns(now, Vec::from_iter(turn), Verb::Undo, options)?;
+        store.carry_out(plan, purpose, options)
     }
 
     /// Takes back a turn and every later one of its session, and keeps the user's edits in between.
     pub fn rewind(&self, turn: TurnRef, options: &UndoOptions) -> Result<Reverted> {
         let mut store = TurnStore::open_existing(self)?;
-        let now = store.capture()?;
-        let first = store.turn(turn)?;
-        let later = store.timeline.turns.range(first.id..).map(|(_, turn)| turn);
-        let turns = later.filter(|turn| turn.session == first.session).cloned().collect();
-        store.take_back_turns(now, turns, Verb::Rewind, options)
+        let (plan, purpose) = store.plan_rewind(turn, options)?;
+        store.carry_out(plan, purpose, options)
     }
 
     /// Takes back the last undo, rewind or restore that is still staged.
@@ -92,14 +90,26 @@ impl TurnStore<'_> {
         Ok(None)
     }
 
+    pub(super) fn plan_rewind(
+        &mut self,
+        turn: TurnRef,
+        options: &UndoOptions,
+    ) -> Result<(Plan, Purpose)> {
+        let now = self.capture()?;
+        let first = self.turn(turn)?;
+        let later = self.timeline.turns.range(first.id..).map(|(_, turn)| turn);
+        let turns = later.filter(|turn| turn.session == first.session).cloned().collect();
+        self.plan_turns(now, turns, Verb::Rewind, options)
+    }
+
     /// `turns` are oldest first.
-    fn take_back_turns(
+    fn plan_turns(
         &mut self,
         now: Checkpoint,
         turns: Vec<Turn>,
         verb: Verb,
         options: &UndoOptions,
-    ) -> Result<Reverted> {
+    ) -> Result<(Plan, Purpose)> {
         let origin = turns.first().map_or(now, |turn| turn.before);
         let (mut all, mut paths_by_turn) = (Changes::default(), Vec::new());
         for turn in turns.iter().filter(|turn| !turn.undone) {
@@ -114,7 +124,7 @@ impl TurnStore<'_> {
         let completes =
             paths_by_turn.iter().filter(|(_, paths)| is_whole(paths)).map(|it| it.0).collect();
         let turns = paths_by_turn.iter().map(|(id, _)| *id).collect();
-        self.carry_out(plan, Purpose { verb, turns, completes, clears: None }, options)
+        Ok((plan, Purpose { verb, turns, completes, clears: None }))
     }
 
     fn plan(

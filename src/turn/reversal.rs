@@ -88,17 +88,10 @@ impl TurnStore<'_> {
         let mut report = self.describe_hindrances(&plan, options);
         report.turns.clone_from(&purpose.turns);
         let is_stopped = !report.conflicts.is_empty() && !options.skip_conflicts;
-        let mut deltas = Vec::new();
-        for (path, after) in std::mem::take(&mut plan.wanted) {
-            let before = plan.current(self, &path).doing("read it", NAME)?;
-            deltas.extend((before != after).then_some(Delta { path, before, after }));
-        }
+        let mut deltas = self.deltas(&mut plan)?;
         let is_idle = deltas.is_empty() && purpose.completes.is_empty() && purpose.clears.is_none();
         if !is_stopped {
-            self.check_targets(&plan, &deltas)?;
-            report.files = listed(&deltas, |state| {
-                state.content().is_some_and(|id| plan.merged.contains_key(&id))
-            });
+            report.files = self.list_checked(&plan, &deltas)?;
         }
         if is_stopped || is_idle || options.dry_run {
             return self.commit().map(|()| report);
@@ -121,7 +114,21 @@ impl TurnStore<'_> {
         Ok(report)
     }
 
-    fn describe_hindrances(&self, plan: &Plan, options: &UndoOptions) -> Reverted {
+    pub(super) fn deltas(&self, plan: &mut Plan) -> Result<Vec<Delta>> {
+        let mut deltas = Vec::new();
+        for (path, after) in std::mem::take(&mut plan.wanted) {
+            let before = plan.current(self, &path).doing("read it", NAME)?;
+            deltas.extend((before != after).then_some(Delta { path, before, after }));
+        }
+        Ok(deltas)
+    }
+
+    pub(super) fn list_checked(&self, plan: &Plan, deltas: &[Delta]) -> Result<Vec<RevertedFile>> {
+        self.check_targets(plan, deltas)?;
+        Ok(listed(deltas, |state| state.content().is_some_and(|id| plan.merged.contains_key(&id))))
+    }
+
+    pub(super) fn describe_hindrances(&self, plan: &Plan, options: &UndoOptions) -> Reverted {
         let mut report = Reverted::default();
         let mut conflicts = Vec::new();
         for (path, hindrance) in &plan.hindered {
