@@ -13,7 +13,8 @@ fn main() {
     let groups: [(&str, fn()); 5] = [
         ("buckets", buckets::run),
         ("hooks", hooks::run),
-        ("semantic", semantic::run), ("turns-10k", turns::small),
+        ("semantic", semantic::run),
+        ("turns-10k", turns::small),
         ("turns-80k", turns::large),
     ];
     let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();

@@ -23,7 +23,8 @@ pub fn print_patch(ui: &mut Ui, patch: &[u8]) {
     }
     let lines = patch.strip_suffix(b"\n").unwrap_or(patch).split_str("\n");
     let lines: Vec<_> = lines.map(text::from_bytes).collect();
-    let (header, hunks) = lines.split_at(lines.iter().take_while(|it| !it.starts_with("@@")).count());
+    let (header, hunks) =
+        lines.split_at(lines.iter().take_while(|it| !it.starts_with("@@")).count());
     header.iter().for_each(|line| print_line(ui, &[(line, false)], [bold; 2]));
 
     let [hunk, removed, added] = [AnsiColor::Cyan, AnsiColor::Red, AnsiColor::Green]
@@ -76,7 +77,8 @@ fn words(mut line: &str) -> Vec<&str> {
 
 fn print_line(ui: &mut Ui, pieces: &[(&str, bool)], styles: [Style; 2]) {
     for run in pieces.chunk_by(|a, b| a.1 == b.1) {
-        let (style, words) = (styles[usize::from(run[0].1)], String::from_iter(run.iter().map(|it| it.0)));
+        let (style, words) =
+            (styles[usize::from(run[0].1)], String::from_iter(run.iter().map(|it| it.0)));
         let cells: Vec<_> = words.split('\t').map(text::printable).collect();
         ui.bytes(format!("{style}{}{style:#}", cells.join("\t")).as_bytes());
     }

@@ -197,5 +197,7 @@ fn in_colour_the_words_that_changed_stand_out() {
     sandbox.ckpt("snap a").ok();
     sandbox.write("a", "let limit = 20;\n");
     let output = sandbox.ckpt("diff --color always").ok();
-    output.says("\x1b[31m-let limit = \x1b[0m\x1b[7m\x1b[31m10\x1b[0m").says("\x1b[7m\x1b[32m20\x1b[0m");
+    output
+        .says("\x1b[31m-let limit = \x1b[0m\x1b[7m\x1b[31m10\x1b[0m")
+        .says("\x1b[7m\x1b[32m20\x1b[0m");
 }
