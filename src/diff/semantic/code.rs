@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::ops::ControlFlow;
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use tree_sitter::{
@@ -78,19 +79,19 @@ impl Language {
         sources: [&str; 2],
         deadline: Instant,
     ) -> Result<[Vec<Definition>; 2], Fallback> {
-        let grammar = (self.grammar)();
-        let (query, trees) = std::thread::scope(|scope| {
-            let parsing = sources.map(|source| scope.spawn(|| parse(&grammar, source, deadline)));
-            (
-                Query::new(&grammar, self.query),
-                parsing.map(|it| it.join().unwrap_or(Err(Fallback::Unparsed))),
-            )
-        });
-        let ([old, new], query) = (trees, query.map_err(|_| Fallback::Unsupported)?);
-        let outline = |tree: tree_sitter::Tree, source| {
-            Ok(self.outline(&matches(&query, tree.root_node(), source, deadline)?, source))
+        let (grammar, query) = ((self.grammar)(), OnceLock::new());
+        let compile = || query.get_or_init(|| Query::new(&grammar, self.query).ok()).as_ref();
+        let outline = |source| {
+            let tree = parse(&grammar, source, deadline)?;
+            let query = compile().ok_or(Fallback::Unsupported)?;
+            Ok(self.outline(&matches(query, tree.root_node(), source, deadline)?, source))
         };
-        Ok([outline(old?, sources[0])?, outline(new?, sources[1])?])
+        let [old, new] = std::thread::scope(|scope| {
+            let sides = sources.map(|source| scope.spawn(move || outline(source)));
+            compile();
+            sides.map(|side| side.join().unwrap_or(Err(Fallback::Unparsed)))
+        });
+        Ok([old?, new?])
     }
 
     fn outline(&self, matches: &[Match], source: &str) -> Vec<Definition> {
