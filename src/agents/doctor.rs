@@ -303,7 +303,7 @@ impl Survey<'_> {
 
     fn entry(&mut self, dir: &Dir, kind: Kind, candidate: Candidate) -> io::Result<Option<Skip>> {
         let Candidate { path, gitignore, .. } = candidate;
-        match (kind, self.guards.exclusion(candidate)) {
+        match (kind, self.guards.exclusion_from_turns(candidate)) {
             (Kind::Folder, skip) if skip.is_none() || self.guards.lifts_inside(path) => {
                 let Some(child) = dir.child(path.name())? else { return Ok(None) };
                 self.folder(&child, path, gitignore, skip).map(|()| None)

@@ -2,10 +2,11 @@
 
 use std::fmt;
 
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::gitignore::{Rules, Stack};
-use super::settings::Settings;
+use super::gitignore::{self, Rules, Stack};
+use super::settings::{self, Settings};
 use super::{Project, SNAPSHOTS, log};
 use crate::disk::{Dir, RelPath, Staged};
 use crate::error::{Error, ErrorCode, Result};
@@ -171,6 +172,16 @@ impl Guards {
         excluded.or_else(|| gitignore.ignores(path, is_folder).then_some(Skip::Gitignore))
     }
 
+    /// Like [`Self::exclusion`], but a checkpoint also holds rule files and ignored local settings.
+    pub fn exclusion_from_turns(&self, candidate: Candidate) -> Option<Skip> {
+        let Candidate { path, is_folder, .. } = candidate;
+        self.exclusion(candidate).filter(|&why| {
+            let is_held = is_rule_file(&path.parent(), path.name())
+                || why == Skip::Gitignore && is_local_setting(path.name());
+            is_folder || !is_held
+        })
+    }
+
     /// Why a path that was named outright is excluded. `.gitignore` has no say in that.
     pub fn exclusion_of_named(&self, root: &Dir, path: &RelPath, is_folder: bool) -> Option<Skip> {
         let gitignore = &Stack::default();
@@ -198,4 +209,18 @@ fn folders_above(pattern: &str) -> impl Iterator<Item = String> {
 
 fn has_extension(path: &RelPath, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|own| extensions.iter().any(|it| own.eq_ignore_ascii_case(it)))
+}
+
+/// These are always held, or a turn could hide its own changes.
+pub fn is_rule_file(folder: &RelPath, name: &[u8]) -> bool {
+    let at_root = [settings::FILE, IGNORE_FILE].map(str::as_bytes);
+    name == gitignore::FILE.as_bytes() || folder.is_root() && at_root.contains(&name)
+}
+
+/// Ignored, small, and the hardest thing in a project to get back.
+fn is_local_setting(name: &[u8]) -> bool {
+    matches!(name, b".env" | b".envrc")
+        || name.starts_with(b".env.")
+        || name.ends_with(b".local")
+        || name.contains_str(".local.")
 }

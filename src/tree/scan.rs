@@ -18,7 +18,7 @@ use super::state::{Entry, Id, Stamp, State};
 use super::{Checkpoint, Objects};
 use crate::disk::{Dir, Kind, RelPath, Stat};
 use crate::project::gitignore::{self, Rules, Stack};
-use crate::project::guard::{CACHE_TAG, Candidate, Guards, IGNORE_FILE, Skip};
+use crate::project::guard::{CACHE_TAG, Candidate, Guards, Skip, is_rule_file};
 use crate::project::{Progress, Project, settings};
 
 /// Folders deeper than this count as unreadable: each level holds a descriptor and some stack.
@@ -189,7 +189,8 @@ impl Scanner<'_> {
         } else if let Some(why) = excluded {
             seen.state = State::skipped(why, &stat);
         } else {
-            let max_size = if is_rule_file(place, name) { 64 << 20 } else { self.max_file_size };
+            let max_size =
+                if is_rule_file(&place.path, name) { 64 << 20 } else { self.max_file_size };
             let stamp = self.trusted(&stat).filter(|_| stat.size <= max_size);
             seen.state = match known.filter(|known| stamp.is_some() && known.stamp == stamp) {
                 Some(known) => known.state.clone(),
@@ -235,11 +236,13 @@ impl Scanner<'_> {
     fn judge(&self, place: &Place, name: &[u8], is_folder: bool, is_cache: bool) -> Option<Skip> {
         let Place { gitignore, inherited, .. } = place;
         let (path, inherited) = (&place.path.join(name), *inherited);
-        match self.guards.exclusion(Candidate { path, is_folder, is_cache, inherited, gitignore }) {
-            _ if !is_folder && is_rule_file(place, name) => None,
-            Some(Skip::Gitignore) if !is_folder && is_local_setting(name) => None,
-            verdict => verdict,
-        }
+        self.guards.exclusion_from_turns(Candidate {
+            path,
+            is_folder,
+            is_cache,
+            inherited,
+            gitignore,
+        })
     }
 
     /// A write in the same clock tick as the last one leaves a stat as it was. So a stat says that
@@ -260,19 +263,4 @@ impl Scanner<'_> {
         self.project.progress(Progress::Capturing { files, expected: self.cache.files });
         Ok(())
     }
-}
-
-/// These are always held, or a turn could hide its own changes.
-fn is_rule_file(place: &Place, name: &[u8]) -> bool {
-    let at_root = [settings::FILE, IGNORE_FILE].map(str::as_bytes);
-    name == gitignore::FILE.as_bytes() || place.path.is_root() && at_root.contains(&name)
-}
-
-/// Ignored, small, and the hardest thing in a project to get back.
-fn is_local_setting(name: &[u8]) -> bool {
-    use bstr::ByteSlice;
-    matches!(name, b".env" | b".envrc")
-        || name.starts_with(b".env.")
-        || name.ends_with(b".local")
-        || name.contains_str(".local.")
 }

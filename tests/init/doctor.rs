@@ -127,3 +127,11 @@ fn what_is_not_covered_is_named_within_bounds() {
     let output = output.says("(exceeds_size_limit): big.bin").says("14.pt and 35 more");
     assert!(!output.stdout.contains("kept.txt"));
 }
+
+#[test]
+fn ignored_files_that_turns_hold_are_not_listed_as_uncovered() {
+    let sandbox = crate::support::Sandbox::new();
+    sandbox.sh("echo '*' >.gitignore; touch .env a.local.json out.log").ok();
+    let report = sandbox.ckpt("doctor --json").ok().json();
+    assert_eq!(report["not_covered"][0]["paths"], serde_json::json!(["out.log"]));
+}
