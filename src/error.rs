@@ -72,6 +72,10 @@ pub enum ErrorCode {
     Declined,
     /// A bug in ckpt.
     Internal,
+    /// An audit found something, and a person has to look at it.
+    NeedsHuman,
+    /// The command that `ckpt run` was given did not succeed.
+    CommandFailed,
 }
 
 impl ErrorCode {
@@ -80,6 +84,7 @@ impl ErrorCode {
             Self::Usage => 2,
             Self::Excluded | Self::OutsideRoot | Self::NotSaved => 3,
             Self::Conflict => 4,
+            Self::NeedsHuman => 5,
             _ => 1,
         }
     }

@@ -64,6 +64,17 @@ pub fn count(number: usize, noun: &str) -> String {
     }
 }
 
+/// `a, b, c and 7 more`.
+pub fn some_of<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    const MOST: usize = 20;
+    let mut items = items.into_iter();
+    let named: Vec<_> = items.by_ref().take(MOST).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => named.join(", "),
+        more => format!("{} and {more} more", named.join(", ")),
+    }
+}
+
 /// A size as people say it: `812 B`, `1.5 MiB`.
 pub fn size(bytes: u64) -> String {
     let units = ["B", "KiB", "MiB", "GiB", "TiB"];

@@ -1,9 +1,11 @@
 //! The command line. Only this module prints.
 
+mod ack;
 mod amend;
 mod arguments;
 mod diff;
 mod doctor;
+mod findings;
 mod fork;
 mod gc;
 mod going_back;
@@ -21,6 +23,7 @@ mod redo;
 mod restore;
 mod rewind;
 mod rollback;
+mod run;
 mod show;
 mod snap;
 mod status;
@@ -92,6 +95,9 @@ enum Command {
     Rewind(rewind::Args),
     Restore(restore::Args),
     Fork(fork::Args),
+    Run(run::Args),
+    Findings(findings::Args),
+    Ack(ack::Args),
     #[command(subcommand)]
     Turn(turn::Args),
     /// Keep a turn past retention
@@ -123,6 +129,9 @@ impl Command {
             Self::Rewind(args) => args.run(project, ui),
             Self::Restore(args) => args.run(project, ui),
             Self::Fork(args) => args.run(project, ui),
+            Self::Run(args) => args.run(project, ui),
+            Self::Findings(args) => args.run(project, ui),
+            Self::Ack(args) => args.run(project, ui),
             Self::Turn(args) => args.run(project, ui),
             Self::Pin(args) => args.run(true, project, ui),
             Self::Unpin(args) => args.run(false, project, ui),
@@ -180,6 +189,9 @@ pub fn main() -> ExitCode {
         Err(error) => return guess::answer(&error, &words[1.min(words.len())..]),
     };
     let mut ui = Ui::new(global.json, global.color);
+    if matches!(command, Command::Run(_)) {
+        ui.leave_stdout_alone();
+    }
     let outcome = without_panic(|| {
         let project = global.project()?;
         let outcome = command.run(&project, &mut ui);

@@ -18,7 +18,9 @@ pub fn attach(project: &mut Project) {
     }
     let started = Instant::now();
     project.on_progress = Some(Box::new(move |progress| {
-        if started.elapsed() >= PATIENCE {
+        if matches!(progress, Progress::Done) {
+            clear();
+        } else if started.elapsed() >= PATIENCE {
             draw(BAR.get_or_init(ProgressBar::no_length), progress);
         }
     }));
@@ -28,6 +30,7 @@ fn draw(bar: &ProgressBar, progress: Progress) {
     let (verb, done, total) = match progress {
         Progress::Capturing { files, expected } => ("capturing", files, expected),
         Progress::Restoring { files, total } => ("restoring", files, total),
+        Progress::Done => return,
     };
     // The size of a tree is not known until it has been captured once.
     let total = (total >= done).then_some(total as u64);

@@ -28,6 +28,13 @@ impl Args {
             ui.warn(project.history_above());
         }
         status.gaps.iter().for_each(|gap| ui.line(super::turns::describe_gap(gap)));
+        super::findings::print_some(ui, &status.findings);
+        if status.needs_human {
+            let ack = project.command("ack");
+            ui.line(format!(
+                "needs-human: no run starts until a person has looked, and run `{ack}`"
+            ));
+        }
         ui.fail(status.errors);
         Ok(())
     }

@@ -57,6 +57,7 @@ impl Args {
                 project.step_turn().map(|mark| print(mark, &format!("step {}", mark.step)))?
             }
             Self::End => match project.end_turn()? {
+                Some(mark) if mark.in_run => print(mark, "goes on until its run ends"),
                 Some(mark) => print(mark, "ended"),
                 None => {
                     ui.json(&json!({ "turn": null }));

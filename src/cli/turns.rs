@@ -52,6 +52,11 @@ pub fn describe(turn: &TurnInfo) -> String {
         TurnState::Undone => "undone",
     };
     let pinned = if turn.pinned { ", pinned" } else { "" };
+    let ending = turn.ending.as_ref().map(|it| format!(", {}", it.outcome)).unwrap_or_default();
+    let findings = match turn.findings.iter().filter(|finding| !finding.acknowledged).count() {
+        0 => String::new(),
+        open => format!(", {}", count(open, "finding")),
+    };
     let label = if label.is_empty() { "-" } else { label };
-    format!("{id}  {time:.16}  {session}  {label}  ({files}, {state}{pinned})")
+    format!("{id}  {time:.16}  {session}  {label}  ({files}, {state}{ending}{findings}{pinned})")
 }

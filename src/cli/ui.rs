@@ -23,6 +23,10 @@ pub struct Ui {
     write_error: Option<io::Error>,
     warnings: Vec<String>,
     errors: Vec<Error>,
+    /// Whether stdout is a guarded command's, so that everything goes to stderr.
+    is_beside_command: bool,
+    /// An exit code and its reason, which outrank any error.
+    verdict: Option<(u8, Error)>,
     /// The exit code if nothing fails.
     pub exit_code: u8,
 }
@@ -31,7 +35,23 @@ impl Ui {
     pub fn new(json: bool, color: ColorChoice) -> Self {
         let (write_error, warnings, errors) = Default::default();
         let (out, json) = (BufWriter::new(io::stdout()), json.then(Map::new));
-        Self { out, captured: None, json, color, write_error, warnings, errors, exit_code: 0 }
+        let (captured, is_beside_command, verdict, exit_code) = Default::default();
+        Self {
+            out,
+            captured,
+            json,
+            color,
+            write_error,
+            warnings,
+            errors,
+            is_beside_command,
+            verdict,
+            exit_code,
+        }
+    }
+
+    pub fn leave_stdout_alone(&mut self) {
+        self.is_beside_command = true;
     }
 
     /// Prints nothing and asks nothing. End it with [`Self::into_transcript`].
@@ -83,6 +103,8 @@ impl Ui {
         super::progress::clear();
         if let Some(captured) = &mut self.captured {
             captured.extend_from_slice(bytes);
+        } else if self.is_beside_command && !self.is_json() {
+            let _ = io::stderr().write_all(&[b"ckpt: ", bytes].concat());
         } else if !self.is_json() && self.write_error.is_none() {
             self.write_error = self.out.write_all(bytes).err();
         }
@@ -99,6 +121,12 @@ impl Ui {
 
     pub fn fail(&mut self, errors: impl IntoIterator<Item = Error>) {
         self.errors.extend(errors);
+    }
+
+    /// Fails with exactly this exit code, whatever else has gone wrong.
+    pub fn decide(&mut self, exit_code: u8, reason: Error) {
+        self.errors.push(reason.clone());
+        self.verdict = Some((exit_code, reason));
     }
 
     /// Whether anything went wrong, other than that a path is not protected.
@@ -121,31 +149,38 @@ impl Ui {
 
     pub fn finish(mut self) -> ExitCode {
         super::progress::clear();
-        // A failure outranks a guard, and the lowest code is the gravest.
-        let gravest =
-            |errors: &[Error]| errors.iter().min_by_key(|it| it.code().exit_code()).cloned();
-        if let Some(fields) = self.json.take() {
-            let mut object = Map::from_iter([("ok".into(), self.errors.is_empty().into())]);
-            if let Some(error) = gravest(&self.errors) {
-                object.extend([
-                    ("error".into(), json!(error)),
-                    ("errors".into(), json!(self.errors)),
-                ]);
-            }
-            object.extend(fields);
-            if !self.warnings.is_empty() {
-                object.insert("warnings".into(), json!(self.warnings));
-            }
-            self.bytes(format!("{}\n", Value::Object(object)).as_bytes());
-        }
+        let object = self.json.take().map(|fields| format!("{}\n", self.whole_object(fields)));
+        let (for_stdout, for_stderr) =
+            if self.is_beside_command { (None, object) } else { (object, None) };
+        for_stdout.iter().for_each(|object| self.bytes(object.as_bytes()));
         let write_error = self.write_error.take().or_else(|| self.out.flush().err());
         if let Some(error) = write_error.filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
             self.errors.push(Error::io("stdout", "write to it", &error));
         }
 
         // With stderr gone there is nobody left to tell.
-        let _ = io::stderr().write_all(self.diagnostics().as_bytes());
-        ExitCode::from(gravest(&self.errors).map_or(self.exit_code, |it| it.code().exit_code()))
+        let text = self.diagnostics() + &for_stderr.map(|it| format!("\n{it}")).unwrap_or_default();
+        let _ = io::stderr().write_all(text.as_bytes());
+        ExitCode::from(self.gravest().map_or(self.exit_code, |(exit_code, _)| exit_code))
+    }
+
+    /// A failure outranks a guard, and the lowest code is the gravest.
+    fn gravest(&self) -> Option<(u8, &Error)> {
+        let errors = self.errors.iter().map(|error| (error.code().exit_code(), error));
+        let verdict = self.verdict.as_ref().map(|(exit_code, reason)| (*exit_code, reason));
+        verdict.or(errors.min_by_key(|(exit_code, _)| *exit_code))
+    }
+
+    fn whole_object(&self, fields: Map<String, Value>) -> Value {
+        let mut object = Map::from_iter([("ok".into(), self.errors.is_empty().into())]);
+        if let Some((_, error)) = self.gravest() {
+            object.extend([("error".into(), json!(error)), ("errors".into(), json!(self.errors))]);
+        }
+        object.extend(fields);
+        if !self.warnings.is_empty() {
+            object.insert("warnings".into(), json!(self.warnings));
+        }
+        Value::Object(object)
     }
 
     pub fn into_transcript(self) -> Transcript {

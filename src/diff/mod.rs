@@ -6,6 +6,7 @@ pub(crate) mod semantic;
 mod unified;
 
 pub(crate) use merge::merge;
+pub(crate) use unified::shows_any;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 

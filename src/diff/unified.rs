@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use bstr::ByteVec;
+use bstr::{ByteSlice, ByteVec};
 use similar::{DiffOp, DiffTag};
 
 use super::{ChangeKind, FileDiff, lines};
@@ -61,6 +61,21 @@ fn header(path: &RelPath, modes: [Option<u32>; 2], has_hunks: bool) -> String {
         header += &format!("--- {}\n+++ {}\n", label(modes[0], first), label(modes[1], second));
     }
     header
+}
+
+/// Whether `patch` has lines of a file at or below any of `paths`.
+pub fn shows_any(patch: &[u8], paths: &[&RelPath]) -> bool {
+    let spellings = paths.iter().flat_map(|path| {
+        let name = [b"a/", path.as_bytes()].concat();
+        let quoted = quote(&name, true).into_bytes();
+        [name, quoted[..quoted.len() - 1].to_vec()]
+    });
+    let spellings: Vec<_> = spellings.collect();
+    let mut headers = patch.split_str("\n").filter_map(|line| line.strip_prefix(b"diff --git "));
+    headers.any(|names| {
+        let mut rests = spellings.iter().filter_map(|it| Some((it, names.strip_prefix(&it[..])?)));
+        rests.any(|(name, rest)| name.ends_with(b"/") || matches!(rest, [b' ' | b'/' | b'"', ..]))
+    })
 }
 
 /// A name in C syntax, as git writes it, if it could not be read back otherwise.

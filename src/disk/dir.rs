@@ -4,8 +4,8 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::sys::{self, Access};
 use super::{Kind, Obstacle, Reader, RelPath, Staged, Stat, Writer, fault};
+use crate::sys::{self, Access};
 
 /// Lookups return `None` for "no such file" and for nothing else.
 #[derive(Clone)]

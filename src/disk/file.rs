@@ -5,7 +5,8 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 
 use blake3::Hash;
 
-use super::{Stat, fault, sys};
+use super::{Stat, fault};
+use crate::sys;
 
 const CHUNK: u64 = 256 * 1024;
 

@@ -6,12 +6,13 @@ use std::time::Duration;
 use std::{io, thread};
 
 use super::{Dir, Reader};
+use crate::sys;
 
 const NAME: &str = "lock";
 
 /// Held until dropped.
 pub struct Lock {
-    _file: File,
+    file: File,
 }
 
 impl Lock {
@@ -35,6 +36,21 @@ impl Lock {
         Self::acquire(file, wait, File::try_lock_shared, File::lock_shared)
     }
 
+    /// Locks one private file, which it creates. `None` if someone has it.
+    pub fn try_named(dir: &Dir, name: &str) -> io::Result<Option<Self>> {
+        let Reader { file, .. } = dir.private_updater(name)?.into_reader();
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self { file })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+
+    /// Lets the processes that this one starts hold the lock too, even after it has died.
+    pub fn bequeath(&self) -> io::Result<()> {
+        sys::bequeath(&self.file)
+    }
+
     fn acquire(
         Reader { file, .. }: Reader,
         wait: Duration,
@@ -42,7 +58,7 @@ impl Lock {
         lock: fn(&File) -> io::Result<()>,
     ) -> io::Result<Option<Self>> {
         match try_lock(&file) {
-            Ok(()) => return Ok(Some(Self { _file: file })),
+            Ok(()) => return Ok(Some(Self { file })),
             Err(TryLockError::Error(error)) => return Err(error),
             Err(TryLockError::WouldBlock) => {}
         }
@@ -50,7 +66,7 @@ impl Lock {
         // has no time-out, so a thread makes it; a lock that comes too late is dropped unsent.
         let (sender, receiver) = mpsc::channel();
         thread::Builder::new()
-            .spawn(move || drop(sender.send(lock(&file).map(|()| Self { _file: file }))))?;
+            .spawn(move || drop(sender.send(lock(&file).map(|()| Self { file }))))?;
         receiver.recv_timeout(wait).ok().transpose()
     }
 }

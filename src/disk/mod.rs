@@ -9,16 +9,16 @@ mod dir;
 mod fault;
 mod file;
 mod lock;
+mod obstacle;
 mod path;
 mod staged;
-mod stat;
-mod sys;
 
 pub(crate) use dir::Dir;
 pub(crate) use file::{Reader, Writer};
 pub(crate) use lock::Lock;
+pub(crate) use obstacle::Obstacle;
 pub use path::RelPath;
 pub(crate) use path::{StoredPath, exact};
 pub(crate) use staged::Staged;
-pub(crate) use stat::{Kind, Obstacle, Stat};
-pub(crate) use sys::state_folder;
+
+pub(crate) use crate::sys::{Kind, Stat};

@@ -6,8 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::sys;
-use crate::text;
+use crate::{sys, text};
 
 /// A path inside a project, relative to its root.
 ///

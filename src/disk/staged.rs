@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::sys::Access;
 use super::{Dir, Writer};
+use crate::sys::Access;
 
 const PREFIX: &str = ".ckpt-";
 const SUFFIX: &str = ".tmp";

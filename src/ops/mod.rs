@@ -1,10 +1,11 @@
 //! Operations that look at everything ckpt stores for a project.
 
-mod journal;
 mod purge;
+mod run;
 mod status;
 mod verify;
 
 pub use purge::{PurgeOptions, PurgeReport};
+pub(crate) use run::{Ran, RunOptions};
 pub use status::Status;
 pub use verify::{Verification, VerifyOptions};

@@ -39,7 +39,9 @@ impl Project {
     /// Reads everything that is stored, and holds it to its checksums.
     pub fn verify(&self, options: &VerifyOptions) -> Result<Verification> {
         let mut errors = Vec::from_iter(self.settings().err());
-        let turns = TurnStore::open_as_it_is(self)
+        // Damage may be what keeps a store from catching up, and is no less worth naming then.
+        let turns = TurnStore::open(self)
+            .or_else(|_| TurnStore::open_as_it_is(self))
             .and_then(|store| store.map(|mut store| store.verify(options.repair)).transpose());
         let turns = turns.map_err(|error| errors.push(error)).ok().flatten().unwrap_or_default();
         let checked = self.verify_buckets(options.repair)?;

@@ -36,12 +36,15 @@ pub struct Rules(Gitignore);
 impl Rules {
     /// A line that is no pattern matches nothing, as in git.
     pub fn new<'a>(lines: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut builder = GitignoreBuilder::new(".");
-        builder.allow_unclosed_class(false);
+        let mut builder = builder();
         for line in lines {
             let _ = builder.add_line(None, &as_glob(line));
         }
         Self(builder.build().unwrap_or_else(|_| Gitignore::empty()))
+    }
+
+    pub fn is_pattern(line: &str) -> bool {
+        !line.starts_with('#') && builder().add_line(None, &as_glob(line)).is_ok()
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Self {
@@ -55,6 +58,18 @@ impl Rules {
             found => Some(found.is_ignore()),
         }
     }
+
+    /// Whether `path`, or else the nearest folder above it that has a verdict, is matched.
+    pub fn covers(&self, path: &RelPath, is_folder: bool) -> bool {
+        !self.0.is_empty()
+            && self.0.matched_path_or_any_parents(path.to_path_buf(), is_folder).is_ignore()
+    }
+}
+
+fn builder() -> GitignoreBuilder {
+    let mut builder = GitignoreBuilder::new(".");
+    builder.allow_unclosed_class(false);
+    builder
 }
 
 /// Git's pattern in the `ignore` crate's dialect, which has `{a,b}` and lacks named classes.

@@ -1,5 +1,6 @@
 //! Which files ckpt leaves alone, and why.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use bstr::ByteSlice;
@@ -95,9 +96,18 @@ pub struct Guards {
     ckptignore: Rules,
     /// The folders on the way to what the `!` patterns of `.ckptignore` name.
     ways_in: Rules,
+    watched: Option<Watched>,
     max_tabular_size: u64,
     max_file_size: u64,
     force: bool,
+}
+
+/// What a policy protects. A checkpoint holds it whatever else excludes it.
+struct Watched {
+    paths: Rules,
+    ways_in: Rules,
+    /// Whether a glob, such as `*.pem`, can match in any folder.
+    is_anywhere: bool,
 }
 
 impl Project {
@@ -116,24 +126,25 @@ impl Project {
 
     /// Whether ckpt must never save, write or remove `path`, whoever asks.
     pub(crate) fn is_reserved(&self, path: &RelPath) -> bool {
-        // In any letter case, because most users' file systems see none.
-        let is_reserved = |name: &[u8]| {
-            RESERVED.iter().any(|reserved| name.eq_ignore_ascii_case(reserved.as_bytes()))
-        };
-        path.names().any(is_reserved)
+        path.names().any(is_reserved_name)
             || path.as_bytes().eq_ignore_ascii_case(log::FILE.as_bytes())
             || Staged::is_temporary(path.name())
             || self.stores_inside.as_ref().is_some_and(|stores| path.is_within(stores))
     }
 }
 
+/// In any letter case, because most users' file systems see none.
+pub fn is_reserved_name(name: &[u8]) -> bool {
+    RESERVED.iter().any(|reserved| name.eq_ignore_ascii_case(reserved.as_bytes()))
+}
+
 impl Guards {
     pub fn new(settings: &Settings, ckptignore: &str) -> Self {
         let lifted = ckptignore.lines().filter_map(|line| line.strip_prefix('!'));
-        let ways_in: Vec<_> = lifted.flat_map(folders_above).collect();
         Self {
             ckptignore: Rules::new(ckptignore.lines()),
-            ways_in: Rules::new(ways_in.iter().map(String::as_str)),
+            ways_in: ways_to(lifted),
+            watched: None,
             max_tabular_size: settings.max_tabular_size.0,
             max_file_size: settings.max_file_size.0,
             force: false,
@@ -143,6 +154,18 @@ impl Guards {
     /// Lifts the size guards and the exclusions, but not `.gitignore`.
     pub fn forced(self, force: bool) -> Self {
         Self { force, ..self }
+    }
+
+    pub fn watching(self, globs: &BTreeSet<String>) -> Self {
+        let globs = || globs.iter().map(String::as_str);
+        let is_anywhere =
+            |it: &str| it.starts_with("**/") || !it.trim_end_matches('/').contains('/');
+        let watched = globs().next().map(|_| Watched {
+            paths: Rules::new(globs()),
+            ways_in: ways_to(globs()),
+            is_anywhere: globs().any(is_anywhere),
+        });
+        Self { watched, ..self }
     }
 
     pub fn oversize(&self, path: &RelPath, size: u64) -> Option<Skip> {
@@ -172,13 +195,15 @@ impl Guards {
         excluded.or_else(|| gitignore.ignores(path, is_folder).then_some(Skip::Gitignore))
     }
 
-    /// Like [`Self::exclusion`], but a checkpoint also holds rule files and ignored local settings.
+    /// Like [`Self::exclusion`], but a checkpoint also holds rule files, ignored local settings,
+    /// and what is watched.
     pub fn exclusion_from_turns(&self, candidate: Candidate) -> Option<Skip> {
         let Candidate { path, is_folder, .. } = candidate;
         self.exclusion(candidate).filter(|&why| {
             let is_held = is_rule_file(&path.parent(), path.name())
                 || why == Skip::Gitignore && is_local_setting(path.name());
-            is_folder || !is_held
+            let is_watched = || self.watched.iter().any(|it| it.paths.covers(path, is_folder));
+            (is_folder || !is_held) && !is_watched()
         })
     }
 
@@ -198,6 +223,21 @@ impl Guards {
     pub fn lifts_inside(&self, folder: &RelPath) -> bool {
         self.ways_in.verdict(folder.as_bytes(), true).is_some()
     }
+
+    /// Whether something watched may be inside `folder`, which is excluded for `why`. Installed
+    /// packages are too many to search unless a glob names their folder.
+    pub fn watches_inside(&self, folder: &RelPath, why: Skip) -> bool {
+        self.watched.as_ref().is_some_and(|watched| {
+            watched.is_anywhere && why != Skip::Dependency
+                || watched.ways_in.verdict(folder.as_bytes(), true).is_some()
+        })
+    }
+}
+
+/// Rules that match the folders on the way to what `patterns` name.
+pub fn ways_to<'a>(patterns: impl Iterator<Item = &'a str>) -> Rules {
+    let folders: Vec<_> = patterns.flat_map(folders_above).collect();
+    Rules::new(folders.iter().map(String::as_str))
 }
 
 /// A pattern for each folder that `pattern` spells out. `**/name` is `name`, and spells out none.

@@ -5,6 +5,7 @@ pub(crate) mod gitignore;
 pub(crate) mod guard;
 mod locate;
 pub(crate) mod log;
+pub(crate) mod policy;
 pub(crate) mod root;
 pub(crate) mod settings;
 pub(crate) mod stores;
@@ -33,6 +34,8 @@ pub(crate) enum Progress {
         files: usize,
         total: usize,
     },
+    /// Someone else is about to use the terminal.
+    Done,
 }
 
 /// A folder whose files ckpt protects. Opening one writes nothing.
@@ -86,6 +89,13 @@ impl Project {
         project.stores_inside =
             stores.filter_map(|it| project.locate(&it).ok()).find(|it| !it.is_root());
         Ok(project)
+    }
+
+    /// The same project, with whatever folder now stands at its root.
+    pub(crate) fn reopened(&self) -> Result<Self> {
+        let Self { root, cwd, session, lock_wait, .. } = self;
+        let project = Self::new(root.clone(), cwd.clone())?;
+        Ok(Self { session: session.clone(), lock_wait: *lock_wait, ..project })
     }
 
     /// Acts for one agent's conversation, so that defaults never reach for another's work.

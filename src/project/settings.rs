@@ -5,6 +5,7 @@ use std::{fs, io};
 use serde::{Deserialize, Deserializer, de::Error as _};
 
 use super::Project;
+use super::policy::{Glob, Policy};
 use super::units::{Bytes, Seconds};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::text;
@@ -23,6 +24,27 @@ pub struct Settings {
     pub max_tabular_size: Bytes,
     pub max_file_size: Bytes,
     pub turns: TurnSettings,
+    pub run: RunSettings,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RunSettings {
+    allow: Vec<Glob>,
+    protect: Vec<Glob>,
+    pub max_diagnostics_size: Bytes,
+}
+
+impl RunSettings {
+    pub fn policy(&self) -> Policy {
+        Policy::default().with(&self.allow, &self.protect)
+    }
+}
+
+impl Default for RunSettings {
+    fn default() -> Self {
+        Self { allow: Vec::new(), protect: Vec::new(), max_diagnostics_size: Bytes(256 << 20) }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -50,6 +72,7 @@ impl Default for Settings {
             max_tabular_size: Bytes(1 << 20),
             max_file_size: Bytes(64 << 20),
             turns: TurnSettings::default(),
+            run: RunSettings::default(),
         }
     }
 }

@@ -4,14 +4,14 @@ use std::path::{self, Path, PathBuf};
 use std::{env, io};
 
 use super::Project;
-use crate::disk;
 use crate::error::{Error, ErrorCode};
+use crate::sys;
 
 /// `CKPT_HOME`, or the platform's per-user state folder.
 pub fn home() -> Option<PathBuf> {
     match env::var_os("CKPT_HOME").filter(|home| !home.is_empty()) {
         Some(home) => path::absolute(home).ok(),
-        None => Some(disk::state_folder()?.join("ckpt")),
+        None => Some(sys::state_folder()?.join("ckpt")),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Sizes and durations as people write them.
 
 use std::fmt;
+use std::time::Duration;
 
 use serde::de::{self, Deserialize, Deserializer, Visitor};
 
@@ -25,6 +26,17 @@ impl<'de> Deserialize<'de> for Seconds {
         let expected = "a duration such as \"30d\", in s, m, h, d or w";
         deserializer.deserialize_any(Quantity { units: TIME_UNITS, expected }).map(Self)
     }
+}
+
+/// `90`, `0.5s`, `500ms`, `2h`, `1h30m`. A bare number is seconds.
+pub fn time_limit(text: &str) -> Result<Duration, &'static str> {
+    let finer: [(&[&str], u64); 2] = [(&["ms"], 1), (&[""], 1000)];
+    let units = TIME_UNITS.iter().map(|&(names, seconds)| (names, seconds * 1000));
+    let units: Vec<_> = units.chain(finer).collect();
+    let parts = text.as_bytes().chunk_by(|a, b| !(a.is_ascii_alphabetic() && b.is_ascii_digit()));
+    let mut parts = parts.map(|part| quantity(str::from_utf8(part).ok()?, &units));
+    let millis = parts.try_fold(0u64, |sum, part| sum.checked_add(part?)).filter(|&it| it > 0);
+    millis.map(Duration::from_millis).ok_or("expected a time above zero, such as 90s, 30m or 8h")
 }
 
 const SIZE_UNITS: &[(&[&str], u64)] = &[

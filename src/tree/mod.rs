@@ -23,5 +23,5 @@ pub use objects::Objects;
 pub use probe::probe;
 pub use reach::{Audit, Live};
 pub use repack::Sweep;
-pub use scan::{ScanRules, scan};
+pub use scan::{Scope, scan};
 pub use state::{Id, State};

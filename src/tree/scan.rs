@@ -4,6 +4,7 @@
 //! if its own stat moved, a file is read only if its stat moved, and ignore rules are consulted only
 //! for new names or when the rules changed.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex};
@@ -18,15 +19,25 @@ use super::state::{Entry, Id, Stamp, State};
 use super::{Checkpoint, Objects};
 use crate::disk::{Dir, Kind, RelPath, Stat};
 use crate::project::gitignore::{self, Rules, Stack};
-use crate::project::guard::{CACHE_TAG, Candidate, Guards, Skip, is_rule_file};
-use crate::project::{Progress, Project, settings};
+use crate::project::guard::{CACHE_TAG, Candidate, Guards, IGNORE_FILE, Skip, is_rule_file};
+use crate::project::settings::Settings;
+use crate::project::{Progress, Project};
 
 /// Folders deeper than this count as unreadable: each level holds a descriptor and some stack.
 const MAX_DEPTH: usize = 128;
 
-pub struct ScanRules {
-    pub ckptignore: String,
+/// How much a scan takes in, beyond what the ignore files say.
+#[derive(Clone, PartialEq)]
+pub struct Scope {
     pub max_file_size: u64,
+    /// Globs for what is held even where it is ignored.
+    pub watched: BTreeSet<String>,
+}
+
+pub struct Scanned {
+    pub checkpoint: Checkpoint,
+    /// The outermost folders that are excluded or cannot be read, in order.
+    pub unseen: Vec<RelPath>,
 }
 
 struct Scanner<'a> {
@@ -41,6 +52,7 @@ struct Scanner<'a> {
     files: AtomicUsize,
     /// Each folder met, with its new record for the cache if it needs one.
     folders: Mutex<Vec<(RelPath, Option<Vec<u8>>)>>,
+    unseen: Mutex<Vec<RelPath>>,
 }
 
 /// A folder, and the rules that reach it from above.
@@ -58,31 +70,37 @@ struct Place {
 pub fn scan(
     project: &Project,
     objects: &mut Objects,
-    rules: &ScanRules,
+    scope: &Scope,
     complete: impl FnOnce(&Objects, Checkpoint) -> io::Result<Checkpoint>,
-) -> io::Result<Checkpoint> {
+) -> io::Result<Scanned> {
+    let ckptignore = project.config_text(IGNORE_FILE).unwrap_or_else(|error| {
+        project.warn(format!("{error}; turns go on without it"));
+        String::new()
+    });
     let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     let bytes = Cache::read(objects);
     let cache = Cache::parse(&bytes, objects);
-    let guards = || Guards::new(&settings::Settings::default(), &rules.ckptignore);
-    let (files, folders) = Default::default();
+    let guards = || Guards::new(&Settings::default(), &ckptignore).watching(&scope.watched);
+    let (files, folders, unseen) = Default::default();
     let scanner = Scanner {
         project,
         objects,
         cache: &cache,
         guards: LazyLock::new(Box::new(guards)),
-        max_file_size: rules.max_file_size,
+        max_file_size: scope.max_file_size,
         max_files: max_files(),
         started: since_epoch.as_nanos() as i64,
         files,
         folders,
+        unseen,
     };
+    let rules: Vec<_> = [&ckptignore].into_iter().chain(&scope.watched).cloned().collect();
     let top = Place {
         dir: project.dir.clone(),
         path: RelPath::ROOT,
         gitignore: Stack::default(),
         inherited: None,
-        rules: Id::of(rules.ckptignore.as_bytes()),
+        rules: Id::of(rules.join("\0").as_bytes()),
     };
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20).build();
@@ -92,13 +110,15 @@ pub fn scan(
 
     let files = scanner.files.load(Relaxed);
     let folders = std::mem::take(&mut *locked(&scanner.folders));
+    let mut unseen = std::mem::take(&mut *locked(&scanner.unseen));
+    unseen.sort();
     drop(scanner);
     objects.seal()?;
     if folders.iter().any(|(_, record)| record.is_some()) {
         // Without it the next scan is slower, and no less right.
         let _ = cache.updated(files, &folders).write(objects);
     }
-    Ok(checkpoint)
+    Ok(Scanned { checkpoint, unseen })
 }
 
 fn max_files() -> usize {
@@ -186,6 +206,9 @@ impl Scanner<'_> {
 
         if is_folder {
             (seen.state, seen.tree) = self.subfolder(place, name, &stat, excluded)?;
+            if place.inherited.is_none() && excluded.or(seen.state.skip()).is_some() {
+                locked(&self.unseen).push(place.path.join(name));
+            }
         } else if let Some(why) = excluded {
             seen.state = State::skipped(why, &stat);
         } else {
@@ -211,7 +234,9 @@ impl Scanner<'_> {
         mut excluded: Option<Skip>,
     ) -> io::Result<(State, Option<Id>)> {
         let path = place.path.join(name);
-        let shut = |excluded: Option<Skip>| excluded.filter(|_| !self.guards.lifts_inside(&path));
+        let is_worth_entering =
+            |why| self.guards.lifts_inside(&path) || self.guards.watches_inside(&path, why);
+        let shut = |excluded: Option<Skip>| excluded.filter(|&why| !is_worth_entering(why));
         if let Some(why) = shut(excluded) {
             return Ok((State::skipped(why, stat), None));
         }

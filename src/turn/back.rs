@@ -10,6 +10,7 @@ use super::timeline::{Turn, TurnRef, Verb};
 use crate::disk::RelPath;
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::Project;
+use crate::text::some_of;
 use crate::tree::Checkpoint;
 
 /// How to undo, rewind, redo or restore.
@@ -143,25 +144,15 @@ impl TurnStore<'_> {
         }
         let ignored =
             changes.ignored.iter().filter(|path| selected.iter().any(|it| path.is_within(it)));
-        self.mention_ignored(&ignored.map(RelPath::to_string).collect::<Vec<_>>());
+        let ignored = some_of(ignored);
+        if !ignored.is_empty() {
+            self.project.warn(format!("ignored or excluded, so not taken back: {ignored}"));
+        }
 
         let mut plan = Plan::new(now, options.force);
         plan.take_back(self, changes).doing("read it", NAME)?;
         plan.narrow(&selected);
         plan.fit(self, origin).doing("read it", NAME)?;
         Ok(plan)
-    }
-
-    fn mention_ignored(&self, paths: &[String]) {
-        const MOST: usize = 20;
-        let named = paths[..paths.len().min(MOST)].join(", ");
-        let more = if paths.len() > MOST {
-            format!(" and {} more", paths.len() - MOST)
-        } else {
-            String::new()
-        };
-        if !paths.is_empty() {
-            self.project.warn(format!("ignored or excluded, so not taken back: {named}{more}"));
-        }
     }
 }

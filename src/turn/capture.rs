@@ -9,36 +9,51 @@ use crate::clock;
 use crate::disk::{RelPath, StoredPath};
 use crate::error::{Context, Result};
 use crate::project::Project;
-use crate::project::guard::{IGNORE_FILE, Skip};
-use crate::tree::{self, Checkpoint, Objects, Overlay, ScanRules, State};
+use crate::project::guard::Skip;
+use crate::project::policy::Policy;
+use crate::tree::{self, Checkpoint, Objects, Overlay, Scope, State};
 
 const IDLE_SECONDS: i64 = 3600;
 
 impl TurnStore<'_> {
     pub fn capture(&mut self) -> Result<Checkpoint> {
-        self.capture_with(self.recording_limit(), &[])
-    }
-
-    /// The checkpoint for a new turn, given one just taken for the turns that were open.
-    pub fn baseline(&mut self, taken: Checkpoint, limit_used: u64) -> Result<Checkpoint> {
-        match self.recording_limit().max(self.timeline.head.limits.max_file_size) {
-            limit if limit == limit_used => Ok(self.timeline.head.checkpoint.unwrap_or(taken)),
-            limit => self.capture_with(limit, &[]),
-        }
+        self.capture_doubting(&[])
     }
 
     /// Nothing since the last checkpoint is certain to be the work of the `doubted` turns.
-    pub fn capture_with(&mut self, max_file_size: u64, doubted: &[u64]) -> Result<Checkpoint> {
+    pub fn capture_doubting(&mut self, doubted: &[u64]) -> Result<Checkpoint> {
+        self.capture_with(&self.scope(&Policy::default()), doubted)
+    }
+
+    /// What the settings, the open turns and `policy` need a checkpoint to hold.
+    pub fn scope(&self, policy: &Policy) -> Scope {
+        let of_open = self.timeline.open_turns().filter_map(|it| Some(&it.terms.as_ref()?.policy));
+        let policies = of_open.chain([&self.timeline.head.policy, policy]);
+        let watched = policies.flat_map(Policy::watched).cloned().collect();
+        Scope { max_file_size: self.recording_limit(), watched }
+    }
+
+    /// The checkpoint for a new turn under `policy`, given one just taken for those that were open.
+    pub fn baseline(
+        &mut self,
+        taken: Checkpoint,
+        used: &Scope,
+        policy: &Policy,
+    ) -> Result<Checkpoint> {
+        let mut scope = self.scope(policy);
+        scope.max_file_size = scope.max_file_size.max(self.timeline.head.limits.max_file_size);
+        if scope == *used {
+            return Ok(self.timeline.head.checkpoint.unwrap_or(taken));
+        }
+        self.capture_with(&scope, &[])
+    }
+
+    pub fn capture_with(&mut self, scope: &Scope, doubted: &[u64]) -> Result<Checkpoint> {
         let (project, previous) = (self.project, self.timeline.head.checkpoint);
         let mut open: Vec<Turn> = self.timeline.open_turns().cloned().collect();
         open.iter_mut().filter(|turn| doubted.contains(&turn.id)).for_each(|it| it.touched.clear());
 
-        let ckptignore = project.config_text(IGNORE_FILE).unwrap_or_else(|error| {
-            project.warn(format!("{error}; turns go on without it"));
-            String::new()
-        });
-        let rules = ScanRules { ckptignore, max_file_size };
-        let now = tree::scan(project, &mut self.objects, &rules, |objects, scanned| {
+        let now = tree::scan(project, &mut self.objects, scope, |objects, scanned| {
             let Some(previous) = previous.filter(|_| !open.is_empty()) else { return Ok(scanned) };
             let mut overlay = Overlay::new();
             for path in watched(objects, previous, scanned, &open) {
@@ -46,7 +61,7 @@ impl TurnStore<'_> {
                     State::Absent => State::Absent,
                     state if is_excluded(&state) => {
                         overlay.extend(unseen_arrivals(project, objects, previous, &path, &state));
-                        tree::probe(&project.dir, objects, &path, rules.max_file_size)?
+                        tree::probe(&project.dir, objects, &path, scope.max_file_size)?
                     }
                     _ => continue,
                 };
@@ -55,7 +70,9 @@ impl TurnStore<'_> {
             objects.amended(scanned, overlay)
         });
         let now = now.doing("capture it", project.root().display());
-        let now = now.map_err(|error| project.mention_store(error))?;
+        let scanned = now.map_err(|error| project.mention_store(error))?;
+        let now = scanned.checkpoint;
+        self.unseen = scanned.unseen;
 
         self.timeline.head.checkpoint = Some(now);
         if let Some(from) = previous.filter(|&previous| previous != now && !open.is_empty()) {
@@ -120,11 +137,12 @@ impl TurnStore<'_> {
         }
     }
 
-    /// Closes a turn at the checkpoint just taken.
+    /// Closes a turn at the checkpoint just taken, and audits it if it has terms.
     pub fn close(&mut self, id: u64, phase: Phase) {
         let Some(turn) = self.timeline.turns.get(&id) else { return };
         let turn = &Turn { phase, ..turn.clone() };
         let changed = turn.changed && self.changes(turn).map_or(true, |it| !it.edits.is_empty());
+        self.audit(turn);
         self.update_turn(id, |turn| {
             (turn.phase, turn.changed) = (phase, changed);
             turn.touched.clear();
@@ -151,7 +169,8 @@ impl TurnStore<'_> {
 
     pub fn close_idle_turns(&mut self) -> Result<()> {
         let now = clock::now().timestamp();
-        let idle = self.timeline.open_turns().filter(|turn| now - turn.active >= IDLE_SECONDS);
+        let is_idle = |turn: &&Turn| turn.run.is_none() && now - turn.active >= IDLE_SECONDS;
+        let idle = self.timeline.open_turns().filter(is_idle);
         let idle: Vec<_> = idle.map(|turn| (turn.id, turn.is_between_tools())).collect();
         if idle.is_empty() {
             return Ok(());
@@ -160,7 +179,7 @@ impl TurnStore<'_> {
         for (id, is_between_tools) in idle {
             if is_between_tools { self.interrupt(id)? } else { doubted.push(id) }
         }
-        self.capture_with(self.recording_limit(), &doubted)?;
+        self.capture_doubting(&doubted)?;
         doubted.iter().for_each(|&id| self.close(id, Phase::Interrupted));
         self.commit()
     }

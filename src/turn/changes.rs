@@ -18,6 +18,14 @@ pub struct Edit {
     pub unclear: bool,
 }
 
+impl Edit {
+    /// From the first of `edits` to the last.
+    pub fn spanning(edits: &[Self]) -> Option<Self> {
+        let (before, after) = (edits.first()?.before.clone(), edits.last()?.after.clone());
+        Some(Self { before, after, unclear: edits.iter().any(|edit| edit.unclear) })
+    }
+}
+
 #[derive(Default)]
 pub struct Changes {
     /// Oldest first. A path has several only where someone else changed it in between.

@@ -56,7 +56,8 @@ impl TurnStore<'_> {
             let (turns, files) = (reversal.turns.clone(), listed(&done, |_| false));
             let report = Reverted { id: Some(id), turns, files, ..Reverted::default() };
             // Another session's command is no repeat of this one.
-            self.resumed = (reversal.session == project.session).then_some((verb, report));
+            self.resumed =
+                (reversal.session.as_deref() == self.session()).then_some((verb, report));
         }
         self.conclude(reversal, &left)
     }
@@ -96,7 +97,7 @@ impl TurnStore<'_> {
             _ => text::count(files.len(), "file"),
         };
         let summary = format!("u{}: {}{}", reversal.id, reversal.verb, of_turns(&reversal.turns));
-        let row = LogRow::new("REWIND", file, &summary).at(reversal.time);
+        let row = LogRow::new(log::REWIND, file, &summary).at(reversal.time);
         let _buckets = self.project.hold_buckets();
         // An earlier attempt may have counted other files, so its row is known by the summary.
         let log = self.project.dir.reader(log::FILE);

@@ -34,6 +34,14 @@ impl Project {
         bookmark: Option<Bookmark>,
     ) -> Result<BTreeSet<RelPath>> {
         let mut store = TurnStore::create(self)?;
+        if let Some(turn) = store.joined_run() {
+            let taken_back = store.taken_back();
+            if store.timeline.turns.get(&turn).is_some_and(|turn| turn.origin.is_none()) {
+                store.set_origin(turn, host, bookmark);
+            }
+            store.update_turn(turn, |turn| turn.activity.prompted = true);
+            return store.commit().map(|()| taken_back);
+        }
         if options.key.is_some() && store.own_turns().any(|turn| turn.key == options.key) {
             return Ok(BTreeSet::new());
         }
@@ -83,7 +91,7 @@ impl Project {
             (None, Some(last)) => {
                 let turn = store.open_turn(store.own_session(), &unprompted(), last);
                 store.set_origin(turn, event.host, None);
-                store.capture_with(store.recording_limit(), &[turn]).map(|_| turn)?
+                store.capture_doubting(&[turn]).map(|_| turn)?
             }
             (None, None) => store.begin_hooked(event.host, &unprompted(), None)?,
         };
@@ -96,16 +104,21 @@ impl Project {
     }
 
     pub(crate) fn on_stop(&self) -> Result<()> {
-        let Some((mut store, turn)) = self.open_turn_if_any()? else { return Ok(()) };
+        let Some((mut store, turn)) = self.turn_to_end()? else { return Ok(()) };
         store.capture()?;
         store.close(turn, Phase::Done);
         store.finish(turn)
     }
 
     pub(crate) fn on_session_end(&self) -> Result<()> {
-        let Some((mut store, turn)) = self.open_turn_if_any()? else { return Ok(()) };
+        let Some((mut store, turn)) = self.turn_to_end()? else { return Ok(()) };
         store.interrupt(turn)?;
         store.finish(turn)
+    }
+
+    /// A run's turn outlasts the prompts and sessions in it.
+    fn turn_to_end(&self) -> Result<Option<(TurnStore<'_>, u64)>> {
+        Ok(self.open_turn_if_any()?.filter(|(store, _)| store.joined_run().is_none()))
     }
 }
 
@@ -129,14 +142,16 @@ impl Turn {
 
     /// Whether hooks drive it, and by their account no tool is at work.
     pub(super) fn is_between_tools(&self) -> bool {
-        self.origin.is_some() && self.activity.running.is_empty() && self.touched.is_empty()
+        let is_hooked = self.origin.is_some() && self.run.is_none();
+        is_hooked && self.activity.running.is_empty() && self.touched.is_empty()
     }
 }
 
 impl TurnStore<'_> {
     /// Newest first.
     fn own_turns(&self) -> impl Iterator<Item = &Turn> {
-        self.timeline.newest_first(Some(self.own_session()))
+        let session = self.own_session();
+        self.timeline.newest_first(None).filter(move |turn| turn.session == session)
     }
 
     fn has_seen(&self, event: &ToolEvent) -> bool {
@@ -157,7 +172,8 @@ impl TurnStore<'_> {
 
     pub(super) fn set_origin(&mut self, turn: u64, host: &str, bookmark: Option<Bookmark>) {
         let log_length = self.project.log_length();
-        let origin = Origin { host: host.to_owned(), bookmark, log_length };
+        let session = self.project.session.clone().filter(|_| self.enclosing_run.is_some());
+        let origin = Origin { host: host.to_owned(), bookmark, log_length, session };
         self.update_turn(turn, |turn| turn.origin = Some(origin));
     }
 
@@ -184,11 +200,10 @@ impl TurnStore<'_> {
     }
 
     /// Commits a turn that was just closed, and journals it.
-    fn finish(mut self, turn: u64) -> Result<()> {
+    pub(super) fn finish(mut self, turn: u64) -> Result<()> {
         self.commit_and_tidy()?;
         let project = self.project;
-        let is_due =
-            self.timeline.turns.get(&turn).is_some_and(|it| it.changed && it.limits.journal);
+        let is_due = self.timeline.turns.get(&turn).is_some_and(Turn::is_to_be_journalled);
         drop(self);
         if is_due { project.journal_turn(turn) } else { Ok(()) }
     }

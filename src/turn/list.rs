@@ -6,12 +6,15 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::changes::{Changes, Edit};
+use super::evidence::Diagnostic;
+use super::findings::FindingInfo;
 use super::store::TurnStore;
 use super::timeline::{Origin, Phase, Turn, TurnRef};
 use crate::clock;
 use crate::diff::{ChangeKind, Content, Detail, FileDiff, MAX_TEXT_SIZE, Side};
 use crate::disk::RelPath;
 use crate::error::{Context, Report, Result};
+use crate::process::Ending;
 use crate::project::Project;
 use crate::project::guard::Skip;
 use crate::tree::{Delta, Objects, State};
@@ -68,25 +71,29 @@ pub struct TurnInfo {
     pub damaged: bool,
     /// What it changed; for an open turn, so far.
     pub changes: Vec<PathChange>,
+    /// For a run that has ended.
+    #[serde(flatten)]
+    pub(crate) ending: Option<Ending>,
+    pub(crate) findings: Vec<FindingInfo>,
+    /// The saved diff of a run that did not succeed.
+    pub(crate) diagnostic: Option<String>,
+    /// Why there is none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) diagnostic_note: Option<String>,
 }
 
 impl Project {
     /// The retained turns of one session, or of all, newest first.
     pub fn turns(&self, session: Option<&str>) -> Result<Vec<TurnInfo>> {
-        self.newest_turns(session, usize::MAX)
+        TurnStore::open(self)?.map_or(Ok(Vec::new()), |mut it| it.newest_turns(session, usize::MAX))
     }
 
-    pub(crate) fn newest_turns(&self, session: Option<&str>, most: usize) -> Result<Vec<TurnInfo>> {
-        let Some(mut store) = TurnStore::open(self)? else { return Ok(Vec::new()) };
-        if store.timeline.newest_first(session).take(most).any(|turn| turn.phase == Phase::Open) {
-            store.capture().and_then(|_| store.commit())?;
-        }
-        Ok(store
-            .timeline
-            .newest_first(session)
-            .take(most)
-            .map(|turn| store.describe(turn))
-            .collect())
+    /// The newest turn, and the open findings of all.
+    pub(crate) fn turn_status(&self) -> Result<(Option<TurnInfo>, Vec<FindingInfo>)> {
+        let Some(mut store) = TurnStore::open(self)? else { return Ok(Default::default()) };
+        // What keeps a project from being captured is often what the finding is about.
+        let newest = store.newest_turns(None, 1).inspect_err(|error| self.warn(error.to_string()));
+        Ok((newest.unwrap_or_default().pop(), store.open_findings()))
     }
 
     /// A turn's changes to `paths`, or to all, with `context` unchanged lines around each.
@@ -124,7 +131,8 @@ impl Project {
     /// A turn's number, its session, and the hook that began it.
     pub(crate) fn origin_of(&self, turn: TurnRef) -> Result<(u64, String, Option<Origin>)> {
         let turn = TurnStore::open_existing(self)?.turn(turn)?;
-        Ok((turn.id, turn.session, turn.origin))
+        let session = turn.origin.as_ref().and_then(|origin| origin.session.clone());
+        Ok((turn.id, session.unwrap_or(turn.session), turn.origin))
     }
 
     /// The paths as written; with none, the root.
@@ -137,13 +145,19 @@ impl Project {
 }
 
 impl TurnStore<'_> {
+    fn newest_turns(&mut self, session: Option<&str>, most: usize) -> Result<Vec<TurnInfo>> {
+        if self.timeline.newest_first(session).take(most).any(|turn| turn.phase == Phase::Open) {
+            self.capture().and_then(|_| self.commit())?;
+        }
+        Ok(self.timeline.newest_first(session).take(most).map(|it| self.describe(it)).collect())
+    }
+
     /// From first to last, each regular file that `turn` certainly changed.
     pub fn file_changes(&self, turn: &Turn) -> Result<Vec<Delta>> {
         let is_file = |state: &State| matches!(state, State::Absent | State::File { .. });
         let whole = |(path, edits): (RelPath, Vec<Edit>)| {
-            let (before, after) = (edits.first()?.before.clone(), edits.last()?.after.clone());
-            let is_certain = !edits.iter().any(|edit| edit.unclear);
-            (is_certain && is_file(&before) && is_file(&after)).then_some(Delta {
+            let Edit { before, after, unclear } = Edit::spanning(&edits)?;
+            (!unclear && is_file(&before) && is_file(&after)).then_some(Delta {
                 path,
                 before,
                 after,
@@ -156,8 +170,8 @@ impl TurnStore<'_> {
         let changes = if turn.changed { self.changes(turn) } else { Ok(Changes::default()) };
         let changes = changes.inspect_err(|error| self.project.warn(error.to_string()));
         let describe = |(path, edits): (&RelPath, &[Edit])| {
-            let (before, after) = (edits.first()?.before.clone(), &edits.last()?.after);
-            let (kind, unclear) = (kind(&before, after), edits.iter().any(|edit| edit.unclear));
+            let Edit { before, after, unclear } = Edit::spanning(edits)?;
+            let kind = kind(&before, &after);
             let skipped = self.objects.unless_purged(before).skip();
             let skipped = skipped.or(after.skip().filter(|_| kind == ChangeKind::Added));
             Some(PathChange { path: path.clone(), kind, unclear, skipped })
@@ -177,6 +191,13 @@ impl TurnStore<'_> {
             steps: turn.steps,
             damaged: changes.is_err(),
             changes: changes.unwrap_or_default().worth_listing().filter_map(describe).collect(),
+            ending: turn.run.as_ref().and_then(|run| run.outcome).map(Ending::from),
+            findings: turn.findings.iter().map(|finding| finding.describe(turn.id)).collect(),
+            diagnostic: self.diagnostic_path(turn).map(|path| path.display().to_string()),
+            diagnostic_note: match turn.diagnostic() {
+                Some(Diagnostic::Missing(why)) => Some(why.clone()),
+                _ => None,
+            },
         }
     }
 }

@@ -5,9 +5,14 @@
 //! that a turn owns, so nothing else is touched. It is itself a pair of checkpoints, which is what
 //! makes it safe: whatever it replaces can be restored, and `redo` is the same plan run backwards.
 
+mod audit;
+mod auto_journal;
 mod back;
 mod capture;
 mod changes;
+mod diagnostics;
+mod evidence;
+mod findings;
 mod finish;
 mod fork;
 mod gaps;
@@ -16,28 +21,32 @@ mod hooked;
 mod journal;
 mod list;
 mod plan;
+mod presence;
 mod preview;
 mod purge;
 mod record;
 mod restore;
 mod retention;
 mod reversal;
+mod run;
 mod store;
 mod structure;
 mod timeline;
 mod verify;
 
 pub use back::UndoOptions;
+pub(crate) use findings::FindingInfo;
 pub use fork::Forked;
 pub(crate) use gaps::Gap;
 pub use gc::{GcOptions, GcReport, Orphan};
 pub(crate) use hooked::ToolEvent;
-pub(crate) use list::file_diff;
 pub use list::{PathChange, TurnInfo, TurnState};
+pub(crate) use presence::{Presence, VARIABLE as RUN_VARIABLE};
 pub(crate) use preview::Preview;
 pub use record::{BeginOptions, Touched, TurnMark};
 pub use restore::Moment;
 pub use reversal::{Action, LeftAlone, Reverted, RevertedFile};
+pub(crate) use run::{RunRecord, Start};
 pub(crate) use store::TurnStore;
 pub(crate) use timeline::Bookmark;
 pub use timeline::TurnRef;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io;
 
+use super::diagnostics;
 use super::store::{NAME, TurnStore};
 use crate::disk::RelPath;
 use crate::error::{Context, Result};
@@ -21,7 +22,13 @@ impl TurnStore<'_> {
     /// symlink put in a file's place never redirects a purge.
     pub fn purge(&mut self, named: &[Vec<RelPath>], dry_run: bool) -> Result<PurgedContent> {
         self.require_whole_timeline()?;
-        self.purge_content(named, dry_run).doing("purge it", NAME)
+        let purged = self.purge_content(named, dry_run).doing("purge it", NAME)?;
+        if !dry_run {
+            let paths: Vec<_> = named.iter().flatten().chain(&purged.shared).collect();
+            self.withdraw_diagnostics_of(&paths)?;
+            self.export_due(diagnostics::DEADLINE);
+        }
+        Ok(purged)
     }
 
     fn purge_content(

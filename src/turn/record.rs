@@ -12,6 +12,7 @@ use crate::disk::{RelPath, StoredPath};
 use crate::error::{Context, Error, ErrorCode, Report, Result};
 use crate::project::Project;
 use crate::project::guard::Skip;
+use crate::project::policy::Policy;
 use crate::tree::{self, Checkpoint, Overlay};
 
 const DEFAULT_SESSION: &str = "default";
@@ -27,6 +28,16 @@ pub struct BeginOptions {
     pub key: Option<String>,
 }
 
+impl BeginOptions {
+    pub(super) fn check(&self) -> Result<()> {
+        if self.label.chars().count() > MAX_LABEL_CHARS {
+            return Err(Error::usage(format!("the label is over {MAX_LABEL_CHARS} characters"))
+                .hint("shorten the text after -m"));
+        }
+        Ok(())
+    }
+}
+
 /// Where a turn has got to.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[non_exhaustive]
@@ -35,6 +46,9 @@ pub struct TurnMark {
     pub turn: u64,
     /// How many steps it has had.
     pub step: u32,
+    /// Whether it belongs to a `ckpt run`, which alone ends it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) in_run: bool,
 }
 
 /// A path that a turn has claimed.
@@ -50,11 +64,11 @@ pub struct Touched {
 impl Project {
     /// Takes a checkpoint and opens a turn, after ending the session's open one.
     pub fn begin_turn(&self, options: &BeginOptions) -> Result<TurnMark> {
-        if options.label.chars().count() > MAX_LABEL_CHARS {
-            return Err(Error::usage(format!("the label is over {MAX_LABEL_CHARS} characters"))
-                .hint("shorten the text after -m"));
-        }
+        options.check()?;
         let mut store = TurnStore::create(self)?;
+        if let Some(turn) = store.joined_run() {
+            return Ok(store.turn(TurnRef::Number(turn))?.mark());
+        }
         let session = store.own_session();
         if let Some(same) =
             store.timeline.turns.values().find(|it| it.key.is_some() && it.key == options.key)
@@ -70,7 +84,7 @@ impl Project {
         let earlier = store.own_open_turn();
         let turn = store.begin(options)?;
         if earlier.is_some() { store.commit_and_tidy() } else { store.commit() }?;
-        Ok(TurnMark { turn, step: 0 })
+        Ok(TurnMark { turn, step: 0, in_run: false })
     }
 
     /// Claims paths for the session's open turn until its next step, and saves those that its
@@ -94,9 +108,11 @@ impl Project {
     pub fn end_turn(&self) -> Result<Option<TurnMark>> {
         let Some((mut store, turn)) = self.open_turn_if_any()? else { return Ok(None) };
         let mark = store.turn(TurnRef::Number(turn))?.mark();
-        store.capture()?;
-        store.close(turn, Phase::Done);
-        store.commit_and_tidy()?;
+        if !mark.in_run {
+            store.capture()?;
+            store.close(turn, Phase::Done);
+            store.commit_and_tidy()?;
+        }
         Ok(Some(mark))
     }
 
@@ -141,19 +157,25 @@ impl Turn {
     }
 
     fn mark(&self) -> TurnMark {
-        TurnMark { turn: self.id, step: self.steps }
+        TurnMark { turn: self.id, step: self.steps, in_run: self.run.is_some() }
     }
 }
 
-impl<'a> TurnStore<'a> {
+impl TurnStore<'_> {
     /// Takes a checkpoint and opens a turn, after ending the session's open one.
     pub(super) fn begin(&mut self, options: &BeginOptions) -> Result<u64> {
-        let (limit, now) = (self.recording_limit(), self.capture()?);
+        let before = self.make_way(&Policy::default())?;
+        Ok(self.open_turn(self.own_session(), options, before))
+    }
+
+    /// Ends the session's open turn, and returns the checkpoint for a new one under `policy`.
+    pub(super) fn make_way(&mut self, policy: &Policy) -> Result<Checkpoint> {
+        let scope = self.scope(policy);
+        let now = self.capture_with(&scope, &[])?;
         if let Some(earlier) = self.own_open_turn() {
             self.close(earlier, Phase::Done);
         }
-        let now = self.baseline(now, limit)?;
-        Ok(self.open_turn(self.own_session(), options, now))
+        self.baseline(now, &scope, policy)
     }
 
     pub(super) fn touch(
@@ -204,22 +226,31 @@ impl<'a> TurnStore<'a> {
         Ok(report)
     }
 
-    pub(super) fn own_session(&self) -> &'a str {
-        self.session().unwrap_or(DEFAULT_SESSION)
+    pub(super) fn own_session(&self) -> String {
+        self.session().unwrap_or(DEFAULT_SESSION).to_owned()
     }
 
+    /// A run's turn is only its own command's, whoever else shares the session.
     pub(super) fn own_open_turn(&self) -> Option<u64> {
         let session = self.own_session();
-        self.timeline.open_turns().find(|turn| turn.session == session).map(|turn| turn.id)
+        let is_own = |turn: &&Turn| turn.run.is_none() && turn.session == session;
+        self.joined_run().or_else(|| Some(self.timeline.open_turns().find(is_own)?.id))
     }
 
-    pub fn open_turn(&mut self, session: &str, options: &BeginOptions, before: Checkpoint) -> u64 {
+    pub fn open_turn(
+        &mut self,
+        session: String,
+        options: &BeginOptions,
+        before: Checkpoint,
+    ) -> u64 {
+        let policy = Some(&self.timeline.head.policy).filter(|policy| !policy.is_empty());
+        let terms = policy.map(|policy| self.project.terms(policy.clone()));
         let (now, tick) = (clock::now().timestamp(), self.next_tick());
         self.timeline.head.last_turn += 1;
         let id = self.timeline.head.last_turn;
         self.record(Record::Turn(Turn {
             id,
-            session: session.to_owned(),
+            session,
             label: options.label.clone(),
             key: options.key.clone(),
             began: now,
@@ -236,6 +267,9 @@ impl<'a> TurnStore<'a> {
             pinned: false,
             origin: None,
             activity: Activity::default(),
+            terms,
+            run: None,
+            findings: Vec::new(),
         }));
         id
     }

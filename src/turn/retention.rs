@@ -38,6 +38,7 @@ impl TurnStore<'_> {
         self.require_whole_timeline()?;
         self.drop_expired(Occasion::Asked);
         self.collect(Occasion::Asked)?;
+        self.trim_diagnostics(self.timeline.head.limits.max_diagnostics_size)?;
         self.compact()
     }
 
@@ -82,7 +83,10 @@ impl TurnStore<'_> {
 
     fn is_protected(&self, turn: &Turn) -> bool {
         let mut unsettled = self.timeline.reversals.values().filter(|it| it.is_unsettled());
-        turn.phase == Phase::Open || turn.pinned || unsettled.any(|it| it.turns.contains(&turn.id))
+        turn.phase == Phase::Open
+            || turn.pinned
+            || turn.open_findings().next().is_some()
+            || unsettled.any(|it| it.turns.contains(&turn.id))
     }
 
     fn drop_expired(&mut self, occasion: Occasion) {

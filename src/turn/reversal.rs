@@ -232,7 +232,7 @@ impl TurnStore<'_> {
         let reversal = Reversal {
             id: self.timeline.head.last_reversal,
             verb,
-            session: self.project.session.clone(),
+            session: self.session().map(str::to_owned),
             time: clock::now().timestamp(),
             tick: self.next_tick(),
             from,
@@ -244,17 +244,19 @@ impl TurnStore<'_> {
             pending: Some(self.project.log_length()),
         };
         self.record(Record::Reversal(reversal.clone()));
+        let project = self.project;
         // The agent is still at work, and what it does next needs a turn of its own.
         for turn in open {
             if turn.is_paused() {
                 self.disown_since_last_step(turn.clone());
             }
-            let Turn { id, session, limits, origin, activity, .. } = turn;
+            let Turn { id, session, limits, origin, activity, terms, run, .. } = turn;
             self.close(id, Phase::Done);
             let label = format!("after the {verb} of turn {id}");
-            let next = self.open_turn(&session, &BeginOptions { label, key: None }, to);
+            let next = self.open_turn(session, &BeginOptions { label, key: None }, to);
             self.update_turn(next, |turn| {
-                (turn.limits, turn.activity.running) = (limits, activity.running)
+                (turn.limits, turn.activity.running) = (limits, activity.running);
+                (turn.terms, turn.run) = (terms.map(|it| project.terms(it.policy)), run);
             });
             if let Some(origin) = origin {
                 self.set_origin(next, &origin.host, None);

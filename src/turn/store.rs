@@ -5,8 +5,9 @@ use std::{io, mem};
 
 use super::journal::Journal;
 use super::reversal::Reverted;
+use super::run::EnclosingRun;
 use super::timeline::{Head, Record, Timeline, Turn, TurnRef, Verb};
-use crate::disk::{Dir, Lock, Staged};
+use crate::disk::{Dir, Lock, RelPath, Staged};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::format::{self, Format};
 use crate::project::{Project, root, stores};
@@ -24,6 +25,9 @@ pub struct TurnStore<'a> {
     pub timeline: Timeline,
     /// An interrupted step that was finished on the way in.
     pub resumed: Option<(Verb, Reverted)>,
+    pub enclosing_run: Option<EnclosingRun>,
+    /// What the last capture, and an audit after it, did not look into.
+    pub unseen: Vec<RelPath>,
     /// Applied to the timeline, and not yet in its file.
     uncommitted: Vec<Record>,
     committed_head: Head,
@@ -97,29 +101,52 @@ impl<'a> TurnStore<'a> {
                 project.command("verify")
             ));
         }
-        let (committed_head, resumed, uncommitted) = (timeline.head.clone(), None, Vec::new());
         let mut store = Self {
             project,
             dir,
             objects,
             journal,
+            committed_head: timeline.head.clone(),
             timeline,
-            resumed,
-            uncommitted,
-            committed_head,
+            resumed: None,
+            enclosing_run: None,
+            unseen: Vec::new(),
+            uncommitted: Vec::new(),
             _lock,
         };
-        match project.settings() {
-            Ok(settings) => store.timeline.head.limits = settings.into(),
-            Err(error) => project.warn(format!("{error}; turns use the last valid settings")),
-        }
+        store.take_up_settings();
         Ok(store)
     }
 
+    fn take_up_settings(&mut self) {
+        let head = &mut self.timeline.head;
+        match self.project.settings() {
+            Ok(settings) => (head.policy, head.limits) = (settings.run.policy(), settings.into()),
+            Err(error) => self.project.warn(format!("{error}; turns use the last valid settings")),
+        }
+    }
+
+    /// Does what killed commands left undone.
     fn catch_up(mut self) -> Result<Self> {
+        // This is their second chance. A log that stays unwritable must not slow every command.
+        if self.timeline.head.owed.is_some() {
+            self.write_owed_rows();
+            self.timeline.head.owed = None;
+            self.commit()?;
+        }
         self.resume()?;
+        self.catch_up_on_runs()?;
         self.close_idle_turns()?;
         Ok(self)
+    }
+
+    /// After a failure that may have left a pack half written.
+    pub fn forget_uncommitted(&mut self) -> Result<()> {
+        self.objects = Objects::open(&self.dir).storing(self.project)?;
+        (self.journal, self.timeline) = Journal::load(&self.dir).storing(self.project)?;
+        self.uncommitted.clear();
+        self.take_up_settings();
+        Ok(())
     }
 
     pub fn record(&mut self, record: Record) {
@@ -154,14 +181,26 @@ impl<'a> TurnStore<'a> {
         if records.is_empty() && self.timeline.head == self.committed_head {
             return Ok(());
         }
-        records.push(Record::Head(self.timeline.head.clone()));
-        self.journal.append(&records, durably || has_new_pack).storing(self.project)?;
-        self.committed_head = self.timeline.head.clone();
+        let head = &self.timeline.head;
+        let owes_rows = head.owed.is_some() && head.owed != self.committed_head.owed;
+        records.push(Record::Head(head.clone()));
+        let durably = durably || has_new_pack || owes_rows;
+        if let Err(error) = self.journal.append(&records, durably) {
+            records.pop();
+            self.uncommitted = records;
+            return Err(error).storing(self.project);
+        }
+        self.committed_head = head.clone();
+        if owes_rows && self.write_owed_rows() {
+            self.timeline.head.owed = None;
+            // If this line is lost, the next command finds the rows in the log.
+            let _ = self.append(false);
+        }
         Ok(())
     }
 
-    pub fn session(&self) -> Option<&'a str> {
-        self.project.session.as_deref()
+    pub fn session(&self) -> Option<&str> {
+        self.enclosing_run.as_ref().map(|run| &*run.session).or(self.project.session.as_deref())
     }
 
     pub fn turn(&self, which: TurnRef) -> Result<Turn> {

@@ -6,8 +6,10 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::evidence::{Finding, OwedRows, Run, Terms};
 use crate::disk::StoredPath;
 use crate::error::Error;
+use crate::project::policy::Policy;
 use crate::project::settings::Settings;
 use crate::tree::{Checkpoint, Id};
 
@@ -47,10 +49,16 @@ pub struct Limits {
     pub max_size: u64,
     #[serde(default)]
     pub journal: bool,
+    #[serde(default = "usual_diagnostics_size")]
+    pub max_diagnostics_size: u64,
+}
+
+fn usual_diagnostics_size() -> u64 {
+    Limits::default().max_diagnostics_size
 }
 
 impl From<Settings> for Limits {
-    fn from(Settings { max_file_size, turns, .. }: Settings) -> Self {
+    fn from(Settings { max_file_size, turns, run, .. }: Settings) -> Self {
         let (max_age, max_size) = (turns.max_age.0, turns.max_size.0);
         Self {
             max_file_size: max_file_size.0,
@@ -58,6 +66,7 @@ impl From<Settings> for Limits {
             max_age,
             max_size,
             journal: turns.journal,
+            max_diagnostics_size: run.max_diagnostics_size.0,
         }
     }
 }
@@ -69,6 +78,7 @@ impl Limits {
             keep: self.keep.max(other.keep),
             max_age: self.max_age.max(other.max_age),
             max_size: self.max_size.max(other.max_size),
+            max_diagnostics_size: self.max_diagnostics_size.max(other.max_diagnostics_size),
             ..self
         }
     }
@@ -88,8 +98,12 @@ pub struct Head {
     pub tick: u64,
     pub last_turn: u64,
     pub last_reversal: u64,
-    /// The last valid ones.
+    /// The last valid ones, like `policy`.
     pub limits: Limits,
+    #[serde(default, skip_serializing_if = "Policy::is_empty")]
+    pub policy: Policy,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owed: Option<OwedRows>,
     #[serde(default)]
     pub upkeep: Upkeep,
 }
@@ -138,6 +152,12 @@ pub struct Turn {
     pub origin: Option<Origin>,
     #[serde(default, skip_serializing_if = "Activity::is_none")]
     pub activity: Activity,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub terms: Option<Terms>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<Run>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
 }
 
 /// What hooks have reported of a turn.
@@ -164,6 +184,9 @@ pub struct Origin {
     pub bookmark: Option<Bookmark>,
     /// How long the log was. Rows past that are the turn's own snaps.
     pub log_length: u64,
+    /// The host's own session, where the turn is a run's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
 }
 
 /// Where a host's transcript ended.

@@ -1,5 +1,7 @@
 //! Checking the turn store, and mending it.
 
+use super::diagnostics;
+use super::evidence::Diagnostic;
 use super::store::{self, FORMAT, NAME, TurnStore};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::format::{self, Format};
@@ -16,12 +18,14 @@ impl TurnStore<'_> {
     pub fn verify(&mut self, repair: bool) -> Result<Checked> {
         let packs = self.objects.check_packs();
         let bad_format = format::check(&self.dir, NAME, FORMAT)? != Format::Current;
+        let lost = self.lost_diagnostics();
         let lines = self.journal.damaged.iter();
         let faults: Vec<_> = (bad_format.then(|| "the format file is damaged".to_owned()))
             .into_iter()
             .chain(lines.map(|line| format!("line {line} of the timeline is damaged")))
             .chain(packs.damaged.iter().map(|name| format!("packs/{name} is damaged")))
             .chain(packs.missing.iter().map(|name| format!("packs/{name} is missing")))
+            .chain(lost.iter().map(|turn| format!("diagnostics/{turn}.diff is missing")))
             .collect();
 
         let mut audit = Audit::new(&self.objects, &packs.intact);
@@ -61,6 +65,10 @@ impl TurnStore<'_> {
         if !self.journal.damaged.is_empty() {
             self.compact()?;
         }
+        for id in lost {
+            self.update_run(id, |run| run.diagnostic = Some(Diagnostic::Due));
+        }
+        self.export_due(diagnostics::DEADLINE);
         Ok(Checked { repaired: faults, ..checked })
     }
 }

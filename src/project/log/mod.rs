@@ -1,18 +1,26 @@
 //! `REVISION_LOG.md`: only ever appended to, and only ever read from its end.
 
 mod cell;
+mod mark;
 mod row;
 
 use std::io::{self, Write};
 
 use bstr::ByteSlice;
-pub use row::LogRow;
+pub use mark::LogMark;
+pub use row::{LogRow, NONE};
 
 use super::Project;
 use crate::disk::Reader;
 use crate::error::{Context, Error, Result};
 
 pub const FILE: &str = "REVISION_LOG.md";
+
+pub const REWIND: &str = "REWIND";
+pub const FINDING: &str = "FINDING";
+pub const ACK: &str = "ACK";
+/// The kinds of row that say nothing of a bucket.
+pub const OF_TURNS: [&str; 3] = [REWIND, FINDING, ACK];
 
 const TITLE: &str = "# Revision log";
 const MAX_SUMMARY_CHARS: usize = 2000;

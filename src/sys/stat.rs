@@ -1,8 +1,6 @@
 //! What stands at a name.
 
-use std::{fmt, io};
-
-use crate::text;
+use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -36,28 +34,3 @@ pub struct Stat {
     pub inode: u64,
     pub owner: (u32, u32),
 }
-
-/// Something of the wrong kind stands in the way. It travels inside an [`io::Error`].
-#[derive(Debug)]
-pub struct Obstacle {
-    name: String,
-    pub kind: Kind,
-}
-
-impl Obstacle {
-    pub fn error(name: &[u8], kind: Kind) -> io::Error {
-        io::Error::other(Self { name: text::from_bytes(name), kind })
-    }
-
-    pub fn behind(error: &io::Error) -> Option<&Self> {
-        error.get_ref()?.downcast_ref()
-    }
-}
-
-impl fmt::Display for Obstacle {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "`{}` is {}", self.name, self.kind)
-    }
-}
-
-impl std::error::Error for Obstacle {}

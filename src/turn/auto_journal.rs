@@ -3,6 +3,9 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
+use super::list::file_diff;
+use super::store::TurnStore;
+use super::timeline::{Phase, Turn, TurnRef};
 use crate::bucket::{Impact, PastEdit, PastFile};
 use crate::diff::{Detail, FileDiff};
 use crate::disk::RelPath;
@@ -11,26 +14,33 @@ use crate::project::Project;
 use crate::project::log::{self, LogRow};
 use crate::text::count;
 use crate::tree::{Delta, State};
-use crate::turn::{TurnRef, TurnStore, file_diff};
 
 /// A turn that changes more is a generator's or a formatter's work, and gets one row.
 const MAX_FILES: usize = 50;
 /// The agent waits for its hook, so the files that are left after this long get line counts.
 const PARSING_TIME: Duration = Duration::from_secs(2);
 
+impl Turn {
+    pub(super) fn is_to_be_journalled(&self) -> bool {
+        self.origin.is_some() && self.phase != Phase::Open && self.changed && self.limits.journal
+    }
+}
+
 impl Project {
     /// Journals the files that an ended turn changed and no snap of it covers. Repeating it adds
     /// nothing, because a file's own row covers it.
-    pub(crate) fn journal_turn(&self, number: u64) -> Result<()> {
+    pub(super) fn journal_turn(&self, number: u64) -> Result<()> {
         let store = TurnStore::open_existing(self)?;
         let turn = store.turn(TurnRef::Number(number))?;
-        let Some(origin) = turn.origin.as_ref().filter(|_| turn.changed && turn.limits.journal)
-        else {
+        let Some(origin) = turn.origin.as_ref().filter(|_| turn.is_to_be_journalled()) else {
             return Ok(());
         };
         let rows = self.rows_since(origin.log_length).doing("read it", log::FILE)?;
-        let covered: HashSet<_> =
-            rows.iter().filter(|row| row.impact != "REWIND").map(|row| &row.file).collect();
+        let covered: HashSet<_> = rows
+            .iter()
+            .filter(|row| !log::OF_TURNS.contains(&&*row.impact))
+            .map(|row| &row.file)
+            .collect();
         let mut deltas = store.file_changes(&turn)?;
         deltas.retain(|delta| !covered.contains(&delta.path.to_string()));
 

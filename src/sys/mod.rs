@@ -1,7 +1,10 @@
 //! Everything that differs between operating systems.
 
+mod stat;
 #[cfg(unix)]
 mod unix;
+
+pub use stat::{Kind, Stat};
 #[cfg(unix)]
 pub use unix::*;
 
@@ -17,4 +20,11 @@ pub enum Access {
     Append,
     /// Must not exist yet; only its owner can read it.
     CreatePrivate,
+}
+
+/// How a child process ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
 }

@@ -1,4 +1,4 @@
-//! Unix: every call is relative to an open folder, so a path is never resolved twice.
+//! Every call is relative to an open folder, so a path is never resolved twice.
 
 use std::fs::{File, Permissions};
 use std::io;
@@ -8,8 +8,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
 
-use super::Access;
-use crate::disk::{Kind, Stat};
+use crate::sys::{Access, Kind, Stat};
 
 pub const NOT_IN_NAMES: &[u8] = b"/\0";
 

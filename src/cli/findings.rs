@@ -1,0 +1,35 @@
+use serde_json::json;
+
+use super::ui::Ui;
+use crate::error::Result;
+use crate::project::Project;
+use crate::turn::FindingInfo;
+
+/// Where findings are not what was asked for.
+const MOST_SHOWN: usize = 20;
+
+/// List what audits found and nobody has acknowledged
+///
+/// Exits with 5 if there is anything.
+#[derive(clap::Args)]
+pub struct Args {}
+
+impl Args {
+    pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
+        let findings = project.open_findings()?;
+        ui.json(&json!({ "findings": findings }));
+        findings.iter().for_each(|finding| ui.line(finding));
+        if !findings.is_empty() {
+            return Err(project.needs_human(findings.len()));
+        }
+        ui.line("no findings");
+        Ok(())
+    }
+}
+
+pub fn print_some(ui: &mut Ui, findings: &[FindingInfo]) {
+    findings.iter().take(MOST_SHOWN).for_each(|finding| ui.line(format!("finding: {finding}")));
+    if findings.len() > MOST_SHOWN {
+        ui.line(format!("and {} more", findings.len() - MOST_SHOWN));
+    }
+}

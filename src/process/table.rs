@@ -1,0 +1,79 @@
+//! The system's processes, and who started whom.
+
+use std::iter;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use sysinfo::{
+    Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind,
+};
+
+/// Ids are reused, so the parents in a table that took time to read can form a circle.
+const MAX_GENERATIONS: usize = 4096;
+
+/// Empty on a system that does not list its processes.
+pub struct Table(Option<System>);
+
+impl Table {
+    pub fn new() -> Self {
+        Self(System::new().ok())
+    }
+
+    pub(super) fn all() -> Self {
+        let mut table = Self::new();
+        // Linux hands orphans to the supervisor. Elsewhere only their environment gives them away.
+        let environment =
+            if cfg!(target_os = "linux") { UpdateKind::Never } else { UpdateKind::Always };
+        let details = bare().with_environ(environment);
+        if let Some(system) = &mut table.0 {
+            system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+        }
+        table
+    }
+
+    /// The living descendants of this process, and whatever else has `mark` in its environment.
+    pub(super) fn offspring(&self, mark: Option<&str>) -> Vec<&Process> {
+        let own = Pid::from_u32(std::process::id());
+        let Some(system) = &self.0 else { return Vec::new() };
+        let is_offspring = |process: &&Process| {
+            let elders = iter::successors(Some(*process), |child| {
+                system.process(child.parent()?).filter(|it| it.start_time() <= child.start_time())
+            });
+            elders.skip(1).take(MAX_GENERATIONS).any(|elder| elder.pid() == own)
+                || mark.is_some_and(|mark| process.environ().iter().any(|it| it == mark))
+        };
+        system.processes().values().filter(|it| is_alive(it)).filter(is_offspring).collect()
+    }
+
+    /// Whether the process that had `id` at `time`, in seconds since the epoch, still runs.
+    pub fn still_runs(&mut self, id: u32, time: u64) -> bool {
+        // Start times are derived from the time of boot, which is only known to a second.
+        self.look_up(Pid::from_u32(id))
+            .is_some_and(|it| is_alive(it) && it.start_time() <= time + 2)
+    }
+
+    /// The ids of this process's parent, its parent, and so on.
+    pub fn ancestors(&mut self) -> Vec<u32> {
+        let own = Pid::from_u32(std::process::id());
+        let line = iter::successors(Some(own), |&id| self.look_up(id)?.parent());
+        line.skip(1).take(MAX_GENERATIONS).map(Pid::as_u32).collect()
+    }
+
+    fn look_up(&mut self, id: Pid) -> Option<&Process> {
+        let system = self.0.as_mut()?;
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), true, bare());
+        system.process(id)
+    }
+}
+
+/// By the clock that start times are on.
+pub fn seconds_now() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
+}
+
+fn bare() -> ProcessRefreshKind {
+    ProcessRefreshKind::nothing().without_tasks()
+}
+
+fn is_alive(process: &Process) -> bool {
+    !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead)
+}

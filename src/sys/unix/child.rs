@@ -1,0 +1,119 @@
+//! A child that shares this process's terminal and process group, as if it had been run directly.
+
+use std::fs::File;
+use std::process::Command;
+use std::sync::mpsc::{self, Receiver};
+use std::time::Instant;
+use std::{io, mem, ptr, thread};
+
+use rustix::io::FdFlags;
+use rustix::process::{self, Pid, Signal, WaitOptions};
+use rustix::termios::{self, OptionalActions, Termios};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+use signal_hook::iterator::SignalsInfo;
+use signal_hook::iterator::exfiltrator::WithOrigin;
+use signal_hook::low_level::siginfo::Origin;
+
+use crate::sys::Exit;
+
+const STOPS: [i32; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
+
+pub struct Child {
+    pid: Pid,
+    signals: Receiver<Origin>,
+    terminal: Option<Termios>,
+    exit: Option<Exit>,
+    /// Whether someone has asked this process to stop.
+    pub was_stopped: bool,
+}
+
+impl Child {
+    /// From here on no signal that can be caught ends this process, so it can finish its records.
+    pub fn spawn(command: &mut Command) -> io::Result<Self> {
+        // Catching an ignored signal would hand the child the default, and defeat `nohup`.
+        let relayed = STOPS.into_iter().chain([SIGUSR1, SIGUSR2]).filter(|&it| !is_ignored(it));
+        let mut caught = SignalsInfo::<WithOrigin>::new(relayed.chain([SIGCHLD]))?;
+        let (sender, signals) = mpsc::channel();
+        thread::Builder::new()
+            .spawn(move || caught.forever().for_each(|signal| drop(sender.send(signal))))?;
+        // What the child starts and abandons stays below this process, where it can be found.
+        #[cfg(target_os = "linux")]
+        let _ = process::set_child_subreaper(Some(process::getpid()));
+        let terminal = termios::tcgetattr(io::stdin()).ok();
+        let pid = Pid::from_child(&command.spawn()?);
+        Ok(Self { pid, signals, terminal, exit: None, was_stopped: false })
+    }
+
+    pub fn id(&self) -> u32 {
+        self.pid.as_raw_pid().unsigned_abs()
+    }
+
+    /// Passes signals on until the child ends. `None` if `deadline` comes first.
+    pub fn wait(&mut self, deadline: Option<Instant>) -> Option<Exit> {
+        loop {
+            self.has_offspring();
+            if self.exit.is_some() {
+                self.was_stopped |= self.signals.try_iter().any(|it| STOPS.contains(&it.signal));
+                return self.exit;
+            }
+            let signal = match deadline {
+                Some(at) => {
+                    self.signals.recv_timeout(at.checked_duration_since(Instant::now())?).ok()
+                }
+                None => self.signals.recv().ok(),
+            };
+            self.relay(&signal?);
+        }
+    }
+
+    fn relay(&mut self, origin: &Origin) {
+        self.was_stopped |= STOPS.contains(&origin.signal);
+        // The terminal sends Ctrl-C to the whole group, and to many agents a second means "quit".
+        let has_it = matches!(origin.signal, SIGINT | SIGQUIT)
+            && origin.process.is_none_or(|sender| sender.pid == 0);
+        if let Some(signal) = Signal::from_named_raw(origin.signal)
+            && signal != Signal::CHILD
+            && !has_it
+        {
+            let _ = process::kill_process(self.pid, signal);
+        }
+    }
+
+    /// Collects the children that have ended, and says whether any is left.
+    pub fn has_offspring(&mut self) -> bool {
+        loop {
+            match process::wait(WaitOptions::NOHANG) {
+                Ok(Some((pid, status))) if pid == self.pid => {
+                    let signal = status.terminating_signal().map(Exit::Signal);
+                    self.exit = signal.or(status.exit_status().map(Exit::Code));
+                }
+                Ok(Some(_)) => {}
+                left => return left.is_ok(),
+            }
+        }
+    }
+
+    /// A full-screen program that is killed leaves the terminal raw.
+    pub fn restore_terminal(&self) {
+        // From the background, the attempt would suspend this process.
+        let is_ours = termios::tcgetpgrp(io::stdin()).is_ok_and(|it| it == process::getpgrp());
+        if let Some(modes) = self.terminal.as_ref().filter(|_| is_ours) {
+            let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, modes);
+        }
+    }
+}
+
+/// Lets children inherit `file`, and with it its lock.
+pub fn bequeath(file: &File) -> io::Result<()> {
+    Ok(rustix::io::fcntl_setfd(file, FdFlags::empty())?)
+}
+
+#[allow(unsafe_code, reason = "no safe call reads a signal's disposition")]
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: all zeroes is a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        libc::sigaction(signal, ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
+}

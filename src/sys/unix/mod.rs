@@ -1,0 +1,7 @@
+//! Linux, macOS and the other Unix systems.
+
+mod child;
+mod files;
+
+pub use child::{Child, bequeath};
+pub use files::*;
