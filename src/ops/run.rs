@@ -20,6 +20,7 @@ pub struct RunOptions {
     pub label: String,
 }
 
+#[allow(clippy::large_enum_variant, reason = "there is one in a process")]
 pub enum Ran {
     /// The command was not started, and there is no turn.
     NeedsHuman(Vec<FindingInfo>),

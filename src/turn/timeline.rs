@@ -270,6 +270,7 @@ impl Reversal {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "records are few, and are applied at once")]
 pub enum Record {
     Head(Head),
     Turn(Turn),
