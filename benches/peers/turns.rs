@@ -1,7 +1,7 @@
 //! Checkpoints and undo, on the Linux kernel's source.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{env, fs};
 
@@ -50,6 +50,7 @@ fn run(folders: &[&str], first_rounds: usize) {
     later_checkpoints(&project);
     undo(&project);
     touch(&project);
+    guarded_run(&project);
     let files = project.git("ls-files").output().unwrap().stdout;
     println!("\nThe tree has {} files.", files.iter().filter(|&&byte| byte == b'\n').count());
 }
@@ -175,4 +176,20 @@ fn touch(project: &Workspace) {
         ],
     );
     print_times("turn touch", touch, "snap", snap, Target::CostsAtMost(2.0));
+}
+
+fn guarded_run(project: &Workspace) {
+    time([project.ckpt("turn end")]);
+    let run = || {
+        let mut run = project.ckpt("run --");
+        run.arg(installed("true").unwrap()).stderr(Stdio::null());
+        run
+    };
+    let [run, checkpoints] = race(
+        ROUNDS,
+        [&mut |_| time([run()]), &mut |_| {
+            time(["turn begin", "turn end"].map(|it| project.ckpt(it)))
+        }],
+    );
+    print_times("run -- true", run, "two checkpoints", checkpoints, Target::AddsAtMost(5.0));
 }
