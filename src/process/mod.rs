@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 use std::{fmt, io, thread};
 
 use serde::{Deserialize, Serialize};
-use sysinfo::Signal;
+use sysinfo::{Process, Signal};
 
 use crate::sys::{Child, Exit};
+use table::Identity;
 pub use table::{Table, seconds_now};
 
 /// Between asking a process to end and making it.
@@ -100,6 +101,8 @@ pub struct Supervised {
     child: Child,
     /// A `NAME=value` in its environment that nothing else has.
     mark: Option<String>,
+    /// Descendants from before the command, such as the reader of a shell's `2> >(tee log)`.
+    bystanders: Vec<Identity>,
 }
 
 pub struct Ended {
@@ -110,8 +113,11 @@ pub struct Ended {
 
 impl Supervised {
     pub fn start(mut command: Command, mark: Option<(&str, &str)>) -> io::Result<Self> {
+        let table = Child::any_exists().then(Table::all);
+        let bystanders = table.iter().flat_map(|it| it.offspring(None, &[])).map(Identity::of);
         let child = Child::spawn(command.envs(mark))?;
-        Ok(Self { child, mark: mark.map(|(name, value)| format!("{name}={value}")) })
+        let mark = mark.map(|(name, value)| format!("{name}={value}"));
+        Ok(Self { child, mark, bystanders: bystanders.collect() })
     }
 
     pub fn id(&self) -> u32 {
@@ -128,11 +134,22 @@ impl Supervised {
         };
         let is_cut_short =
             outcome == Outcome::TimedOut || self.child.was_stopped && !outcome.is_success();
-        let has_survivors = if is_cut_short { !self.end_all() } else { self.child.has_offspring() };
+        let has_survivors = if is_cut_short { !self.end_all() } else { self.has_offspring() };
         if !matches!(outcome, Outcome::Exited(_)) {
             self.child.restore_terminal();
         }
         Ended { outcome, has_survivors }
+    }
+
+    /// A process can fork and end between two lines of the table, so the kernel's word is better.
+    /// But that counts bystanders too.
+    fn has_offspring(&mut self) -> bool {
+        self.child.has_offspring()
+            && (self.bystanders.is_empty() || !self.offspring(&Table::all()).is_empty())
+    }
+
+    fn offspring<'a>(&self, table: &'a Table) -> Vec<&'a Process> {
+        table.offspring(self.mark.as_deref(), &self.bystanders)
     }
 
     /// Says whether that worked.
@@ -140,9 +157,8 @@ impl Supervised {
         let (started, mut asked) = (Instant::now(), Vec::new());
         while started.elapsed() < PATIENCE {
             let table = Table::all();
-            let left = table.offspring(self.mark.as_deref());
-            // A process can fork and end between two lines of the table, so that is no proof alone.
-            if !self.child.has_offspring() && left.is_empty() {
+            let left = self.offspring(&table);
+            if left.is_empty() && !self.has_offspring() {
                 return true;
             }
             for process in left {

@@ -10,6 +10,16 @@ use sysinfo::{
 /// Ids are reused, so the parents in a table that took time to read can form a circle.
 const MAX_GENERATIONS: usize = 4096;
 
+/// An id, with the start time that tells one holder of it from the next.
+#[derive(PartialEq, Eq)]
+pub(super) struct Identity(Pid, u64);
+
+impl Identity {
+    pub(super) fn of(process: &Process) -> Self {
+        Self(process.pid(), process.start_time())
+    }
+}
+
 /// Empty on a system that does not list its processes.
 pub struct Table(Option<System>);
 
@@ -31,13 +41,15 @@ impl Table {
     }
 
     /// The living descendants of this process, and whatever else has `mark` in its environment.
-    pub(super) fn offspring(&self, mark: Option<&str>) -> Vec<&Process> {
+    /// Descent through one of `except` does not count.
+    pub(super) fn offspring(&self, mark: Option<&str>, except: &[Identity]) -> Vec<&Process> {
         let own = Pid::from_u32(std::process::id());
         let Some(system) = &self.0 else { return Vec::new() };
         let is_offspring = |process: &&Process| {
             let elders = iter::successors(Some(*process), |child| {
                 system.process(child.parent()?).filter(|it| it.start_time() <= child.start_time())
             });
+            let elders = elders.take_while(|elder| !except.contains(&Identity::of(elder)));
             elders.skip(1).take(MAX_GENERATIONS).any(|elder| elder.pid() == own)
                 || mark.is_some_and(|mark| process.environ().iter().any(|it| it == mark))
         };

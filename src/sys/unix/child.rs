@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Instant;
 use std::{io, mem, ptr, thread};
 
-use rustix::io::FdFlags;
+use rustix::io::{Errno, FdFlags};
 use rustix::process::{self, Pid, Signal, WaitOptions};
 use rustix::termios::{self, OptionalActions, Termios};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
@@ -39,9 +39,15 @@ impl Child {
         // What the child starts and abandons stays below this process, where it can be found.
         #[cfg(target_os = "linux")]
         let _ = process::set_child_subreaper(Some(process::getpid()));
-        let terminal = termios::tcgetattr(io::stdin()).ok();
+        // In the background, the modes are some other program's.
+        let terminal = termios::tcgetattr(io::stdin()).ok().filter(|_| is_in_foreground());
         let pid = Pid::from_child(&command.spawn()?);
         Ok(Self { pid, signals, terminal, exit: None, was_stopped: false })
+    }
+
+    /// Whether this process has a child, which it may have inherited across `exec`.
+    pub fn any_exists() -> bool {
+        process::wait(WaitOptions::NOHANG).is_ok()
     }
 
     pub fn id(&self) -> u32 {
@@ -82,7 +88,13 @@ impl Child {
     /// Collects the children that have ended, and says whether any is left.
     pub fn has_offspring(&mut self) -> bool {
         loop {
-            match process::wait(WaitOptions::NOHANG) {
+            match process::wait(WaitOptions::NOHANG | WaitOptions::UNTRACED) {
+                // A full-screen program answers Ctrl-Z by stopping itself, where no shell sees it.
+                Ok(Some((pid, status))) if status.stopped() => {
+                    if pid == self.pid && is_in_foreground() {
+                        let _ = process::kill_current_process_group(Signal::TSTP);
+                    }
+                }
                 Ok(Some((pid, status))) if pid == self.pid => {
                     let signal = status.terminating_signal().map(Exit::Signal);
                     self.exit = signal.or(status.exit_status().map(Exit::Code));
@@ -95,12 +107,28 @@ impl Child {
 
     /// A full-screen program that is killed leaves the terminal raw.
     pub fn restore_terminal(&self) {
+        let Some(modes) = &self.terminal else { return };
+        // A shell that is killed leaves it to one of its jobs, too.
+        let is_gone = |group| process::test_kill_process_group(group) == Err(Errno::SRCH);
+        if termios::tcgetpgrp(io::stdin()).is_ok_and(is_gone) {
+            take_foreground();
+        }
         // From the background, the attempt would suspend this process.
-        let is_ours = termios::tcgetpgrp(io::stdin()).is_ok_and(|it| it == process::getpgrp());
-        if let Some(modes) = self.terminal.as_ref().filter(|_| is_ours) {
+        if is_in_foreground() {
             let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, modes);
         }
     }
+}
+
+fn is_in_foreground() -> bool {
+    termios::tcgetpgrp(io::stdin()).is_ok_and(|group| group == process::getpgrp())
+}
+
+#[allow(unsafe_code, reason = "no safe call ignores a signal")]
+fn take_foreground() {
+    // SAFETY: ignoring a signal installs no handler. This one would suspend the process for asking.
+    unsafe { libc::signal(libc::SIGTTOU, libc::SIG_IGN) };
+    let _ = termios::tcsetpgrp(io::stdin(), process::getpgrp());
 }
 
 /// Lets children inherit `file`, and with it its lock.
