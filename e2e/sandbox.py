@@ -58,6 +58,7 @@ class Sandbox:
         self.client = client(self.home, self.project)
         self.session: str | None = None
         self.cwd = self.project
+        self.launcher: list[str] = []
         self.env = {
             "PATH": f"{self.bin}:{SYSTEM_PATH}",
             "HOME": str(self.home),
@@ -118,7 +119,8 @@ class Sandbox:
         model = self.client.model
         model.scripts[script] = [call for group in calls for call in group]
         earlier = len(model.requests)
-        output = self.run(self.program, *self.client.headless(arguments, prompt(script)))
+        headless = self.client.headless(arguments, prompt(script))
+        output = self.run(*self.launcher, self.program, *headless)
         expect(f"finished-{script}" in output, f"the client stopped early: {output}")
         session = re.search(r'"(?:session_id|thread_id|sessionID)":\s*"([^"]+)"', output)
         self.session = session[1] if session else None

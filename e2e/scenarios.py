@@ -83,6 +83,26 @@ def the_model_is_told_of_an_undo_once(box: Sandbox) -> None:
     expect_history(box.client.model.requests[-1], "one", "two")
 
 
+def a_guarded_run_is_one_turn(box: Sandbox) -> None:
+    agent = box.client
+    box.init()
+    # OpenCode writes an ignore file beside its plugins when it first starts.
+    allowed = ["--allow", "*.txt", "--allow", ".opencode/.gitignore"]
+    box.launcher = ["ckpt", "run", *allowed, "-m", prompt("guarded"), "--"]
+    box.ask(
+        "one",
+        agent.create("new.txt", "hello\n"),
+        agent.edit("keep.txt", "alpha", "beta"),
+        agent.shell("echo more >> new.txt && rm gone.txt"),
+    )
+    box.expect_files(AFTER_TWO)
+    expect_turns(box, "guarded")
+    turn = box.ckpt("turns")["turns"][0]
+    expect(turn["steps"] > 0, f"no hook reported to the run's turn: {turn}")
+    box.ckpt("undo")
+    box.expect_files(ORIGINAL)
+
+
 def transcripts(box: Sandbox) -> dict[Path, bytes]:
     """The files in which the client keeps the current conversation."""
     short_id = (box.session or "")[:8]
@@ -163,6 +183,7 @@ def scenarios_for(client: type[Client]) -> list[Scenario]:
         turns_are_journaled_undone_and_redone,
         a_failing_command_and_a_subagent_are_undone,
         the_model_is_told_of_an_undo_once,
+        a_guarded_run_is_one_turn,
         *(conversations if client.rewinds_conversations else []),
         the_agent_snaps_and_rolls_back_over_mcp,
         the_agent_carries_on_without_ckpt,
