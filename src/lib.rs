@@ -44,13 +44,12 @@ mod tree;
 mod turn;
 
 pub use bucket::{
-    AmendOptions, Amended, DiffOptions, FileState, FileStatus, FileVersion, History, Impact,
-    Purged, Revision, RollbackOptions, RolledBack, SnapOptions, SnapOutcome, SnapReport, Snapped,
-    Version,
+    AmendOptions, Amended, DiffOptions, FileState, FileStatus, FileVersion, History, Purged,
+    Revision, RollbackOptions, RolledBack, SnapOptions, SnapOutcome, SnapReport, Snapped, Version,
 };
 #[doc(hidden)]
 pub use cli::main as run_command_line;
-pub use diff::{ChangeKind, FileDiff};
+pub use diff::{ChangeKind, FileDiff, Impact};
 pub use disk::RelPath;
 pub use error::{Error, ErrorCode, Report, Result};
 pub use ops::{PurgeOptions, PurgeReport, Status, Verification, VerifyOptions};

@@ -1,6 +1,5 @@
 //! Whether a project is protected, and what to do where it is not.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
@@ -10,9 +9,8 @@ use serde::{Serialize, Serializer};
 use super::install::{self, Agent, Hooked, Scope};
 use crate::clock;
 use crate::disk::{Dir, Kind, RelPath, Staged};
-use crate::error::{Context, Error, Result};
-use crate::project::gitignore::{self, Rules, Stack};
-use crate::project::guard::{CACHE_TAG, Candidate, Guards, IGNORE_FILE, Skip};
+use crate::error::{Error, Result};
+use crate::project::guard::{Guards, IGNORE_FILE, Skip};
 use crate::project::settings::Settings;
 use crate::project::{Project, root, stores};
 use crate::text::count;
@@ -226,6 +224,7 @@ impl Doctor<'_> {
         (latest.collect(), total)
     }
 
+    /// What a checkpoint would leave out now. Unlike a scan, this reads no content and needs no store.
     fn not_covered(&mut self) -> Vec<Uncovered> {
         let project = self.project;
         let settings: Settings = self.check("bad_settings", project.settings()).unwrap_or_default();
@@ -233,15 +232,37 @@ impl Doctor<'_> {
         if root::is_too_wide(project.root()) {
             return Vec::new();
         }
-        let mut survey = Survey {
-            project,
-            guards: Guards::new(&settings, &rules.unwrap_or_default()),
-            max_file_size: settings.max_file_size.0,
-            found: BTreeMap::new(),
+        let guards = Guards::new(&settings, &rules.unwrap_or_default());
+        let walk = project.walk(&guards, Guards::exclusion_from_turns, &RelPath::ROOT);
+        let mut left_out = walk.skipped;
+        left_out.retain(|(.., why)| *why != Skip::Symlink);
+        left_out.extend(walk.files.into_iter().filter_map(|path| {
+            let why = match project.dir.reader_at(&path) {
+                Ok(file) => (file?.stat.size > settings.max_file_size.0)
+                    .then_some(Skip::ExceedsSizeLimit)?,
+                Err(_) => Skip::Unreadable,
+            };
+            Some((path, Kind::File, why))
+        }));
+        for error in walk.errors {
+            match error.path().filter(|path| !path.is_root()) {
+                Some(folder) => left_out.push((folder.clone(), Kind::Folder, Skip::Unreadable)),
+                None => self.report("unreadable", error.to_string(), error.hints().join("; ")),
+            }
+        }
+        left_out.sort_by_key(|(.., why)| *why);
+        left_out.chunk_by(|a, b| a.2 == b.2).map(Uncovered::of).collect()
+    }
+}
+
+impl Uncovered {
+    /// `paths` are left out for one reason.
+    fn of(paths: &[(RelPath, Kind, Skip)]) -> Self {
+        let shown = |(path, kind, _): &(RelPath, Kind, Skip)| {
+            format!("{path}{}", if *kind == Kind::Folder { "/" } else { "" })
         };
-        let listed = survey.folder(&project.dir, &RelPath::ROOT, &Stack::default(), None);
-        self.check("unreadable", listed.doing("list it", project.root().display()));
-        survey.found.into_values().collect()
+        let examples = paths.iter().take(EXAMPLES).map(shown).collect();
+        Self { reason: paths[0].2, count: paths.len(), paths: examples }
     }
 }
 
@@ -257,63 +278,4 @@ fn size_of(dir: &Dir) -> io::Result<u64> {
         _ => Ok(dir.stat(name)?.map_or(0, |stat| stat.size)),
     };
     dir.list()?.into_iter().map(size).sum()
-}
-
-/// What a checkpoint would leave out now. Unlike a scan, it reads no content and needs no store.
-struct Survey<'a> {
-    project: &'a Project,
-    guards: Guards,
-    max_file_size: u64,
-    found: BTreeMap<Skip, Uncovered>,
-}
-
-impl Survey<'_> {
-    fn folder(
-        &mut self,
-        dir: &Dir,
-        folder: &RelPath,
-        outer: &Stack,
-        inherited: Option<Skip>,
-    ) -> io::Result<()> {
-        let rules = dir.read(gitignore::FILE).ok().flatten().unwrap_or_default();
-        let gitignore = &outer.with(folder, move || Rules::from_bytes(&rules));
-        for (name, kind) in dir.list()? {
-            let (path, is_folder) = (&folder.join(name), kind == Kind::Folder);
-            if self.project.is_reserved(path) {
-                continue;
-            }
-            let is_cache = is_folder
-                && matches!(self.project.dir.stat_path(&path.join(CACHE_TAG)), Ok(Some(_)));
-            let candidate = Candidate { path, is_folder, is_cache, inherited, gitignore };
-            if let Some(reason) = self.entry(dir, kind, candidate).unwrap_or(Some(Skip::Unreadable))
-            {
-                let found = self.found.entry(reason).or_insert(Uncovered {
-                    reason,
-                    count: 0,
-                    paths: vec![],
-                });
-                found.count += 1;
-                if found.count <= EXAMPLES {
-                    found.paths.push(format!("{path}{}", if is_folder { "/" } else { "" }));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn entry(&mut self, dir: &Dir, kind: Kind, candidate: Candidate) -> io::Result<Option<Skip>> {
-        let Candidate { path, gitignore, .. } = candidate;
-        match (kind, self.guards.exclusion_from_turns(candidate)) {
-            (Kind::Folder, skip) if skip.is_none() || self.guards.lifts_inside(path) => {
-                let Some(child) = dir.child(path.name())? else { return Ok(None) };
-                self.folder(&child, path, gitignore, skip).map(|()| None)
-            }
-            (Kind::Special, None) => Ok(Some(Skip::Special)),
-            (Kind::File, None) => {
-                let size = dir.reader(path.name())?.map_or(0, |file| file.stat.size);
-                Ok((size > self.max_file_size).then_some(Skip::ExceedsSizeLimit))
-            }
-            (_, skip) => Ok(skip),
-        }
-    }
 }

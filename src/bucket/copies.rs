@@ -6,7 +6,8 @@ use blake3::Hash;
 use bstr::ByteSlice;
 
 use super::manifest::{self, Entry, Event, Snapshot};
-use super::version::{Impact, Revision, Version};
+use super::version::{Revision, Version};
+use crate::diff::Impact;
 use crate::disk::{Dir, Kind, Reader, RelPath};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::{Project, SNAPSHOTS};

@@ -7,7 +7,8 @@ use bstr::ByteSlice;
 use chrono::SecondsFormat;
 use serde_json::{Map, Value};
 
-use super::version::{Impact, Revision, Version};
+use super::version::{Revision, Version};
+use crate::diff::Impact;
 use crate::disk::RelPath;
 use crate::project::log::LogRow;
 use crate::{clock, text};

@@ -32,4 +32,4 @@ pub use purge::Purged;
 pub use rollback::{RollbackOptions, RolledBack};
 pub use snap::{SnapOptions, SnapOutcome, SnapReport, Snapped};
 pub use status::{FileState, FileStatus};
-pub use version::{Impact, Revision, Version};
+pub use version::{Revision, Version};

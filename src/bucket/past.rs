@@ -7,7 +7,7 @@ use blake3::Hash;
 use super::commit::Change;
 use super::manifest::{ABSENT, Entry, Event};
 use super::store::Ledger;
-use super::version::Impact;
+use crate::diff::Impact;
 use crate::disk::{RelPath, Writer};
 use crate::error::Result;
 use crate::project::Project;

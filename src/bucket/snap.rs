@@ -9,7 +9,8 @@ use super::commit::Change;
 use super::copies::Bucket;
 use super::manifest::{ABSENT, Entry, Event, Snapshot};
 use super::store::{Ledger, Store};
-use super::version::{Impact, Version};
+use super::version::Version;
+use crate::diff::Impact;
 use crate::disk::{Kind, Reader, RelPath};
 use crate::error::{Context, Error, ErrorCode, Report, Result};
 use crate::project::guard::{Guards, Skip};
@@ -166,10 +167,10 @@ impl<'a> Snap<'a> {
         if !is_folder {
             return Ok(vec![Target { path, is_named: true }]);
         }
-        let walk = project.walk(&self.guards, &path);
+        let walk = project.walk(&self.guards, Guards::exclusion, &path);
         self.report.errors.extend(walk.errors);
-        for (skip, count) in walk.skipped {
-            *self.report.skipped.entry(skip).or_default() += count;
+        for (.., skip) in walk.skipped {
+            *self.report.skipped.entry(skip).or_default() += 1;
         }
         Ok(walk.files.into_iter().map(|path| Target { path, is_named: false }).collect())
     }

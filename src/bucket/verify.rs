@@ -8,7 +8,7 @@ use super::commit::Change;
 use super::copies::Bucket;
 use super::manifest::{self, Entry, Event};
 use super::store::{Ledger, OWN, Store};
-use super::version::Impact;
+use crate::diff::Impact;
 use crate::disk::{RelPath, Staged};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::format::Format;

@@ -5,31 +5,9 @@ use std::str::FromStr;
 
 use serde::{Serialize, Serializer};
 
+use crate::diff::Impact;
 use crate::disk::RelPath;
 use crate::error::Error;
-
-/// How much an edit changes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum Impact {
-    /// Fixes, tunes or refactors.
-    #[default]
-    Patch,
-    /// Adds something.
-    Minor,
-    /// Breaks an interface or the architecture.
-    Major,
-}
-
-impl fmt::Display for Impact {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Patch => "PATCH",
-            Self::Minor => "MINOR",
-            Self::Major => "MAJOR",
-        })
-    }
-}
 
 /// A file's version, such as `v1.2.0`. It parses with or without the `v`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

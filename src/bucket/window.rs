@@ -2,7 +2,7 @@
 
 use super::copies::Bucket;
 use super::manifest::{Entry, Event};
-use super::version::Impact;
+use crate::diff::Impact;
 use crate::disk::Kind;
 
 impl Bucket<'_> {

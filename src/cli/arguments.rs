@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::bucket::{Impact, Revision};
+use crate::bucket::Revision;
+use crate::diff::Impact;
 use crate::error::{Error, Result};
 use crate::project::Project;
 

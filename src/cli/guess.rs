@@ -10,7 +10,7 @@ use clap::{ColorChoice, ValueEnum};
 use serde_json::json;
 
 use super::ui::Ui;
-use crate::bucket::Impact;
+use crate::diff::Impact;
 use crate::error::Error;
 use crate::project::Project;
 use crate::text::shell_word;

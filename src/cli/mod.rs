@@ -3,6 +3,7 @@
 mod ack;
 mod amend;
 mod arguments;
+mod completions;
 mod diff;
 mod doctor;
 mod findings;
@@ -13,6 +14,7 @@ mod guess;
 mod history;
 mod hook;
 mod init;
+mod man;
 mod mcp;
 mod patch;
 mod picker;
@@ -52,12 +54,19 @@ use ui::Ui;
     name = "ckpt",
     version,
     max_term_width = 100,
-    after_help = "\
+    help_template = "\
+{about}
+
 Start here:
   ckpt snap FILE --minor -m \"why\"   before an edit
   ckpt diff FILE                    to see the edit
   ckpt rollback FILE                to take it back
-  ckpt undo                         to take back a whole turn, shell commands included"
+
+After `ckpt init`, `ckpt undo` takes back a whole prompt, shell commands included.
+
+{usage-heading} {usage}
+
+{all-args}"
 )]
 struct Cli {
     #[command(subcommand)]
@@ -115,6 +124,8 @@ enum Command {
     Hook(hook::Args),
     Mcp(mcp::Args),
     Gc(gc::Args),
+    Completions(completions::Args),
+    Man(man::Args),
 }
 
 impl Command {
@@ -145,6 +156,8 @@ impl Command {
             Self::Status(args) => args.run(project, ui),
             Self::Verify(args) => args.run(project, ui),
             Self::Gc(args) => args.run(project, ui),
+            Self::Completions(args) => args.run(ui),
+            Self::Man(args) => args.run(ui),
             Self::Purge(args) => args.run(project, ui),
         }
     }

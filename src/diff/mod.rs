@@ -1,5 +1,6 @@
 //! Comparing two states of a file.
 
+mod impact;
 mod lines;
 mod merge;
 pub(crate) mod semantic;
@@ -10,9 +11,9 @@ pub(crate) use unified::shows_any;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use crate::bucket::Impact;
 use crate::disk::RelPath;
 use crate::text;
+pub use impact::Impact;
 use semantic::{Fallback, Review};
 
 /// Larger files are compared, but not line by line.

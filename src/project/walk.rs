@@ -1,6 +1,5 @@
 //! The files in a folder that the guards allow.
 
-use std::collections::BTreeMap;
 use std::io;
 
 use super::Project;
@@ -12,15 +11,18 @@ use crate::error::{Context, Error};
 #[derive(Default)]
 pub struct Walk {
     pub files: Vec<RelPath>,
-    /// A folder that is not entered counts once.
-    pub skipped: BTreeMap<Skip, usize>,
+    /// A folder that is not entered stands for all that is in it.
+    pub skipped: Vec<(RelPath, Kind, Skip)>,
     pub errors: Vec<Error>,
 }
 
+/// What buckets leave out, or what turns do.
+type Exclusion = fn(&Guards, Candidate) -> Option<Skip>;
+
 impl Project {
     /// `.gitignore` files from the root down apply to what is in `folder`, but not to it.
-    pub(crate) fn walk(&self, guards: &Guards, folder: &RelPath) -> Walk {
-        let mut walker = Walker { project: self, guards, found: Walk::default() };
+    pub(crate) fn walk(&self, guards: &Guards, exclusion: Exclusion, folder: &RelPath) -> Walk {
+        let mut walker = Walker { project: self, guards, exclusion, found: Walk::default() };
         if let Err(error) = walker.start(folder).doing_to("list it", folder) {
             walker.found.errors.push(error);
         }
@@ -40,6 +42,7 @@ fn rules_inside(dir: &Dir, folder: &RelPath, outer: &Stack) -> io::Result<Stack>
 struct Walker<'a> {
     project: &'a Project,
     guards: &'a Guards,
+    exclusion: Exclusion,
     found: Walk,
 }
 
@@ -71,7 +74,7 @@ impl Walker<'_> {
             }
             let is_folder = kind == Kind::Folder;
             let candidate = Candidate { path, is_folder, is_cache: false, inherited, gitignore };
-            let skip = match (self.guards.exclusion(candidate), kind) {
+            let skip = match ((self.exclusion)(self.guards, candidate), kind) {
                 (Some(skip), _) if !self.guards.lifts_inside(path) => Some(skip),
                 (_, Kind::Folder) => {
                     self.enter_child(dir, candidate).doing_to("list it", path).unwrap_or_else(|e| {
@@ -87,9 +90,7 @@ impl Walker<'_> {
                     None
                 }
             };
-            if let Some(skip) = skip {
-                *self.found.skipped.entry(skip).or_default() += 1;
-            }
+            self.found.skipped.extend(skip.map(|skip| (path.clone(), kind, skip)));
         }
         Ok(())
     }
@@ -99,7 +100,7 @@ impl Walker<'_> {
         let Candidate { path, gitignore, .. } = candidate;
         let Some(dir) = parent.child(path.name())? else { return Ok(None) };
         let is_cache = dir.stat(CACHE_TAG)?.is_some();
-        match self.guards.exclusion(Candidate { is_cache, ..candidate }) {
+        match (self.exclusion)(self.guards, Candidate { is_cache, ..candidate }) {
             Some(skip) if !self.guards.lifts_inside(path) => Ok(Some(skip)),
             inherited => self.enter(&dir, path, gitignore, inherited).map(|()| None),
         }

@@ -22,7 +22,7 @@ use super::host::Host;
 use crate::disk::RelPath;
 use crate::error::{Context, Error, Result};
 use crate::project::Project;
-use crate::text::printable;
+use crate::text::{printable, some_of};
 use crate::turn::{BeginOptions, ToolEvent};
 use event::{Event, Kind};
 use session::Session;
@@ -32,7 +32,6 @@ pub const PATIENCE: Duration = Duration::from_secs(25);
 /// Codex waits 3 seconds for the last hook of a session, whatever its settings say.
 const PATIENCE_AT_EXIT: Duration = Duration::from_millis(2500);
 const MAX_LABEL_CHARS: usize = 200;
-const MAX_FILES_NAMED: usize = 20;
 
 /// An event that calls for work, and the project that it is about.
 pub struct Hook {
@@ -172,11 +171,7 @@ fn digest(id: &str) -> String {
 }
 
 fn notice(paths: &BTreeSet<RelPath>) -> String {
-    let mut names: Vec<_> = paths.iter().take(MAX_FILES_NAMED).map(RelPath::to_string).collect();
-    if paths.len() > names.len() {
-        names.push(format!("and {} more", paths.len() - names.len()));
-    }
-    let names = names.join(", ");
+    let names = some_of(paths);
     format!("ckpt: earlier edits were undone; read these again before use: {}", printable(&names))
 }
 

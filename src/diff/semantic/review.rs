@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Change, Fallback, Kind, Severity};
-use crate::bucket::Impact;
+use crate::diff::Impact;
 use crate::text;
 
 /// The characters that a summary spends on names, so that it fits a row of the log.
