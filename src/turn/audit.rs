@@ -47,6 +47,9 @@ impl TurnStore<'_> {
         let read = || {
             let mut edits = self.gone_back_during(turn)?;
             edits.extend(changes.worth_listing().filter_map(whole));
+            for (path, edit) in &mut edits {
+                edit.after = self.revealed(path, edit.after.clone());
+            }
             let unjudged = self.add_ignored(turn, &changes, &mut edits)?;
             io::Result::Ok((edits, unjudged))
         };
@@ -83,13 +86,8 @@ impl TurnStore<'_> {
         let changed_rules = changes.edits.keys().any(|it| is_rule_file(&it.parent(), it.name()));
         let (last, mut unjudged) = (self.timeline.at_step(turn, u32::MAX), Vec::new());
         for path in &changes.ignored {
-            let [before, mut after] = [turn.before, last].map(|it| self.objects.lookup(it, path));
-            if let Some(target) = self.project.link_at(path)
-                && self.leads_out(path, &target)
-            {
-                after = Ok(State::Symlink { target: target.into() });
-            }
-            let edit = Edit { before: before?, after: after?, unclear: false };
+            let [before, after] = [turn.before, last].map(|it| self.objects.lookup(it, path));
+            let edit = Edit { before: before?, after: self.revealed(path, after?), unclear: false };
             let counts = match edit.before {
                 _ if edit.before == edit.after => continue,
                 State::Absent => changed_rules,
@@ -103,6 +101,16 @@ impl TurnStore<'_> {
             }
         }
         Ok(unjudged)
+    }
+
+    /// A rule that skips a path by its name must not hide that it is a symlink out of the root.
+    fn revealed(&self, path: &RelPath, state: State) -> State {
+        match state.skip().and_then(|_| self.project.link_at(path)) {
+            Some(target) if self.leads_out(path, &target) => {
+                State::Symlink { target: target.into() }
+            }
+            _ => state,
+        }
     }
 
     /// The gravest thing that is wrong with one path.

@@ -124,15 +124,25 @@ impl TurnStore<'_> {
 
     /// Removes the diffs that show anything at or below `paths`. A turn's is then due again.
     pub(super) fn withdraw_diagnostics_of(&mut self, paths: &[&RelPath]) -> Result<()> {
+        let Some((dir, telling)) = self.held_showing(paths)? else { return Ok(()) };
+        self.remove(&dir, &telling, &Diagnostic::Due)
+    }
+
+    /// How many diffs show anything at or below `path`.
+    pub(super) fn diagnostics_showing(&self, path: &RelPath) -> Result<usize> {
+        Ok(self.held_showing(&[path])?.map_or(0, |(_, telling)| telling.len()))
+    }
+
+    fn held_showing(&self, paths: &[&RelPath]) -> Result<Option<(Dir, Vec<Held>)>> {
         let Some((dir, held)) = self.held().doing("list its diagnostics", NAME)? else {
-            return Ok(());
+            return Ok(None);
         };
         let mut telling = Vec::new();
         for file in held {
             let patch = dir.read(&file.name).doing("read its diagnostics", NAME)?;
             telling.extend(diff::shows_any(&patch.unwrap_or_default(), paths).then_some(file));
         }
-        self.remove(&dir, &telling, &Diagnostic::Due)
+        Ok(Some((dir, telling)))
     }
 
     fn remove(&mut self, dir: &Dir, files: &[Held], in_their_place: &Diagnostic) -> Result<()> {

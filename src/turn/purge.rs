@@ -22,7 +22,14 @@ impl TurnStore<'_> {
     /// symlink put in a file's place never redirects a purge.
     pub fn purge(&mut self, named: &[Vec<RelPath>], dry_run: bool) -> Result<PurgedContent> {
         self.require_whole_timeline()?;
-        let purged = self.purge_content(named, dry_run).doing("purge it", NAME)?;
+        let mut purged = self.purge_content(named, dry_run).doing("purge it", NAME)?;
+        // A saved diff outlives its turn, and may be all that is left of a file.
+        for path in named.iter().filter_map(|meanings| meanings.first()) {
+            if !purged.copies.keys().any(|file| file.is_within(path)) {
+                let diffs = self.diagnostics_showing(path)?;
+                purged.copies.extend((diffs > 0).then(|| (path.clone(), diffs)));
+            }
+        }
         if !dry_run {
             let paths: Vec<_> = named.iter().flatten().chain(&purged.shared).collect();
             self.withdraw_diagnostics_of(&paths)?;

@@ -128,9 +128,11 @@ impl<'a> TurnStore<'a> {
 
     /// Does what killed commands left undone.
     fn catch_up(mut self) -> Result<Self> {
-        // This is their second chance. A log that stays unwritable must not slow every command.
-        if self.timeline.head.owed.is_some() {
-            self.write_owed_rows();
+        // Rows wait as long as a finding is open, and then get one more try: a log that stays
+        // unwritable must not slow every command for good.
+        if self.timeline.head.owed.is_some()
+            && (self.write_owed_rows() || self.open_findings().is_empty())
+        {
             self.timeline.head.owed = None;
             self.commit()?;
         }
