@@ -1,5 +1,4 @@
 use std::ffi::OsString;
-use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
@@ -93,10 +92,7 @@ impl Args {
 
 fn globs(project: &Project, flag: &str, typed: &[String]) -> Result<Vec<Glob>> {
     let parse = |typed: &String| {
-        // `$PWD/src` means the folder, though in gitignore syntax it would start at the root.
-        let inside = Path::new(typed).strip_prefix(project.root()).ok();
-        let glob = inside.map_or(typed.clone(), |inside| format!("./{}", inside.display()));
-        glob.parse().map_err(|why| {
+        project.glob(typed).map_err(|why| {
             Error::usage(format!("{flag} {}: {why}", shell_word(typed)))
                 .hint("a glob is in gitignore syntax and starts at the root, such as 'src/**'")
         })

@@ -7,10 +7,7 @@ use crate::error::{Error, Result};
 use crate::process::{Outcome, Supervised};
 use crate::project::policy::Glob;
 use crate::project::{Progress, Project};
-use crate::turn::{
-    BeginOptions, FindingInfo, Presence, RUN_VARIABLE, Reverted, RunRecord, Start, TurnRef,
-    UndoOptions,
-};
+use crate::turn::{BeginOptions, FindingInfo, Presence, RUN_VARIABLE, Reverted, RunRecord, Start};
 
 pub struct RunOptions {
     pub allow: Vec<Glob>,
@@ -65,8 +62,7 @@ impl Project {
         let project = reopened.as_ref().unwrap_or(self);
         let mut record = project.end_run(begun, outcome);
         let is_due = *undo_on_failure && !outcome.is_success() && record.changed > Some(0);
-        let turn = Some(TurnRef::Number(record.turn));
-        let undo = is_due.then(|| project.undo(turn, &UndoOptions::default()));
+        let undo = is_due.then(|| project.undo_run(record.turn));
         let undo = undo.and_then(|undo| undo.map_err(|error| record.errors.push(error)).ok());
         project.take_warnings().into_iter().for_each(|warning| self.warn(warning));
         Ok(Ran::Audited { outcome, record, undo })

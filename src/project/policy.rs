@@ -1,13 +1,17 @@
 //! What an unattended command may change.
 
+use std::path::Path;
 use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 
 use super::gitignore::Rules;
 use super::guard::{is_reserved_name, ways_to};
-use super::log;
+use super::{Project, log};
 use crate::disk::RelPath;
+use crate::text;
+
+const LEADS_OUT: &str = "it leads out of the project, where nothing is watched";
 
 /// A pattern in gitignore syntax, relative to the root, that a checkpoint can watch.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -29,7 +33,7 @@ impl FromStr for Glob {
         let is_reserved = inner.eq_ignore_ascii_case(log::FILE)
             || inner.split('/').any(|name| is_reserved_name(name.as_bytes()));
         let why = if inner.split('/').any(|name| name == "..") || inner.starts_with("~/") {
-            "it leads out of the project, where nothing is watched"
+            LEADS_OUT
         } else if is_reserved && sign.is_empty() {
             "it is version control's or ckpt's own, and is never watched"
         } else if inner.split('/').any(|name| matches!(name.trim(), "" | "."))
@@ -42,6 +46,33 @@ impl FromStr for Glob {
             return Ok(Self(format!("{sign}{pattern}")));
         };
         Err(why.to_owned())
+    }
+}
+
+impl Project {
+    /// A glob from the command line, where `./src` and `$PWD/src` mean what they do in a shell.
+    pub(crate) fn glob(&self, typed: &str) -> Result<Glob, String> {
+        let (sign, pattern) = typed.split_at(usize::from(typed.starts_with('!')));
+        let names: Vec<_> = pattern.split('/').collect();
+        let is_root = |&count: &usize| {
+            Path::new(&names[..count].join("/")).canonicalize().is_ok_and(|it| it == self.root())
+        };
+        let (folder, count) = match names.iter().take_while(|it| matches!(**it, "." | "..")).count()
+        {
+            0 if Path::new(pattern).is_absolute() => match (1..=names.len()).find(is_root) {
+                Some(count) => (RelPath::ROOT, count),
+                None => return typed.parse(),
+            },
+            0 => return typed.parse(),
+            count => {
+                let folder = self.locate(names[..count].join("/").as_ref());
+                (folder.map_err(|_| LEADS_OUT)?, count)
+            }
+        };
+        let literal = |name| text::from_bytes(name).replace('[', "[[]");
+        let folder: Vec<_> = folder.names().map(literal).collect();
+        let names = folder.iter().map(String::as_str).chain(names[count..].iter().copied());
+        format!("{sign}./{}", names.collect::<Vec<_>>().join("/")).parse()
     }
 }
 

@@ -45,6 +45,15 @@ impl Project {
         store.carry_out(plan, purpose, options)
     }
 
+    /// Takes back all that the run which ended with turn `last` did.
+    pub(crate) fn undo_run(&self, last: u64) -> Result<Reverted> {
+        let (mut store, options) = (TurnStore::open_existing(self)?, &UndoOptions::default());
+        let now = store.capture()?;
+        let turns = store.turns_of_run(last).cloned().collect();
+        let (plan, purpose) = store.plan_turns(now, turns, Verb::Undo, options)?;
+        store.carry_out(plan, purpose, options)
+    }
+
     /// Takes back a turn and every later one of its session, and keeps the user's edits in between.
     pub fn rewind(&self, turn: TurnRef, options: &UndoOptions) -> Result<Reverted> {
         let mut store = TurnStore::open_existing(self)?;

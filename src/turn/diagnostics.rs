@@ -63,7 +63,7 @@ impl TurnStore<'_> {
 
     fn export(&self, turn: &Turn, allowed: Duration) -> io::Result<()> {
         let (started, cap) = (Instant::now(), self.cap_for(turn));
-        let changes = self.changes(turn).map_err(io::Error::other)?;
+        let changes = self.changes_of_run(turn.id).map_err(io::Error::other)?;
         let dir = self.dir.create_child_with_mode(FOLDER.as_bytes(), 0o700)?;
         Staged::sweep(&dir)?;
         let mut staged = Staged::new(&dir)?;

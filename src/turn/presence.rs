@@ -43,21 +43,19 @@ impl Presence {
 }
 
 impl Run {
-    /// In doubt it is, because auditing a run that still goes on would miss the rest of it.
-    pub(super) fn is_going(&self, store: &Dir) -> bool {
-        let look = || -> io::Result<bool> {
-            let Some(dir) = store.child(FOLDER)? else { return Ok(false) };
-            if dir.stat(&self.token)?.is_some() && Lock::try_named(&dir, &self.token)?.is_none() {
-                return Ok(true);
-            }
-            let note = dir.read(note_name(&self.token))?.unwrap_or_default();
-            let command = note.to_str().ok().and_then(|note| {
-                let (id, time) = note.split_once(' ')?;
-                Some((id.parse().ok()?, time.parse().ok()?))
-            });
-            Ok(command.is_some_and(|(id, time)| Table::new().still_runs(id, time)))
+    pub(super) fn is_going(&self, store: &Dir) -> io::Result<bool> {
+        let Some(dir) = store.child(FOLDER)?.filter(|_| self.outcome.is_none()) else {
+            return Ok(false);
         };
-        self.outcome.is_none() && look().unwrap_or(true)
+        if dir.stat(&self.token)?.is_some() && Lock::try_named(&dir, &self.token)?.is_none() {
+            return Ok(true);
+        }
+        let note = dir.read(note_name(&self.token))?.unwrap_or_default();
+        let command = note.to_str().ok().and_then(|note| {
+            let (id, time) = note.split_once(' ')?;
+            Some((id.parse().ok()?, time.parse().ok()?))
+        });
+        Ok(command.is_some_and(|(id, time)| Table::new().still_runs(id, time)))
     }
 }
 

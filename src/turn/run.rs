@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::changes::Changes;
 use super::diagnostics;
 use super::evidence::{Diagnostic, Finding, Run};
 use super::findings::FindingInfo;
@@ -66,7 +67,7 @@ impl Project {
         if !obstacles.is_empty() {
             store.add_findings(turn, obstacles);
             store.close_run(turn, Outcome::Refused);
-            return Ok(Start::Refused(store.conclude_run(turn, &presence.token)));
+            return Ok(Start::Refused(store.conclude_run(turn)));
         }
         store.commit_durably().map(|()| Start::Began(Begun { turn, presence }))
     }
@@ -79,7 +80,7 @@ impl Project {
                 Some(turn) => store.end_run(turn, outcome).map(|()| turn)?,
                 None => store.stand_in_for_lost_run(&presence.token, outcome)?,
             };
-            Ok(store.conclude_run(turn, &presence.token))
+            Ok(store.conclude_run(turn))
         };
         end().unwrap_or_else(|error: Error| RunRecord {
             turn,
@@ -107,8 +108,12 @@ impl TurnStore<'_> {
 
     /// Ends each run whose supervisor and command are gone, then sees if this process is in one.
     pub(super) fn catch_up_on_runs(&mut self) -> Result<()> {
-        let left = self.open_runs().filter(|(_, run)| !run.is_going(&self.dir));
-        let left: Vec<_> = left.map(|(turn, run)| (turn.id, run.outcome)).collect();
+        let mut left = Vec::new();
+        for (turn, run) in self.open_runs() {
+            if !run.is_going(&self.dir).storing(self.project)? {
+                left.push((turn.id, run.outcome));
+            }
+        }
         for &(id, outcome) in &left {
             self.end_run(id, outcome.unwrap_or(Outcome::Unknown))?;
             self.commit_durably()?;
@@ -138,6 +143,20 @@ impl TurnStore<'_> {
 
     fn turn_of_run(&self, token: &str) -> Option<u64> {
         self.open_runs().find(|(_, run)| run.token == token).map(|(turn, _)| turn.id)
+    }
+
+    /// An undo from inside a run ends its turn and opens another. Oldest first.
+    pub(super) fn turns_of_run(&self, last: u64) -> impl Iterator<Item = &Turn> {
+        let token = self.timeline.turns.get(&last).and_then(Turn::token);
+        self.timeline.turns.values().filter(move |it| token.is_some() && it.token() == token)
+    }
+
+    pub(super) fn changes_of_run(&self, last: u64) -> Result<Changes> {
+        let mut all = Changes::default();
+        for turn in self.turns_of_run(last).filter(|turn| !turn.undone) {
+            all.append(self.changes(turn)?);
+        }
+        Ok(all)
     }
 
     /// If the project cannot be captured, the turn stays open and a later command tries again.
@@ -177,9 +196,8 @@ impl TurnStore<'_> {
     }
 
     /// Stores the outcome with its findings, and only then does what can be done without.
-    fn conclude_run(mut self, id: u64, token: &str) -> RunRecord {
-        let of_run = self.timeline.turns.values().filter(|turn| turn.token() == Some(token));
-        let findings: Vec<_> = of_run.flat_map(Turn::open_findings).collect();
+    fn conclude_run(mut self, id: u64) -> RunRecord {
+        let findings = self.turns_of_run(id).flat_map(Turn::open_findings).collect();
         let mut not_audited = std::mem::take(&mut self.unseen);
         not_audited.sort();
         not_audited.dedup();
@@ -193,7 +211,7 @@ impl TurnStore<'_> {
         self.export_due(diagnostics::DEADLINE);
         self.trim_diagnostics_after(id);
         if let Some(turn) = self.timeline.turns.get(&id).filter(|it| it.phase != Phase::Open) {
-            record.changed = self.changes(turn).ok().map(|it| it.worth_listing().count());
+            record.changed = self.changes_of_run(id).ok().map(|it| it.worth_listing().count());
             record.diagnostic = self.diagnostic_path(turn);
         }
         let project = self.project;

@@ -160,7 +160,11 @@ fn each_turn_command_audits_a_run_that_a_killed_ckpt_left() {
 impl Sandbox {
     /// A run that protects `a`, and whose ckpt is killed after `script`.
     pub fn abandon_run(&self, script: &str) {
-        let mut run = self.guarded("--protect a", &format!("{script}; kill -9 $PPID"));
+        let mut run =
+            self.guarded("--protect a", &format!("{script}; echo $$ >../pid; kill -9 $PPID"));
         assert_eq!(run.run().code, None);
+        // A process closes its output a moment before it has ended.
+        self.sh("while grep -qs '^State:.[^Z]' /proc/$(cat ../pid)/status; do sleep 0.01; done")
+            .ok();
     }
 }

@@ -79,6 +79,16 @@ fn globs_start_at_the_root_and_the_command_where_the_user_stands() {
 }
 
 #[test]
+fn a_glob_that_starts_with_a_dot_starts_where_the_user_stands() {
+    for (flags, found) in [("--allow .", "a"), ("--allow ./a", "a"), ("--allow ../a", "[id]/a")] {
+        let sandbox = Sandbox::with(&format!("{START}; touch .ckpt.toml; mkdir [id]"));
+        let mut run = sandbox.guarded(flags, "echo new | tee a ../a");
+        run.current_dir(sandbox.path("[id]")).run().exits(5);
+        assert_eq!(sandbox.findings(), [format!("outside_allow {found}")]);
+    }
+}
+
+#[test]
 fn a_glob_that_cannot_be_watched_is_refused_before_anything_runs() {
     let sandbox = Sandbox::new();
     let never = [".git/config", "**/.git/**", ".snapshots", "REVISION_LOG.md", "../a", "~/.ssh"];
