@@ -93,6 +93,7 @@ struct Global {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     Snap(snap::Args),
     Diff(diff::Args),
@@ -163,6 +164,20 @@ impl Command {
     }
 }
 
+impl Cli {
+    /// Only the command that is named gets built. Help and errors need all of them.
+    fn read(words: &[OsString]) -> Result<Self, clap::Error> {
+        Self::try_parse_from(words)
+            .map_err(|error| Self::in_full().try_get_matches_from(words).err().unwrap_or(error))
+    }
+
+    fn in_full() -> clap::Command {
+        let mut cli = Self::command();
+        cli.build();
+        cli
+    }
+}
+
 impl Global {
     fn project(self) -> Result<Project> {
         let mut project = Project::for_command(chosen_root(self.root).as_deref())?;
@@ -191,7 +206,7 @@ fn names_hook(words: &[OsString]) -> bool {
 /// Runs the `ckpt` command. It is public for the binary's sake, and no part of the library's API.
 pub fn main() -> ExitCode {
     let words: Vec<OsString> = env::args_os().collect();
-    let Cli { command, global } = match Cli::try_parse_from(&words) {
+    let Cli { command, global } = match Cli::read(&words) {
         Ok(Cli { command: Command::Hook(args), global }) => {
             return args.run(chosen_root(global.root));
         }

@@ -22,11 +22,32 @@ type Exclusion = fn(&Guards, Candidate) -> Option<Skip>;
 impl Project {
     /// `.gitignore` files from the root down apply to what is in `folder`, but not to it.
     pub(crate) fn walk(&self, guards: &Guards, exclusion: Exclusion, folder: &RelPath) -> Walk {
-        let mut walker = Walker { project: self, guards, exclusion, found: Walk::default() };
+        self.walk_up_to(usize::MAX, guards, exclusion, folder)
+    }
+
+    /// Whether a checkpoint would meet more than `most` files.
+    pub(crate) fn has_over(&self, most: usize, guards: &Guards) -> bool {
+        self.walk_up_to(most, guards, Guards::exclusion_from_turns, &RelPath::ROOT).count() > most
+    }
+
+    fn walk_up_to(
+        &self,
+        most: usize,
+        guards: &Guards,
+        exclusion: Exclusion,
+        folder: &RelPath,
+    ) -> Walk {
+        let mut walker = Walker { project: self, guards, exclusion, most, found: Walk::default() };
         if let Err(error) = walker.start(folder).doing_to("list it", folder) {
             walker.found.errors.push(error);
         }
         walker.found
+    }
+}
+
+impl Walk {
+    fn count(&self) -> usize {
+        self.files.len() + self.skipped.len()
     }
 }
 
@@ -43,6 +64,7 @@ struct Walker<'a> {
     project: &'a Project,
     guards: &'a Guards,
     exclusion: Exclusion,
+    most: usize,
     found: Walk,
 }
 
@@ -68,6 +90,9 @@ impl Walker<'_> {
     ) -> io::Result<()> {
         let gitignore = &rules_inside(dir, folder, outer)?;
         for (name, kind) in dir.list()? {
+            if self.found.count() > self.most {
+                break;
+            }
             let path = &folder.join(&name);
             if self.project.is_reserved(path) {
                 continue;

@@ -38,6 +38,13 @@ pub struct Folder<'a> {
     pub names: Vec<Seen<'a>>,
 }
 
+impl Folder<'_> {
+    /// Whether it has the names of a folder that now has `stamp`.
+    pub fn lists(&self, stamp: Option<Stamp>) -> bool {
+        stamp.is_some() && self.stamp == stamp
+    }
+}
+
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct Seen<'a> {
     #[serde(borrow)]

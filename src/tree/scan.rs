@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex, OnceLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use rayon::prelude::*;
@@ -50,6 +50,7 @@ struct Scanner<'a> {
     /// Nanoseconds since the epoch.
     started: i64,
     files: AtomicUsize,
+    is_too_large: OnceLock<bool>,
     /// Each folder met, with its new record for the cache if it needs one.
     folders: Mutex<Vec<(RelPath, Option<Vec<u8>>)>>,
     unseen: Mutex<Vec<RelPath>>,
@@ -81,7 +82,7 @@ pub fn scan(
     let bytes = Cache::read(objects);
     let cache = Cache::parse(&bytes, objects);
     let guards = || Guards::new(&Settings::default(), &ckptignore).watching(&scope.watched);
-    let (files, folders, unseen) = Default::default();
+    let (files, is_too_large, folders, unseen) = Default::default();
     let scanner = Scanner {
         project,
         objects,
@@ -91,6 +92,7 @@ pub fn scan(
         max_files: max_files(),
         started: since_epoch.as_nanos() as i64,
         files,
+        is_too_large,
         folders,
         unseen,
     };
@@ -104,7 +106,8 @@ pub fn scan(
     };
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20).build();
-    let tree = pool.map_err(io::Error::other)?.install(|| scanner.folder(top))?;
+    let (stamp, cached) = (scanner.trusted(&top.dir.stat_self()?), cache.folder(&top.path));
+    let tree = pool.map_err(io::Error::other)?.install(|| scanner.folder(top, stamp, cached))?;
     let tree = tree.ok_or_else(|| io::Error::other("the root cannot be listed"))?;
     let checkpoint = complete(objects, Checkpoint { tree, overlay: None })?;
 
@@ -131,13 +134,16 @@ fn max_files() -> usize {
 
 impl Scanner<'_> {
     /// `None` if it cannot be listed.
-    fn folder(&self, mut place: Place) -> io::Result<Option<Id>> {
-        let cached = self.cache.folder(&place.path);
+    fn folder(
+        &self,
+        mut place: Place,
+        stamp: Option<Stamp>,
+        cached: Option<Folder>,
+    ) -> io::Result<Option<Id>> {
         let known = cached.as_ref().map_or(&[][..], |folder| &folder.names);
-        let stamp = self.trusted(&place.dir.stat_self()?);
         let listing;
         let names: Vec<(&[u8], Option<&Seen>)> =
-            if stamp.is_some() && cached.as_ref().is_some_and(|it| it.stamp == stamp) {
+            if cached.as_ref().is_some_and(|cached| cached.lists(stamp)) {
                 known.iter().map(|seen| (&**seen.name, Some(seen))).collect()
             } else {
                 let Ok(listed) = place.dir.list() else { return Ok(None) };
@@ -194,7 +200,12 @@ impl Scanner<'_> {
             state: State::Absent,
             tree: None,
         };
-        let stat = match place.dir.stat(name) {
+        // A folder has to be opened anyway, and asking it costs less than a second look-up.
+        let was_entered = known.is_some_and(|known| known.tree.is_some());
+        let opened = was_entered.then(|| place.dir.child(name).ok().flatten()).flatten();
+        let stat =
+            opened.as_ref().map_or_else(|| place.dir.stat(name), |it| it.stat_self().map(Some));
+        let stat = match stat {
             Ok(Some(stat)) => stat,
             Ok(None) => return Ok(seen),
             Err(_) => return Ok(Seen { state: State::UNREADABLE, ..seen }),
@@ -205,7 +216,7 @@ impl Scanner<'_> {
         seen.verdict = Some((excluded, is_folder));
 
         if is_folder {
-            (seen.state, seen.tree) = self.subfolder(place, name, &stat, excluded)?;
+            (seen.state, seen.tree) = self.subfolder(place, name, &stat, opened, excluded)?;
             if place.inherited.is_none() && excluded.or(seen.state.skip()).is_some() {
                 locked(&self.unseen).push(place.path.join(name));
             }
@@ -231,6 +242,7 @@ impl Scanner<'_> {
         place: &Place,
         name: &[u8],
         stat: &Stat,
+        opened: Option<Dir>,
         mut excluded: Option<Skip>,
     ) -> io::Result<(State, Option<Id>)> {
         let path = place.path.join(name);
@@ -240,12 +252,17 @@ impl Scanner<'_> {
         if let Some(why) = shut(excluded) {
             return Ok((State::skipped(why, stat), None));
         }
-        let dir = match place.dir.child(name) {
+        let dir = match opened.map_or_else(|| place.dir.child(name), |dir| Ok(Some(dir))) {
             Ok(Some(dir)) if path.names().count() <= MAX_DEPTH => dir,
             Ok(None) => return Ok((State::Absent, None)),
             _ => return Ok((State::UNREADABLE, None)),
         };
-        if matches!(dir.stat(CACHE_TAG), Ok(Some(_))) {
+        let (cached, stamp) = (self.cache.folder(&path), self.trusted(stat));
+        let is_tagged = match cached.as_ref().filter(|cached| cached.lists(stamp)) {
+            Some(cached) => cached.names.iter().any(|seen| seen.name == CACHE_TAG),
+            None => matches!(dir.stat(CACHE_TAG), Ok(Some(_))),
+        };
+        if is_tagged {
             excluded = self.judge(place, name, true, true);
             if let Some(why) = shut(excluded) {
                 return Ok((State::skipped(why, stat), None));
@@ -254,7 +271,8 @@ impl Scanner<'_> {
         let rules = excluded
             .map_or(place.rules, |why| Id::of(&[&place.rules.0[..], &[why as u8]].concat()));
         let gitignore = place.gitignore.clone();
-        let tree = self.folder(Place { dir, path, gitignore, inherited: excluded, rules })?;
+        let tree =
+            self.folder(Place { dir, path, gitignore, inherited: excluded, rules }, stamp, cached)?;
         Ok((tree.map_or(State::UNREADABLE, |_| State::Folder { mode: stat.mode }), tree))
     }
 
@@ -281,7 +299,10 @@ impl Scanner<'_> {
 
     fn count(&self, more: usize) -> io::Result<()> {
         let files = self.files.fetch_add(more, Relaxed) + more;
-        if files > self.max_files {
+        // Names are counted far more quickly than files are stored, so a refusal need not wait.
+        let is_first_sight = files > self.max_files / 20 + 2 * self.cache.files;
+        let is_over = || self.project.has_over(self.max_files, &self.guards);
+        if files > self.max_files || is_first_sight && *self.is_too_large.get_or_init(is_over) {
             let why = format!("it has over {} files", self.max_files);
             return Err(io::Error::new(io::ErrorKind::ArgumentListTooLong, why));
         }

@@ -1,5 +1,7 @@
 //! Outlines of source code, through tree-sitter.
 
+use std::any::Any;
+use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
@@ -18,6 +20,7 @@ pub struct Language {
     pub grammar: fn() -> tree_sitter::Language,
     /// Captures each definition as `@definition.KIND` with its `@name` and, if it has a body or a
     /// value, its `@body`. Other captures are for `rules`. Of two patterns for one name, the first wins.
+    /// A paragraph that starts with `; needs WORD` is left out for files that lack the word.
     pub query: &'static str,
     /// Fills in what is particular to the language; `None` leaves the definition out. It gets one
     /// that is public if its parent is, and has its qualified name, signature and body.
@@ -31,12 +34,20 @@ pub struct Found<'a> {
     pub name: &'a str,
     pub parent: Option<&'a Definition>,
     pub source: &'a str,
+    pub root: Node<'a>,
     captures: &'a [(&'a str, Node<'a>)],
+    of_file: &'a OnceCell<Box<dyn Any>>,
 }
 
 impl<'a> Found<'a> {
     pub fn capture(&self, name: &str) -> Option<Node<'a>> {
         capture(self.captures, name)
+    }
+
+    /// What a language needs to know of the whole file. To gather it for each definition would
+    /// take quadratic time.
+    pub fn of_file<T: 'static>(&self, gather: fn(&Self) -> T) -> Option<&'a T> {
+        self.of_file.get_or_init(|| Box::new(gather(self))).downcast_ref()
     }
 
     pub fn text(&self, node: Node) -> &'a str {
@@ -80,11 +91,13 @@ impl Language {
         deadline: Instant,
     ) -> Result<[Vec<Definition>; 2], Fallback> {
         let (grammar, query) = ((self.grammar)(), OnceLock::new());
-        let compile = || query.get_or_init(|| Query::new(&grammar, self.query).ok()).as_ref();
+        let compile =
+            || query.get_or_init(|| Query::new(&grammar, &self.query_for(sources)).ok()).as_ref();
         let outline = |source| {
             let tree = parse(&grammar, source, deadline)?;
             let query = compile().ok_or(Fallback::Unsupported)?;
-            Ok(self.outline(&matches(query, tree.root_node(), source, deadline)?, source))
+            let root = tree.root_node();
+            Ok(self.outline(&matches(query, root, source, deadline)?, root, source))
         };
         let [old, new] = std::thread::scope(|scope| {
             let sides = sources.map(|source| scope.spawn(move || outline(source)));
@@ -94,7 +107,16 @@ impl Language {
         Ok([old?, new?])
     }
 
-    fn outline(&self, matches: &[Match], source: &str) -> Vec<Definition> {
+    fn query_for(&self, sources: [&str; 2]) -> String {
+        let can_match = |paragraph: &&str| {
+            let needed = paragraph.strip_prefix("; needs ").and_then(|rest| rest.lines().next());
+            needed.is_none_or(|word| sources.iter().any(|source| source.contains(word)))
+        };
+        self.query.split_inclusive("\n\n").filter(can_match).collect()
+    }
+
+    fn outline(&self, matches: &[Match], root: Node, source: &str) -> Vec<Definition> {
+        let of_file = &OnceCell::new();
         let listed: HashSet<usize> = matches.iter().map(|it| it.node.id()).collect();
         let mut definitions: Vec<Definition> = Vec::new();
         // The definitions around the current one; with no index, one whose inside is not listed.
@@ -116,7 +138,7 @@ impl Language {
                 body: body.map(|body| fingerprint(body, source, is_listed)),
                 ..Definition::default()
             };
-            let found = Found { node: *node, name, parent, source, captures };
+            let found = Found { node: *node, name, parent, source, root, captures, of_file };
             let definition = (self.rules)(&found, plain);
             around
                 .push((*node, (definition.is_some() && !is_callable).then_some(definitions.len())));

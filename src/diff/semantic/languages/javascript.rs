@@ -1,6 +1,5 @@
 //! JavaScript, and the rules that TypeScript shares: public means exported.
 
-use std::cell::RefCell;
 use std::collections::HashSet;
 
 use tree_sitter::Node;
@@ -15,17 +14,27 @@ macro_rules! shared_query {
         r#"
 (function_declaration name: (_) @name body: (_) @body) @definition.function
 (generator_function_declaration name: (_) @name body: (_) @body) @definition.function
+
+; needs class
 (class_declaration name: (_) @name body: (_) @body) @definition.type
 (class_body (method_definition name: (_) @name body: (_) @body) @definition.method)
 (variable_declarator name: (identifier) @name value: (class body: (_) @body)) @definition.type
+
 (variable_declarator name: (identifier) @name value: (_)? @body) @definition.function
+
+; needs default
 (export_statement "default" @name value: (class body: (_) @body)) @definition.type
 (export_statement "default" @name value: (_) @body) @definition.function
+
 (export_statement "*" source: (_) @name) @definition.export
 (namespace_export (_) @name) @definition.export
 (export_specifier (_) @name .) @definition.export
+
+; needs class
 (assignment_expression left: (member_expression property: (_) @name) @target
   right: (class body: (_) @body)) @definition.type
+
+; needs exports
 ((assignment_expression left: (member_expression property: (_) @name) @target
   right: (_) @body) @definition.function
   (#match? @target "^(module[.])?exports[.][^.]+$"))
@@ -37,6 +46,7 @@ macro_rules! shared_query {
   (pair key: (_) @name value: (_) @body)
   (method_definition name: (_) @name body: (_) @body)] @definition.function))
   (#eq? @target "module.exports"))
+
 "#
     };
 }
@@ -107,7 +117,7 @@ fn export(found: &Found, mut definition: Definition) -> Option<Definition> {
         _ => found.capture("body"),
     };
     let is_own_name = local.is_some_and(|it| found.text(it) == found.name);
-    if is_own_name && with_module(found, |it| it.declared.contains(found.name)) {
+    if is_own_name && found.of_file(Module::of)?.declared.contains(found.name) {
         // Its declaration stands for it.
         return None;
     }
@@ -143,14 +153,13 @@ fn declaration(found: &Found, mut definition: Definition) -> Option<Definition> 
         }
         outer = outer.parent()?;
     }
-    definition.is_public = is_exported || with_module(found, |it| it.exported.contains(found.name));
+    definition.is_public = is_exported || found.of_file(Module::of)?.exported.contains(found.name);
     Some(definition)
 }
 
 /// The names at the top of a file.
 #[derive(Default)]
 struct Module {
-    source: String,
     declared: HashSet<String>,
     /// Apart from their declaration.
     exported: HashSet<String>,
@@ -158,9 +167,7 @@ struct Module {
 
 impl Module {
     fn of(found: &Found) -> Self {
-        let mut module = Self { source: found.source.to_owned(), ..Self::default() };
-        let root = std::iter::successors(Some(found.node), Node::parent).last();
-        let mut pending = root.map(children).unwrap_or_default();
+        let (mut module, mut pending) = (Self::default(), children(found.root));
         while let Some(node) = pending.pop() {
             let field = |name| node.child_by_field_name(name);
             let text = |it: Node| found.text(it).to_owned();
@@ -186,17 +193,6 @@ impl Module {
         }
         module
     }
-}
-
-/// The last file's names are kept: to gather them for each definition would take quadratic time.
-fn with_module(found: &Found, ask: impl FnOnce(&Module) -> bool) -> bool {
-    thread_local!(static LAST: RefCell<Module> = RefCell::default());
-    LAST.with_borrow_mut(|module| {
-        if module.source != found.source {
-            *module = Module::of(found);
-        }
-        ask(module)
-    })
 }
 
 fn parameters(found: &Found, function: Node) -> Option<Vec<Parameter>> {

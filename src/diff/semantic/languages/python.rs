@@ -1,6 +1,7 @@
 //! Public is what `__all__` lists or, without one, what has no leading underscore. Annotations are
 //! not enforced, so they break no caller.
 
+use std::collections::HashSet;
 use std::iter::successors;
 
 use tree_sitter::Node;
@@ -151,13 +152,17 @@ fn is_in_script(found: &Found) -> bool {
 
 /// None if the module has no `__all__`.
 fn is_in_all(found: &Found) -> Option<bool> {
-    let module = successors(Some(found.node), Node::parent).last()?;
+    Some(found.of_file(names_in_all)?.as_ref()?.contains(found.name))
+}
+
+fn names_in_all(found: &Found) -> Option<HashSet<String>> {
     let statement = |(start, all): (usize, &str)| {
-        let name = module.descendant_for_byte_range(start, start + all.len())?;
+        let name = found.root.descendant_for_byte_range(start, start + all.len())?;
         successors(Some(name), Node::parent)
             .take_while(|it| it.start_byte() == start)
             .find(|it| it.kind() == "expression_statement")
     };
-    let lists_it = |statement| found.text(statement).split(['"', '\'']).any(|it| it == found.name);
-    found.source.match_indices("__all__").filter_map(statement).map(lists_it).max()
+    let statements: Vec<_> = found.source.match_indices("__all__").filter_map(statement).collect();
+    let names = statements.iter().flat_map(|&it| found.text(it).split(['"', '\'']));
+    (!statements.is_empty()).then(|| names.map(str::to_owned).collect())
 }

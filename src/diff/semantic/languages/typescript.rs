@@ -10,19 +10,31 @@ pub const LANGUAGE: Language = Language {
     grammar: || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
     query: concat!(
         shared_query!(),
-        "
+        "\
+; needs class
 (public_field_definition name: (_) @name value: (_)? @body) @definition.function
+
 (function_signature name: (_) @name) @definition.function
-(abstract_class_declaration name: (_) @name body: (_) @body) @definition.type
-(interface_declaration name: (_) @name body: (_) @body) @definition.type
-(type_alias_declaration name: (_) @name value: (_) @body) @definition.type
-(enum_declaration name: (_) @name body: (_) @body) @definition.type
-(internal_module name: (_) @name body: (_) @body) @definition.module
-(enum_body name: (_) @name @definition.constant)
-(enum_assignment name: (_) @name value: (_) @body) @definition.constant
 (property_signature name: (_) @name) @definition.function
 (method_signature name: (_) @name) @definition.method
+
+; needs abstract
+(abstract_class_declaration name: (_) @name body: (_) @body) @definition.type
 (abstract_method_signature name: (_) @name) @definition.method
+
+; needs interface
+(interface_declaration name: (_) @name body: (_) @body) @definition.type
+
+; needs type
+(type_alias_declaration name: (_) @name value: (_) @body) @definition.type
+
+; needs namespace
+(internal_module name: (_) @name body: (_) @body) @definition.module
+
+; needs enum
+(enum_declaration name: (_) @name body: (_) @body) @definition.type
+(enum_body name: (_) @name @definition.constant)
+(enum_assignment name: (_) @name value: (_) @body) @definition.constant
 "
     ),
     rules,
