@@ -63,7 +63,7 @@ fn snap() {
     );
     let work = "snap of a changed 15 KB file";
     print_times(work, ours, "git add + commit", git, Target::AtLeast(3.0));
-    print_times(work, ours, "an empty process", floor, Target::None);
+    print_times(work, ours, "floor: an empty process", floor, Target::None);
     let work = "snap with 10,000 buckets and a 100 MB log";
     print_times(work, at_scale, "snap in an empty project", ours, Target::CostsAtMost(1.15));
 }

@@ -1,25 +1,40 @@
 //! Whole processes of ckpt and of its peers, run in turn, reported as ratios.
 //!
-//! `cargo bench` runs every group, and `cargo bench -- NAME` those whose name has NAME in it.
+//! `cargo bench -- NAME` runs the groups whose name has NAME in it. `cargo bench` runs all but
+//! those for scale, which take a quarter of an hour and 15 GB.
 
 mod buckets;
+mod floor;
 mod hooks;
 mod measure;
+mod scale;
 mod semantic;
 mod turns;
 mod workspace;
 
+const GROUPS: [(&str, fn()); 9] = [
+    ("buckets", buckets::run),
+    ("hooks", hooks::run),
+    ("semantic", semantic::run),
+    ("turns-10k", turns::small),
+    ("turns-80k", turns::large),
+    ("scale-files", scale::files),
+    ("scale-refusal", scale::refusal),
+    ("scale-history", scale::turns),
+    ("scale-snaps", scale::buckets),
+];
+
 fn main() {
-    let groups: [(&str, fn()); 5] = [
-        ("buckets", buckets::run),
-        ("hooks", hooks::run),
-        ("semantic", semantic::run),
-        ("turns-10k", turns::small),
-        ("turns-80k", turns::large),
-    ];
-    let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    for (name, run) in groups {
-        if wanted.is_empty() || wanted.iter().any(|word| name.contains(word.as_str())) {
+    let words: Vec<_> = std::env::args().skip(1).collect();
+    if let [flag, list] = &words[..]
+        && flag == floor::FLAG
+    {
+        return floor::stat_every_name(list.as_ref());
+    }
+    let wanted: Vec<_> = words.iter().filter(|word| !word.starts_with('-')).collect();
+    for (name, run) in GROUPS {
+        let is_usual = wanted.is_empty() && !name.starts_with("scale");
+        if is_usual || wanted.iter().any(|word| name.contains(word.as_str())) {
             println!("\n## {name}\n");
             measure::print_header();
             run();

@@ -6,6 +6,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 use crate::buckets::timed_snap;
+use crate::floor;
 use crate::measure::{Target, peak_memory, print_figures, print_limit, print_times, race, time};
 use crate::workspace::{Workspace, installed};
 
@@ -102,16 +103,10 @@ fn first_checkpoint(project: &Workspace, rounds: usize) {
         ],
     );
     report("first checkpoint", times, 5.0);
-    let [ours, git] = ["store", "git"].map(|name| disk_use(project, name) / 1024.0);
+    let [ours, git] = ["store", "git"].map(|name| project.disk_use(name) / 1024.0);
     print_figures("its disk use", ours, "git", git, "MiB", Target::CostsAtMost(0.6));
     print_limit("its memory", peak, "MiB", 150.0);
     project.settle();
-}
-
-/// In KiB.
-fn disk_use(project: &Workspace, name: &str) -> f64 {
-    let output = project.program("du", "-sk").arg(project.beside(name)).output().unwrap();
-    String::from_utf8_lossy(&output.stdout).split('\t').next().unwrap().parse().unwrap()
 }
 
 fn edit_ten_files(project: &Workspace) {
@@ -122,24 +117,28 @@ fn edit_ten_files(project: &Workspace) {
 }
 
 fn later_checkpoints(project: &Workspace) {
-    let contest = |prepare: &dyn Fn(&Workspace)| {
+    let stat_every_name = floor::prepare(project);
+    let contest = |work: &str, prepare: &dyn Fn(&Workspace)| {
         let after_preparing = |checkpoint: &dyn Fn(&Workspace) -> Duration| {
             prepare(project);
             checkpoint(project)
         };
-        race(
+        let [ours, git, jj, floor] = race(
             ROUNDS,
             [
                 &mut |_| after_preparing(&|project| time([project.ckpt("turn step")])),
                 &mut |_| after_preparing(&git_checkpoint),
                 &mut |_| after_preparing(&jj_checkpoint),
+                &mut |_| time([stat_every_name()]),
             ],
-        )
+        );
+        report(work, [ours, git, jj], 2.0);
+        print_times(work, ours, "floor: a bare stat of every file", floor, Target::None);
     };
-    report("checkpoint with no change", contest(&|_| {}), 2.0);
-    let before = ["store", "git"].map(|name| disk_use(project, name));
-    report("checkpoint with ten files changed", contest(&edit_ten_files), 2.0);
-    let [ours, git] = ["store", "git"].map(|name| disk_use(project, name));
+    contest("checkpoint with no change", &|_| {});
+    let before = ["store", "git"].map(|name| project.disk_use(name));
+    contest("checkpoint with ten files changed", &edit_ten_files);
+    let [ours, git] = ["store", "git"].map(|name| project.disk_use(name));
     let [ours, git] = [ours - before[0], git - before[1]].map(|growth| growth / ROUNDS as f64);
     print_figures("the store's growth for each", ours, "git", git, "KiB", Target::None);
 }

@@ -59,6 +59,12 @@ impl Workspace {
         git
     }
 
+    /// Of what is [`Self::beside`] the project, in KiB.
+    pub fn disk_use(&self, name: &str) -> f64 {
+        let output = self.program("du", "-sk").arg(self.beside(name)).output().unwrap();
+        String::from_utf8_lossy(&output.stdout).split('\t').next().unwrap().parse().unwrap()
+    }
+
     /// Writes out what setting up left in memory, which the first syncs would otherwise pay for.
     pub fn settle(&self) {
         time([self.program("sync", "")]);

@@ -11,11 +11,15 @@ use crate::disk::Staged;
 
 /// Packs below this size are merged, so that lookups stay short.
 const SMALL_PACK: u64 = 1 << 20;
+/// From this size on, merging would keep a hook waiting.
+const LARGE_PACK: u64 = 64 << 20;
 
 /// How much garbage makes a pack worth rewriting.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sweep {
     MostlyDead,
+    /// Over a sixteenth of it.
+    Noticeable,
     AnyGarbage,
 }
 
@@ -47,15 +51,18 @@ impl Objects {
 
     /// Removes what is not `live`. The caller has made the timeline durable.
     pub fn sweep(&mut self, live: &Live, sweep: Sweep) -> io::Result<()> {
-        let is_small = |pack: &Pack| pack.size < SMALL_PACK;
-        let merges = self.packs.iter().filter(|pack| is_small(pack)).count() > 1;
+        let merged_up_to = self.largest_to_merge();
         let (mut old, mut seen) = (Vec::new(), HashSet::new());
         for pack in &self.packs {
             let mut garbage = pack.weights()?;
             garbage.retain(|&(id, _)| !(live.contains(id) && seen.insert(id)));
             let garbage: u64 = garbage.iter().map(|(_, weight)| weight).sum();
-            let tolerated = if sweep == Sweep::AnyGarbage { 0 } else { pack.size / 2 };
-            if garbage > tolerated || merges && is_small(pack) {
+            let tolerated = match sweep {
+                Sweep::MostlyDead => pack.size / 2,
+                Sweep::Noticeable => pack.size / 16,
+                Sweep::AnyGarbage => 0,
+            };
+            if garbage > tolerated || Some(pack.size) <= merged_up_to {
                 old.push(pack.name.clone());
             }
         }
@@ -66,6 +73,21 @@ impl Objects {
             Some(unreadable) => Err(damaged(unreadable)),
             None => self.retire(&old, |id| live.contains(id)),
         }
+    }
+
+    /// A pack joins the smaller ones once they are as large together. So there are few packs, and
+    /// each byte is copied only a few times.
+    fn largest_to_merge(&self) -> Option<u64> {
+        let mut sizes: Vec<_> = self.packs.iter().map(|pack| pack.size).collect();
+        sizes.sort_unstable();
+        let (mut smaller, mut largest) = (0, None);
+        for size in sizes.into_iter().filter(|&size| size < LARGE_PACK) {
+            if smaller > 0 && (size < SMALL_PACK || size <= smaller) {
+                largest = Some(size);
+            }
+            smaller += size;
+        }
+        largest
     }
 
     /// Removes `content` although checkpoints name it, and all garbage, which may be older

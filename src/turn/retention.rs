@@ -131,8 +131,11 @@ impl TurnStore<'_> {
         let live = self.objects.mark_all(&self.timeline.checkpoints()).doing(ACTION, NAME)?;
         self.commit()?;
         self.journal.sync().doing(ACTION, NAME)?;
-        let is_thorough = is_too_large || occasion == Occasion::Asked;
-        let sweep = if is_thorough { Sweep::AnyGarbage } else { Sweep::MostlyDead };
+        let sweep = match occasion {
+            Occasion::Asked => Sweep::AnyGarbage,
+            Occasion::Unasked if is_too_large => Sweep::Noticeable,
+            Occasion::Unasked => Sweep::MostlyDead,
+        };
         self.objects.sweep(&live, sweep).doing(ACTION, NAME)?;
         let (packs, size) = (self.objects.pack_count(), self.objects.size());
         self.timeline.head.upkeep = Upkeep { dropped: 0, packs, size };
@@ -160,8 +163,10 @@ impl TurnStore<'_> {
         size_with(spared.chain(reversals).chain(timeline.head.checkpoint).collect())?;
         let mut excess = BTreeSet::new();
         for turn in others {
-            if size_with(timeline.checkpoints_of(turn))? > self.limits_for(turn, occasion).max_size
-            {
+            let budget = self.limits_for(turn, occasion).max_size;
+            // Without room to grow, a full store would be rewritten after every turn.
+            let room = if occasion == Occasion::Asked { 0 } else { budget / 8 };
+            if size_with(timeline.checkpoints_of(turn))? > budget - room {
                 excess.insert(turn.id);
             }
         }

@@ -1,5 +1,6 @@
 //! Which bytes stay.
 
+use std::collections::HashSet;
 use std::fs;
 
 use crate::noise;
@@ -42,6 +43,22 @@ fn many_small_packs_are_merged_unasked() {
     assert_eq!(project.packs().len(), 1);
     project.ckpt("restore a --after 1 --step 7").ok();
     assert_eq!(project.text("a"), "7\n");
+}
+
+#[test]
+fn a_full_store_stays_in_its_budget_and_is_not_rewritten_after_every_turn() {
+    const BUDGET: u64 = 1_000_000;
+    let project = Sandbox::new();
+    project.limit(&format!("keep = 100\nmax_size = {BUDGET}"));
+    project.write("large", noise("large", 700_000));
+    let mut packs_with_large = HashSet::new();
+    for turn in 0..20 {
+        project.turn("a", noise(&turn.to_string(), 30_000));
+        let size: u64 = project.packs().iter().map(|pack| pack.metadata().unwrap().len()).sum();
+        assert!(size <= BUDGET, "{size} after turn {turn}");
+        packs_with_large.insert(project.pack_with(&noise("large", 700_000)).unwrap());
+    }
+    assert!((2..=4).contains(&packs_with_large.len()), "{packs_with_large:?}");
 }
 
 #[test]
