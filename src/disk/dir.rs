@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::Arc;
 
+use super::trace::{self, Event};
 use super::{Kind, Obstacle, Reader, RelPath, Staged, Stat, Writer, fault};
 use crate::sys::{self, Access};
 
@@ -128,7 +129,10 @@ impl Dir {
 
     pub(super) fn writer(&self, name: &[u8], access: Access) -> io::Result<Writer> {
         fault::boundary("create")?;
-        self.open_file(name, access).map(Writer::new)
+        let file = self.open_file(name, access)?;
+        let Stat { inode, mode, .. } = file.stat;
+        self.trace(|folder| Ok(Event::Open { folder, name, inode, mode }))?;
+        Ok(Writer::new(file))
     }
 
     /// Opens a folder, creating it if need be. It is durable once this one is synced.
@@ -141,10 +145,15 @@ impl Dir {
             return Ok(child);
         }
         fault::boundary("mkdir")?;
-        match self.0.create_folder(name, mode) {
-            Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
-            _ => self.child(name)?.ok_or_else(|| ErrorKind::NotFound.into()),
-        }
+        let child = match self.0.create_folder(name, mode) {
+            Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
+            _ => self.child(name)?.ok_or(ErrorKind::NotFound)?,
+        };
+        self.trace(|folder| {
+            let Stat { inode, mode, .. } = child.stat_self()?;
+            Ok(Event::Mkdir { folder, name, inode, mode })
+        })?;
+        Ok(child)
     }
 
     pub fn create_all(&self, path: &RelPath) -> io::Result<Self> {
@@ -160,12 +169,14 @@ impl Dir {
         let temporary = Staged::fresh_name();
         fault::boundary("symlink")?;
         self.0.create_link(temporary.as_bytes(), target)?;
+        self.trace(|folder| Ok(Event::Symlink { folder, name: temporary.as_bytes(), target }))?;
         self.rename(temporary.as_bytes(), self, name).inspect_err(|_| drop(self.remove(&temporary)))
     }
 
     pub fn set_mode(&self, mode: u32) -> io::Result<()> {
         fault::boundary("chmod")?;
-        self.0.set_mode(mode)
+        self.0.set_mode(mode)?;
+        self.trace(|inode| Ok(Event::Chmod { inode, mode }))
     }
 
     pub fn try_set_owner(&self, owner: (u32, u32)) {
@@ -174,33 +185,45 @@ impl Dir {
 
     pub fn rename(&self, name: &[u8], dir: &Self, new_name: &[u8]) -> io::Result<()> {
         fault::boundary("rename")?;
-        self.0.rename(checked(name)?, &dir.0, checked(new_name)?)
+        self.0.rename(checked(name)?, &dir.0, checked(new_name)?)?;
+        self.trace(|folder| {
+            Ok(Event::Rename { folder, name, new_folder: dir.stat_self()?.inode, new_name })
+        })
     }
 
     /// Removes a file or a symlink. One that is already gone is no error.
     pub fn remove(&self, name: impl AsRef<[u8]>) -> io::Result<()> {
         fault::boundary("remove")?;
-        optional(self.0.remove_file(checked(name.as_ref())?)).map(drop)
+        let name = checked(name.as_ref())?;
+        optional(self.0.remove_file(name))?;
+        self.trace(|folder| Ok(Event::Remove { folder, name }))
     }
 
     /// Removes a folder unless something is in it, and says whether it is gone.
     pub fn remove_if_empty(&self, name: impl AsRef<[u8]>) -> io::Result<bool> {
         fault::boundary("rmdir")?;
-        match optional(self.0.remove_folder(checked(name.as_ref())?)) {
+        let name = checked(name.as_ref())?;
+        match optional(self.0.remove_folder(name)) {
             Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => Ok(false),
-            result => result.map(|_| true),
+            Err(error) => Err(error),
+            Ok(_) => self.trace(|folder| Ok(Event::Remove { folder, name })).map(|()| true),
         }
     }
 
     /// Makes the creations, renames and removals in this folder durable.
     pub fn sync(&self) -> io::Result<()> {
         fault::boundary("sync folder")?;
-        self.0.sync()
+        self.0.sync()?;
+        self.trace(|inode| Ok(Event::Sync { inode }))
     }
 
     /// Syncs the folder at `path`, if there is one.
     pub fn sync_at(&self, path: &RelPath) -> io::Result<()> {
         self.descend(path)?.map_or(Ok(()), |dir| dir.sync())
+    }
+
+    fn trace<'a>(&self, event: impl FnOnce(u64) -> io::Result<Event<'a>>) -> io::Result<()> {
+        trace::record(|| event(self.stat_self()?.inode))
     }
 
     fn open_file(&self, name: &[u8], access: Access) -> io::Result<Reader> {

@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 
 use blake3::Hash;
 
+use super::trace::{self, Event};
 use super::{Stat, fault};
 use crate::sys;
 
@@ -103,12 +104,14 @@ impl Writer {
 
     pub fn truncate(&mut self, length: u64) -> io::Result<()> {
         fault::boundary("truncate")?;
-        self.0.file.set_len(length)
+        self.0.file.set_len(length)?;
+        trace::record(|| Ok(Event::Truncate { inode: self.0.stat.inode, length }))
     }
 
     pub fn set_mode(&self, mode: u32) -> io::Result<()> {
         fault::boundary("chmod")?;
-        sys::set_mode(&self.0.file, mode)
+        sys::set_mode(&self.0.file, mode)?;
+        trace::record(|| Ok(Event::Chmod { inode: self.0.stat.inode, mode }))
     }
 
     pub fn try_set_owner(&self, owner: (u32, u32)) {
@@ -124,14 +127,20 @@ impl Writer {
 
     pub fn sync(&self) -> io::Result<()> {
         fault::boundary("sync")?;
-        self.0.file.sync_all()
+        self.0.file.sync_all()?;
+        trace::record(|| Ok(Event::Sync { inode: self.0.stat.inode }))
     }
 }
 
 impl Write for Writer {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         fault::write_boundary(&self.0.file, bytes)?;
-        self.0.file.write(bytes)
+        let Reader { file, stat } = &mut self.0;
+        let bytes = &bytes[..file.write(bytes)?];
+        trace::record(|| {
+            Ok(Event::Write { inode: stat.inode, end: file.stream_position()?, bytes })
+        })?;
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -3,7 +3,8 @@
 //! Everything is done by name inside an open [`Dir`], and no step follows a symlink. A [`RelPath`]
 //! cannot climb, so a path taken from a stored record cannot lead out of the folder that it is
 //! applied to. Every write, sync, rename and removal first passes [`fault::boundary`], which is
-//! where tests stop the program.
+//! where tests stop the program, and is then told to [`trace::record`], from which they work out
+//! what a power cut could leave.
 
 mod dir;
 mod fault;
@@ -12,6 +13,7 @@ mod lock;
 mod obstacle;
 mod path;
 mod staged;
+mod trace;
 
 pub(crate) use dir::Dir;
 pub(crate) use file::{Reader, Writer};
