@@ -102,8 +102,8 @@ impl Intent {
 }
 
 impl Ledger<'_> {
-    /// Only a rollback's intent is synced. Losing a snap's to a power cut loses the row of a snap
-    /// that was never reported as done, which is not worth a sync on every snap.
+    /// The intent of a rollback or a purge is synced. Losing a snap's to a power cut loses the row
+    /// of a snap that was never reported as done, which is not worth a sync on every snap.
     pub fn announce(&self, steps: Vec<Step>) -> Result<Intent> {
         self.recover()?;
         let mut intent = Intent::read(&self.own).doing("read it", SNAPSHOTS)?;
@@ -111,7 +111,8 @@ impl Ledger<'_> {
             intent.log_length = self.store.project.log_length();
         }
         intent.steps = steps;
-        let durably = intent.steps.iter().any(|step| step.rollback.is_some());
+        let durably =
+            intent.steps.iter().any(|step| step.rollback.is_some() || step.manifest.is_none());
         intent.write(&self.own, durably).doing("write there", SNAPSHOTS)?;
         Ok(intent)
     }

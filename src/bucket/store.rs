@@ -225,6 +225,7 @@ impl<'a> Ledger<'a> {
     /// The format number goes last, and vouches for the rest.
     fn initialise(&self) -> io::Result<()> {
         Staged::holding(&self.own, IGNORE_ALL, 0o644)?.publish(&self.own, gitignore::FILE)?;
+        self.own.sync()?;
         self.snapshots.sync()?;
         self.store.project.dir.sync()?;
         format::write(&self.own, FORMAT, 0o644)

@@ -40,6 +40,8 @@ impl Objects {
         let mut packs = Vec::new();
         for (name, _) in dir.list()? {
             if Staged::is_temporary(&name) {
+                // The command that left it may have named a pack, which this one will rely on.
+                dir.sync()?;
                 dir.remove(&name)?;
             } else if let (Some(stat), Ok(name)) = (dir.stat(&name)?, String::from_utf8(name))
                 && name.ends_with(pack::EXTENSION)

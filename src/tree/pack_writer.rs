@@ -92,6 +92,8 @@ impl PackWriter {
         index.into_inner()?;
 
         let name = format!("{}{EXTENSION}", &output.hasher.finalize().to_hex()[..32]);
+        // A kill leaves this behind, which tells the next command to sync the folder.
+        let _unsynced = Staged::new(&self.dir)?;
         output.staged.publish(&self.dir, &name)?;
         self.dir.sync()?;
         Ok(Some(Pack::new(&self.dir, name, output.length)))

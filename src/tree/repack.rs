@@ -60,7 +60,8 @@ impl Objects {
             }
         }
         if old.is_empty() {
-            return Ok(());
+            // A sweep that was killed may have removed them, and no more.
+            return self.dir.sync();
         }
         match self.copy_out(&old, |id| live.contains(id), &live.records)?.into_iter().next() {
             Some(unreadable) => Err(damaged(unreadable)),
@@ -164,9 +165,9 @@ impl Objects {
         let doomed: Vec<_> = old.iter().filter(|name| !is_new(name)).collect();
         self.packs.retain(|pack| !old.contains(&pack.name) && !is_new(&pack.name));
         self.packs.extend(new);
-        if bytes.is_empty() || !cache.names_only(survives) {
-            self.void_cache()?;
-        } else {
+        // The old cache must not outlive its packs, or they would count as missing.
+        self.void_cache()?;
+        if !bytes.is_empty() && cache.names_only(survives) {
             cache.write(self)?;
         }
         doomed.into_iter().try_for_each(|name| self.dir.remove(name))?;

@@ -125,7 +125,9 @@ impl TurnStore<'_> {
     /// Removes the diffs that show anything at or below `paths`. A turn's is then due again.
     pub(super) fn withdraw_diagnostics_of(&mut self, paths: &[&RelPath]) -> Result<()> {
         let Some((dir, telling)) = self.held_showing(paths)? else { return Ok(()) };
-        self.remove(&dir, &telling, &Diagnostic::Due)
+        self.remove(&dir, &telling, &Diagnostic::Due)?;
+        // A purge that was killed may have removed one, and no more.
+        dir.sync().doing("remove old diagnostics", NAME)
     }
 
     /// How many diffs show anything at or below `path`.
@@ -153,7 +155,7 @@ impl TurnStore<'_> {
             self.update_run(id, |run| run.diagnostic = Some(in_their_place.clone()));
         }
         self.commit()?;
-        let remove = || {
+        let mut remove = || {
             self.journal.sync()?;
             files.iter().try_for_each(|file| dir.remove(&file.name))?;
             dir.sync()

@@ -103,11 +103,12 @@ impl TurnStore<'_> {
         let log = self.project.dir.reader(log::FILE);
         let gained = log.and_then(|log| log.map(|it| it.read_range(since, u64::MAX)).transpose());
         let gained = gained.doing("read it", log::FILE)?.unwrap_or_default();
-        if gained.lines_with_terminator().any(|it| it.contains_str(&summary) && it.ends_with(b"\n"))
-        {
-            return Ok(());
-        }
-        self.project.append_rows(&[row], since).doing("append", log::FILE)
+        let is_there = |line: &[u8]| {
+            line.contains_str(&summary) && line.ends_with(b"\n") && !line.contains(&0)
+        };
+        // One that is there may still need its sync.
+        let missing = (!gained.lines_with_terminator().any(is_there)).then_some(row);
+        self.project.append_rows(missing.as_slice(), since).doing("append", log::FILE)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{io, mem};
 
-use super::journal::Journal;
+use super::journal::{self, Journal};
 use super::reversal::Reverted;
 use super::run::EnclosingRun;
 use super::timeline::{Head, Record, Timeline, Turn, TurnRef, Verb};
@@ -89,10 +89,14 @@ impl<'a> TurnStore<'a> {
         Staged::sweep(&dir).storing(project)?;
         let objects = Objects::open(&dir).storing(project)?;
         if format::check(&dir, NAME, FORMAT)? == Format::Missing {
+            sync_way_to(&folder(project)?);
             initialise(&dir, project.root()).storing(project)?;
             if objects.pack_count() > 0 {
                 project.warn(format!("{NAME}: its format file was missing, and is written again"));
             }
+        } else if dir.stat(journal::FILE).storing(project)?.is_none() {
+            // The command that wrote the format may have been killed before its sync.
+            dir.sync().storing(project)?;
         }
         let (journal, timeline) = Journal::load(&dir).storing(project)?;
         if !journal.damaged.is_empty() {
@@ -227,9 +231,17 @@ impl<'a> TurnStore<'a> {
 
 const FOR_ONE_FILE: &str = "a file that was snapped goes back with `ckpt rollback FILE`";
 
+/// A killed command may have made any of these folders. One that refuses a sync is not among those.
+fn sync_way_to(folder: &Path) {
+    for above in folder.ancestors().skip(1) {
+        let _ = Dir::open(above).and_then(|dir| dir.sync());
+    }
+}
+
 /// The format number goes last, and vouches for the rest.
 pub fn initialise(dir: &Dir, root: &Path) -> io::Result<()> {
     Staged::holding(dir, root.as_os_str().as_encoded_bytes(), 0o600)?.publish(dir, ROOT_FILE)?;
+    dir.sync()?;
     format::write(dir, FORMAT, 0o600)
 }
 
