@@ -1,0 +1,161 @@
+//! Recording turns, going back, collecting, and guarded runs.
+
+use crate::probes::{removal, turns};
+use crate::search::Scenario;
+
+const FIRST: Scenario = Scenario {
+    start: "echo old >a",
+    killed: None,
+    steps: &["ckpt turn begin"],
+    probe: |sandbox, facts| turns(sandbox, facts, &["--before 1"]),
+    shows: &["restored"],
+    spare: &[],
+};
+
+const UNDO: Scenario = Scenario {
+    start: "mkdir -m 750 d; echo old | tee a d/f; chmod 755 a; ln -s a link; ckpt turn begin
+            echo new | tee a made; rm -r d; ln -sf made link; ckpt turn end
+            echo notes >REVISION_LOG.md",
+    steps: &["ckpt undo"],
+    probe: |sandbox, facts| turns(sandbox, facts, &["--before u1"]),
+    shows: &["undone [1]", "restored", "new"],
+    ..FIRST
+};
+
+/// With a log, because starting one syncs the project's folder, and would hide a missing sync.
+const ONE_TURN: &str =
+    "echo notes >REVISION_LOG.md; echo old >a; ckpt turn begin; echo new >a; ckpt turn end";
+
+const GC: Scenario = Scenario {
+    start: "echo SECRET >a; echo same >b
+            for n in 1 2; do ckpt turn begin; echo turn$n >a; ckpt turn end; done
+            printf '[turns]\nkeep = 1' >.ckpt.toml",
+    steps: &["ckpt gc"],
+    probe: |sandbox, facts| {
+        turns(sandbox, facts, &["--before 2"])?;
+        sandbox.write(".ckpt.toml", "[turns]\nkeep = 1");
+        removal(sandbox, facts, "gc")
+    },
+    shows: &["gone", "turn1"],
+    ..FIRST
+};
+
+#[test]
+fn the_first_turn() {
+    // The way to the store is synced twice: as it is made, and in case a killed command made it.
+    Scenario { spare: &["top 1", "store 1", "store 2", "top 2"], ..FIRST }.check();
+}
+
+#[test]
+fn a_step_and_an_end() {
+    Scenario {
+        start: "echo old >a; ckpt turn begin",
+        steps: &["edit a half", "ckpt turn step", "edit a new", "ckpt turn end"],
+        probe: |sandbox, facts| turns(sandbox, facts, &["--after 1 --step 1", "--after 1"]),
+        shows: &["half", "new"],
+        ..FIRST
+    }
+    .check();
+}
+
+#[test]
+fn a_change_after_lines_that_were_not_synced() {
+    Scenario {
+        start: ONE_TURN,
+        steps: &["ckpt turn begin; ckpt turn step; edit a newer; ckpt turn end"],
+        probe: |sandbox, facts| turns(sandbox, facts, &["--before 2"]),
+        shows: &["restored", "newer"],
+        ..FIRST
+    }
+    .check();
+}
+
+#[test]
+fn an_undo() {
+    UNDO.check();
+}
+
+#[test]
+fn an_undo_and_then_a_redo() {
+    Scenario {
+        start: ONE_TURN,
+        steps: &["ckpt undo", "ckpt redo"],
+        probe: |sandbox, facts| turns(sandbox, facts, &["--before u2"]),
+        shows: &["undone []", "old"],
+        ..FIRST
+    }
+    .check();
+}
+
+#[test]
+fn a_restore_over_an_edit_that_no_turn_holds() {
+    Scenario {
+        start: ONE_TURN,
+        steps: &["edit a mine", "ckpt restore a --before 1 --force"],
+        shows: &["mine"],
+        ..UNDO
+    }
+    .check();
+}
+
+#[test]
+fn a_collection_that_repacks() {
+    // These guard what comes before or after: a timeline that a killed command renamed into place,
+    // and lines that are added to the compacted one.
+    Scenario { spare: &["turn store 1", "synced 1", "turn store 3"], ..GC }.check();
+}
+
+#[test]
+fn a_purge() {
+    Scenario {
+        start: "echo old >a; echo SECRET >key; ckpt turn begin; rm key; echo new >a; ckpt turn end",
+        steps: &["ckpt purge key --yes"],
+        probe: |sandbox, facts| {
+            turns(sandbox, facts, &["a --before 1"])?;
+            removal(sandbox, facts, "purge key --yes")
+        },
+        shows: &["gone", "old"],
+        // The timeline is durable already, and each sync of the store's folder covers for another.
+        spare: &["timeline 1", "turn store 1", "turn store 2", "turn store 3", "turn store 4"],
+        ..FIRST
+    }
+    .check();
+}
+
+#[test]
+fn a_run_with_a_finding() {
+    Scenario {
+        start: "echo old >a; ckpt turn begin; ckpt turn end",
+        steps: &["ckpt run --protect a -- bash -c 'edit a stray' || test $? = 5"],
+        probe: |sandbox, facts| turns(sandbox, facts, &["--before 2"]),
+        shows: &["protected", "FINDING", "old"],
+        ..FIRST
+    }
+    .check();
+}
+
+#[test]
+fn an_ack() {
+    Scenario {
+        start: "echo old >a; ckpt run --protect a -- sh -c 'echo stray >a' || test $? = 5",
+        steps: &["ckpt ack --yes"],
+        shows: &["ACK"],
+        ..FIRST
+    }
+    .check();
+}
+
+#[test]
+fn a_turn_after_a_killed_first_one() {
+    Scenario { killed: Some("ckpt turn begin"), ..FIRST }.check();
+}
+
+#[test]
+fn an_undo_after_a_killed_one() {
+    Scenario { start: ONE_TURN, killed: Some("ckpt undo"), ..UNDO }.check();
+}
+
+#[test]
+fn a_collection_after_a_killed_one() {
+    Scenario { killed: Some("ckpt gc"), ..GC }.check();
+}
