@@ -1,18 +1,29 @@
-//! The seam where tests stop the program. A release build has an empty function here.
+//! The seam where tests stop the program. A release build has empty functions here.
 
+use std::fs::File;
 use std::io;
 
 /// Called before every write, sync, rename and removal.
 ///
-/// `CKPT_TEST_FAULT=kill:N` ends the process at the Nth call with nothing cleaned up, and
-/// `error:N` fails that call as a full disk would, and `panic:N` panics there. Each says
-/// `injected fault` on stderr, so a test finds the number of boundaries by raising N until none
-/// is hit.
-#[cfg(debug_assertions)]
+/// `CKPT_TEST_FAULT=kill:N` ends the process at the Nth call with nothing cleaned up, `error:N`
+/// fails that call as a full disk would, and `panic:N` panics there. With `full:N` the disk stays
+/// full: the Nth call and every later one fail if they need space. Each says `injected fault` on
+/// stderr at the Nth call, so a test finds the number of boundaries by raising N until none is hit.
 pub fn boundary(operation: &str) -> io::Result<()> {
+    inject(operation, || ())
+}
+
+/// The boundary before a write. The one that fills the disk gets half of its bytes in.
+pub fn write_boundary(mut file: &File, bytes: &[u8]) -> io::Result<()> {
+    inject("write", || drop(io::Write::write_all(&mut file, &bytes[..bytes.len() / 2])))
+}
+
+#[cfg(debug_assertions)]
+fn inject(operation: &str, use_last_space: impl FnOnce()) -> io::Result<()> {
     use std::sync::LazyLock;
     use std::sync::atomic::{AtomicUsize, Ordering};
 
+    const NEED_SPACE: [&str; 6] = ["create", "write", "mkdir", "symlink", "sync", "sync folder"];
     static PASSED: AtomicUsize = AtomicUsize::new(0);
     static FAULT: LazyLock<Option<(String, usize)>> = LazyLock::new(|| {
         let fault = std::env::var("CKPT_TEST_FAULT").ok()?;
@@ -21,18 +32,24 @@ pub fn boundary(operation: &str) -> io::Result<()> {
     });
 
     let Some((kind, at)) = &*FAULT else { return Ok(()) };
-    if PASSED.fetch_add(1, Ordering::Relaxed) + 1 != *at {
-        return Ok(());
+    let call = PASSED.fetch_add(1, Ordering::Relaxed) + 1;
+    if call == *at {
+        eprintln!("injected fault: {kind} at {operation}");
+        match kind.as_str() {
+            "kill" => std::process::exit(137),
+            "panic" => panic!("injected fault"),
+            "full" => use_last_space(),
+            _ => {}
+        }
     }
-    eprintln!("injected fault: {kind} at {operation}");
-    if kind == "kill" {
-        std::process::exit(137);
-    }
-    assert!(kind != "panic", "injected fault");
-    Err(io::ErrorKind::StorageFull.into())
+    let fails = match kind.as_str() {
+        "full" => call >= *at && NEED_SPACE.contains(&operation),
+        _ => call == *at,
+    };
+    if fails { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
 }
 
 #[cfg(not(debug_assertions))]
-pub fn boundary(_operation: &str) -> io::Result<()> {
+fn inject(_operation: &str, _use_last_space: impl FnOnce()) -> io::Result<()> {
     Ok(())
 }

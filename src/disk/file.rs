@@ -130,7 +130,7 @@ impl Writer {
 
 impl Write for Writer {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        fault::boundary("write")?;
+        fault::write_boundary(&self.0.file, bytes)?;
         self.0.file.write(bytes)
     }
 
