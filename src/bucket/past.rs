@@ -9,7 +9,7 @@ use super::manifest::{ABSENT, Entry, Event};
 use super::store::Ledger;
 use crate::diff::Impact;
 use crate::disk::{RelPath, Writer};
-use crate::error::Result;
+use crate::error::{Context, Result};
 use crate::project::Project;
 use crate::project::guard::Guards;
 use crate::project::log::LogRow;
@@ -32,21 +32,45 @@ pub struct PastFile {
 impl Project {
     /// Gives each edit the entry that a snap before it would have made. `copy` writes out the
     /// content with a hash. An edit that fails is a warning, and does not stop the others.
+    /// Says whether none failed.
     pub(crate) fn record_past_edits(
         &self,
         edits: &[PastEdit],
         copy: impl Fn(Hash, &mut Writer) -> io::Result<()>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let settings = self.settings_or_warn();
         let keep = settings.as_ref().map(|settings| settings.keep);
         let guards = self.guards(&settings.unwrap_or_default())?;
         let ledger = Ledger::open(self)?;
         let snapped = ledger.store.last_snap().unwrap_or_default();
-        let warn = |error: crate::Error| self.warn(error.to_string());
-        let plan =
-            |edit| ledger.plan_past(edit, &guards, keep, &snapped, &copy).map_err(warn).ok()?;
+        let mut errors = Vec::new();
+        let plan = |edit| {
+            let change = ledger.plan_past(edit, &guards, keep, &snapped, &copy);
+            change.map_err(|error| errors.push(error)).ok()?
+        };
         let changes = edits.iter().filter_map(plan).collect();
-        ledger.commit(changes)?.into_iter().filter_map(Result::err).for_each(warn);
+        errors.extend(ledger.commit(changes)?.into_iter().filter_map(Result::err));
+        errors.iter().for_each(|error| self.warn(error.to_string()));
+        Ok(errors.is_empty())
+    }
+
+    /// Makes it safe to repeat an attempt that was cut short: appends the rows that it owes, and
+    /// removes each copy that it made and no entry names. The caller holds each hash's content.
+    pub(crate) fn tidy_after_past_edits<'p>(
+        &self,
+        held: impl Iterator<Item = (&'p RelPath, Hash)>,
+    ) -> Result<()> {
+        let ledger = Ledger::open(self)?;
+        for (path, hash) in held {
+            let Ok(bucket) = ledger.store.bucket(path) else { continue };
+            let newest = bucket.retained().into_iter().max_by_key(|copy| copy.version.clone());
+            if let (Some(dir), Some(copy)) = (&bucket.dir, newest)
+                && !bucket.entries.iter().any(|entry| entry.names(&copy.name))
+                && bucket.verify(copy.clone(), false).is_ok_and(|it| it.hash == hash)
+            {
+                dir.remove(&copy.name).doing_to(&format!("remove {}", copy.name), path)?;
+            }
+        }
         Ok(())
     }
 

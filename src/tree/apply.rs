@@ -24,6 +24,7 @@ struct Applier<'a> {
 }
 
 /// `deltas` are in order, and the caller has stored every `before`. Returns the paths that failed.
+/// A read-only folder is written in only if it has a delta, which need not change it.
 pub fn apply(
     project: &Project,
     root: &Dir,
@@ -74,12 +75,14 @@ impl Applier<'_> {
             )
             .hint("`ckpt verify` checks the store"));
         }
-        match (before, self.root.descend(path)) {
-            (&State::Folder { mode }, Ok(Some(dir))) if mode & OWNER_ALL != OWNER_ALL => {
-                dir.set_mode(mode | OWNER_ALL).doing_to("write in it", path)
-            }
-            _ => Ok(()),
+        // An earlier attempt may have given it its new mode already.
+        if let Some(mode) = [before, after].into_iter().find_map(read_only_mode)
+            && let Ok(Some(dir)) = self.root.descend(path)
+            && let Err(error) = dir.set_mode(mode | OWNER_ALL)
+        {
+            return Err(error).doing_to("write in it", path);
         }
+        Ok(())
     }
 
     /// Removes what a rename cannot replace. A folder that still holds something stays.
@@ -130,7 +133,14 @@ impl Applier<'_> {
             }
             Ok(None)
         };
-        if delta.after.is_held() { create().doing_to("write it", path) } else { Ok(None) }
+        if !delta.after.is_held() {
+            return Ok(None);
+        }
+        match create() {
+            // What an earlier attempt has written needs no space.
+            Err(_) if matches!(self.is_still_to_do(delta), Ok(false)) => Ok(None),
+            created => created.doing_to("write it", path),
+        }
     }
 
     fn publish(&self, delta: &Delta, (dir, mut staged): (Dir, Staged)) -> Result<()> {
@@ -154,9 +164,8 @@ impl Applier<'_> {
     fn sync(&mut self, deltas: &[Delta]) {
         let mut folders: BTreeSet<_> = deltas.iter().map(|delta| delta.path.parent()).collect();
         for Delta { path, before, after } in deltas.iter().rev() {
-            let mode = match (before, after) {
-                (_, State::Folder { mode }) => *mode,
-                (State::Folder { mode }, _) if mode & OWNER_ALL != OWNER_ALL => *mode,
+            let mode = match (read_only_mode(before), after) {
+                (_, &State::Folder { mode }) | (Some(mode), _) => mode,
                 _ => continue,
             };
             if !self.project.is_reserved(path)
@@ -181,6 +190,20 @@ impl Applier<'_> {
 
     fn parent(&self, path: &RelPath) -> io::Result<Dir> {
         self.root.descend(&path.parent())?.ok_or_else(|| io::Error::other("its folder is missing"))
+    }
+}
+
+/// The mode of a folder that has to be opened before anything in it can change.
+fn read_only_mode(state: &State) -> Option<u32> {
+    match *state {
+        State::Folder { mode } if mode & OWNER_ALL != OWNER_ALL => Some(mode),
+        _ => None,
+    }
+}
+
+impl State {
+    pub fn is_read_only_folder(&self) -> bool {
+        read_only_mode(self).is_some()
     }
 }
 

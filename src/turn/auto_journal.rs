@@ -1,11 +1,11 @@
 //! The automatic journal: a turn's edits become bucket entries and log rows, at no cost in tokens.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
 use super::list::file_diff;
 use super::store::TurnStore;
-use super::timeline::{Phase, Turn, TurnRef};
+use super::timeline::{Phase, Turn};
 use crate::bucket::{PastEdit, PastFile};
 use crate::diff::{Detail, FileDiff, Impact};
 use crate::disk::RelPath;
@@ -15,6 +15,8 @@ use crate::project::log::{self, LogRow};
 use crate::text::count;
 use crate::tree::{Delta, State};
 
+/// With a turn's number, names an empty file in the store that stays until it is journalled.
+const DUE: &str = "journal-due-";
 /// A turn that changes more is a generator's or a formatter's work, and gets one row.
 const MAX_FILES: usize = 50;
 /// The agent waits for its hook, so the files that are left after this long get line counts.
@@ -26,22 +28,61 @@ impl Turn {
     }
 }
 
+impl TurnStore<'_> {
+    /// Called before the turn's end is committed. The turn matters more than its journal, so a
+    /// failure stops nothing.
+    pub(super) fn note_journal_due(&self, turn: u64) {
+        let _ = self.dir.private_updater(format!("{DUE}{turn}"));
+    }
+
+    pub(super) fn journal_turn(&self, turn: u64) -> Result<()> {
+        if self.project.journal(self, turn)? {
+            let _ = self.dir.remove(format!("{DUE}{turn}"));
+        }
+        Ok(())
+    }
+
+    /// A journal that was cut short gets one more try: one that cannot be written must not slow
+    /// every prompt for good.
+    pub(super) fn catch_up_on_journal(&self) {
+        let number = |name: &[u8]| str::from_utf8(name).ok()?.strip_prefix(DUE)?.parse().ok();
+        let names = self.dir.list().unwrap_or_default();
+        let due: BTreeSet<u64> = names.iter().filter_map(|(name, _)| number(name)).collect();
+        for turn in due {
+            if let Err(error) =
+                self.tidy_after_journal(turn).and_then(|()| self.project.journal(self, turn))
+            {
+                self.project.warn(format!("turn {turn} is not in the journal: {error}"));
+            }
+            let _ = self.dir.remove(format!("{DUE}{turn}"));
+        }
+    }
+
+    fn tidy_after_journal(&self, turn: u64) -> Result<()> {
+        let turn = self.timeline.turns.get(&turn).filter(|it| it.is_to_be_journalled());
+        let Some(turn) = turn else { return Ok(()) };
+        let deltas = self.file_changes(turn)?;
+        let stored = deltas.iter().filter_map(|delta| {
+            let id = delta.before.content().filter(|&id| self.objects.has(id))?;
+            Some((&delta.path, id.0.into()))
+        });
+        self.project.tidy_after_past_edits(stored)
+    }
+}
+
 impl Project {
-    /// Journals the files that an ended turn changed and no snap of it covers. Repeating it adds
-    /// nothing, because a file's own row covers it.
-    pub(super) fn journal_turn(&self, number: u64) -> Result<()> {
-        let store = TurnStore::open_existing(self)?;
-        let turn = store.turn(TurnRef::Number(number))?;
-        let Some(origin) = turn.origin.as_ref().filter(|_| turn.is_to_be_journalled()) else {
-            return Ok(());
-        };
+    /// Journals the files that an ended turn changed and no snap of it covers, and says whether
+    /// all went in. Repeating it adds nothing, because a file's own row covers it.
+    fn journal(&self, store: &TurnStore, number: u64) -> Result<bool> {
+        let turn = store.timeline.turns.get(&number).filter(|it| it.is_to_be_journalled());
+        let Some(turn @ Turn { origin: Some(origin), .. }) = turn else { return Ok(true) };
         let rows = self.rows_since(origin.log_length).doing("read it", log::FILE)?;
         let covered: HashSet<_> = rows
             .iter()
             .filter(|row| !log::OF_TURNS.contains(&&*row.impact))
             .map(|row| &row.file)
             .collect();
-        let mut deltas = store.file_changes(&turn)?;
+        let mut deltas = store.file_changes(turn)?;
         deltas.retain(|delta| !covered.contains(&delta.path.to_string()));
 
         let guards = self.guards(&self.settings().unwrap_or_default())?;
@@ -54,15 +95,17 @@ impl Project {
         if kept.len() > MAX_FILES {
             let summary = format!("Turn {number}: see ckpt diff --turn {number}");
             let row = LogRow::new(Impact::Patch, count(deltas.len(), "file"), &summary);
-            let is_there = rows.iter().any(|earlier| earlier.summary == summary);
-            return if is_there { Ok(()) } else { self.record_row(row).doing("append", log::FILE) };
+            if !rows.iter().any(|earlier| earlier.summary == summary) {
+                self.record_row(row).doing("append", log::FILE)?;
+            }
+            return Ok(true);
         }
         let started = Instant::now();
         let detail = || Detail::new(0, started.elapsed() < PARSING_TIME);
-        let edits = kept.into_iter().map(|delta| describe(&store, delta, detail()));
+        let edits = kept.into_iter().map(|delta| describe(store, delta, detail()));
         let edits = edits.collect::<Result<Vec<_>>>()?;
         if edits.is_empty() {
-            return Ok(());
+            return Ok(true);
         }
         self.record_past_edits(&edits, |hash, sink| store.objects.copy_to(hash.into(), sink))
     }

@@ -32,9 +32,8 @@ impl Project {
     /// something and is not undone: of the session, where one is known.
     pub fn undo(&self, turn: Option<TurnRef>, options: &UndoOptions) -> Result<Reverted> {
         let mut store = TurnStore::open_existing(self)?;
-        // Whoever repeats an interrupted undo wants it finished, not the turn before it undone too.
-        if let Some((_, finished)) =
-            store.resumed.take_if(|it| it.0 == Verb::Undo && turn.is_none())
+        if let Some(finished) =
+            store.take_repeated(options, |verb, _| verb == Verb::Undo && turn.is_none())
         {
             return Ok(finished);
         }
@@ -69,16 +68,16 @@ impl Project {
                 .hint("a rollback goes back with the command that it printed: `ckpt rollback FILE VERSION`")
         };
         let mut store = TurnStore::open(self)?.ok_or_else(nothing)?;
-        if let Some((_, finished)) = store.resumed.take_if(|it| it.0 == Verb::Redo) {
+        if let Some(finished) = store.take_repeated(options, |verb, _| verb == Verb::Redo) {
             return Ok(finished);
         }
         let now = store.capture()?;
         let Some(staged) = store.timeline.reversals.values().rfind(|it| it.staged).cloned() else {
             return store.commit().and(Err(nothing()));
         };
-        let changes =
+        let mut changes =
             Changes::between(&store.objects, staged.from, staged.to).doing("read it", NAME)?;
-        let plan = store.plan(now, &changes, staged.from, options)?;
+        let plan = store.plan(now, &mut changes, staged.from, options)?;
         let is_whole = !changes.edits.keys().any(|path| plan.leaves_open(path));
         let (turns, clears) = (staged.turns, is_whole.then_some(staged.id));
         store.carry_out(
@@ -129,7 +128,7 @@ impl TurnStore<'_> {
             }
             all.append(changes);
         }
-        let plan = self.plan(now, &all, origin, options)?;
+        let plan = self.plan(now, &mut all, origin, options)?;
         let is_whole = |paths: &[RelPath]| !paths.iter().any(|path| plan.leaves_open(path));
         let completes =
             paths_by_turn.iter().filter(|(_, paths)| is_whole(paths)).map(|it| it.0).collect();
@@ -140,7 +139,7 @@ impl TurnStore<'_> {
     fn plan(
         &mut self,
         now: Checkpoint,
-        changes: &Changes,
+        changes: &mut Changes,
         origin: Checkpoint,
         options: &UndoOptions,
     ) -> Result<Plan> {
@@ -158,6 +157,7 @@ impl TurnStore<'_> {
             self.project.warn(format!("ignored or excluded, so not taken back: {ignored}"));
         }
 
+        self.allow_for_half_swaps(changes, now);
         let mut plan = Plan::new(now, options.force);
         plan.take_back(self, changes).doing("read it", NAME)?;
         plan.narrow(&selected);

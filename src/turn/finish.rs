@@ -1,17 +1,19 @@
 //! Finishing an undo, rewind, redo or restore that is on record, in this process or the next.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::ByteSlice;
 
+use super::back::UndoOptions;
+use super::changes::Changes;
 use super::reversal::{Reverted, listed};
 use super::store::{Storing, TurnStore};
 use super::timeline::{Record, Reversal, Verb};
-use crate::disk::{RelPath, Staged};
+use crate::disk::{Dir, RelPath, Staged};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::log::{self, LogRow};
 use crate::text;
-use crate::tree::{self, Delta};
+use crate::tree::{self, Checkpoint, Delta, State};
 
 impl TurnStore<'_> {
     /// Finishes a step that was killed or failed, on the paths that are still as it found them.
@@ -27,16 +29,12 @@ impl TurnStore<'_> {
             self.record(Record::Reversal(Reversal { pending: None, staged: false, ..reversal }));
             return self.commit_durably();
         };
-        for folder in deltas.iter().map(|delta| delta.path.parent()).collect::<BTreeSet<_>>() {
-            if let Ok(Some(dir)) = project.dir.descend(&folder) {
-                let _ = Staged::sweep(&dir);
-            }
-        }
+        sweep_beside(&project.dir, &deltas);
         // A path is only given up if what stood there can still be had.
         let is_safe =
             |delta: &Delta| delta.before.content().is_none_or(|id| self.objects.is_intact(id));
         let (safe, unsafe_to_replace): (Vec<_>, Vec<_>) = deltas.iter().cloned().partition(is_safe);
-        let mut failed = tree::apply(project, &project.dir, &self.objects, &safe);
+        let mut failed = self.apply(&reversal, safe);
         for Delta { path, .. } in unsafe_to_replace {
             failed.insert(
                 path.clone(),
@@ -62,9 +60,54 @@ impl TurnStore<'_> {
         self.conclude(reversal, &left)
     }
 
+    /// The report of the interrupted step that was finished on the way in, if this command repeats
+    /// it. Whoever does that wants the step finished, not a further one.
+    pub fn take_repeated(
+        &mut self,
+        options: &UndoOptions,
+        is_repeat: impl Fn(Verb, &Reverted) -> bool,
+    ) -> Option<Reverted> {
+        let (verb, finished) = self.resumed.take_if(|(verb, it)| is_repeat(*verb, it))?;
+        if options.dry_run {
+            self.project.warn(format!(
+                "this is no plan: even a dry run finishes an interrupted {verb}, so these paths \
+                 have changed, and another {verb} would be a further step"
+            ));
+        }
+        Some(finished)
+    }
+
+    /// Writes to the project, and returns the paths that failed.
+    pub fn apply(&self, step: &Reversal, mut deltas: Vec<Delta>) -> BTreeMap<RelPath, Error> {
+        let mut folders = folders_of(&deltas);
+        for delta in &deltas {
+            folders.remove(&delta.path);
+        }
+        deltas.extend(folders.into_iter().filter_map(|folder| self.way_into(folder, step)));
+        deltas.sort_by(|a, b| a.path.cmp(&b.path));
+        tree::apply(self.project, &self.project.dir, &self.objects, &deltas)
+    }
+
+    /// A delta that only opens a read-only folder and closes it again. A folder that was made
+    /// read-only after the turns began is someone's lock, and gets none.
+    fn way_into(&self, path: RelPath, step: &Reversal) -> Option<Delta> {
+        let state = |checkpoint| self.objects.lookup(checkpoint, &path).ok();
+        let folder = state(step.from).filter(|it| it.is_read_only_folder() && !path.is_root())?;
+        let turns = self.timeline.turns.values();
+        let was_so = turns
+            .filter(|turn| step.turns.is_empty() || step.turns.contains(&turn.id))
+            .any(|turn| state(turn.before).as_ref() == Some(&folder));
+        was_so.then(|| Delta { path, before: folder.clone(), after: folder })
+    }
+
     /// Records that a step is over. `left` is what it could not do.
     pub fn conclude(&mut self, mut reversal: Reversal, left: &[Delta]) -> Result<()> {
-        let unchanged = left.iter().map(|it| (it.path.clone(), it.before.clone())).collect();
+        // A file and a folder change places in two moves, and the first may have been made.
+        let state = |Delta { path, before, after }: &Delta| match self.project.dir.stat_path(path) {
+            Ok(None) if is_swap(before, after) => State::Absent,
+            _ => before.clone(),
+        };
+        let unchanged = left.iter().map(|it| (it.path.clone(), state(it))).collect();
         reversal.to = self.objects.amended(reversal.to, unchanged).storing(self.project)?;
         reversal.pending = None;
         if !left.is_empty() {
@@ -89,6 +132,26 @@ impl TurnStore<'_> {
         self.commit()
     }
 
+    /// Where a step gave up half-way through a swap, the gap is ckpt's own doing, and no conflict.
+    pub fn allow_for_half_swaps(&self, changes: &mut Changes, now: Checkpoint) {
+        for (path, edits) in &mut changes.edits {
+            let Some(oldest) = edits.first().map(|edit| edit.before.clone()) else { continue };
+            let Some(edit) = edits.last_mut().filter(|it| is_swap(&oldest, &it.after)) else {
+                continue;
+            };
+            let is = |checkpoint, state: &State| {
+                self.objects.lookup(checkpoint, path).is_ok_and(|it| it == *state)
+            };
+            let mut given_up =
+                self.timeline.reversals.values().filter(|it| it.completes.is_empty());
+            if is(now, &State::Absent)
+                && given_up.any(|step| is(step.from, &edit.after) && is(step.to, &State::Absent))
+            {
+                edit.after = State::Absent;
+            }
+        }
+    }
+
     pub fn append_row(&self, reversal: &Reversal, done: &[Delta]) -> Result<()> {
         let Some(since) = reversal.pending else { return Ok(()) };
         let files = listed(done, |_| false);
@@ -109,6 +172,23 @@ impl TurnStore<'_> {
         }
         self.project.append_rows(&[row], since).doing("append", log::FILE)
     }
+}
+
+/// Removes the temporary files of an earlier attempt at `deltas`.
+pub fn sweep_beside(root: &Dir, deltas: &[Delta]) {
+    for folder in folders_of(deltas) {
+        if let Ok(Some(dir)) = root.descend(&folder) {
+            let _ = Staged::sweep(&dir);
+        }
+    }
+}
+
+fn is_swap(before: &State, after: &State) -> bool {
+    before.is_held() && after.is_held() && before.is_folder() != after.is_folder()
+}
+
+fn folders_of(deltas: &[Delta]) -> BTreeSet<RelPath> {
+    deltas.iter().map(|delta| delta.path.parent()).collect()
 }
 
 /// ` of turn 3`, ` of turns 3, 5`, or nothing.

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::finish::sweep_beside;
 use super::record::not_protected;
 use super::restore::Moment;
 use super::reversal::LeftAlone;
@@ -13,6 +14,9 @@ use crate::disk::{Dir, RelPath};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::Project;
 use crate::tree::{self, Delta, Overlay, State};
+
+/// Marks a copy until it is whole, and lets the same fork go on there.
+const UNFINISHED: &str = ".ckpt-unfinished-fork-";
 
 /// The outcome of a fork.
 #[derive(Debug, Serialize)]
@@ -31,24 +35,26 @@ pub struct Forked {
 
 impl Project {
     /// Writes the project as it was before `turn` into `folder`, which is new or empty and lies
-    /// outside the project. A dry run only counts.
+    /// outside the project. A dry run only counts. One that was cut short can be repeated.
     pub fn fork(&self, turn: TurnRef, folder: impl AsRef<Path>, dry_run: bool) -> Result<Forked> {
         let (shown, destination) = (folder.as_ref().display(), self.absolute(folder.as_ref()));
         let is_outside =
             self.locate(folder.as_ref()).is_err_and(|it| it.code() == ErrorCode::OutsideRoot);
-        let is_empty =
-            destination.read_dir().map_or(!destination.exists(), |mut it| it.next().is_none());
-        if !is_outside || !is_empty {
-            let why =
-                if is_outside { "it is not an empty folder" } else { "it is inside the project" };
-            return Err(Error::new(
-                ErrorCode::Blocked,
-                format!("{shown}: cannot fork there: {why}"),
-            )
-            .hint("name a new folder, such as ../attempt-2"));
+        let refuse = |why| {
+            Err(Error::new(ErrorCode::Blocked, format!("{shown}: cannot fork there: {why}"))
+                .hint("name a new folder, such as ../attempt-2"))
+        };
+        if !is_outside {
+            return refuse("it is inside the project");
         }
         let store = TurnStore::open_existing(self)?;
         let source = store.checkpoint_at(Moment::Before(turn))?;
+        let marker = format!("{UNFINISHED}{:.16}", blake3::Hash::from(source.tree.0).to_hex());
+        let is_empty =
+            destination.read_dir().map_or(!destination.exists(), |mut it| it.next().is_none());
+        if !is_empty && !destination.join(&marker).exists() {
+            return refuse("it is not an empty folder");
+        }
         let mut forked = Forked {
             turn: store.turn(turn)?.id,
             written: 0,
@@ -80,8 +86,15 @@ impl Project {
             .map(|(path, after)| Delta { path, before: State::Absent, after })
             .collect();
         if !dry_run {
-            let dir = Dir::open_or_create(&destination, 0o777).doing("create it", shown)?;
+            let dir = Dir::open_or_create(&destination, 0o777).doing("create it", &shown)?;
+            dir.updater(&marker).and_then(|_| dir.sync()).doing("write in it", &shown)?;
+            if !is_empty {
+                sweep_beside(&dir, &deltas);
+            }
             let failed = tree::apply(self, &dir, &store.objects, &deltas);
+            if failed.is_empty() {
+                dir.remove(&marker).doing("write in it", &shown)?;
+            }
             deltas.retain(|delta| !failed.contains_key(&delta.path));
             forked.errors.extend(failed.into_values());
         }

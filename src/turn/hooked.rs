@@ -34,6 +34,7 @@ impl Project {
         bookmark: Option<Bookmark>,
     ) -> Result<BTreeSet<RelPath>> {
         let mut store = TurnStore::create(self)?;
+        store.catch_up_on_journal();
         if let Some(turn) = store.joined_run() {
             let taken_back = store.taken_back();
             if store.timeline.turns.get(&turn).is_some_and(|turn| turn.origin.is_none()) {
@@ -118,7 +119,10 @@ impl Project {
 
     /// A run's turn outlasts the prompts and sessions in it.
     fn turn_to_end(&self) -> Result<Option<(TurnStore<'_>, u64)>> {
-        Ok(self.open_turn_if_any()?.filter(|(store, _)| store.joined_run().is_none()))
+        let Some(store) = TurnStore::open(self)? else { return Ok(None) };
+        store.catch_up_on_journal();
+        let turn = store.own_open_turn().filter(|_| store.joined_run().is_none());
+        Ok(turn.map(|turn| (store, turn)))
     }
 }
 
@@ -201,11 +205,14 @@ impl TurnStore<'_> {
 
     /// Commits a turn that was just closed, and journals it.
     pub(super) fn finish(mut self, turn: u64) -> Result<()> {
+        let is_due = self.timeline.turns.get(&turn).is_some_and(Turn::is_to_be_journalled);
+        if is_due {
+            self.note_journal_due(turn);
+        }
         self.commit_and_tidy()?;
         let project = self.project;
-        let is_due = self.timeline.turns.get(&turn).is_some_and(Turn::is_to_be_journalled);
         drop(self);
-        if is_due { project.journal_turn(turn) } else { Ok(()) }
+        if is_due { TurnStore::open_existing(project)?.journal_turn(turn) } else { Ok(()) }
     }
 
     /// What undos and rewinds of the session's turns changed since its last prompt, unless redone.

@@ -40,8 +40,8 @@ impl Project {
         let mut store = TurnStore::open_existing(self)?;
         // A repeat would find that the newest different version is the one just replaced.
         let is_selected = |file: &RevertedFile| selected.iter().any(|it| file.path.is_within(it));
-        if let Some((_, finished)) = store.resumed.take_if(|(verb, finished)| {
-            *verb == Verb::Restore && moment.is_none() && finished.files.iter().all(is_selected)
+        if let Some(finished) = store.take_repeated(options, |verb, finished| {
+            verb == Verb::Restore && moment.is_none() && finished.files.iter().all(is_selected)
         }) {
             return Ok(finished);
         }

@@ -102,7 +102,7 @@ impl TurnStore<'_> {
         self.commit_durably()?;
         report.id = Some(format!("u{}", reversal.id));
 
-        let failed = tree::apply(self.project, &self.project.dir, &self.objects, &deltas);
+        let failed = self.apply(&reversal, deltas.clone());
         if failed.is_empty() {
             let row = self.append_row(&reversal, &deltas);
             report.errors.extend(row.and_then(|()| self.conclude(reversal, &[])).err());
