@@ -1,5 +1,8 @@
 //! What audits find, the needs-human state, and the saved diffs of runs that fail.
 
+#[cfg(debug_assertions)]
+#[path = "../support/faults.rs"]
+mod faults;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -1,9 +1,9 @@
-//! Kills and errors at every boundary of a collection and of a purge.
+//! Kills and errors at every boundary of a purge, and of retention that nobody asked for.
 
 use std::fs;
 
-use crate::faults::{Fault, assert_no_temporary_file};
-use crate::support::{Output, Run, Sandbox};
+use crate::faults::with_every_fault;
+use crate::support::Sandbox;
 
 /// Three turns, of which the current limits keep two.
 fn start() -> Sandbox {
@@ -16,36 +16,10 @@ fn start() -> Sandbox {
     project
 }
 
-fn at_every_boundary(start: &Sandbox, words: &str, check: impl Fn(&Sandbox, &Output)) {
-    let command = |copy: &Sandbox| {
-        copy.command().args(["gc", "--adopt"]).arg(&start.root).run().ok();
-        let mut command = copy.command();
-        command.args(words.split(' '));
-        command
-    };
-    for fault in Fault::ALL {
-        fault.at_every_boundary(start, command, |project, output| {
-            project.ckpt("verify").ok();
-            check(project, &output);
-            assert_no_temporary_file(project);
-        });
-    }
-}
-
-#[test]
-fn an_interrupted_gc_loses_no_retained_turn_and_the_next_one_finishes() {
-    at_every_boundary(&start(), "gc", |project, _| {
-        project.ckpt("gc").ok();
-        assert_eq!((project.turns(), project.packs().len()), (vec![2, 3], 1));
-        assert!(!project.stores("version 0"));
-        project.ckpt("rewind 2").ok();
-        assert_eq!(project.text("a"), "version 1");
-    });
-}
-
 #[test]
 fn an_interrupted_purge_claims_nothing_and_the_next_one_finishes() {
-    at_every_boundary(&start(), "purge key --yes", |project, output| {
+    let project = start();
+    with_every_fault(&project, &["purge", "key", "--yes"], |output| {
         assert!(output.code != Some(0) || !project.stores("secret"));
         project.ckpt("purge key --yes").ok();
         assert!(!project.stores("secret"));
@@ -61,14 +35,14 @@ fn a_failure_of_unasked_retention_does_not_fail_the_turn() {
     project.limit("max_size = 1");
     project.turn("a", "1");
     project.sh("ckpt turn begin; echo 2 > a").ok();
-    let warned = std::cell::Cell::new(false);
-    at_every_boundary(&project, "turn end", |project, output| {
+    let mut warned = false;
+    with_every_fault(&project, &["turn", "end"], |output| {
         if output.stderr.contains("tries again") {
-            warned.set(true);
+            warned = true;
             assert_eq!(output.code, Some(0));
         }
         project.sh("ckpt turn end; ckpt undo").ok();
         assert_eq!(project.text("a"), "1");
     });
-    assert!(warned.get());
+    assert!(warned);
 }

@@ -5,7 +5,6 @@ mod support;
 
 #[cfg(debug_assertions)]
 #[path = "../support/faults.rs"]
-#[allow(dead_code, reason = "a copied store has another root, so only part of it is of use")]
 mod faults;
 
 mod data;

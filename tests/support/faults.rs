@@ -1,63 +1,114 @@
 //! Stopping ckpt at each write, sync, rename and removal in turn. Debug builds only.
 
+#![allow(dead_code, reason = "each test binary uses its own part")]
+
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
-use crate::support::{Node, Output, Run, Sandbox, tree};
+use crate::support::{Node, Output, Run, Sandbox, Tree, tree};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
     Kill,
     /// One operation fails as on a full disk.
     Error,
+    /// A write stops half-way, and the disk stays full from then on.
+    Full,
 }
 
 impl Fault {
-    pub const ALL: [Self; 2] = [Self::Kill, Self::Error];
+    pub const ALL: [Self; 3] = [Self::Kill, Self::Error, Self::Full];
 
-    /// Runs `command` in a fresh copy of `start` for each boundary that it passes, with the fault
-    /// there, and gives `check` what is left.
+    /// Runs `command` once for each boundary that it passes, with the fault there, and gives `check`
+    /// what is left. A turn store goes by its root's path, so instead of being copied the sandbox
+    /// is put back as it was, after every run.
     pub fn at_every_boundary(
         self,
-        start: &Sandbox,
+        sandbox: &Sandbox,
         command: impl Fn(&Sandbox) -> Command,
         mut check: impl FnMut(&Sandbox, Output),
     ) {
-        let kind = format!("{self:?}").to_lowercase();
+        let (kind, start) = (format!("{self:?}").to_lowercase(), tree(&sandbox.base));
         for boundary in 1.. {
-            let (sandbox, fault) = (copy_of(start), format!("{kind}:{boundary}"));
-            let output = command(&sandbox).env("CKPT_TEST_FAULT", &fault).run();
+            let fault = format!("{kind}:{boundary}");
+            let output = command(sandbox).env("CKPT_TEST_FAULT", &fault).run();
             if !output.stderr.contains("injected fault") {
                 assert!(boundary > 1, "the command passed no boundary: {output:?}");
-                return;
+                return put_back(sandbox, &start);
             }
             // Shown only if the test fails, where the last one is the culprit.
             println!("{fault}: {}", output.stderr.trim_end());
             assert!(!output.stderr.contains("panicked"));
-            check(&sandbox, output);
+            check(sandbox, output);
+            put_back(sandbox, &start);
         }
+    }
+}
+
+/// Runs ckpt with `words` and each fault at each boundary. Afterwards, `check` has to leave the
+/// stores whole and no temporary file.
+pub fn with_every_fault(sandbox: &Sandbox, words: &[&str], mut check: impl FnMut(Output)) {
+    let command = |sandbox: &Sandbox| {
+        let mut command = sandbox.command();
+        command.args(words);
+        command
+    };
+    for fault in Fault::ALL {
+        fault.at_every_boundary(sandbox, command, |sandbox, output| {
+            check(output);
+            sandbox.ckpt("verify").ok();
+            assert_no_temporary_file(sandbox);
+        });
     }
 }
 
 /// The same files at another path, which is much quicker than running the set-up again.
 pub fn copy_of(original: &Sandbox) -> Sandbox {
     let copy = Sandbox::new();
-    for (path, node) in tree(&original.base) {
-        let path = copy.base.join(path);
+    put_back(&copy, &tree(&original.base));
+    copy
+}
+
+/// Makes the sandbox hold exactly `wanted`, and leaves alone what is right already.
+pub fn put_back(sandbox: &Sandbox, wanted: &Tree) {
+    let (now, at) = (tree(&sandbox.base), |path: &Path| sandbox.base.join(path));
+    for (path, node) in &now {
+        if matches!(node, Node::Folder(mode) if mode & 0o700 != 0o700) {
+            sandbox.chmod(at(path), 0o700);
+        }
+    }
+    for (path, node) in now.iter().rev() {
+        match (node, wanted.get(path)) {
+            (Node::Folder(_), Some(Node::Folder(_))) => {}
+            (node, wanted) if Some(node) == wanted => {}
+            _ => sandbox.remove(at(path)),
+        }
+    }
+    for (path, node) in wanted.iter().filter(|(path, node)| now.get(*path) != Some(node)) {
+        let path = at(path);
         match node {
-            Node::File(bytes, mode) => fs::write(&path, bytes).map(|()| copy.chmod(&path, mode)),
-            Node::Folder(mode) => fs::create_dir_all(&path).map(|()| copy.chmod(&path, mode)),
+            Node::File(bytes, mode) => fs::write(&path, bytes).map(|()| sandbox.chmod(path, *mode)),
+            Node::Folder(_) => fs::create_dir_all(path),
             Node::Symlink(target) => std::os::unix::fs::symlink(target, path),
-            Node::Special => panic!("cannot copy {}", path.display()),
+            Node::Special => panic!("cannot make {}", path.display()),
         }
         .unwrap();
     }
-    copy
+    for (path, node) in wanted {
+        if let Node::Folder(mode) = node {
+            sandbox.chmod(at(path), *mode);
+        }
+    }
+}
+
+pub fn is_temporary(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "tmp")
 }
 
 #[track_caller]
 pub fn assert_no_temporary_file(sandbox: &Sandbox) {
     let mut paths: Vec<_> = tree(&sandbox.base).into_keys().collect();
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "tmp"));
+    paths.retain(|path| is_temporary(path));
     assert!(paths.is_empty(), "left behind: {paths:?}");
 }

@@ -1,82 +1,29 @@
-//! A kill, and an I/O error, at every boundary.
+//! What follows an interrupted undo. `tests/crashes` has the usual cases.
 
-use crate::support::{Node, Output, Run, Sandbox, tree};
+use crate::faults::{Fault, put_back, with_every_fault};
+use crate::support::{Sandbox, tree};
 
-const START: &str = "mkdir d; echo old | tee a d/f swap; ln -s a link";
-const TURN: &str = "echo new | tee a made; rm -r d swap; mkdir swap; ln -sf made link";
-
-/// The store is keyed by the root's path, so each run starts from a copy put back in the same place.
-fn at_every_boundary(sandbox: &Sandbox, command: &str, check: impl Fn(Output)) {
-    sandbox.sh("cd ..; mkdir -p store start; cp -a project store start").ok();
-    for kind in ["kill", "error"] {
-        for boundary in 1.. {
-            sandbox.sh("cd ..; rm -rf project store; cp -a start/* .").ok();
-            let (mut ckpt, fault) = (sandbox.command(), format!("{kind}:{boundary}"));
-            let output = ckpt.args(command.split(' ')).env("CKPT_TEST_FAULT", &fault).run();
-            if !output.stderr.contains("injected fault") {
-                assert!(boundary > 1, "the command passed no boundary: {output:?}");
-                break;
-            }
-            // Shown only if the test fails, where the last one is the culprit.
-            println!("{fault}: {}", output.stderr.trim_end());
-            assert!(!output.stderr.contains("panicked"));
-            check(output);
-            let mut paths = tree(&sandbox.base).into_keys();
-            assert_eq!(paths.find(|path| path.extension().is_some_and(|it| it == "tmp")), None);
+/// Leaves the sandbox as the first killed undo does after which `is_reached` holds.
+fn kill_undo(sandbox: &Sandbox, is_reached: impl Fn() -> bool) {
+    let undo = |sandbox: &Sandbox| {
+        let mut command = sandbox.command();
+        command.arg("undo");
+        command
+    };
+    let mut left = None;
+    Fault::Kill.at_every_boundary(sandbox, undo, |_, _| {
+        if left.is_none() && is_reached() {
+            left = Some(tree(&sandbox.base));
         }
-    }
-}
-
-/// Two turns, so that there is one too far to go.
-fn two_turns() -> Sandbox {
-    let sandbox = Sandbox::new();
-    sandbox.turn(START);
-    sandbox.turn(TURN);
-    sandbox
-}
-
-/// However `command` is stopped, repeating it ends as one undisturbed run does.
-fn assert_repeatable(prepare: &str, command: &str) {
-    let [sandbox, undisturbed] = [two_turns(), two_turns()];
-    sandbox.sh(prepare).ok();
-    undisturbed.sh(&format!("{prepare}; ckpt {command}")).ok();
-    let (old, new, states) = (sandbox.files(), undisturbed.files(), undisturbed.states());
-    at_every_boundary(&sandbox, command, |output| {
-        let now = sandbox.files();
-        for (path, node) in old.iter().filter(|(_, node)| matches!(node, Node::File(..))) {
-            let is_replaced_by_folder = matches!(new.get(path), Some(Node::Folder(_)));
-            assert!([Some(node), new.get(path)].contains(&now.get(path)) || is_replaced_by_folder);
-        }
-        if output.code != Some(0) {
-            sandbox.ckpt(command).ok();
-        }
-        assert_eq!((&sandbox.files(), &sandbox.states()), (&new, &states));
-        assert_eq!(sandbox.rows(), undisturbed.rows());
-        sandbox.ckpt(if command == "redo" { "undo" } else { "redo" }).ok();
-        assert_eq!(sandbox.files(), old);
     });
-}
-
-#[test]
-fn a_stopped_undo_is_finished_by_its_repeat_and_goes_no_further() {
-    assert_repeatable("true", "undo");
-}
-
-#[test]
-fn a_stopped_redo_is_finished_by_its_repeat_and_goes_no_further() {
-    assert_repeatable("ckpt undo; ckpt undo; ckpt redo", "redo");
-}
-
-#[test]
-fn a_stopped_restore_is_finished_by_its_repeat_and_goes_no_further() {
-    assert_repeatable("echo mine >a", "restore a d");
+    put_back(sandbox, &left.unwrap());
 }
 
 #[test]
 fn the_next_command_rolls_forward_only_what_is_as_the_undo_found_it() {
     let sandbox = Sandbox::with("echo old | tee a b");
     sandbox.turn("echo new | tee a b");
-    at_every_boundary(&sandbox, "undo", |_| {
+    with_every_fault(&sandbox, &["undo"], |_| {
         sandbox.write("b", "mine");
         let next = sandbox.ckpt("turns").ok();
         let rows = sandbox.rows().len();
@@ -89,26 +36,44 @@ fn the_next_command_rolls_forward_only_what_is_as_the_undo_found_it() {
 }
 
 #[test]
-fn a_turn_can_be_undone_wherever_its_recording_was_stopped() {
-    let script = [
-        "ckpt turn begin --id key",
-        "ckpt turn touch ignored",
-        "echo new | tee a ignored",
-        "ckpt turn step",
-        "echo new >made",
-        "ckpt turn end",
-    ];
-    for (at, line) in script.iter().enumerate() {
-        let Some(command) = line.strip_prefix("ckpt ") else { continue };
-        let sandbox = Sandbox::with("echo ignored >.gitignore; echo old | tee a ignored");
+fn a_recovery_that_is_itself_stopped_is_finished_by_a_repeat() {
+    let sandbox = Sandbox::with("mkdir d; echo old | tee d/f swap");
+    let before = sandbox.files();
+    sandbox.turn("rm -r d swap; mkdir swap");
+    kill_undo(&sandbox, || !sandbox.exists("swap"));
+    with_every_fault(&sandbox, &["turns"], |_| {
+        sandbox.ckpt("undo").ok();
+        assert_eq!((sandbox.files(), sandbox.states()), (before.clone(), vec!["undone".into()]));
+    });
+}
+
+#[test]
+fn a_dry_run_that_finishes_an_undo_says_that_it_is_no_plan() {
+    let sandbox = Sandbox::with("echo old | tee a b");
+    sandbox.turn("echo new | tee a b");
+    kill_undo(&sandbox, || sandbox.text("a") == "old\n");
+    sandbox.ckpt("undo --dry-run").ok().says("b restored").complains("this is no plan");
+    assert_eq!(sandbox.text("b"), "old\n");
+}
+
+#[test]
+fn an_ordinary_user_gets_files_back_in_read_only_folders() {
+    for script in ["echo new >d/f", "chmod 755 d; rm -r d"] {
+        let sandbox = Sandbox::unprivileged();
+        sandbox.sh("mkdir d; echo old >d/f; chmod 555 d").ok();
         let before = sandbox.files();
-        sandbox.sh(&script[..at].join("\n")).ok();
-        let working = sandbox.files();
-        at_every_boundary(&sandbox, command, |_| {
-            assert_eq!(sandbox.files(), working);
-            sandbox.sh(&script[at..].join("\n")).ok();
-            sandbox.ckpt("undo 1").ok();
-            assert_eq!(sandbox.files(), before);
-        });
+        sandbox.turn(script);
+        // `put_back` would be slow here, where the sandbox holds a copy of ckpt. This kills ever
+        // later, until the folder has its file and its mode, and the undo is still pending.
+        let kill_until_restored = "for n in $(seq 99); do
+                cp -a ../store ../saved; cp -a . ../files
+                CKPT_TEST_FAULT=kill:$n ckpt undo && exit 1
+                test \"$(cat d/f; stat -c %a d)\" = $'old\\n555' && exit
+                chmod -R u+w .; rm -rf ../store ./* .ckpt-*; mv ../saved ../store; cp -a ../files/. .
+                chmod -R u+w ../files; rm -r ../files
+            done; exit 1";
+        sandbox.sh(kill_until_restored).ok();
+        sandbox.ckpt("undo").ok().complains("finished the undo");
+        assert_eq!((sandbox.files(), sandbox.states()), (before, vec!["undone".into()]));
     }
 }

@@ -1,5 +1,8 @@
 //! Going back: undo, rewind, redo, restore and fork.
 
+#[cfg(debug_assertions)]
+#[path = "../support/faults.rs"]
+mod faults;
 #[path = "../support/mod.rs"]
 mod support;
 
