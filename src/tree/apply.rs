@@ -117,8 +117,8 @@ impl Applier<'_> {
             // Run as root, ckpt must not take a user's files away from them.
             let owner = dir.stat(path.name())?.map_or_else(|| dir.stat_self(), Ok)?.owner;
             match &delta.after {
-                State::Folder { .. } => {
-                    dir.create_child_with_mode(path.name(), OWNER_ALL)?.try_set_owner(owner)
+                State::Folder { mode } => {
+                    dir.create_child_with_mode(path.name(), mode | OWNER_ALL)?.try_set_owner(owner)
                 }
                 State::Symlink { target } => dir.replace_with_link(path.name(), target)?,
                 State::File { id, mode, .. } => {

@@ -30,18 +30,28 @@ impl Fault {
         mut check: impl FnMut(&Sandbox, Output),
     ) {
         let (kind, start) = (format!("{self:?}").to_lowercase(), tree(&sandbox.base));
+        let files = start.iter().filter(|(_, node)| matches!(node, Node::File(..)));
+        let modified = |path: &Path| path.metadata().unwrap().modified().unwrap();
+        let times: Vec<_> =
+            files.map(|(path, _)| sandbox.base.join(path)).map(|it| (modified(&it), it)).collect();
+        let start_again = || {
+            put_back(sandbox, &start);
+            for (time, path) in times.iter().filter(|(time, path)| modified(path) != *time) {
+                fs::File::open(path).unwrap().set_modified(*time).unwrap();
+            }
+        };
         for boundary in 1.. {
             let fault = format!("{kind}:{boundary}");
             let output = command(sandbox).env("CKPT_TEST_FAULT", &fault).run();
             if !output.stderr.contains("injected fault") {
                 assert!(boundary > 1, "the command passed no boundary: {output:?}");
-                return put_back(sandbox, &start);
+                return start_again();
             }
             // Shown only if the test fails, where the last one is the culprit.
             println!("{fault}: {}", output.stderr.trim_end());
             assert!(!output.stderr.contains("panicked"));
             check(sandbox, output);
-            put_back(sandbox, &start);
+            start_again();
         }
     }
 }
