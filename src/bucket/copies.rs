@@ -62,12 +62,34 @@ impl<'a> Bucket<'a> {
 
     pub fn parse(&mut self) -> Result<()> {
         let Some((bytes, _)) = &self.manifest else { return Ok(()) };
-        self.entries = manifest::parse(bytes).map_err(|why| {
-            let file = self.location(manifest::FILE);
-            Error::at(ErrorCode::BadManifest, &self.path, format!("cannot parse {file}: {why}"))
-                .hint(format!("correct it, or run `{}`", self.project.command("verify --repair")))
-        })?;
-        Ok(())
+        self.entries = manifest::parse(bytes).map_err(|why| self.bad_manifest(&why))?;
+        self.misnamed().map_or(Ok(()), |(_, copy)| {
+            Err(self.bad_manifest(&format!("the name of {} is damaged in it", copy.name)))
+        })
+    }
+
+    fn bad_manifest(&self, why: &str) -> Error {
+        let file = self.location(manifest::FILE);
+        Error::at(ErrorCode::BadManifest, &self.path, format!("cannot parse {file}: {why}"))
+            .hint(format!("correct it, or run `{}`", self.project.command("verify --repair")))
+    }
+
+    /// An entry whose checksum fits a copy that nothing names, one bit away from the name that it
+    /// has, and that copy. Adopting it would lose its mode.
+    pub fn misnamed(&self) -> Option<(usize, Snapshot)> {
+        let is_named = |copy: &Snapshot| self.entries.iter().any(|entry| entry.names(&copy.name));
+        let mut strays = listed_copies(&self.path, &self.listing).filter(|copy| !is_named(copy));
+        strays.find_map(|Snapshot { name, version, .. }| {
+            self.entries.iter().enumerate().find_map(|(at, entry)| {
+                let named = entry.snapshot.as_ref().filter(|it| it.b3.is_some())?;
+                let meant =
+                    Snapshot { name: name.clone(), version: version.clone(), ..named.clone() };
+                let is_meant = manifest::is_flipped(&named.name, &name)
+                    && self.verify(named.clone(), false).is_err()
+                    && self.verify(meant.clone(), false).is_ok();
+                is_meant.then_some((at, meant))
+            })
+        })
     }
 
     pub fn exists(&self) -> bool {

@@ -17,8 +17,10 @@ pub const FILE: &str = "manifest.json";
 pub const ABSENT: &str = "absent";
 
 const USUAL_MODE: u32 = 0o644;
-const KEYS: [&str; 10] =
-    ["version", "snapshot", "impact", "ts", "summary", "b3", "mode", "reason", "size", "restored"];
+const KEYS: [&str; 11] = [
+    "version", "snapshot", "impact", "ts", "summary", "b3", "mode", "reason", "size", "restored",
+    "seal",
+];
 
 /// What an entry's `impact` can be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +76,8 @@ pub struct Entry {
     pub reason: Option<String>,
     pub size: Option<u64>,
     pub restored: Option<Revision>,
+    /// Entries written by hand, or by an older ckpt, have no seal and get none.
+    is_sealed: bool,
     unknown: Map<String, Value>,
 }
 
@@ -88,6 +92,7 @@ impl Entry {
             reason: None,
             size: None,
             restored: None,
+            is_sealed: true,
             unknown: Map::new(),
         }
     }
@@ -120,6 +125,17 @@ impl Entry {
             };
         }
         let text = |key: &str| known.get(key).and_then(as_text);
+        if let Some((found, meant)) = damaged_key(&known, &unknown) {
+            return Err(format!("its key `{meant}` is damaged, and reads `{found}`"));
+        }
+        let expected = seal([text("mode"), text("restored")]);
+        let is_sealed = expected.is_some() && known.contains_key("seal");
+        if is_sealed && text("seal") != expected {
+            return Err("its \"mode\" or \"restored\" does not match its \"seal\"".into());
+        }
+        if text("reason").is_some_and(|it| is_flipped(&it.to_ascii_lowercase(), ABSENT)) {
+            return Err("its \"reason\" is damaged".into());
+        }
         let snapshot = text("snapshot").filter(|name| !matches!(name.trim(), "" | "-" | "null"));
         let b3 = text("b3").map(|b3| b3.to_ascii_lowercase()).filter(|b3| !b3.is_empty());
         // The mode is left out when it is the usual one, but only ckpt writes a checksum.
@@ -133,6 +149,7 @@ impl Entry {
             ("mode", snapshot.is_some()),
             ("size", size.is_some()),
             ("restored", restored.is_some()),
+            ("seal", is_sealed),
         ];
         for (key, _) in is_understood.into_iter().filter(|(_, is_understood)| !is_understood) {
             unknown.extend(known.get(key).map(|value| (key.to_owned(), value.clone())));
@@ -146,6 +163,7 @@ impl Entry {
             reason: text("reason").map(|reason| reason.to_ascii_lowercase()),
             size,
             restored,
+            is_sealed,
             unknown,
         })
     }
@@ -154,6 +172,8 @@ impl Entry {
         let snapshot = self.snapshot.as_ref();
         let is_implied = |mode| mode == USUAL_MODE && snapshot.is_some_and(|it| it.b3.is_some());
         let mode = snapshot.and_then(|it| it.mode).filter(|&mode| !is_implied(mode));
+        let mode = mode.map(|mode| format!("{mode:03o}"));
+        let restored = self.restored.as_ref().map(Revision::to_string);
         let values: [Option<Value>; KEYS.len()] = [
             Some(self.version.to_string().into()),
             Some(snapshot.map(|it| it.name.clone()).into()),
@@ -161,14 +181,48 @@ impl Entry {
             Some(self.ts.clone()),
             Some(self.summary.clone().into()),
             snapshot.and_then(|it| it.b3.clone()).map(Value::from),
-            mode.map(|mode| format!("{mode:03o}").into()),
+            mode.clone().map(Value::from),
             self.reason.clone().map(Value::from),
             self.size.map(Value::from),
-            self.restored.as_ref().map(|it| it.to_string().into()),
+            restored.clone().map(Value::from),
+            seal([mode, restored]).filter(|_| self.is_sealed).map(Value::from),
         ];
         let known = KEYS.iter().zip(values).filter_map(|(&key, value)| Some((key.into(), value?)));
         Value::Object(known.chain(self.unknown.clone()).collect())
     }
+}
+
+/// An unknown key that is one bit away from one that the entry lacks, and that one. An agent's own
+/// key can be too, so the entry or the value has to look like ckpt's.
+fn damaged_key<'a>(
+    known: &Map<String, Value>,
+    unknown: &'a Map<String, Value>,
+) -> Option<(&'a str, &'static str)> {
+    let is_own = known.contains_key("b3") || known.get("seal").is_some_and(Value::is_string);
+    unknown.iter().find_map(|(found, value)| {
+        let meant = *KEYS.iter().find(|&&it| is_flipped(found, it) && !known.contains_key(it))?;
+        let is_damaged = match meant {
+            "b3" => value.as_str().is_some_and(|it| it.len() == 16),
+            "reason" => value == ABSENT,
+            "size" | "seal" => false,
+            _ => is_own,
+        };
+        is_damaged.then_some((found.as_str(), meant))
+    })
+}
+
+/// A checksum for the values that damage can turn into other good ones, if an entry has any.
+fn seal(values: [Option<String>; 2]) -> Option<String> {
+    values.iter().any(Option::is_some).then(|| {
+        blake3::hash(values.map(Option::unwrap_or_default).join(" ").as_bytes()).to_hex()[..8]
+            .into()
+    })
+}
+
+/// Whether `found` is `meant` with one bit flipped.
+pub fn is_flipped(found: &str, meant: &str) -> bool {
+    let bits = found.bytes().zip(meant.bytes()).map(|(a, b)| (a ^ b).count_ones());
+    found.len() == meant.len() && bits.sum::<u32>() == 1
 }
 
 pub fn as_text(value: &Value) -> Option<String> {
@@ -211,18 +265,35 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Entry>, String> {
         single => vec![single],
     };
     let parse = |(at, value)| Entry::parse(value).map_err(|why| format!("entry {at}: {why}"));
-    (1..).zip(values).map(parse).collect::<Result<_, _>>().map(oldest_first)
+    let entries: Vec<_> = (1..).zip(values).map(parse).collect::<Result<_, _>>()?;
+    if is_as_rendered(bytes, &entries) && !entries.is_sorted_by_key(|entry| &entry.version) {
+        return Err("its versions are out of order".into());
+    }
+    Ok(oldest_first(entries))
 }
 
 /// The entries that are still whole in a manifest that cannot be parsed, oldest first.
-pub fn salvage(mut bytes: &[u8]) -> Vec<Entry> {
-    let mut entries = Vec::new();
+pub fn salvage(whole: &[u8]) -> Vec<Entry> {
+    let (mut entries, mut bytes) = (Vec::<Entry>::new(), whole);
     while let Some(start) = bytes.find_byte(b'{') {
         let mut values = serde_json::Deserializer::from_slice(&bytes[start..]).into_iter();
         entries.extend(values.next().and_then(|value| Entry::parse(value.ok()?).ok()));
         bytes = &bytes[start + values.byte_offset().max(1)..];
     }
+    let is_in_order = is_as_rendered(whole, &entries);
+    for at in 1..entries.len() {
+        if is_in_order && entries[at].version < entries[at - 1].version {
+            entries[at].version = entries[at - 1].version.bump(Impact::Patch);
+        }
+    }
     oldest_first(entries)
+}
+
+/// Whether ckpt alone wrote these, so that their order says more than their versions do.
+fn is_as_rendered(bytes: &[u8], entries: &[Entry]) -> bool {
+    let is_own =
+        |it: &Entry| it.snapshot.as_ref().map_or(it.reason.is_some(), |it| it.b3.is_some());
+    bytes.starts_with(b"[\n{") && entries.iter().all(is_own)
 }
 
 fn oldest_first(mut entries: Vec<Entry>) -> Vec<Entry> {

@@ -64,6 +64,11 @@ impl Project {
 
 impl Checked {
     fn check(&mut self, bucket: &Bucket) {
+        // No error: agents that keep buckets by hand do not all write one.
+        if bucket.manifest.is_none() {
+            let file = bucket.location(manifest::FILE);
+            bucket.project.warn(format!("{file} is missing, so its copies cannot be checked"));
+        }
         for copy in bucket.copies() {
             self.copies += 1;
             self.unchecked += usize::from(copy.b3.is_none());
@@ -108,6 +113,9 @@ impl Bucket<'_> {
     fn rebuild(&mut self) {
         let broken = self.manifest.as_ref().map(|(bytes, _)| manifest::salvage(bytes));
         self.entries = broken.unwrap_or_default();
+        while let Some((at, copy)) = self.misnamed() {
+            self.entries[at].snapshot = Some(copy);
+        }
 
         let mut copies = self.retained();
         copies.sort_by(|a, b| a.version.cmp(&b.version));

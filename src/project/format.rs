@@ -20,13 +20,16 @@ pub fn check(dir: &Dir, store: impl fmt::Display, current: u32) -> Result<Format
     let Some(bytes) = dir.read(NAME).doing("read its format", &store)? else {
         return Ok(Format::Missing);
     };
-    match String::from_utf8_lossy(&bytes).trim().parse::<u32>() {
+    match String::from_utf8_lossy(bytes.trim_ascii()).parse::<u32>() {
         Ok(found) if found == current => Ok(Format::Current),
         Ok(found) if found > current => Err(Error::new(
             ErrorCode::NewerFormat,
             format!("{store} has format {found}, and this ckpt reads up to {current}"),
         )
-        .hint("upgrade ckpt; nothing was changed")),
+        .hint("upgrade ckpt; nothing was changed")
+        .hint(format!(
+            "if no newer ckpt ever wrote there, its `{NAME}` file is damaged: remove it"
+        ))),
         _ => Ok(Format::Damaged),
     }
 }

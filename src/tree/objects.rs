@@ -26,7 +26,7 @@ pub struct Objects {
     pub(super) packs: Vec<Pack>,
     pub(super) writer: PackWriter,
     pub(super) purged: HashSet<Id>,
-    /// Trees and overlays that a repair found to be gone.
+    /// What a repair found to be gone.
     pub(super) lost: HashSet<Id>,
     pub(super) parsed: Mutex<HashMap<Id, Parsed>>,
     /// What the writer has been given.

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::io;
 
+use super::objects::damaged;
 use super::state::{Id, State};
 use super::{Checkpoint, Objects};
 use crate::disk::RelPath;
@@ -42,10 +43,17 @@ impl Objects {
         Ok(found)
     }
 
+    /// Fails if any of it cannot be found: a pack with a damaged index may still hold it, and would
+    /// be taken for garbage.
     pub fn mark_all(&self, checkpoints: &[Checkpoint]) -> io::Result<Live> {
         let mut live = Live::default();
         checkpoints.iter().try_for_each(|&it| self.mark(it, &mut live).map(drop))?;
-        Ok(live)
+        let missing = live.content.iter().find(|&&id| !self.has(id) && !self.is_known_gone(id));
+        missing.copied().map_or(Ok(live), |id| Err(damaged(id)))
+    }
+
+    fn is_known_gone(&self, id: Id) -> bool {
+        self.purged.contains(&id) || self.lost.contains(&id)
     }
 
     /// Gives `visit` every content that each file ever had, also where an overlay hides it.
@@ -89,20 +97,23 @@ pub struct Audit<'a> {
     objects: &'a Objects,
     intact: &'a HashSet<Id>,
     trees: HashMap<Id, bool>,
-    /// The trees and overlays that could not be read.
-    pub unreadable: HashSet<Id>,
+    /// What could not be read, and has been neither purged nor given up on.
+    pub missing: HashSet<Id>,
 }
 
 impl<'a> Audit<'a> {
     pub fn new(objects: &'a Objects, intact: &'a HashSet<Id>) -> Self {
-        Self { objects, intact, trees: HashMap::new(), unreadable: HashSet::new() }
+        Self { objects, intact, trees: HashMap::new(), missing: HashSet::new() }
     }
 
     pub fn is_whole(&mut self, checkpoint: Checkpoint) -> bool {
-        let overlay = self.objects.overlay(checkpoint);
-        self.unreadable.extend(checkpoint.overlay.filter(|_| overlay.is_err()));
-        self.is_whole_tree(checkpoint.tree)
-            && overlay.is_ok_and(|overlay| overlay.values().all(|state| self.holds(state)))
+        let mut is_whole = self.is_whole_tree(checkpoint.tree);
+        let Ok(overlay) = self.objects.overlay(checkpoint) else {
+            checkpoint.overlay.into_iter().for_each(|id| self.miss(id));
+            return false;
+        };
+        overlay.values().for_each(|state| is_whole &= self.holds(state));
+        is_whole
     }
 
     fn is_whole_tree(&mut self, id: Id) -> bool {
@@ -110,7 +121,7 @@ impl<'a> Audit<'a> {
             return known;
         }
         let Ok(entries) = self.objects.tree(id) else {
-            self.unreadable.insert(id);
+            self.miss(id);
             return false;
         };
         let mut is_whole = true;
@@ -122,8 +133,12 @@ impl<'a> Audit<'a> {
         is_whole
     }
 
-    fn holds(&self, state: &State) -> bool {
-        let is_accounted_for = |id| self.intact.contains(&id) || self.objects.purged.contains(&id);
-        state.content().is_none_or(is_accounted_for)
+    fn holds(&mut self, state: &State) -> bool {
+        let is_gone = |id: &Id| !self.intact.contains(id) && !self.objects.purged.contains(id);
+        state.content().filter(is_gone).inspect(|&id| self.miss(id)).is_none()
+    }
+
+    fn miss(&mut self, id: Id) {
+        self.missing.extend((!self.objects.lost.contains(&id)).then_some(id));
     }
 }

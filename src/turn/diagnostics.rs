@@ -14,6 +14,7 @@ use crate::diff;
 use crate::disk::{Dir, Kind, RelPath, Staged};
 use crate::error::{Context, Result};
 use crate::text;
+use crate::tree::Id;
 
 pub const DEADLINE: Duration = Duration::from_secs(60);
 /// For a command that finds an export left undone. It may be a hook, which has less time.
@@ -36,11 +37,15 @@ impl Turn {
     pub(super) fn diagnostic(&self) -> Option<&Diagnostic> {
         self.run.as_ref()?.diagnostic.as_ref()
     }
+
+    fn saved_diff(&self) -> Option<Id> {
+        if let Diagnostic::Saved(id) = self.diagnostic()? { Some(*id) } else { None }
+    }
 }
 
 impl TurnStore<'_> {
     pub(super) fn diagnostic_path(&self, turn: &Turn) -> Option<PathBuf> {
-        turn.diagnostic().filter(|it| **it == Diagnostic::Saved)?;
+        turn.saved_diff()?;
         Some(store::folder(self.project).ok()?.join(FOLDER).join(file_name(turn.id)))
     }
 
@@ -54,20 +59,21 @@ impl TurnStore<'_> {
                     self.project.warn(format!("turn {}: its diff was not saved: {error}", turn.id));
                     Diagnostic::Missing(format!("not saved: {error}"))
                 },
-                |()| Diagnostic::Saved,
+                Diagnostic::Saved,
             );
             self.update_run(turn.id, |run| run.diagnostic = Some(diagnostic));
             self.commit().unwrap_or_else(|error| self.project.warn(error.to_string()));
         }
     }
 
-    fn export(&self, turn: &Turn, allowed: Duration) -> io::Result<()> {
+    fn export(&self, turn: &Turn, allowed: Duration) -> io::Result<Id> {
         let (started, cap) = (Instant::now(), self.cap_for(turn));
         let changes = self.changes_of_run(turn.id).map_err(io::Error::other)?;
         let dir = self.dir.create_child_with_mode(FOLDER.as_bytes(), 0o700)?;
         Staged::sweep(&dir)?;
         let mut staged = Staged::new(&dir)?;
         let (mut sink, mut size) = (BufWriter::new(&mut staged.file), 0);
+        let mut hasher = blake3::Hasher::new();
         for (path, edits) in changes.worth_listing() {
             for edit in edits {
                 let diff = file_diff(&self.objects, path, [&edit.before, &edit.after], CONTEXT)?;
@@ -82,12 +88,13 @@ impl TurnStore<'_> {
                 if started.elapsed() >= allowed {
                     return Err(io::Error::other(format!("it took over {allowed:?}")));
                 }
+                hasher.update(&patch);
                 sink.write_all(&patch)?;
             }
         }
         sink.into_inner()?;
         staged.publish(&dir, file_name(turn.id))?;
-        dir.sync().and_then(|()| self.dir.sync())
+        dir.sync().and_then(|()| self.dir.sync()).map(|()| hasher.finalize().into())
     }
 
     /// A command cannot lower the cap to be rid of the evidence.
@@ -167,18 +174,26 @@ impl TurnStore<'_> {
         for (name, _) in dir.list()? {
             let Some(stat) = dir.stat(&name)?.filter(|it| it.kind == Kind::File) else { continue };
             let turn = text::from_bytes(&name).strip_suffix(".diff").and_then(|it| it.parse().ok());
-            let diagnostic = turn.and_then(|id| self.timeline.turns.get(&id)?.diagnostic());
-            let is_referred_to = diagnostic == Some(&Diagnostic::Saved);
+            let is_referred_to =
+                turn.and_then(|id| self.timeline.turns.get(&id)?.saved_diff()).is_some();
             held.push(Held { is_referred_to, written: stat.mtime, turn, name, size: stat.size });
         }
         Ok(Some((dir, held)))
     }
 
-    /// The turns that refer to a diff that is not there.
-    pub(super) fn lost_diagnostics(&self) -> Vec<u64> {
-        let held = self.held().ok().flatten().map(|(_, held)| held).unwrap_or_default();
-        let saved = self.timeline.turns.values().filter(|it| self.diagnostic_path(it).is_some());
-        saved.map(|it| it.id).filter(|&id| !held.iter().any(|it| it.turn == Some(id))).collect()
+    /// The turns whose diff is not as it was saved, each with what is wrong.
+    pub(super) fn damaged_diagnostics(&self) -> Vec<(u64, String)> {
+        let dir = self.dir.child(FOLDER).ok().flatten();
+        let fault = |turn: &Turn| {
+            let (saved, name) = (turn.saved_diff()?, file_name(turn.id));
+            let state = match dir.as_ref().and_then(|dir| dir.reader(&name).ok()?) {
+                None => "missing",
+                Some(file) if file.hash().is_ok_and(|hash| saved == hash.into()) => return None,
+                Some(_) => "damaged",
+            };
+            Some((turn.id, format!("{FOLDER}/{name} is {state}")))
+        };
+        self.timeline.turns.values().filter_map(fault).collect()
     }
 }
 

@@ -6,6 +6,7 @@ use crate::disk::StoredPath;
 use crate::process::Outcome;
 use crate::project::log::{LogMark, LogRow};
 use crate::project::policy::Policy;
+use crate::tree::Id;
 
 /// What a turn is held to when it closes. It is fixed when the turn begins.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,7 +32,8 @@ pub struct Run {
 #[serde(rename_all = "snake_case")]
 pub enum Diagnostic {
     Due,
-    Saved,
+    /// With the hash of its bytes.
+    Saved(Id),
     /// With the reason.
     Missing(String),
 }

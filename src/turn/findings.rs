@@ -9,8 +9,9 @@ use std::fmt;
 use serde::Serialize;
 
 use super::evidence::{Finding, FindingKind, OwedRows};
+use super::record::BeginOptions;
 use super::store::TurnStore;
-use super::timeline::Turn;
+use super::timeline::{Phase, Turn};
 use crate::disk::{RelPath, StoredPath};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::Project;
@@ -111,6 +112,21 @@ impl Project {
 impl TurnStore<'_> {
     pub fn open_findings(&self) -> Vec<FindingInfo> {
         self.timeline.turns.values().flat_map(Turn::open_findings).collect()
+    }
+
+    /// Only a person clears needs-human, so findings that damage took leave one in their place.
+    pub(super) fn stand_in_for_lost_findings(&mut self) -> Result<()> {
+        if self.journal.lost_findings == 0 {
+            return Ok(());
+        }
+        let now = self.timeline.head.checkpoint.map_or_else(|| self.capture(), Ok)?;
+        let label = "findings whose record was lost".to_owned();
+        let id = self.open_turn(self.own_session(), &BeginOptions { label, key: None }, now);
+        self.update_turn(id, |turn| turn.phase = Phase::Interrupted);
+        let lost = count(std::mem::take(&mut self.journal.lost_findings), "open finding");
+        let detail = format!("damage to the timeline took {lost}; see {}", log::FILE);
+        self.add_findings(id, vec![Finding::new(FindingKind::AuditIncomplete, detail)]);
+        self.commit_durably()
     }
 
     /// An audit that is tried again adds nothing twice.

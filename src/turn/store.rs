@@ -89,12 +89,15 @@ impl<'a> TurnStore<'a> {
         Staged::sweep(&dir).storing(project)?;
         let objects = Objects::open(&dir).storing(project)?;
         if format::check(&dir, NAME, FORMAT)? == Format::Missing {
+            if objects.pack_count() == 0 {
+                Journal::start(&dir).storing(project)?;
+            }
             initialise(&dir, project.root()).storing(project)?;
             if objects.pack_count() > 0 {
                 project.warn(format!("{NAME}: its format file was missing, and is written again"));
             }
         }
-        let (journal, timeline) = Journal::load(&dir).storing(project)?;
+        let (journal, timeline) = Journal::load(&dir, objects.pack_count() > 0).storing(project)?;
         if !journal.damaged.is_empty() {
             project.warn(format!(
                 "part of the timeline is damaged; see `{}`",
@@ -137,6 +140,7 @@ impl<'a> TurnStore<'a> {
             self.commit()?;
         }
         self.resume()?;
+        self.stand_in_for_lost_findings()?;
         self.catch_up_on_runs()?;
         self.close_idle_turns()?;
         Ok(self)
@@ -145,7 +149,8 @@ impl<'a> TurnStore<'a> {
     /// After a failure that may have left a pack half written.
     pub fn forget_uncommitted(&mut self) -> Result<()> {
         self.objects = Objects::open(&self.dir).storing(self.project)?;
-        (self.journal, self.timeline) = Journal::load(&self.dir).storing(self.project)?;
+        (self.journal, self.timeline) =
+            Journal::load(&self.dir, self.objects.pack_count() > 0).storing(self.project)?;
         self.uncommitted.clear();
         self.take_up_settings();
         Ok(())
@@ -185,9 +190,11 @@ impl<'a> TurnStore<'a> {
         }
         let head = &self.timeline.head;
         let owes_rows = head.owed.is_some() && head.owed != self.committed_head.owed;
-        records.push(Record::Head(head.clone()));
         let durably = durably || has_new_pack || owes_rows;
-        if let Err(error) = self.journal.append(&records, durably) {
+        self.timeline.head.tick += u64::from(durably);
+        let head = &self.timeline.head;
+        records.push(Record::Head(head.clone()));
+        if let Err(error) = self.journal.append(&records, &self.timeline, durably) {
             records.pop();
             self.uncommitted = records;
             return Err(error).storing(self.project);

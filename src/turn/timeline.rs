@@ -94,7 +94,7 @@ impl Default for Limits {
 pub struct Head {
     /// The project as ckpt last knew it.
     pub checkpoint: Option<Checkpoint>,
-    /// Counts captures, and so puts checkpoints in order.
+    /// Grows with each capture and each synced line, and so puts both in order.
     pub tick: u64,
     pub last_turn: u64,
     pub last_reversal: u64,
@@ -300,6 +300,26 @@ impl Timeline {
         }
     }
 
+    /// Allows for a transaction that cannot be read. A later record, if there is one, knows better.
+    pub fn apply_unknown(&mut self) {
+        self.head.last_turn += 1;
+        self.head.last_reversal += 1;
+        // It may have ended a turn, which must not be given all that has changed since.
+        for turn in self.turns.values_mut().filter(|turn| turn.phase == Phase::Open) {
+            (turn.phase, turn.changed, turn.spans) = (Phase::Interrupted, true, turn.spans + 1);
+            let unaudited = || Finding::incomplete("the turn's record is damaged");
+            turn.findings.extend(turn.terms.is_some().then(unaudited));
+        }
+        // It may have finished an undo, which must not be carried out a second time.
+        for reversal in self.reversals.values_mut().filter(|it| it.pending.is_some()) {
+            (reversal.pending, reversal.staged) = (None, false);
+        }
+    }
+
+    pub fn open_finding_count(&self) -> usize {
+        self.turns.values().flat_map(|turn| &turn.findings).filter(|it| !it.acknowledged).count()
+    }
+
     pub fn spans(&self, turn: u64) -> &[Span] {
         self.spans.get(&turn).map_or(&[], Vec::as_slice)
     }
@@ -313,8 +333,12 @@ impl Timeline {
         self.turns.values().rev().filter(move |turn| session.is_none_or(|it| it == turn.session))
     }
 
-    /// The project as it was at `turn`'s step `step`. Step 0 is its beginning.
+    /// The project as it was at `turn`'s step `step`. Step 0 is its beginning. Once a span is lost,
+    /// the later steps are unknown, and fail to read like any checkpoint whose tree is gone.
     pub fn at_step(&self, turn: &Turn, step: u32) -> Checkpoint {
+        if step > 0 && self.spans(turn.id).len() != turn.spans {
+            return Checkpoint { tree: Id::from(blake3::Hash::from_bytes([0; 32])), overlay: None };
+        }
         let reached = self.spans(turn.id).iter().rfind(|span| span.step <= step);
         reached.map_or(turn.before, |span| span.to)
     }
@@ -331,15 +355,17 @@ impl Timeline {
     }
 
     /// The same timeline with nothing superseded. Each turn and reversal is a transaction of its
-    /// own and the head comes twice, so that one damaged line costs little.
+    /// own and the head comes twice, so that one damaged line costs little. The first head is a
+    /// tick behind, so that the file is only up to date if it has its end.
     pub fn transactions(&self) -> impl Iterator<Item = Vec<Record>> {
         let turns = self.turns.values().map(|turn| {
             let spans = self.spans(turn.id).iter().cloned().map(Record::Span);
             spans.chain([Record::Turn(turn.clone())]).collect()
         });
         let reversals = self.reversals.values().map(|it| vec![Record::Reversal(it.clone())]);
-        let head = || [vec![Record::Head(self.head.clone())]];
-        head().into_iter().chain(turns).chain(reversals).chain(head())
+        let head = |tick| [vec![Record::Head(Head { tick, ..self.head.clone() })]];
+        let (first, last) = (head(self.head.tick.saturating_sub(1)), head(self.head.tick));
+        first.into_iter().chain(turns).chain(reversals).chain(last)
     }
 
     /// Every checkpoint that anything refers to, newest first, each once.

@@ -2,9 +2,10 @@
 
 use super::diagnostics;
 use super::evidence::Diagnostic;
-use super::store::{self, FORMAT, NAME, TurnStore};
+use super::store::{self, FORMAT, NAME, ROOT_FILE, TurnStore};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::format::{self, Format};
+use crate::text::count;
 use crate::tree::Audit;
 
 #[derive(Default)]
@@ -18,20 +19,26 @@ impl TurnStore<'_> {
     pub fn verify(&mut self, repair: bool) -> Result<Checked> {
         let packs = self.objects.check_packs();
         let bad_format = format::check(&self.dir, NAME, FORMAT)? != Format::Current;
-        let lost = self.lost_diagnostics();
-        let lines = self.journal.damaged.iter();
-        let faults: Vec<_> = (bad_format.then(|| "the format file is damaged".to_owned()))
+        let root = self.dir.read(ROOT_FILE).doing("read it", NAME)?;
+        let bad_root = root.as_deref() != Some(self.project.root().as_os_str().as_encoded_bytes());
+        let diffs = self.damaged_diagnostics();
+        let mut faults: Vec<_> = (bad_format.then(|| "the format file is damaged".to_owned()))
             .into_iter()
-            .chain(lines.map(|line| format!("line {line} of the timeline is damaged")))
+            .chain(bad_root.then(|| "the root file is missing or damaged".to_owned()))
+            .chain(self.journal.faults())
             .chain(packs.damaged.iter().map(|name| format!("packs/{name} is damaged")))
             .chain(packs.missing.iter().map(|name| format!("packs/{name} is missing")))
-            .chain(lost.iter().map(|turn| format!("diagnostics/{turn}.diff is missing")))
+            .chain(diffs.iter().map(|(_, fault)| fault.clone()))
             .collect();
 
         let mut audit = Audit::new(&self.objects, &packs.intact);
         let timeline = &self.timeline;
         let broken: Vec<_> =
             timeline.checkpoints().into_iter().filter(|&it| !audit.is_whole(it)).collect();
+        if packs.damaged.is_empty() && packs.missing.is_empty() && !audit.missing.is_empty() {
+            let objects = count(audit.missing.len(), "object");
+            faults.push(format!("no pack has {objects}, and neither `purged` nor `lost` says why"));
+        }
         let turns = timeline.turns.values().filter(|turn| {
             timeline.spans(turn.id).len() != turn.spans
                 || timeline.checkpoints_of(turn).iter().any(|it| broken.contains(it))
@@ -56,16 +63,17 @@ impl TurnStore<'_> {
             checked.problems.splice(..0, faults.into_iter().map(problem));
             return Ok(checked);
         }
-        let unreadable = audit.unreadable;
+        let missing = audit.missing;
         self.objects.salvage(&packs).doing("repair it", NAME)?;
-        self.objects.give_up_on(unreadable).doing("repair it", NAME)?;
-        if bad_format {
+        self.objects.give_up_on(missing).doing("repair it", NAME)?;
+        if bad_format || bad_root {
             store::initialise(&self.dir, self.project.root()).doing("repair it", NAME)?;
         }
         if !self.journal.damaged.is_empty() {
+            self.stand_in_for_lost_findings()?;
             self.compact()?;
         }
-        for id in lost {
+        for (id, _) in diffs {
             self.update_run(id, |run| run.diagnostic = Some(Diagnostic::Due));
         }
         self.export_due(diagnostics::DEADLINE);
