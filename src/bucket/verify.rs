@@ -27,7 +27,10 @@ pub struct Checked {
 
 impl Project {
     pub(crate) fn verify_buckets(&self, repair: bool) -> Result<Checked> {
-        let wants_ledger = repair && Store::peek(self)?.dir.is_some();
+        // Asked first, because finishing an interrupted command writes the format again.
+        let untouched = Store::peek(self)?;
+        let bad_format = !repair && untouched.format()? == Format::Damaged;
+        let wants_ledger = repair && untouched.dir.is_some();
         let ledger = wants_ledger.then(|| Ledger::open(self)).transpose()?;
         let store = match &ledger {
             Some(ledger) => &ledger.store,
@@ -39,7 +42,7 @@ impl Project {
             problems: tracked.errors,
             ..Checked::default()
         };
-        if store.format()? == Format::Damaged {
+        if bad_format {
             let why = format!("{SNAPSHOTS}/{OWN}/format holds no format number");
             let hint = format!("`{}` writes it again", self.command("verify --repair"));
             checked.problems.push(Error::new(ErrorCode::Damaged, why).hint(hint));

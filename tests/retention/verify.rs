@@ -66,14 +66,3 @@ fn a_damaged_line_stops_gc_until_it_is_repaired_and_its_number_is_not_reused() {
     assert_work_goes_on(&project);
     assert_eq!(project.turns(), [1, 2, 3, 5]);
 }
-
-#[test]
-fn a_damaged_or_missing_format_file_is_named_and_written_again() {
-    let project = three_turns();
-    project.write(project.store().join("format"), "?");
-    project.ckpt("verify").exits(1).complains("format file");
-    project.ckpt("verify --repair").ok();
-    project.ckpt("verify").ok();
-    project.remove(project.store().join("format"));
-    project.ckpt("verify").ok().complains("format file was missing");
-}

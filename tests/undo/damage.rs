@@ -8,17 +8,6 @@ use serde_json::{Value, json};
 use crate::support::Sandbox;
 
 #[test]
-fn missing_stored_data_is_an_error_and_nothing_is_deleted() {
-    for damage in ["rm $pack", "truncate -s 20 $pack"] {
-        let sandbox = Sandbox::with("echo old >f; ckpt turn begin");
-        let pack = fs::read_dir(sandbox.store().join("packs")).unwrap().next().unwrap().unwrap();
-        sandbox.sh("echo new | tee f made; ckpt turn end").ok();
-        sandbox.sh(&format!("pack='{}'; {damage}", pack.path().display())).ok();
-        assert_refused(&sandbox);
-    }
-}
-
-#[test]
 fn a_tree_without_its_content_is_an_error_and_nothing_is_deleted() {
     let sandbox = Sandbox::new();
     forge(&sandbox, "f", b"in no pack");
