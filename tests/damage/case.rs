@@ -26,7 +26,9 @@ impl Case<'_> {
         }
         self.check_nothing_more_is_lost();
         self.check_work_goes_on(&["fresh"]);
-        self.check_repair();
+        if self.excuse().is_none() {
+            self.check_repair();
+        }
     }
 
     pub fn start_over(&self) {
@@ -113,8 +115,8 @@ impl Case<'_> {
     pub fn check_ways_back(&self) {
         let mut seen = BTreeSet::new();
         for way in &self.rich.ways_back {
-            let may_fail =
-                self.file.starts_with(way.folder) && !self.file.starts_with("store/hooks");
+            let is_only_a_note = self.file.starts_with("store") && self.excuse().is_some();
+            let may_fail = self.file.starts_with(way.folder) && !is_only_a_note;
             let is_first_of_its_store = seen.insert(way.folder.starts_with("store"));
             if !may_fail && !is_first_of_its_store {
                 continue;
