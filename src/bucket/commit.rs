@@ -175,10 +175,10 @@ impl<'a> Ledger<'a> {
     fn publish_copy(&self, flight: &mut InFlight) -> Result<()> {
         let InFlight { change: Change { bucket, copy, .. }, dir, manifest, .. } = flight;
         let path = &bucket.path;
+        // Before the first sync, so that the disk is at work meanwhile.
+        copy.iter().try_for_each(|copy| self.hide_from_git(bucket, dir, &copy.name))?;
         manifest.as_mut().map_or(Ok(()), Staged::sync).doing_to("write its manifest", path)?;
         let Some(copy) = copy.take() else { return Ok(()) };
-
-        self.hide_from_git(bucket, dir, &copy.name)?;
         copy.staged.publish(dir, &copy.name).doing_to("save a copy", path)
     }
 

@@ -2,6 +2,8 @@
 
 use std::io;
 
+use bstr::ByteSlice;
+
 use super::store::{Ledger, Store};
 use crate::disk::{Dir, RelPath, StoredPath};
 use crate::error::{Context, Error, ErrorCode, Result};
@@ -13,7 +15,18 @@ const MAX_RECORDS: usize = 64;
 
 /// A session's id is anyone's text, and no file name.
 fn record_name(session: &str) -> String {
-    blake3::hash(session.as_bytes()).to_hex()[..16].to_owned()
+    digest(session.as_bytes())
+}
+
+fn digest(bytes: &[u8]) -> String {
+    blake3::hash(bytes).to_hex()[..16].to_owned()
+}
+
+/// The checksum on its second line is optional.
+fn decode(record: &[u8]) -> Option<Vec<StoredPath>> {
+    let mut lines = record.lines();
+    let json = lines.next().filter(|json| lines.all(|sum| sum == digest(json).as_bytes()))?;
+    serde_json::from_slice(json).ok()
 }
 
 impl Ledger<'_> {
@@ -35,7 +48,8 @@ impl Ledger<'_> {
         if dir.stat(name)?.is_none() {
             forget_oldest(&dir)?;
         }
-        dir.updater(name)?.overwrite(&serde_json::to_vec(paths)?)
+        let json = serde_json::to_vec(paths)?;
+        dir.updater(name)?.overwrite(&[&json, &b"\n"[..], digest(&json).as_bytes()].concat())
     }
 }
 
@@ -56,13 +70,12 @@ impl Store<'_> {
         let bytes = folder.and_then(|folder| folder.map_or(Ok(None), |folder| folder.read(name)));
         let bytes = bytes.doing("read the last snap's record", SNAPSHOTS)?;
 
-        let why =
-            match bytes.and_then(|bytes| serde_json::from_slice::<Vec<StoredPath>>(&bytes).ok()) {
-                Some(paths) if paths.is_empty() => "the last snap saved no file",
-                Some(paths) => return Ok(paths.into_iter().map(|StoredPath(path)| path).collect()),
-                None if project.session.is_some() => "no snap of this session is on record",
-                None => "no snap is on record",
-            };
+        let why = match bytes.as_deref().and_then(decode) {
+            Some(paths) if paths.is_empty() => "the last snap saved no file",
+            Some(paths) => return Ok(paths.into_iter().map(|StoredPath(path)| path).collect()),
+            None if project.session.is_some() => "no snap of this session is on record",
+            None => "no snap is on record",
+        };
         let error = Error::new(ErrorCode::NotTracked, format!("nothing to roll back: {why}"));
         let (rollback, status) = (project.command("rollback FILE"), project.command("status"));
         let hint = format!("name the file: `{rollback}`; `{status}` lists those tracked");

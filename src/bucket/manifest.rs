@@ -120,6 +120,12 @@ impl Entry {
             };
         }
         let text = |key: &str| known.get(key).and_then(as_text);
+        if let Some((found, meant)) = damaged_key(&known, &unknown) {
+            return Err(format!("its key `{meant}` is damaged, and reads `{found}`"));
+        }
+        if text("reason").is_some_and(|it| is_flipped(&it.to_ascii_lowercase(), ABSENT)) {
+            return Err("its \"reason\" is damaged".into());
+        }
         let snapshot = text("snapshot").filter(|name| !matches!(name.trim(), "" | "-" | "null"));
         let b3 = text("b3").map(|b3| b3.to_ascii_lowercase()).filter(|b3| !b3.is_empty());
         // The mode is left out when it is the usual one, but only ckpt writes a checksum.
@@ -171,6 +177,32 @@ impl Entry {
     }
 }
 
+/// An unknown key that is one bit away from one that the entry lacks, and that one. An agent's own
+/// key can be too, so the entry or the value has to look like ckpt's.
+fn damaged_key<'a>(
+    known: &Map<String, Value>,
+    unknown: &'a Map<String, Value>,
+) -> Option<(&'a str, &'static str)> {
+    let is_own = known.contains_key("b3");
+    unknown.iter().find_map(|(found, value)| {
+        let meant = *KEYS.iter().find(|&&it| is_flipped(found, it) && !known.contains_key(it))?;
+        let is_damaged = match meant {
+            "b3" => value.as_str().is_some_and(|it| it.len() == 16),
+            "reason" => value == ABSENT,
+            "restored" => known.get("impact").is_some_and(|it| it == "ROLLBACK"),
+            "size" => false,
+            _ => is_own,
+        };
+        is_damaged.then_some((found.as_str(), meant))
+    })
+}
+
+/// Whether `found` is `meant` with one bit flipped.
+pub fn is_flipped(found: &str, meant: &str) -> bool {
+    let bits = found.bytes().zip(meant.bytes()).map(|(a, b)| (a ^ b).count_ones());
+    found.len() == meant.len() && bits.sum::<u32>() == 1
+}
+
 pub fn as_text(value: &Value) -> Option<String> {
     match value {
         Value::Null => None,
@@ -211,18 +243,35 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Entry>, String> {
         single => vec![single],
     };
     let parse = |(at, value)| Entry::parse(value).map_err(|why| format!("entry {at}: {why}"));
-    (1..).zip(values).map(parse).collect::<Result<_, _>>().map(oldest_first)
+    let entries: Vec<_> = (1..).zip(values).map(parse).collect::<Result<_, _>>()?;
+    if is_as_rendered(bytes, &entries) && !entries.is_sorted_by_key(|entry| &entry.version) {
+        return Err("its versions are out of order".into());
+    }
+    Ok(oldest_first(entries))
 }
 
 /// The entries that are still whole in a manifest that cannot be parsed, oldest first.
-pub fn salvage(mut bytes: &[u8]) -> Vec<Entry> {
-    let mut entries = Vec::new();
+pub fn salvage(whole: &[u8]) -> Vec<Entry> {
+    let (mut entries, mut bytes) = (Vec::<Entry>::new(), whole);
     while let Some(start) = bytes.find_byte(b'{') {
         let mut values = serde_json::Deserializer::from_slice(&bytes[start..]).into_iter();
         entries.extend(values.next().and_then(|value| Entry::parse(value.ok()?).ok()));
         bytes = &bytes[start + values.byte_offset().max(1)..];
     }
+    let is_in_order = is_as_rendered(whole, &entries);
+    for at in 1..entries.len() {
+        if is_in_order && entries[at].version < entries[at - 1].version {
+            entries[at].version = entries[at - 1].version.bump(Impact::Patch);
+        }
+    }
     oldest_first(entries)
+}
+
+/// Whether ckpt alone wrote these, so that their order says more than their versions do.
+fn is_as_rendered(bytes: &[u8], entries: &[Entry]) -> bool {
+    let is_own =
+        |it: &Entry| it.snapshot.as_ref().map_or(it.reason.is_some(), |it| it.b3.is_some());
+    bytes.starts_with(b"[\n{") && entries.iter().all(is_own)
 }
 
 fn oldest_first(mut entries: Vec<Entry>) -> Vec<Entry> {

@@ -27,7 +27,10 @@ pub struct Checked {
 
 impl Project {
     pub(crate) fn verify_buckets(&self, repair: bool) -> Result<Checked> {
-        let wants_ledger = repair && Store::peek(self)?.dir.is_some();
+        // Asked first, because finishing an interrupted command writes the format again.
+        let untouched = Store::peek(self)?;
+        let bad_format = !repair && untouched.format()? == Format::Damaged;
+        let wants_ledger = repair && untouched.dir.is_some();
         let ledger = wants_ledger.then(|| Ledger::open(self)).transpose()?;
         let store = match &ledger {
             Some(ledger) => &ledger.store,
@@ -39,7 +42,7 @@ impl Project {
             problems: tracked.errors,
             ..Checked::default()
         };
-        if store.format()? == Format::Damaged {
+        if bad_format {
             let why = format!("{SNAPSHOTS}/{OWN}/format holds no format number");
             let hint = format!("`{}` writes it again", self.command("verify --repair"));
             checked.problems.push(Error::new(ErrorCode::Damaged, why).hint(hint));
@@ -64,6 +67,11 @@ impl Project {
 
 impl Checked {
     fn check(&mut self, bucket: &Bucket) {
+        // No error: agents that keep buckets by hand do not all write one.
+        if bucket.manifest.is_none() {
+            let file = bucket.location(manifest::FILE);
+            bucket.project.warn(format!("{file} is missing, so its copies cannot be checked"));
+        }
         for copy in bucket.copies() {
             self.copies += 1;
             self.unchecked += usize::from(copy.b3.is_none());
@@ -108,6 +116,9 @@ impl Bucket<'_> {
     fn rebuild(&mut self) {
         let broken = self.manifest.as_ref().map(|(bytes, _)| manifest::salvage(bytes));
         self.entries = broken.unwrap_or_default();
+        while let Some((at, copy)) = self.misnamed() {
+            self.entries[at].snapshot = Some(copy);
+        }
 
         let mut copies = self.retained();
         copies.sort_by(|a, b| a.version.cmp(&b.version));

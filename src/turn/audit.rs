@@ -84,7 +84,7 @@ impl TurnStore<'_> {
         edits: &mut BTreeMap<RelPath, Edit>,
     ) -> io::Result<Vec<RelPath>> {
         let changed_rules = changes.edits.keys().any(|it| is_rule_file(&it.parent(), it.name()));
-        let (last, mut unjudged) = (self.timeline.at_step(turn, u32::MAX), Vec::new());
+        let (last, mut unjudged) = (self.timeline.at_step(turn, u32::MAX)?, Vec::new());
         for path in &changes.ignored {
             let [before, after] = [turn.before, last].map(|it| self.objects.lookup(it, path));
             let edit = Edit { before: before?, after: self.revealed(path, after?), unclear: false };

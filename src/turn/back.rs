@@ -93,10 +93,24 @@ impl TurnStore<'_> {
         for turn in self.timeline.newest_first(self.session()).filter(|it| it.changed && !it.undone)
         {
             if !self.changes(turn)?.edits.is_empty() {
+                self.require_no_loss_after(turn.id)?;
                 return Ok(Some(turn.clone()));
             }
         }
         Ok(None)
+    }
+
+    /// The turn that the user means may be one that damage took.
+    fn require_no_loss_after(&self, id: u64) -> Result<()> {
+        let is_missing = |later| !self.timeline.turns.contains_key(&later);
+        if self.journal.damaged.is_empty()
+            || !(id + 1..=self.timeline.head.last_turn).any(is_missing)
+        {
+            return Ok(());
+        }
+        let why = format!("the timeline is damaged, and a turn after {id} may be lost");
+        let undo = self.project.command(&format!("undo {id}"));
+        Err(Error::new(ErrorCode::Damaged, why).hint(format!("to take back turn {id}: {undo}")))
     }
 
     pub(super) fn plan_rewind(

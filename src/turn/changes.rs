@@ -145,19 +145,13 @@ impl Changes {
 
 impl TurnStore<'_> {
     pub fn changes(&self, turn: &Turn) -> Result<Changes> {
-        let spans = self.timeline.spans(turn.id);
         let read = || {
-            if spans.len() != turn.spans {
-                return Err(io::Error::new(
-                    io::ErrorKind::InvalidData,
-                    "part of its record is damaged",
-                ));
-            }
+            let spans = self.timeline.all_spans(turn)?;
             let mut changes = Changes::default();
             for span in spans.iter().filter(|span| span.step <= turn.steps || !turn.is_paused()) {
                 changes.add(&self.objects, span.from, span.to, span.claims.as_ref())?;
             }
-            Ok(changes)
+            io::Result::Ok(changes)
         };
         read().doing("read its changes", format_args!("turn {}", turn.id))
     }

@@ -3,92 +3,114 @@
 use std::io;
 
 use bstr::ByteSlice;
+use rayon::prelude::*;
 
-use super::timeline::{Record, Timeline};
-use crate::disk::{Dir, Staged, Writer};
+use super::line;
+use super::timeline::{Head, Record, Timeline};
+use super::tip::Tip;
+use crate::disk::{Dir, Staged};
 
 pub const FILE: &str = "timeline";
-const MARK_FILE: &str = "synced";
+/// Stands where lines were lost, and reads as a damaged one until a repair.
+const CUT: &str = "lines were lost here\n";
 
 /// Fewer superseded records than this cost less to read than to remove.
 const SLACK: usize = 256;
+/// This many lines are worth starting threads for.
+const BATCH: usize = 1024;
 
 pub struct Journal {
     dir: Dir,
     /// Where the last whole line ends.
     length: u64,
-    /// How much of it is known to be durable.
-    synced: u64,
+    tip: Tip,
     /// How many the file has, superseded or not.
     records: usize,
     /// The numbers of the lines that could not be read.
     pub damaged: Vec<usize>,
-}
-
-/// How far the timeline is durable. It may lag behind, so it needs no sync of its own.
-struct Mark {
-    synced: u64,
-    /// A command set out to make more durable, and has not seen that through.
-    is_syncing: bool,
-}
-
-impl Mark {
-    /// Without one, no part of the timeline is excused.
-    fn read(dir: &Dir) -> io::Result<Self> {
-        let Some(bytes) = dir.read(MARK_FILE)? else {
-            return Ok(Self { synced: u64::MAX, is_syncing: false });
-        };
-        let (synced, flag) = bytes.split_first_chunk().unwrap_or((&[0; 8], &[]));
-        Ok(Self { synced: u64::from_le_bytes(*synced), is_syncing: flag != [0] })
-    }
-
-    fn write(self, dir: &Dir) -> io::Result<Writer> {
-        let mut file = dir.private_updater(MARK_FILE)?;
-        file.overwrite(&[&self.synced.to_le_bytes()[..], &[self.is_syncing.into()]].concat())?;
-        Ok(file)
-    }
+    /// Whether the last of those is not in the file at all.
+    is_cut: bool,
+    /// Open findings that went with those lines, and that nothing stands for yet.
+    pub lost_findings: usize,
 }
 
 impl Journal {
-    /// A damaged line costs what it recorded, and no more.
-    pub fn load(dir: &Dir) -> io::Result<(Self, Timeline)> {
-        let (mut bytes, mark) = (dir.read(FILE)?.unwrap_or_default(), Mark::read(dir)?);
+    /// Sets a store whose first checkpoint is cut short apart from one that has lost its timeline.
+    pub fn start(dir: &Dir) -> io::Result<()> {
+        Tip::default().write(dir).map(drop)
+    }
+
+    /// A damaged line costs what it recorded, and no more. A lost end counts as one such line.
+    pub fn load(dir: &Dir, has_packs: bool) -> io::Result<(Self, Timeline)> {
+        let (mut bytes, found) = (dir.read(FILE)?.unwrap_or_default(), Tip::read(dir)?);
         // A power cut leaves zeros for what was not synced, and may spare what came after. That
         // builds on what is lost, so the timeline ends here.
-        let synced = mark.synced.min(bytes.len() as u64) as usize;
+        let synced = found.map_or(u64::MAX, |tip| tip.synced).min(bytes.len() as u64) as usize;
         if let Some(hole) = bytes[synced..].find_byte(0) {
             bytes.truncate(synced + hole);
         }
-        let whole = &bytes[..bytes.rfind_byte(b'\n').map_or(0, |end| end + 1)];
-        let (mut timeline, mut damaged, mut records) = (Timeline::default(), Vec::new(), 0);
-        for (number, line) in (1..).zip(whole.lines()) {
-            match decode(line) {
-                Some(transaction) => {
-                    records += transaction.len();
-                    transaction.into_iter().for_each(|record| timeline.apply(record));
-                }
-                None => {
-                    damaged.push(number);
-                    // It may have given out a number. A later line, if there is one, knows better.
-                    timeline.head.last_turn += 1;
-                    timeline.head.last_reversal += 1;
-                }
-            }
+        let (whole, rest) = bytes.split_at(bytes.rfind_byte(b'\n').map_or(0, |end| end + 1));
+        let tip = Tip { synced: synced.min(whole.len()) as u64, ..found.unwrap_or_default() };
+        let (records, damaged, is_cut, lost_findings) = Default::default();
+        let (dir, length) = (dir.clone(), whole.len() as u64);
+        let mut journal = Self { dir, length, tip, records, damaged, is_cut, lost_findings };
+        let lines: Vec<_> = whole.lines().collect();
+        let mut timeline = journal.replay(&lines);
+
+        let has_nothing_for_packs = has_packs && lines.is_empty() && found.is_none();
+        journal.is_cut = journal.damaged.last() != Some(&lines.len())
+            && (timeline.head.tick < tip.tick || has_nothing_for_packs || has_wrong_end(rest));
+        if journal.is_cut {
+            journal.damaged.push(lines.len() + 1);
+            timeline.apply_unknown();
         }
-        let (length, synced) = (whole.len() as u64, synced.min(whole.len()) as u64);
-        let mut journal = Self { dir: dir.clone(), length, synced, records, damaged };
+        let head = &mut timeline.head;
+        head.tick = head.tick.max(tip.tick);
+        head.last_turn = head.last_turn.max(tip.last_turn);
+        head.last_reversal = head.last_reversal.max(tip.last_reversal);
+        if !journal.damaged.is_empty() {
+            journal.lost_findings = tip.open_findings.saturating_sub(timeline.open_finding_count());
+        }
         // This command will rely on lines that a killed one did not get to sync.
-        if mark.is_syncing {
+        if tip.is_syncing {
             journal.sync()?;
         }
         Ok((journal, timeline))
     }
 
-    pub fn append(&mut self, records: &[Record], durably: bool) -> io::Result<()> {
-        let line = encode(records)?;
+    fn replay(&mut self, lines: &[&[u8]]) -> Timeline {
+        let decode = |line: &&[u8]| line::decode::<Vec<Record>>(line);
+        let transactions = lines.chunks(BATCH).flat_map(|batch| match lines.len() {
+            ..BATCH => batch.iter().map(decode).collect::<Vec<_>>(),
+            _ => batch.par_iter().map(decode).collect(),
+        });
+        let mut timeline = Timeline::default();
+        for (number, transaction) in (1..).zip(transactions) {
+            let Some(records) = transaction else {
+                self.damaged.push(number);
+                timeline.apply_unknown();
+                continue;
+            };
+            self.records += records.len();
+            records.into_iter().for_each(|record| timeline.apply(record));
+        }
+        timeline
+    }
+
+    /// `timeline` has `records` applied already.
+    pub fn append(
+        &mut self,
+        records: &[Record],
+        timeline: &Timeline,
+        durably: bool,
+    ) -> io::Result<()> {
+        let mut line = line::encode(&records)?;
+        if self.is_cut {
+            line.splice(..0, CUT.bytes());
+        }
         let mut file = self.dir.private_updater(FILE)?;
         if durably || self.length == 0 {
-            Mark { synced: self.synced, is_syncing: true }.write(&self.dir)?;
+            Tip { is_syncing: true, ..self.tip }.write(&self.dir)?;
         }
         if self.length == 0 {
             self.dir.sync()?;
@@ -104,8 +126,9 @@ impl Journal {
         }
         self.length += line.len() as u64;
         self.records += records.len();
+        self.is_cut = false;
         if durably {
-            self.mark_as_synced();
+            self.note_synced(self.tip_of(timeline));
         }
         Ok(())
     }
@@ -113,43 +136,50 @@ impl Journal {
     /// Makes every line durable, whichever process wrote it.
     pub fn sync(&mut self) -> io::Result<()> {
         self.dir.private_updater(FILE)?.sync()?;
-        self.dir.sync().map(|()| self.mark_as_synced())
+        self.dir.sync().map(|()| self.note_synced(self.tip))
     }
 
-    fn mark_as_synced(&mut self) {
-        self.synced = self.length;
-        // If this fails, the next command syncs once more.
-        let _ = Mark { synced: self.synced, is_syncing: false }.write(&self.dir);
+    fn tip_of(&self, timeline: &Timeline) -> Tip {
+        let Head { tick, last_turn, last_reversal, .. } = timeline.head;
+        let open_findings = timeline.open_finding_count() + self.lost_findings;
+        Tip { tick, last_turn, last_reversal, open_findings, ..self.tip }
     }
 
-    pub fn is_mostly_superseded(&self, timeline: &Timeline) -> bool {
-        self.records > 2 * timeline.record_count() + SLACK
+    fn note_synced(&mut self, tip: Tip) {
+        self.tip = Tip { synced: self.length, is_syncing: false, ..tip };
+        // If this fails, the tip is only behind, and the next command syncs once more.
+        let _ = self.tip.write(&self.dir);
+    }
+
+    /// What is wrong with the file.
+    pub fn faults(&self) -> impl Iterator<Item = String> {
+        self.damaged.iter().map(|line| match self.is_cut && self.damaged.last() == Some(line) {
+            true => format!("the timeline is lost from line {line} on"),
+            false => format!("line {line} of the timeline is damaged"),
+        })
+    }
+
+    pub fn is_worth_rewriting(&self, timeline: &Timeline) -> bool {
+        self.records > timeline.record_count() * 5 / 4 + SLACK
     }
 
     /// Replaces the file, in one step, with just what `timeline` holds.
     pub fn rewrite(&mut self, timeline: &Timeline) -> io::Result<()> {
-        let lines = timeline.transactions().map(|records| encode(&records));
+        let lines = timeline.transactions().map(|records| line::encode(&records));
         let bytes = lines.collect::<io::Result<Vec<_>>>()?.concat();
-        // The file gets shorter, and the mark must never be ahead of it.
-        self.synced = 0;
-        Mark { synced: 0, is_syncing: true }.write(&self.dir)?.sync()?;
+        // The file gets shorter, and the tip must never be ahead of it.
+        self.tip.synced = 0;
+        Tip { is_syncing: true, ..self.tip }.write(&self.dir)?.sync()?;
         Staged::holding(&self.dir, &bytes, 0o600)?.publish(&self.dir, FILE)?;
         (self.length, self.records) = (bytes.len() as u64, timeline.record_count());
         self.damaged.clear();
-        self.dir.sync().map(|()| self.mark_as_synced())
+        self.is_cut = false;
+        self.dir.sync().map(|()| self.note_synced(self.tip_of(timeline)))
     }
 }
 
-fn encode(records: &[Record]) -> io::Result<Vec<u8>> {
-    let json = serde_json::to_vec(records)?;
-    Ok([checksum(&json).as_bytes(), b" ", &json, b"\n"].concat())
-}
-
-fn decode(line: &[u8]) -> Option<Vec<Record>> {
-    let (sum, json) = line.split_once_str(" ")?;
-    (sum == checksum(json).as_bytes()).then(|| serde_json::from_slice(json).ok())?
-}
-
-fn checksum(json: &[u8]) -> String {
-    blake3::hash(json).to_hex()[..16].to_owned()
+/// A write that is cut short leaves the start of a line, or zeros, but no other byte for its end.
+fn has_wrong_end(rest: &[u8]) -> bool {
+    let is_whole = |line| line::decode::<Vec<Record>>(line).is_some();
+    rest.split_last().is_some_and(|(&end, line)| end != 0 && is_whole(line))
 }

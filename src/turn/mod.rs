@@ -19,6 +19,7 @@ mod gaps;
 mod gc;
 mod hooked;
 mod journal;
+mod line;
 mod list;
 mod plan;
 mod presence;
@@ -32,6 +33,7 @@ mod run;
 mod store;
 mod structure;
 mod timeline;
+mod tip;
 mod verify;
 
 pub use back::UndoOptions;

@@ -6,7 +6,7 @@ use super::back::UndoOptions;
 use super::plan::{Hindrance, Plan, unreplaceable};
 use super::reversal::{Purpose, Reverted, RevertedFile};
 use super::store::{NAME, TurnStore};
-use super::timeline::{TurnRef, Verb};
+use super::timeline::{Turn, TurnRef, Verb};
 use crate::disk::RelPath;
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::Project;
@@ -145,13 +145,16 @@ impl TurnStore<'_> {
                 self.no_such_turn(format!("there is no u{id}, or it is no longer retained"))
             })
         };
+        let at_step = |turn: &Turn, step| {
+            self.timeline.at_step(turn, step).doing("read it", format_args!("turn {}", turn.id))
+        };
         match moment {
             Moment::BeforeUndo(id) => Ok(reversal(id)?.from),
             Moment::AfterUndo(id) => Ok(reversal(id)?.to),
             Moment::Before(turn) => self.before(turn),
-            Moment::After(turn) => Ok(self.timeline.at_step(&self.turn(turn)?, u32::MAX)),
+            Moment::After(turn) => at_step(&self.turn(turn)?, u32::MAX),
             Moment::Step(turn, step) => match self.turn(turn)? {
-                turn if step <= turn.steps => Ok(self.timeline.at_step(&turn, step)),
+                turn if step <= turn.steps => at_step(&turn, step),
                 turn => Err(self.no_such_turn(format!(
                     "turn {} has no step {step}; it has {}",
                     turn.id, turn.steps

@@ -64,7 +64,7 @@ impl TurnStore<'_> {
         if self.is_collection_due() {
             self.collect(Occasion::Unasked)?;
         }
-        if self.journal.is_mostly_superseded(&self.timeline) { self.compact() } else { Ok(()) }
+        if self.journal.is_worth_rewriting(&self.timeline) { self.compact() } else { Ok(()) }
     }
 
     /// Only growth counts, or a store that cannot shrink would be collected after every turn.

@@ -102,7 +102,7 @@ fn a_restore_over_an_edit_that_no_turn_holds() {
 fn a_collection_that_repacks() {
     // These guard what comes before or after: a timeline that a killed command renamed into place,
     // and lines that are added to the compacted one.
-    Scenario { spare: &["turn store 1", "synced 1", "turn store 3"], ..GC }.check();
+    Scenario { spare: &["turn store 1", "tip 1", "turn store 3"], ..GC }.check();
 }
 
 #[test]
