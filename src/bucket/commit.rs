@@ -230,7 +230,11 @@ impl InFlight<'_> {
                 .hint("stop what is writing to it, then run the command again"));
         }
         let folder = match self.replacement.take() {
-            Some((folder, staged)) => staged.publish(&folder, path.name()).map(|()| folder),
+            // The bucket may have another spelling than the file, which keeps its own.
+            Some((folder, staged)) => {
+                let name = folder.respell(&RelPath::ROOT.join(path.name()));
+                staged.publish(&folder, name.as_bytes()).map(|()| folder)
+            }
             None => project.dir.descend(&path.parent()).and_then(|folder| {
                 let folder = folder.ok_or(io::ErrorKind::NotFound)?;
                 folder.remove(path.name()).map(|()| folder)

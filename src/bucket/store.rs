@@ -1,7 +1,7 @@
 //! `.snapshots/` as a whole: opening it, locking it, and finding the buckets in it.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, is_separator};
 
 use super::copies::{Bucket, is_bucket};
 use super::intent::Intent;
@@ -110,7 +110,7 @@ impl<'a> Store<'a> {
         let mut selected = Report::default();
         for argument in arguments.iter().map(AsRef::as_ref) {
             // A file that became a folder has both: `name` is the file, `name/` the folder.
-            let wants_folder = argument.as_os_str().as_encoded_bytes().ends_with(b"/");
+            let wants_folder = argument.to_string_lossy().ends_with(is_separator);
             let found = self.meanings(argument, |path| {
                 if !wants_folder && self.tracks(path) {
                     return Some(Report { files: vec![path.clone()], errors: Vec::new() });
@@ -141,11 +141,21 @@ impl<'a> Store<'a> {
         argument: &Path,
         find: impl Fn(&RelPath) -> Option<T>,
     ) -> Result<Result<T, RelPath>> {
-        if let Some(found) = find(&self.project.locate_as_written(argument)?) {
+        if let Some(found) = find(&self.as_tracked(self.project.locate_as_written(argument)?)) {
             return Ok(Ok(found));
         }
-        let path = self.project.locate(argument)?;
+        let path = self.as_tracked(self.project.locate(argument)?);
         Ok(find(&path).ok_or(path))
+    }
+
+    /// Once a file is gone, only its bucket knows how it was spelled.
+    fn as_tracked(&self, path: RelPath) -> RelPath {
+        match &self.dir {
+            Some(dir) if matches!(self.project.dir.stat_path(&path), Ok(None)) => {
+                dir.respell(&path)
+            }
+            _ => path,
+        }
     }
 
     /// The tracked files below `folder`.

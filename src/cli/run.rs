@@ -1,5 +1,4 @@
 use std::ffi::OsString;
-use std::process::Command;
 use std::time::Duration;
 
 use serde_json::json;
@@ -11,6 +10,7 @@ use crate::ops::{Ran, RunOptions};
 use crate::process::{Ending, Outcome};
 use crate::project::policy::Glob;
 use crate::project::{Project, units};
+use crate::sys;
 use crate::text::{count, shell_word, some_of};
 use crate::turn::{Reverted, RunRecord};
 
@@ -55,7 +55,7 @@ impl Args {
             undo_on_failure: self.undo_on_failure,
             label: self.message.unwrap_or(words.join(" ").chars().take(MAX_LABEL_CHARS).collect()),
         };
-        let mut command = Command::new(&self.command[0]);
+        let mut command = sys::command(&self.command[0]);
         command.args(&self.command[1..]);
 
         let (outcome, findings) = match project.run(command, &options)? {

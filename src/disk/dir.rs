@@ -51,6 +51,10 @@ impl Dir {
         Ok(entries)
     }
 
+    pub(super) fn known_spelling(&self, name: &[u8]) -> io::Result<Option<Vec<u8>>> {
+        Ok(self.0.spelling(checked(name)?))
+    }
+
     /// Anything there but a folder is an [`Obstacle`].
     pub fn child(&self, name: impl AsRef<[u8]>) -> io::Result<Option<Self>> {
         let name = checked(name.as_ref())?;

@@ -124,7 +124,7 @@ impl Writer {
 
     pub fn sync(&self) -> io::Result<()> {
         fault::boundary("sync")?;
-        self.0.file.sync_all()
+        sys::sync(&self.0.file)
     }
 }
 

@@ -11,6 +11,7 @@ mod file;
 mod lock;
 mod obstacle;
 mod path;
+mod spelling;
 mod staged;
 
 pub(crate) use dir::Dir;
@@ -19,6 +20,7 @@ pub(crate) use lock::Lock;
 pub(crate) use obstacle::Obstacle;
 pub use path::RelPath;
 pub(crate) use path::{StoredPath, exact};
+pub(crate) use spelling::{join_as_listed, real_path};
 pub(crate) use staged::Staged;
 
 pub(crate) use crate::sys::{Kind, Stat};

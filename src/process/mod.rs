@@ -9,7 +9,7 @@ use std::{fmt, io, thread};
 use serde::{Deserialize, Serialize};
 use sysinfo::{Process, Signal};
 
-use crate::sys::{Child, Exit};
+use crate::sys::{self, Child, Exit};
 use table::Identity;
 pub use table::{Table, seconds_now};
 
@@ -142,10 +142,14 @@ impl Supervised {
     }
 
     /// A process can fork and end between two lines of the table, so the kernel's word is better.
-    /// But that counts bystanders too.
+    /// But that counts bystanders too, and on some systems no orphans.
     fn has_offspring(&mut self) -> bool {
-        self.child.has_offspring()
-            && (self.bystanders.is_empty() || !self.offspring(&Table::all()).is_empty())
+        let is_listed = |own: &Self| !own.offspring(&Table::all()).is_empty();
+        if self.child.has_offspring() {
+            self.bystanders.is_empty() || is_listed(self)
+        } else {
+            sys::LOSES_ORPHANS && is_listed(self)
+        }
     }
 
     fn offspring<'a>(&self, table: &'a Table) -> Vec<&'a Process> {
@@ -160,6 +164,9 @@ impl Supervised {
             let left = self.offspring(&table);
             if left.is_empty() && !self.has_offspring() {
                 return true;
+            }
+            if started.elapsed() >= GRACE {
+                self.child.kill_orphans();
             }
             for process in left {
                 if started.elapsed() >= GRACE {

@@ -7,6 +7,8 @@ use sysinfo::{
     Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind,
 };
 
+use crate::sys;
+
 /// Ids are reused, so the parents in a table that took time to read can form a circle.
 const MAX_GENERATIONS: usize = 4096;
 
@@ -30,9 +32,7 @@ impl Table {
 
     pub(super) fn all() -> Self {
         let mut table = Self::new();
-        // Linux hands orphans to the supervisor. Elsewhere only their environment gives them away.
-        let environment =
-            if cfg!(target_os = "linux") { UpdateKind::Never } else { UpdateKind::Always };
+        let environment = if sys::LOSES_ORPHANS { UpdateKind::Always } else { UpdateKind::Never };
         let details = bare().with_environ(environment);
         if let Some(system) = &mut table.0 {
             system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);

@@ -36,7 +36,12 @@ pub struct Rules(Gitignore);
 impl Rules {
     /// A line that is no pattern matches nothing, as in git.
     pub fn new<'a>(lines: impl IntoIterator<Item = &'a str>) -> Self {
+        Self::with_case(lines, false)
+    }
+
+    pub fn with_case<'a>(lines: impl IntoIterator<Item = &'a str>, ignores_case: bool) -> Self {
         let mut builder = builder();
+        let _ = builder.case_insensitive(ignores_case);
         for line in lines {
             let _ = builder.add_line(None, &as_glob(line));
         }

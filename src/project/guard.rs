@@ -143,7 +143,7 @@ impl Guards {
         let lifted = ckptignore.lines().filter_map(|line| line.strip_prefix('!'));
         Self {
             ckptignore: Rules::new(ckptignore.lines()),
-            ways_in: ways_to(lifted),
+            ways_in: ways_to(lifted, false),
             watched: None,
             max_tabular_size: settings.max_tabular_size.0,
             max_file_size: settings.max_file_size.0,
@@ -156,13 +156,13 @@ impl Guards {
         Self { force, ..self }
     }
 
-    pub fn watching(self, globs: &BTreeSet<String>) -> Self {
+    pub fn watching(self, globs: &BTreeSet<String>, project: &Project) -> Self {
         let globs = || globs.iter().map(String::as_str);
         let is_anywhere =
             |it: &str| it.starts_with("**/") || !it.trim_end_matches('/').contains('/');
-        let watched = globs().next().map(|_| Watched {
-            paths: Rules::new(globs()),
-            ways_in: ways_to(globs()),
+        let watched = globs().next().map(|_| project.ignores_case()).map(|ignores_case| Watched {
+            paths: Rules::with_case(globs(), ignores_case),
+            ways_in: ways_to(globs(), ignores_case),
             is_anywhere: globs().any(is_anywhere),
         });
         Self { watched, ..self }
@@ -235,9 +235,9 @@ impl Guards {
 }
 
 /// Rules that match the folders on the way to what `patterns` name.
-pub fn ways_to<'a>(patterns: impl Iterator<Item = &'a str>) -> Rules {
+pub fn ways_to<'a>(patterns: impl Iterator<Item = &'a str>, ignores_case: bool) -> Rules {
     let folders: Vec<_> = patterns.flat_map(folders_above).collect();
-    Rules::new(folders.iter().map(String::as_str))
+    Rules::with_case(folders.iter().map(String::as_str), ignores_case)
 }
 
 /// A pattern for each folder that `pattern` spells out. `**/name` is `name`, and spells out none.
@@ -253,8 +253,8 @@ fn has_extension(path: &RelPath, extensions: &[&str]) -> bool {
 
 /// These are always held, or a turn could hide its own changes.
 pub fn is_rule_file(folder: &RelPath, name: &[u8]) -> bool {
-    let at_root = [settings::FILE, IGNORE_FILE].map(str::as_bytes);
-    name == gitignore::FILE.as_bytes() || folder.is_root() && at_root.contains(&name)
+    let is = |file: &str| name.eq_ignore_ascii_case(file.as_bytes());
+    is(gitignore::FILE) || folder.is_root() && (is(settings::FILE) || is(IGNORE_FILE))
 }
 
 /// Ignored, small, and the hardest thing in a project to get back.

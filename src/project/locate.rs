@@ -3,14 +3,15 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::{Project, root};
-use crate::disk::RelPath;
+use crate::disk::{RelPath, join_as_listed};
 use crate::error::{Error, ErrorCode, Result};
+use crate::sys;
 use crate::text::shell_word;
 
 const MAX_LINKS: u32 = 40;
 
 impl Project {
-    /// Where `argument` leads once every symlink is followed. It need not exist.
+    /// Where `argument` leads once every symlink is followed, spelled as on disk. It need not exist.
     pub(crate) fn locate(&self, argument: &Path) -> Result<RelPath> {
         self.resolve(argument, true)
     }
@@ -60,7 +61,7 @@ impl Project {
     pub(crate) fn argument(&self, path: &RelPath) -> String {
         let absolute = self.root.join(path.to_path_buf());
         let relative = pathdiff::diff_paths(&absolute, &self.cwd).unwrap_or(absolute);
-        match relative.as_os_str().as_encoded_bytes() {
+        match &sys::with_slashes(relative.as_os_str().as_encoded_bytes())[..] {
             bytes @ ([] | [b'-', ..]) => shell_word([b"./", bytes].concat()),
             bytes => shell_word(bytes),
         }
@@ -80,12 +81,17 @@ fn follow(
         match step {
             Component::CurDir => {}
             Component::ParentDir => drop(path.pop()),
-            Component::RootDir | Component::Prefix(_) => path.push(step),
+            Component::Prefix(_) => path.push(step),
+            Component::RootDir => {
+                path.push(step);
+                // A drive letter can stand for a share or for a folder.
+                *path = sys::canonical(path).unwrap_or_else(|_| path.clone());
+            }
             Component::Normal(name) => {
                 // `link/..` is the parent of where the link leads.
                 let keep = keep_below.is_some_and(|root| path.starts_with(root))
                     && steps.peek() != Some(&Component::ParentDir);
-                path.push(name);
+                *path = join_as_listed(path, name);
                 if !keep && let Ok(target) = path.read_link() {
                     *links = Some(*links + 1).filter(|&links| links <= MAX_LINKS)?;
                     path.pop();

@@ -17,7 +17,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 use std::{env, fmt, io, mem};
 
-use crate::disk::{Dir, Lock, RelPath};
+use crate::disk::{Dir, Lock, RelPath, real_path};
 use crate::error::{Context, Error, ErrorCode, Result};
 
 pub(crate) const SNAPSHOTS: &str = ".snapshots";
@@ -73,7 +73,7 @@ impl Project {
             Some(root) => {
                 let root = real_folder(root)?;
                 // The agent may have removed the very folder that the user's shell is in.
-                Self::new(root.clone(), cwd.unwrap_or(root))
+                Self::new(root.clone(), cwd.and_then(|cwd| real_folder(&cwd)).unwrap_or(root))
             }
         }
     }
@@ -108,6 +108,12 @@ impl Project {
     /// The root, absolute and with symlinks resolved.
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// Whether the file system takes `README.md` and `Readme.md` for one name.
+    pub(crate) fn ignores_case(&self) -> bool {
+        let answer = |folder| Dir::open(folder).ok()?.ignores_case();
+        self.root.ancestors().find_map(answer).unwrap_or(false)
     }
 
     /// What the user should hear about that did not stop an operation, since the last call.
@@ -146,7 +152,7 @@ impl Project {
 }
 
 fn real_folder(path: &Path) -> Result<PathBuf> {
-    path.canonicalize().doing("open the folder", path.display())
+    real_path(path).doing("open the folder", path.display())
 }
 
 fn default_lock_wait() -> Duration {

@@ -8,8 +8,8 @@ use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 use super::gitignore::Rules;
 use super::guard::{is_reserved_name, ways_to};
 use super::{Project, log};
-use crate::disk::RelPath;
-use crate::text;
+use crate::disk::{RelPath, real_path};
+use crate::{sys, text};
 
 const LEADS_OUT: &str = "it leads out of the project, where nothing is watched";
 
@@ -52,10 +52,11 @@ impl FromStr for Glob {
 impl Project {
     /// A glob from the command line, where `./src` and `$PWD/src` mean what they do in a shell.
     pub(crate) fn glob(&self, typed: &str) -> Result<Glob, String> {
+        let typed = text::from_bytes(&sys::with_slashes(typed));
         let (sign, pattern) = typed.split_at(usize::from(typed.starts_with('!')));
         let names: Vec<_> = pattern.split('/').collect();
         let is_root = |&count: &usize| {
-            Path::new(&names[..count].join("/")).canonicalize().is_ok_and(|it| it == self.root())
+            real_path((names[..count].join("/") + "/").as_ref()).is_ok_and(|it| it == self.root())
         };
         let (folder, count) = match names.iter().take_while(|it| matches!(**it, "." | "..")).count()
         {
@@ -132,7 +133,7 @@ impl Policy {
         let allow = || self.allow.iter().map(String::as_str);
         Judge {
             allowed: (!self.allow.is_empty()).then(|| Rules::new(allow())),
-            ways_in: ways_to(allow().filter(|glob| !glob.starts_with('!'))),
+            ways_in: ways_to(allow().filter(|glob| !glob.starts_with('!')), false),
             protected: Rules::new(self.protect.iter().map(String::as_str)),
         }
     }

@@ -4,6 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use super::{Project, SNAPSHOTS, settings, stores};
+use crate::disk::real_path;
 use crate::error::Error;
 use crate::text::shell_word;
 
@@ -14,7 +15,8 @@ pub fn discover(cwd: &Path) -> &Path {
     let is_marked =
         |folder: &&Path| MARKERS.iter().any(|name| exists(&folder.join(name))) || has_turns(folder);
     // `.snapshots/.ckpt.toml` is that file's bucket, and marks nothing.
-    let in_buckets = |folder: &&Path| folder.iter().any(|name| name == SNAPSHOTS);
+    let in_buckets =
+        |folder: &&Path| folder.iter().any(|name| name.eq_ignore_ascii_case(SNAPSHOTS));
     upward(cwd).filter(|folder| !in_buckets(folder)).find(is_marked).unwrap_or(cwd)
 }
 
@@ -27,7 +29,7 @@ fn upward(start: &Path) -> impl Iterator<Item = &Path> {
 }
 
 fn home() -> Option<PathBuf> {
-    env::home_dir().map(|home| home.canonicalize().unwrap_or(home))
+    env::home_dir().map(|home| real_path(&home).unwrap_or(home))
 }
 
 fn exists(path: &Path) -> bool {

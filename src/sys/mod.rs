@@ -1,12 +1,18 @@
 //! Everything that differs between operating systems.
 
+mod portable;
 mod stat;
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
 
+pub use portable::*;
 pub use stat::{Kind, Stat};
 #[cfg(unix)]
 pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;
 
 /// How a file is opened. None of these follows a symlink.
 #[derive(Clone, Copy)]

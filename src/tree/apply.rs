@@ -74,8 +74,11 @@ impl Applier<'_> {
             )
             .hint("`ckpt verify` checks the store"));
         }
-        match (before, self.root.descend(path)) {
-            (&State::Folder { mode }, Ok(Some(dir))) if mode & OWNER_ALL != OWNER_ALL => {
+        match *before {
+            State::Folder { mode }
+                if mode & OWNER_ALL != OWNER_ALL
+                    && let Ok(Some(dir)) = self.root.descend_exactly(path) =>
+            {
                 dir.set_mode(mode | OWNER_ALL).doing_to("write in it", path)
             }
             _ => Ok(()),
@@ -145,9 +148,16 @@ impl Applier<'_> {
         let expected = if needs_clearing(delta) { &State::Absent } else { &delta.before };
         match look(self.root, &delta.path).doing_to("read it", &delta.path)? {
             now if is_same(&now, &delta.after) => Ok(false),
+            State::Absent if self.is_taken(&delta.path) => Err(changed(&delta.path, expected)),
             now if now == *expected => Ok(true),
             now => Err(changed(&delta.path, &now)),
         }
+    }
+
+    /// Whether a write to `path` would land on something that is spelled otherwise.
+    fn is_taken(&self, path: &RelPath) -> bool {
+        let twin = self.parent(path).and_then(|dir| dir.other_spelling(path.name()));
+        matches!(twin, Ok(Some(_)))
     }
 
     /// Gives folders their modes, deepest first, and makes every change of a name durable.
@@ -160,7 +170,7 @@ impl Applier<'_> {
                 _ => continue,
             };
             if !self.project.is_reserved(path)
-                && let Ok(Some(dir)) = self.root.descend(path)
+                && let Ok(Some(dir)) = self.root.descend_exactly(path)
             {
                 folders.remove(path);
                 if let Err(error) =
@@ -180,7 +190,9 @@ impl Applier<'_> {
     }
 
     fn parent(&self, path: &RelPath) -> io::Result<Dir> {
-        self.root.descend(&path.parent())?.ok_or_else(|| io::Error::other("its folder is missing"))
+        self.root
+            .descend_exactly(&path.parent())?
+            .ok_or_else(|| io::Error::other("its folder is missing"))
     }
 }
 

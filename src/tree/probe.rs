@@ -1,4 +1,6 @@
 //! The state of one path, straight from the disk and whatever the ignore rules say.
+//!
+//! As in a scan, what is listed under another spelling is another path.
 
 use std::io;
 
@@ -22,8 +24,12 @@ fn state_at(
     max_size: u64,
     identify: impl FnOnce(&Reader) -> io::Result<Option<(Id, u64)>>,
 ) -> io::Result<State> {
-    let found = root.descend(&path.parent()).and_then(|dir| {
-        dir.map_or(Ok(None), |dir| Ok(dir.stat(path.name())?.map(|stat| (dir, stat))))
+    let found = root.descend_exactly(&path.parent()).and_then(|dir| {
+        let Some(dir) = dir else { return Ok(None) };
+        match dir.stat(path.name())? {
+            Some(stat) if dir.other_spelling(path.name())?.is_none() => Ok(Some((dir, stat))),
+            _ => Ok(None),
+        }
     });
     match found {
         Ok(Some((dir, stat))) => state_of(&dir, path.name(), &stat, max_size, identify),

@@ -80,7 +80,8 @@ pub fn scan(
     let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     let bytes = Cache::read(objects);
     let cache = Cache::parse(&bytes, objects);
-    let guards = || Guards::new(&Settings::default(), &ckptignore).watching(&scope.watched);
+    let guards =
+        || Guards::new(&Settings::default(), &ckptignore).watching(&scope.watched, project);
     let (files, folders, unseen) = Default::default();
     let scanner = Scanner {
         project,

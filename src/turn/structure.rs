@@ -1,6 +1,7 @@
 //! Making a plan fit the folders as they are: each path needs folders above it, and a folder can
-//! go only once it is empty.
+//! go only once it is empty. Where case is ignored, a name also has to be free in every spelling.
 
+use std::collections::HashMap;
 use std::io;
 
 use super::plan::{Hindrance, Plan, unreplaceable};
@@ -35,6 +36,48 @@ impl Plan {
                 }
                 None => drop(self.wanted.remove(&path)),
             }
+        }
+        self.fit_spellings(store)
+    }
+
+    /// A new path may find its name taken by a twin that stays: `Docs` for `docs`. A folder is used
+    /// as it is spelled; anything else is a conflict.
+    fn fit_spellings(&mut self, store: &TurnStore) -> io::Result<()> {
+        // Where the content of a folder goes instead; `None` if it has nowhere to go.
+        let mut homes: HashMap<RelPath, Option<RelPath>> = HashMap::new();
+        for (path, state) in self.wanted.clone() {
+            if !state.is_held() || self.current(store, &path)? != State::Absent {
+                continue;
+            }
+            self.wanted.remove(&path);
+            let Some(folder) = homes.get(&path.parent()).cloned().unwrap_or(Some(path.parent()))
+            else {
+                self.left_out.insert(path.clone());
+                homes.insert(path, None);
+                continue;
+            };
+            let place = folder.join(path.name());
+            let taken_by = match place == path || self.current(store, &place)? == State::Absent {
+                true => twin_of(store, &place),
+                false => Some(place.clone()),
+            };
+            if let Some(twin) = taken_by.filter(|it| self.wanted.get(it) != Some(&State::Absent)) {
+                let there = self.current(store, &twin)?;
+                if there.is_folder() && state.is_folder() {
+                    store.project.warn(format!("{path} stays spelled {twin}"));
+                    homes.insert(path, Some(twin));
+                    continue;
+                }
+                if !self.force || there.is_folder() || unreplaceable(&there).is_some() {
+                    let why = format!("{twin} stands there, and this disk takes the two for one");
+                    self.hindered.insert(path.clone(), Hindrance::Conflict(why));
+                    homes.insert(path, None);
+                    continue;
+                }
+                self.wanted.insert(twin, State::Absent);
+            }
+            homes.extend((place != path).then(|| (path, Some(place.clone()))));
+            self.wanted.insert(place, state);
         }
         Ok(())
     }
@@ -104,4 +147,10 @@ impl Plan {
         }
         Ok(Some(remaining))
     }
+}
+
+/// What stands at `path` under another spelling of its last name.
+pub fn twin_of(store: &TurnStore, path: &RelPath) -> Option<RelPath> {
+    let dir = store.project.dir.descend_exactly(&path.parent()).ok()??;
+    Some(path.parent().join(dir.other_spelling(path.name()).ok()??))
 }

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::part::Part;
 use crate::agents::host::Host;
+use crate::sys;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -171,6 +172,5 @@ impl fmt::Display for Agent {
 }
 
 pub fn is_on_path(program: &str) -> bool {
-    let path = env::var_os("PATH").unwrap_or_default();
-    env::split_paths(&path).any(|folder| folder.join(program).is_file())
+    sys::program_on_path(program.as_ref()).is_some()
 }

@@ -5,6 +5,7 @@ use jsonc_parser::{ParseOptions, json};
 
 use super::part::Edit;
 use crate::agents::host::Host;
+use crate::sys;
 
 const SYNTAX: ParseOptions = ParseOptions {
     allow_comments: true,
@@ -43,9 +44,23 @@ fn timeout(host: Host, event: &str) -> u32 {
     }
 }
 
-/// Gemini drops the prompt if a hook's program is missing, so the command never fails.
+/// What any shell can run, `cmd` and PowerShell too.
+fn call(host: Host) -> String {
+    format!("ckpt hook {host}")
+}
+
+/// Gemini drops the prompt if a hook's program is missing, so this never fails.
+fn call_in_sh(host: Host) -> String {
+    format!("{} 2>/dev/null || true", call(host))
+}
+
 fn command(host: Host) -> String {
-    format!("ckpt hook {host} 2>/dev/null || true")
+    if sys::HAS_POSIX_SHELL { call_in_sh(host) } else { call(host) }
+}
+
+/// Settings are shared between systems, but where there is `sh` the bare call is the user's own.
+fn is_ours(handler: &CstNode, host: Host) -> bool {
+    [command(host), call_in_sh(host)].contains(&command_of(handler))
 }
 
 pub fn add_hooks(file: Option<&str>, host: Host) -> Edit<String> {
@@ -54,7 +69,7 @@ pub fn add_hooks(file: Option<&str>, host: Host) -> Edit<String> {
             let groups = hooks.array_value_or_create(event);
             let groups = groups.ok_or_else(|| format!("`hooks.{event}` is not a list"))?;
             // One that the user has adapted, say with a full path, is not doubled.
-            let call = format!("ckpt hook {host}");
+            let call = call(host);
             let mut present = groups.elements().into_iter().filter_map(|it| handlers(&it));
             if !present.any(|it| it.elements().iter().any(|it| command_of(it).contains(&call))) {
                 let (command, timeout) = (command(host), timeout(host, event));
@@ -73,7 +88,7 @@ pub fn remove_hooks(text: &str, host: Host) -> Edit<Option<String>> {
             for group in groups.elements() {
                 let Some(handlers) = handlers(&group) else { continue };
                 let (ours, others): (Vec<_>, Vec<_>) =
-                    handlers.elements().into_iter().partition(|it| command_of(it) == command(host));
+                    handlers.elements().into_iter().partition(|it| is_ours(it, host));
                 if ours.is_empty() || !others.is_empty() {
                     ours.into_iter().for_each(CstNode::remove);
                     continue;

@@ -1,16 +1,15 @@
 //! Borrowing the terminal, and giving it back however the picker ends.
 
 use std::io::{self, Stdout, Write};
+use std::mem;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
 
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
 use ratatui::crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use ratatui::crossterm::{cursor, execute};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-use signal_hook::iterator::Signals;
-use signal_hook::low_level::emulate_default_handler;
+
+use crate::sys;
 
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
@@ -22,14 +21,11 @@ pub struct Screen {
 impl Screen {
     pub fn take() -> io::Result<Self> {
         // A thread of its own answers even while the picker waits for a lock or a dead terminal.
-        let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
-        thread::Builder::new().spawn(move || {
-            for signal in &mut signals {
-                // Held to the end, so that no frame is drawn over the shell.
-                let mut out = io::stdout().lock();
-                give_back(&mut out);
-                let _ = emulate_default_handler(signal);
-            }
+        sys::before_stopping(|| {
+            let mut out = io::stdout().lock();
+            give_back(&mut out);
+            // Held to the end, so that no frame is drawn over the shell.
+            mem::forget(out);
         })?;
 
         let screen = Self { terminal: Terminal::new(CrosstermBackend::new(io::stdout()))? };

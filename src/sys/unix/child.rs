@@ -1,5 +1,6 @@
 //! A child that shares this process's terminal and process group, as if it had been run directly.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::process::Command;
 use std::sync::mpsc::{self, Receiver};
@@ -10,11 +11,17 @@ use rustix::io::{Errno, FdFlags};
 use rustix::process::{self, Pid, Signal, WaitOptions};
 use rustix::termios::{self, OptionalActions, Termios};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithOrigin;
+use signal_hook::iterator::{Signals, SignalsInfo};
+use signal_hook::low_level::emulate_default_handler;
 use signal_hook::low_level::siginfo::Origin;
 
+use super::limit;
 use crate::sys::Exit;
+
+/// Whether only its environment gives away a process whose parent has ended. Linux hands those to
+/// the supervisor.
+pub const LOSES_ORPHANS: bool = !cfg!(target_os = "linux");
 
 const STOPS: [i32; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 
@@ -41,6 +48,7 @@ impl Child {
         let _ = process::set_child_subreaper(Some(process::getpid()));
         // In the background, the modes are some other program's.
         let terminal = termios::tcgetattr(io::stdin()).ok().filter(|_| is_in_foreground());
+        limit::restore_for(command);
         let pid = Pid::from_child(&command.spawn()?);
         Ok(Self { pid, signals, terminal, exit: None, was_stopped: false })
     }
@@ -105,6 +113,10 @@ impl Child {
         }
     }
 
+    /// Ends the descendants that the table of processes does not show as such. Here it shows all
+    /// that can be found.
+    pub fn kill_orphans(&self) {}
+
     /// A full-screen program that is killed leaves the terminal raw.
     pub fn restore_terminal(&self) {
         let Some(modes) = &self.terminal else { return };
@@ -118,6 +130,23 @@ impl Child {
             let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, modes);
         }
     }
+}
+
+/// Runs `program` as a shell would.
+pub fn command(program: &OsStr) -> Command {
+    Command::new(program)
+}
+
+/// Has another thread call `last_act` when this process is told to stop, which it then does.
+pub fn before_stopping(last_act: fn()) -> io::Result<()> {
+    let mut signals = Signals::new(STOPS)?;
+    let answer = move || {
+        for signal in &mut signals {
+            last_act();
+            let _ = emulate_default_handler(signal);
+        }
+    };
+    thread::Builder::new().spawn(answer).map(drop)
 }
 
 fn is_in_foreground() -> bool {

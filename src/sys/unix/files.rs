@@ -4,10 +4,12 @@ use std::fs::{File, Permissions};
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::{PermissionsExt, fchown};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
+use rustix::io::Errno;
 
+use super::{limit, spelling};
 use crate::sys::{Access, Kind, Stat};
 
 pub const NOT_IN_NAMES: &[u8] = b"/\0";
@@ -18,6 +20,7 @@ pub struct Folder(OwnedFd);
 
 impl Folder {
     pub fn open(path: &Path) -> io::Result<Self> {
+        limit::raise();
         Ok(Self(fs::open(path, FOLDER, Mode::empty())?))
     }
 
@@ -44,6 +47,11 @@ impl Folder {
 
     pub fn stat_self(&self) -> io::Result<Stat> {
         Ok(convert(&fs::fstat(&self.0)?))
+    }
+
+    /// How this folder would list `name`, where that can be told without listing it.
+    pub fn spelling(&self, name: &[u8]) -> Option<Vec<u8>> {
+        spelling::is_no_alias(&self.0, name).then(|| name.to_vec())
     }
 
     /// Not every file system says what kind an entry is.
@@ -93,21 +101,12 @@ impl Folder {
     }
 
     pub fn sync(&self) -> io::Result<()> {
-        match fs::fsync(&self.0) {
+        match sync_to_disk(&self.0) {
             // Some network and virtual file systems cannot sync a folder, and need not.
-            Err(rustix::io::Errno::INVAL | rustix::io::Errno::NOTSUP) => Ok(()),
+            Err(Errno::INVAL | Errno::NOTSUP) => Ok(()),
             result => Ok(result?),
         }
     }
-}
-
-/// Where programs keep what a user would miss, but did not write.
-pub fn state_folder() -> Option<PathBuf> {
-    let chosen =
-        std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
-    let usual =
-        if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/state" };
-    chosen.or_else(|| Some(std::env::home_dir()?.join(usual)))
 }
 
 pub fn stat(file: &File) -> io::Result<Stat> {
@@ -127,6 +126,20 @@ pub fn try_set_owner(file: &impl AsFd, (user, group): (u32, u32)) {
 pub fn start_writeback(_file: &File) {
     #[cfg(target_os = "linux")]
     let _ = fs::fadvise(_file, 0, None, fs::Advice::DontNeed);
+}
+
+pub fn sync(file: &File) -> io::Result<()> {
+    Ok(sync_to_disk(file)?)
+}
+
+fn sync_to_disk(file: impl AsFd) -> rustix::io::Result<()> {
+    // There `fsync` stops at the drive's cache. Network volumes have nothing better.
+    #[cfg(target_os = "macos")]
+    match rustix::io::retry_on_intr(|| fs::fcntl_fullfsync(&file)) {
+        Err(Errno::INVAL | Errno::NOTSUP | Errno::OPNOTSUPP | Errno::NOTTY) => {}
+        result => return result,
+    }
+    rustix::io::retry_on_intr(|| fs::fsync(&file))
 }
 
 fn kind(file_type: FileType) -> Kind {

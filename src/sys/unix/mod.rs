@@ -2,6 +2,10 @@
 
 mod child;
 mod files;
+mod limit;
+mod paths;
+mod spelling;
 
-pub use child::{Child, bequeath};
+pub use child::{Child, LOSES_ORPHANS, before_stopping, bequeath, command};
 pub use files::*;
+pub use paths::*;

@@ -1,0 +1,25 @@
+//! Whole paths, and where things are by convention.
+
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+/// Whether the commands in an agent's settings can count on `sh`.
+pub const HAS_POSIX_SHELL: bool = true;
+
+/// Absolute, with symlinks resolved.
+pub fn canonical(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize()
+}
+
+/// Where programs keep what a user would miss, but did not write.
+pub fn state_folder() -> Option<PathBuf> {
+    let chosen = env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    let usual =
+        if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/state" };
+    chosen.or_else(|| Some(env::home_dir()?.join(usual)))
+}
+
+/// The file that a shell would run for `program` in `folder`.
+pub fn program_in(folder: &Path, program: &Path) -> Option<PathBuf> {
+    Some(folder.join(program)).filter(|it| it.is_file())
+}

@@ -1,0 +1,17 @@
+//! Windows 10 and later.
+
+mod child;
+mod console;
+mod files;
+mod job;
+mod names;
+mod nt;
+mod paths;
+mod stat;
+
+pub use child::{Child, LOSES_ORPHANS, bequeath, command};
+pub use console::before_stopping;
+pub use files::*;
+pub use names::NOT_IN_NAMES;
+pub use paths::*;
+pub use stat::stat;

@@ -1,0 +1,88 @@
+//! Where the systems' own rules could get in the way.
+
+use std::fs::{self, File};
+
+use crate::{Ran, Sandbox};
+
+#[test]
+fn read_only_files_are_replaced_and_removed() {
+    let sandbox = Sandbox::with(&[("locked", "1")]);
+    let is_read_only = |path| sandbox.path(path).metadata().unwrap().permissions().readonly();
+    let lock = |path| {
+        let mut permissions = sandbox.path(path).metadata().unwrap().permissions();
+        permissions.set_readonly(true);
+        fs::set_permissions(sandbox.path(path), permissions).unwrap();
+    };
+    sandbox.turn(|| {
+        sandbox.write("locked", "2");
+        sandbox.write("new", "3");
+        ["locked", "new"].into_iter().for_each(lock);
+    });
+    // Not every file system keeps the attribute.
+    let was_read_only = is_read_only("locked");
+    sandbox.ok("undo");
+    sandbox.holds(&[("locked", "1")]);
+    assert!(!is_read_only("locked"));
+    sandbox.ok("redo");
+    sandbox.holds(&[("locked", "2"), ("new", "3")]);
+    assert_eq!(is_read_only("locked"), was_read_only);
+}
+
+#[test]
+fn a_path_may_be_absolute_or_in_the_systems_own_style() {
+    let sandbox = Sandbox::with(&[("src/a", "1")]);
+    let native = ["src", "a"].iter().collect();
+    let absolute = sandbox.root.join(&native);
+    for path in [native, absolute.canonicalize().unwrap(), absolute] {
+        Ran::of(sandbox.command("snap").arg::<std::path::PathBuf>(path)).exits(0).says("src/a");
+    }
+    sandbox.ckpt("snap ../home").exits(1).says("outside the project");
+}
+
+#[test]
+fn a_held_lock_keeps_ckpt_out() {
+    let sandbox = Sandbox::with(&[("a", "1")]);
+    sandbox.ok("snap a");
+    let lock = File::open(sandbox.path(".snapshots/.ckpt/lock")).unwrap();
+    lock.lock().unwrap();
+    Ran::of(sandbox.command("snap a").env("CKPT_TEST_LOCK_WAIT_MS", "50")).exits(1).says("locked");
+    lock.unlock().unwrap();
+    sandbox.ok("snap a");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_low_limit_on_open_files_binds_the_command_and_not_ckpt() {
+    let deep = "d/".repeat(80) + "file";
+    let sandbox = Sandbox::with(&[(&deep, "1")]);
+    let agent = sandbox.script(&["ulimit -Sn", &format!("echo 2 > {deep}"), "exit 7"]);
+    let mut shell = sandbox.program("sh", "-c");
+    shell.arg(format!("ulimit -Sn 64 && exec \"$0\" run --undo-on-failure -- {agent}"));
+    assert_eq!(Ran::of(shell.arg(env!("CARGO_BIN_EXE_ckpt"))).exits(7).out, "64\n");
+    sandbox.holds(&[(&deep, "1")]);
+}
+
+#[test]
+#[cfg(windows)]
+fn names_that_windows_reads_otherwise_are_refused() {
+    let sandbox = Sandbox::with(&[(".git/config", "1"), ("a", "2")]);
+    for name in ["a:stream", ".git./config", "nul", "COM1.txt", "trailing."] {
+        let ran = sandbox.ckpt(&format!("snap --new {name}"));
+        assert_ne!(ran.code, 0, "{name}: {ran:#?}");
+    }
+    // A volume can have short names switched off.
+    let code = if sandbox.path("GIT~1").exists() { 3 } else { 1 };
+    sandbox.ckpt("snap --force GIT~1/config").exits(code);
+}
+
+#[test]
+#[cfg(windows)]
+fn a_junction_is_not_followed() {
+    let sandbox = Sandbox::with(&[("../home/outside", "1")]);
+    sandbox
+        .turn(|| drop(Ran::of(&mut sandbox.program("cmd", r"/c mklink /j link ..\home")).exits(0)));
+    assert!(sandbox.path("link/outside").exists());
+    sandbox.ok("undo");
+    sandbox.holds(&[]);
+    assert!(sandbox.top.join("home/outside").exists());
+}
