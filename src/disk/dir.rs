@@ -141,9 +141,11 @@ impl Dir {
     }
 
     pub fn create_child_with_mode(&self, name: &[u8], mode: u32) -> io::Result<Self> {
-        if let Some(child) = self.child(name)? {
-            return Ok(child);
-        }
+        self.child(name)?.map_or_else(|| self.make_child(name, mode), Ok)
+    }
+
+    /// The same without a look first, which a mounted file system may answer from a stale cache.
+    pub fn make_child(&self, name: &[u8], mode: u32) -> io::Result<Self> {
         fault::boundary("mkdir")?;
         match self.0.create_folder(name, mode) {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),

@@ -107,8 +107,11 @@ impl Applier<'_> {
     /// Makes a folder or a symlink, or writes a file under a temporary name.
     fn create(&self, delta: &Delta) -> Result<Option<(Dir, Staged)>> {
         let path = &delta.path;
+        // For a moment, a mount can still show a folder that was removed by another spelling.
+        let is_new_folder = delta.after.is_folder() && !delta.before.is_folder();
         if let State::Symlink { .. } | State::Folder { .. } = delta.after
             && !self.is_still_to_do(delta)?
+            && !is_new_folder
         {
             return Ok(None);
         }
@@ -118,7 +121,7 @@ impl Applier<'_> {
             let owner = dir.stat(path.name())?.map_or_else(|| dir.stat_self(), Ok)?.owner;
             match &delta.after {
                 State::Folder { .. } => {
-                    dir.create_child_with_mode(path.name(), OWNER_ALL)?.try_set_owner(owner)
+                    dir.make_child(path.name(), OWNER_ALL)?.try_set_owner(owner)
                 }
                 State::Symlink { target } => dir.replace_with_link(path.name(), target)?,
                 State::File { id, mode, .. } => {

@@ -36,7 +36,7 @@ fn a_path_may_be_absolute_or_in_the_systems_own_style() {
     for path in [native, absolute.canonicalize().unwrap(), absolute] {
         Ran::of(sandbox.command("snap").arg::<std::path::PathBuf>(path)).exits(0).says("src/a");
     }
-    sandbox.ckpt("snap ../home").exits(1).says("outside the project");
+    sandbox.ckpt("snap ../home").exits(3).says("outside the project");
 }
 
 #[test]
