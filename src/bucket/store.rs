@@ -148,14 +148,9 @@ impl<'a> Store<'a> {
         Ok(find(&path).ok_or(path))
     }
 
-    /// Once a file is gone, only its bucket knows how it was spelled.
+    /// `path` as its bucket spells it. Once the file is gone, nothing else knows how.
     fn as_tracked(&self, path: RelPath) -> RelPath {
-        match &self.dir {
-            Some(dir) if matches!(self.project.dir.stat_path(&path), Ok(None)) => {
-                dir.respell(&path)
-            }
-            _ => path,
-        }
+        self.dir.as_ref().map(|dir| dir.respell(&path)).unwrap_or(path)
     }
 
     /// The tracked files below `folder`.
