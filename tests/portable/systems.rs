@@ -46,7 +46,7 @@ fn a_held_lock_keeps_ckpt_out() {
     let lock = File::open(sandbox.path(".snapshots/.ckpt/lock")).unwrap();
     lock.lock().unwrap();
     Ran::of(sandbox.command("snap a").env("CKPT_TEST_LOCK_WAIT_MS", "50")).exits(1).says("locked");
-    lock.unlock().unwrap();
+    drop(lock);
     sandbox.ok("snap a");
 }
 
