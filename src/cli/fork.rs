@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::rewind::start_conversation;
 use super::ui::Ui;
+use crate::disk::real_path;
 use crate::error::Result;
 use crate::project::Project;
 use crate::text::count;
@@ -40,7 +41,7 @@ impl Args {
             ui.fail(forked.errors);
         }
         let Some(cut) = cut.filter(|_| !ui.has_failed()) else { return Ok(()) };
-        let elsewhere = self.dir.and_then(|dir| project.absolute(&dir).canonicalize().ok());
+        let elsewhere = self.dir.and_then(|dir| real_path(&project.absolute(&dir)).ok());
         start_conversation(ui, cut, elsewhere.as_deref(), self.dry_run)
     }
 }

@@ -52,6 +52,10 @@ impl Dir {
         Ok(entries)
     }
 
+    pub(super) fn known_spelling(&self, name: &[u8]) -> io::Result<Option<Vec<u8>>> {
+        Ok(self.0.spelling(checked(name)?))
+    }
+
     /// Anything there but a folder is an [`Obstacle`].
     pub fn child(&self, name: impl AsRef<[u8]>) -> io::Result<Option<Self>> {
         let name = checked(name.as_ref())?;
@@ -141,9 +145,11 @@ impl Dir {
     }
 
     pub fn create_child_with_mode(&self, name: &[u8], mode: u32) -> io::Result<Self> {
-        if let Some(child) = self.child(name)? {
-            return Ok(child);
-        }
+        self.child(name)?.map_or_else(|| self.make_child(name, mode), Ok)
+    }
+
+    /// The same without a look first, which a mounted file system may answer from a stale cache.
+    pub fn make_child(&self, name: &[u8], mode: u32) -> io::Result<Self> {
         fault::boundary("mkdir")?;
         let child = match self.0.create_folder(name, mode) {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),

@@ -127,7 +127,7 @@ impl Writer {
 
     pub fn sync(&self) -> io::Result<()> {
         fault::boundary("sync")?;
-        self.0.file.sync_all()?;
+        sys::sync(&self.0.file)?;
         trace::record(|| Ok(Event::Sync { inode: self.0.stat.inode }))
     }
 }

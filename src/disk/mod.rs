@@ -12,6 +12,7 @@ mod file;
 mod lock;
 mod obstacle;
 mod path;
+mod spelling;
 mod staged;
 mod trace;
 
@@ -21,6 +22,7 @@ pub(crate) use lock::Lock;
 pub(crate) use obstacle::Obstacle;
 pub use path::RelPath;
 pub(crate) use path::{StoredPath, exact};
+pub(crate) use spelling::{differ_only_in_case, join_as_listed, real_path};
 pub(crate) use staged::Staged;
 
 pub(crate) use crate::sys::{Kind, Stat};

@@ -1,16 +1,18 @@
 //! From a path as the user typed it to a path in the project, and back.
 
+use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
 use super::{Project, root};
-use crate::disk::RelPath;
+use crate::disk::{RelPath, differ_only_in_case, join_as_listed};
 use crate::error::{Error, ErrorCode, Result};
+use crate::sys;
 use crate::text::shell_word;
 
 const MAX_LINKS: u32 = 40;
 
 impl Project {
-    /// Where `argument` leads once every symlink is followed. It need not exist.
+    /// Where `argument` leads once every symlink is followed, spelled as on disk. It need not exist.
     pub(crate) fn locate(&self, argument: &Path) -> Result<RelPath> {
         self.resolve(argument, true)
     }
@@ -43,6 +45,27 @@ impl Project {
         })
     }
 
+    /// Each of `paths` in all the spellings that it has in `known`, where case is ignored. The disk
+    /// knows neither the name of what is gone nor the one before a rename.
+    pub(crate) fn spellings<'a, I: Iterator<Item = &'a RelPath>>(
+        &self,
+        paths: Vec<RelPath>,
+        known: impl Fn() -> I,
+    ) -> Vec<RelPath> {
+        if paths.iter().all(RelPath::is_root) || !self.ignores_case() {
+            return paths;
+        }
+        let spellings = |path: RelPath| {
+            let mut found: BTreeSet<_> = known()
+                .flat_map(|it| it.ancestors().chain([it.clone()]))
+                .filter(|it| differ_only_in_case(it.as_bytes(), path.as_bytes()))
+                .collect();
+            found.extend(found.is_empty().then_some(path));
+            found
+        };
+        paths.into_iter().flat_map(spellings).collect()
+    }
+
     /// `ckpt WORDS`, with whatever it takes to reach this project from where the user stands.
     pub(crate) fn command(&self, words: &str) -> String {
         if root::discover(&self.cwd) == self.root {
@@ -60,7 +83,7 @@ impl Project {
     pub(crate) fn argument(&self, path: &RelPath) -> String {
         let absolute = self.root.join(path.to_path_buf());
         let relative = pathdiff::diff_paths(&absolute, &self.cwd).unwrap_or(absolute);
-        match relative.as_os_str().as_encoded_bytes() {
+        match &sys::with_slashes(relative.as_os_str().as_encoded_bytes())[..] {
             bytes @ ([] | [b'-', ..]) => shell_word([b"./", bytes].concat()),
             bytes => shell_word(bytes),
         }
@@ -80,12 +103,17 @@ fn follow(
         match step {
             Component::CurDir => {}
             Component::ParentDir => drop(path.pop()),
-            Component::RootDir | Component::Prefix(_) => path.push(step),
+            Component::Prefix(_) => path.push(step),
+            Component::RootDir => {
+                path.push(step);
+                // A drive letter can stand for a share or for a folder.
+                *path = sys::canonical(path).unwrap_or_else(|_| path.clone());
+            }
             Component::Normal(name) => {
                 // `link/..` is the parent of where the link leads.
                 let keep = keep_below.is_some_and(|root| path.starts_with(root))
                     && steps.peek() != Some(&Component::ParentDir);
-                path.push(name);
+                *path = join_as_listed(path, name);
                 if !keep && let Ok(target) = path.read_link() {
                     *links = Some(*links + 1).filter(|&links| links <= MAX_LINKS)?;
                     path.pop();

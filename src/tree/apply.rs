@@ -77,7 +77,7 @@ impl Applier<'_> {
         }
         // An earlier attempt may have given it its new mode already.
         if let Some(mode) = [before, after].into_iter().find_map(read_only_mode)
-            && let Ok(Some(dir)) = self.root.descend(path)
+            && let Ok(Some(dir)) = self.root.descend_exactly(path)
             && let Err(error) = dir.set_mode(mode | OWNER_ALL)
         {
             return Err(error).doing_to("write in it", path);
@@ -107,8 +107,11 @@ impl Applier<'_> {
     /// Makes a folder or a symlink, or writes a file under a temporary name.
     fn create(&self, delta: &Delta) -> Result<Option<(Dir, Staged)>> {
         let path = &delta.path;
+        // For a moment, a mount can still show a folder that was removed by another spelling.
+        let is_new_folder = delta.after.is_folder() && !delta.before.is_folder();
         if let State::Symlink { .. } | State::Folder { .. } = delta.after
             && !self.is_still_to_do(delta)?
+            && !is_new_folder
         {
             return Ok(None);
         }
@@ -118,7 +121,7 @@ impl Applier<'_> {
             let owner = dir.stat(path.name())?.map_or_else(|| dir.stat_self(), Ok)?.owner;
             match &delta.after {
                 State::Folder { mode } => {
-                    dir.create_child_with_mode(path.name(), mode | OWNER_ALL)?.try_set_owner(owner)
+                    dir.make_child(path.name(), mode | OWNER_ALL)?.try_set_owner(owner)
                 }
                 State::Symlink { target } => dir.replace_with_link(path.name(), target)?,
                 State::File { id, mode, .. } => {
@@ -155,9 +158,16 @@ impl Applier<'_> {
         let expected = if needs_clearing(delta) { &State::Absent } else { &delta.before };
         match look(self.root, &delta.path).doing_to("read it", &delta.path)? {
             now if is_same(&now, &delta.after) => Ok(false),
+            State::Absent if self.is_taken(&delta.path) => Err(changed(&delta.path, expected)),
             now if now == *expected => Ok(true),
             now => Err(changed(&delta.path, &now)),
         }
+    }
+
+    /// Whether a write to `path` would land on something that is spelled otherwise.
+    fn is_taken(&self, path: &RelPath) -> bool {
+        let twin = self.parent(path).and_then(|dir| dir.other_spelling(path.name()));
+        matches!(twin, Ok(Some(_)))
     }
 
     /// Gives folders their modes, deepest first, and makes every change of a name durable.
@@ -169,7 +179,7 @@ impl Applier<'_> {
                 _ => continue,
             };
             if !self.project.is_reserved(path)
-                && let Ok(Some(dir)) = self.root.descend(path)
+                && let Ok(Some(dir)) = self.root.descend_exactly(path)
             {
                 folders.remove(path);
                 if let Err(error) =
@@ -189,7 +199,9 @@ impl Applier<'_> {
     }
 
     fn parent(&self, path: &RelPath) -> io::Result<Dir> {
-        self.root.descend(&path.parent())?.ok_or_else(|| io::Error::other("its folder is missing"))
+        self.root
+            .descend_exactly(&path.parent())?
+            .ok_or_else(|| io::Error::other("its folder is missing"))
     }
 }
 

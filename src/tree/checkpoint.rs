@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::objects::{Objects, damaged};
 use super::pack_writer::locked;
 use super::state::{Entry, Id, State};
-use crate::disk::{RelPath, StoredPath};
+use crate::disk::{RelPath, StoredPath, differ_only_in_case};
 use crate::project::guard::Skip;
 
 /// The state of a whole project.
@@ -111,6 +111,24 @@ impl Objects {
             (state, tree) = (entries[at].state.clone(), entries[at].tree);
         }
         Ok(state)
+    }
+
+    /// `path` as `checkpoint` spells it, for a file system that ignores case.
+    pub fn respell(&self, checkpoint: Checkpoint, path: &RelPath) -> io::Result<RelPath> {
+        let overlay = self.overlay(checkpoint)?;
+        let is_path = |it: &&RelPath| differ_only_in_case(it.as_bytes(), path.as_bytes());
+        let mut held = overlay.iter().filter(|(_, state)| state.is_held()).map(|(it, _)| it);
+        if let Some(watched) = held.find(is_path) {
+            return Ok(watched.clone());
+        }
+        let (mut spelled, mut tree) = (RelPath::ROOT, Some(checkpoint.tree));
+        for name in path.names() {
+            let entries = tree.map(|id| self.tree(id)).transpose()?.unwrap_or_default();
+            let entry = entries.iter().find(|it| differ_only_in_case(&it.name, name));
+            spelled = spelled.join(entry.map_or(name, |it| &it.name));
+            tree = entry.and_then(|it| it.tree);
+        }
+        Ok(spelled)
     }
 
     /// Every path at or below `within` whose state differs, in order. With no `old`, every path.

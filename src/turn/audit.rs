@@ -31,7 +31,7 @@ impl TurnStore<'_> {
         }
         match self.changes_to_judge(turn) {
             Ok((edits, unjudged)) => {
-                let judge = policy.judge();
+                let judge = policy.judge(self.project.ignores_case());
                 let judged = edits.iter().filter_map(|(path, it)| self.judge(&judge, path, it));
                 findings.extend(judged);
                 self.unseen.extend(unjudged);

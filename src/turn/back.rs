@@ -157,8 +157,8 @@ impl TurnStore<'_> {
         origin: Checkpoint,
         options: &UndoOptions,
     ) -> Result<Plan> {
-        let selected = self.project.locate_all(&options.only)?;
         let changed = || changes.edits.keys().chain(&changes.ignored);
+        let selected = self.project.spellings(self.project.locate_all(&options.only)?, changed);
         for path in selected.iter().filter(|path| !path.is_root()) {
             if !changed().any(|changed| changed.is_within(path)) {
                 self.project.warn(format!("{path} is not among the changes to take back"));

@@ -7,9 +7,10 @@ use bstr::ByteSlice;
 use serde::Serialize;
 
 use super::store::{self, FORMAT, NAME, ROOT_FILE, TurnStore};
-use crate::disk::{Dir, Kind, Lock};
+use crate::disk::{Dir, Kind, Lock, real_path};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::{Project, format, stores};
+use crate::sys;
 
 /// How to collect.
 #[derive(Clone, Debug, Default)]
@@ -73,7 +74,7 @@ impl Project {
         })?;
         let dir = Dir::open(&old).doing("open it", old.display())?;
         format::check(&dir, NAME, FORMAT)?;
-        let _lock = self.lock(NAME, |wait| Lock::exclusive_private(&dir, wait))?;
+        let lock = self.lock(NAME, |wait| Lock::exclusive_private(&dir, wait))?;
         if new.exists() {
             let why = format!("{}: it already has turns of its own", self.root().display());
             return Err(Error::new(ErrorCode::Blocked, why)
@@ -83,6 +84,8 @@ impl Project {
         // The rename is last, so an adoption that was cut short can be repeated.
         let adopt = || {
             store::initialise(&dir, self.root())?;
+            // Where open files pin their folder, anyone who takes the lock next stops the rename.
+            let _lock = (!sys::OPEN_FILES_PIN_FOLDERS).then_some(lock);
             let home = Dir::open(old.parent().unwrap_or(&old))?;
             home.rename(name(&old).as_encoded_bytes(), &home, name(&new).as_encoded_bytes())?;
             home.sync()
@@ -134,7 +137,7 @@ fn stores_beside(own: &Path) -> io::Result<Vec<PathBuf>> {
 /// It is not followed itself, since a link to the new place is often left there.
 fn as_it_was_resolved(path: &Path) -> PathBuf {
     path.components().fold(PathBuf::new(), |so_far, step| {
-        let mut path = so_far.canonicalize().unwrap_or(so_far);
+        let mut path = real_path(&so_far).unwrap_or(so_far);
         match step {
             Component::ParentDir => drop(path.pop()),
             _ => path.push(step),

@@ -93,7 +93,11 @@ impl Plan {
         within: &RelPath,
     ) -> io::Result<Found> {
         let (mut is_held, mut skipped) = (false, None);
+        let ignores_case = store.project.ignores_case();
         for &source in sources {
+            let spelled =
+                ignores_case.then(|| store.objects.respell(source, within)).transpose()?;
+            let within = spelled.as_ref().unwrap_or(within);
             let top = store.objects.unless_purged(store.objects.lookup(source, within)?);
             is_held |= top.is_held();
             skipped = skipped.or(top.skip());
@@ -131,6 +135,13 @@ impl Plan {
         {
             self.hindered.insert(path, Hindrance::Conflict("it is no longer a folder".into()));
         } else {
+            // To the user, the file under another spelling is the one to be replaced.
+            let twin = (current == State::Absent).then(|| store.project.dir.respell(&path));
+            if let Some(twin) = twin.filter(|it| *it != path && then.content().is_some())
+                && self.current(store, &twin)?.content().is_some()
+            {
+                self.wanted.insert(twin, State::Absent);
+            }
             self.wanted.insert(path, then);
         }
         Ok(true)

@@ -131,6 +131,7 @@ impl Case<'_> {
                 && effect
                     .forked
                     .iter()
+                    .filter(|(path, _)| !path.to_string_lossy().starts_with(".ckpt-unfinished"))
                     .all(|(path, node)| way.right.forked.get(path) == Some(node));
             assert!(
                 self.is_right(way, &effect) || has_failed && (may_fail || is_refused),

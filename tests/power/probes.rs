@@ -36,9 +36,10 @@ fn project(sandbox: &Sandbox) -> Tree {
 /// Runs ckpt, which must end with one of `codes`, and warn of nothing but an interruption.
 fn ckpt(sandbox: &Sandbox, words: &str, codes: &[i32]) -> Probed<Output> {
     let output = sandbox.ckpt(words);
-    let is_alarm = |line: &str| {
-        line.starts_with("warning") && !line.contains("interrupted") && !line.contains("unfinished")
-    };
+    // A first snap that was cut short leaves a copy with no manifest.
+    let traces = ["interrupted", "unfinished", "manifest.json is missing"];
+    let is_alarm =
+        |line: &str| line.starts_with("warning") && !traces.iter().any(|it| line.contains(it));
     if output.code.is_some_and(|it| codes.contains(&it)) && !output.stderr.lines().any(is_alarm) {
         Ok(output)
     } else {

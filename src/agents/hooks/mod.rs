@@ -20,6 +20,7 @@ use serde_json::{Value, json};
 use super::conversation;
 use super::host::Host;
 use crate::disk::RelPath;
+use crate::disk::real_path;
 use crate::error::{Context, Error, Result};
 use crate::project::Project;
 use crate::text::{printable, some_of};
@@ -158,7 +159,7 @@ fn is_still_home(host: Host, event: &Event, root: &Path) -> bool {
     let is_launch_folder = host != Host::Claude && matches!(event.kind, Kind::Prompt { .. });
     let launched = event.cwd.as_ref().filter(|_| is_launch_folder);
     root.is_dir()
-        && launched.and_then(|it| it.canonicalize().ok()).is_none_or(|it| it.starts_with(root))
+        && launched.and_then(|it| real_path(it).ok()).is_none_or(|it| it.starts_with(root))
 }
 
 fn label(prompt: &str) -> String {
