@@ -35,6 +35,9 @@ mod clock;
 mod diff;
 mod disk;
 mod error;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
 mod ops;
 mod process;
 mod project;

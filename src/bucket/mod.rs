@@ -10,6 +10,8 @@ mod amend;
 mod commit;
 mod compare;
 mod copies;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod history;
 mod intent;
 mod last_snap;

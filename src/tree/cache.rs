@@ -15,7 +15,7 @@ use crate::project::guard::Skip;
 pub const FILE: &str = "cache";
 
 /// Keys the checksum, so that a cache in another layout fails it.
-const LAYOUT: &[u8; 32] = b"ckpt stat cache, layout 1.......";
+pub(super) const LAYOUT: &[u8; 32] = b"ckpt stat cache, layout 1.......";
 
 /// Folders stay encoded until a thread gets to them.
 #[derive(Default, Serialize, Deserialize)]
@@ -63,7 +63,7 @@ impl<'a> Cache<'a> {
         Self::decode(bytes).filter(|cache| cache.packs.iter().all(is_there)).unwrap_or_default()
     }
 
-    fn decode(bytes: &'a [u8]) -> Option<Self> {
+    pub(super) fn decode(bytes: &'a [u8]) -> Option<Self> {
         let (body, checksum) = bytes.split_last_chunk::<32>()?;
         (blake3::keyed_hash(LAYOUT, body) == *checksum).then(|| postcard::from_bytes(body).ok())?
     }

@@ -8,6 +8,8 @@
 mod apply;
 mod cache;
 mod checkpoint;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod objects;
 mod pack;
 mod pack_writer;

@@ -3,6 +3,8 @@
 mod claude;
 mod codex;
 mod event;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod gemini;
 mod opencode;
 mod patch;

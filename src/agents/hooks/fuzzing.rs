@@ -1,0 +1,45 @@
+//! What the fuzz targets assert of hook events.
+
+use std::path::PathBuf;
+
+use serde::de::IgnoredAny;
+
+use super::{Host, Kind, MAX_LABEL_CHARS, label, parse, patch};
+
+/// Every host gets the same bytes.
+pub fn event(input: &[u8]) {
+    for host in Host::ALL {
+        let Ok(Some(event)) = parse(host, input) else { continue };
+        assert!(!event.session.is_empty());
+        match event.kind {
+            Kind::Prompt { text, .. } => {
+                let label = label(&text);
+                assert!(label.chars().count() <= MAX_LABEL_CHARS && !label.contains('\n'));
+            }
+            Kind::BeforeTool { paths, .. } => assert_all_named(&paths),
+            _ => {}
+        }
+    }
+
+    // Whatever JSON allows in a string, a prompt can hold.
+    let quoted = [b"\"", input, b"\""].concat();
+    if serde_json::from_slice::<IgnoredAny>(&quoted).is_ok() {
+        let start = br#"{"hook_event_name":"UserPromptSubmit","session_id":"s","prompt":"#;
+        let kind = parse(Host::Claude, &[start, &quoted[..], b"}"].concat());
+        let Ok(Some(Kind::Prompt { text, .. })) = kind.map(|it| it.map(|it| it.kind)) else {
+            panic!("the prompt is lost");
+        };
+        assert!(serde_json::from_slice::<String>(&quoted).ok().is_none_or(|exact| exact == text));
+    }
+}
+
+pub fn patch_call(text: &str) {
+    let paths = patch::paths(text);
+    assert_all_named(&paths);
+    assert_eq!(paths, patch::paths(&text.replace('\n', "\r\n")));
+}
+
+/// An empty path would stand for the whole working folder.
+fn assert_all_named(paths: &[PathBuf]) {
+    assert!(paths.iter().all(|path| !path.as_os_str().is_empty()));
+}
