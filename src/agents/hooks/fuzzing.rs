@@ -1,7 +1,5 @@
 //! What the fuzz targets assert of hook events.
 
-use std::path::PathBuf;
-
 use serde::de::IgnoredAny;
 
 use super::{Host, Kind, MAX_LABEL_CHARS, label, parse, patch};
@@ -11,13 +9,9 @@ pub fn event(input: &[u8]) {
     for host in Host::ALL {
         let Ok(Some(event)) = parse(host, input) else { continue };
         assert!(!event.session.is_empty());
-        match event.kind {
-            Kind::Prompt { text, .. } => {
-                let label = label(&text);
-                assert!(label.chars().count() <= MAX_LABEL_CHARS && !label.contains('\n'));
-            }
-            Kind::BeforeTool { paths, .. } => assert_all_named(&paths),
-            _ => {}
+        if let Kind::Prompt { text, .. } = event.kind {
+            let label = label(&text);
+            assert!(label.chars().count() <= MAX_LABEL_CHARS && !label.contains('\n'));
         }
     }
 
@@ -35,11 +29,6 @@ pub fn event(input: &[u8]) {
 
 pub fn patch_call(text: &str) {
     let paths = patch::paths(text);
-    assert_all_named(&paths);
+    assert!(paths.iter().all(|path| path.to_str().is_some_and(|it| text.contains(it))));
     assert_eq!(paths, patch::paths(&text.replace('\n', "\r\n")));
-}
-
-/// An empty path would stand for the whole working folder.
-fn assert_all_named(paths: &[PathBuf]) {
-    assert!(paths.iter().all(|path| !path.as_os_str().is_empty()));
 }

@@ -8,6 +8,7 @@ pub mod fuzzing;
 mod gemini;
 mod opencode;
 mod patch;
+mod payload;
 mod session;
 
 use std::collections::BTreeSet;
@@ -15,9 +16,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::conversation;
 use super::host::Host;
@@ -119,17 +118,8 @@ impl Hook {
     }
 }
 
-#[derive(Deserialize)]
-struct Payload {
-    /// Skipped unread: it can be huge, and hosts cut it short in the middle of a character.
-    #[serde(rename = "tool_response")]
-    _output: Option<IgnoredAny>,
-    #[serde(flatten)]
-    fields: Value,
-}
-
 fn parse(host: Host, payload: &[u8]) -> Result<Option<Event>> {
-    let payload: Payload = serde_json::from_slice(payload)
+    let fields = payload::fields(payload)
         .map_err(|error| Error::usage(format!("the event cannot be read: {error}")))?;
     let parse = match host {
         Host::Claude => claude::parse,
@@ -137,7 +127,7 @@ fn parse(host: Host, payload: &[u8]) -> Result<Option<Event>> {
         Host::Gemini => gemini::parse,
         Host::Opencode => opencode::parse,
     };
-    parse(&payload.fields).map_err(|field| Error::usage(format!("the event has no `{field}`")))
+    parse(&fields).map_err(|field| Error::usage(format!("the event has no `{field}`")))
 }
 
 fn patience(host: Host, event: &Event) -> Duration {
