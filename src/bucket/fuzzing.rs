@@ -8,6 +8,7 @@ use crate::diff::Impact;
 use crate::disk::RelPath;
 use crate::fuzzing::assert_stays_inside;
 
+/// A manifest, whole or not.
 pub fn manifest(input: &[u8]) {
     let entries = parse(input).unwrap_or_else(|_| salvage(input));
     assert!(entries.is_sorted_by_key(|entry| &entry.version));

@@ -16,7 +16,19 @@ pub struct Version(semver::Version);
 impl Version {
     pub(crate) const FIRST: Self = Self(semver::Version::new(1, 0, 0));
 
+    /// Where a number is as high as can be read back, another one rises.
     pub(crate) fn bump(&self, impact: Impact) -> Self {
+        let choices = [impact, Impact::Patch, Impact::Minor, Impact::Major];
+        let readable = choices.into_iter().map(|it| self.raised(it)).find(Self::is_small);
+        readable.unwrap_or_else(|| self.raised(impact))
+    }
+
+    /// Far from overflow, however often it is bumped.
+    fn is_small(&self) -> bool {
+        self.0.major.max(self.0.minor).max(self.0.patch) <= u64::MAX / 2
+    }
+
+    fn raised(&self, impact: Impact) -> Self {
         let semver::Version { major, minor, patch, .. } = self.0;
         Self(match impact {
             Impact::Major => semver::Version::new(major + 1, 0, 0),
@@ -55,12 +67,8 @@ impl FromStr for Version {
     fn from_str(text: &str) -> Result<Self, Error> {
         let number = text.trim();
         let parsed = semver::Version::parse(number.strip_prefix(['v', 'V']).unwrap_or(number));
-        let is_plain = |it: &semver::Version| {
-            // Far from overflow, however often it is bumped.
-            let is_small = it.major.max(it.minor).max(it.patch) <= u64::MAX / 2;
-            is_small && it.pre.is_empty() && it.build.is_empty()
-        };
-        parsed.ok().filter(is_plain).map(Self).ok_or_else(|| {
+        let is_plain = |it: &Self| it.is_small() && it.0.pre.is_empty() && it.0.build.is_empty();
+        parsed.ok().map(Self).filter(is_plain).ok_or_else(|| {
             Error::usage(format!("`{text}` is not a version such as v1.2.0"))
                 .hint("`ckpt history FILE` lists a file's versions")
         })
