@@ -8,6 +8,7 @@ use std::io;
 use serde::{Deserialize, Serialize};
 
 use super::Objects;
+use super::checkpoint::is_listing;
 use super::state::{Id, Stamp, State};
 use crate::disk::RelPath;
 use crate::project::guard::Skip;
@@ -87,7 +88,10 @@ impl<'a> Cache<'a> {
     }
 
     pub fn folder(&self, path: &RelPath) -> Option<Folder<'a>> {
-        postcard::from_bytes(self.folders.get(bstr::BStr::new(path.as_bytes()))?).ok()
+        let bytes = self.folders.get(bstr::BStr::new(path.as_bytes()))?;
+        let folder: Folder = postcard::from_bytes(bytes).ok()?;
+        // A scan takes these names in place of a listing, and stores them in a tree.
+        is_listing(folder.names.iter().map(|seen| &**seen.name)).then_some(folder)
     }
 
     /// The folders of a new scan: each with its new record, or with none if the old one stands.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::extent::Walk;
 use super::objects::{Objects, damaged};
 use super::pack_writer::locked;
 use super::state::{Entry, Id, State};
@@ -42,6 +43,11 @@ type Side<'a> = (&'a State, Option<Id>);
 
 const TOP: State = State::Folder { mode: 0 };
 
+/// Whether a folder could have these names, in this order.
+pub(super) fn is_listing<'a>(mut names: impl Iterator<Item = &'a [u8]> + Clone) -> bool {
+    names.clone().is_sorted_by(|a, b| a < b) && names.all(RelPath::is_name)
+}
+
 impl Objects {
     /// It can be read before it is sealed.
     pub(super) fn put_tree(&self, entries: Vec<Entry>) -> io::Result<Id> {
@@ -75,8 +81,8 @@ impl Objects {
             return Ok(entries.clone());
         }
         let entries: Vec<Entry> = postcard::from_bytes(&self.read(id)?).map_err(|_| damaged(id))?;
-        let is_sorted = entries.is_sorted_by(|a, b| a.name < b.name);
-        if !is_sorted || !entries.iter().all(|entry| RelPath::is_name(&entry.name)) {
+        let only_folders_hold = entries.iter().all(|it| it.tree.is_none() || it.state.is_folder());
+        if !only_folders_hold || !is_listing(entries.iter().map(|entry| &entry.name[..])) {
             return Err(damaged(id));
         }
         let entries = Arc::new(entries);
@@ -121,8 +127,9 @@ impl Objects {
         within: &RelPath,
     ) -> io::Result<Vec<Delta>> {
         let mut found = BTreeMap::new();
-        let sides = [(&TOP, old.map(|old| old.tree)), (&TOP, Some(new.tree))];
-        self.diff_below(&RelPath::ROOT, sides, within, &mut found)?;
+        let roots = [old.map(|old| old.tree), Some(new.tree)];
+        let (sides, walk) = (roots.map(|root| (&TOP, root)), &mut Walk::new(self, roots));
+        self.diff_below(&RelPath::ROOT, sides, within, walk, &mut found)?;
         for checkpoint in old.into_iter().chain([new]) {
             for path in self.overlay(checkpoint)?.keys() {
                 let before = old.map_or(Ok(State::Absent), |old| self.lookup(old, path))?;
@@ -138,6 +145,7 @@ impl Objects {
         folder: &RelPath,
         sides: [Side; 2],
         within: &RelPath,
+        walk: &mut Walk,
         found: &mut BTreeMap<RelPath, (State, State)>,
     ) -> io::Result<()> {
         if sides[0].1 == sides[1].1 || !(folder.is_within(within) || within.is_within(folder)) {
@@ -146,6 +154,7 @@ impl Objects {
         let [old, new] = sides.map(|(_, tree)| tree.map_or(Ok(Arc::default()), |id| self.tree(id)));
         let (trees, unlisted) = ([old?, new?], sides.map(|(state, _)| state.below()));
         let names: BTreeSet<_> = trees.iter().flat_map(|it| it.iter()).map(|it| &it.name).collect();
+        walk.enter(folder, names.len())?;
         for name in names {
             let [old, new] = [0, 1].map(|side| {
                 let at = trees[side].binary_search_by(|entry| entry.name.cmp(name));
@@ -154,7 +163,7 @@ impl Objects {
             });
             if old != new {
                 let path = folder.join(name);
-                self.diff_below(&path, [old, new], within, found)?;
+                self.diff_below(&path, [old, new], within, walk, found)?;
                 found.insert(path, (old.0.clone(), new.0.clone()));
             }
         }

@@ -86,7 +86,8 @@ pub fn checkpoint(input: &[u8]) {
 
     // A project can have millions of paths, and listing them is only slow.
     let mut counted = HashMap::new();
-    if [old, new].iter().any(|it| (2000..1 << 23).contains(&paths(&objects, it.tree, &mut counted))) {
+    if [old, new].iter().any(|it| (2000..1 << 23).contains(&paths(&objects, it.tree, &mut counted)))
+    {
         return;
     }
     let mut files = HashSet::new();

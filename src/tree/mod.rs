@@ -8,6 +8,7 @@
 mod apply;
 mod cache;
 mod checkpoint;
+mod extent;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod objects;

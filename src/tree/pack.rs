@@ -14,6 +14,8 @@ pub const MAX_SHARED: u64 = 1 << 20;
 const SLOT_SIZE: usize = 52;
 const FOOTER_SIZE: u64 = 16;
 const SLOTS_IN_PAGE: usize = 128;
+/// A decoder allocates the window that a frame's header asks for. The writer's is 512 KiB.
+const MAX_WINDOW_LOG: u32 = 23;
 
 /// Where an object is in a pack.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -114,7 +116,9 @@ impl Pack {
     /// The decoded frame that starts at `offset`.
     pub fn frame(&self, offset: u64) -> io::Result<impl Read + use<>> {
         let file = BufReader::with_capacity(32 << 10, self.open()?.into_file_at(offset)?);
-        Ok(zstd::Decoder::with_buffer(file)?.single_frame())
+        let mut decoder = zstd::Decoder::with_buffer(file)?.single_frame();
+        decoder.window_log_max(MAX_WINDOW_LOG)?;
+        Ok(decoder)
     }
 
     fn index(&self) -> Option<&Index> {

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::io;
 
+use super::extent::Extents;
 use super::state::{Id, State};
 use super::{Checkpoint, Objects};
 use crate::disk::RelPath;
@@ -54,8 +55,9 @@ impl Objects {
         checkpoints: &[Checkpoint],
         mut visit: impl FnMut(RelPath, Id),
     ) -> io::Result<()> {
-        let mut walked = HashSet::new();
+        let (mut walked, mut extents) = (HashSet::new(), Extents::default());
         for &checkpoint in checkpoints {
+            extents.check(self, checkpoint.tree)?;
             if let Some(id) = checkpoint.overlay {
                 for (path, state) in self.unless_lost(id, self.overlay(checkpoint))?.iter() {
                     state.content().into_iter().for_each(|id| visit(path.clone(), id));
@@ -89,19 +91,22 @@ pub struct Audit<'a> {
     objects: &'a Objects,
     intact: &'a HashSet<Id>,
     trees: HashMap<Id, bool>,
+    extents: Extents,
     /// The trees and overlays that could not be read.
     pub unreadable: HashSet<Id>,
 }
 
 impl<'a> Audit<'a> {
     pub fn new(objects: &'a Objects, intact: &'a HashSet<Id>) -> Self {
-        Self { objects, intact, trees: HashMap::new(), unreadable: HashSet::new() }
+        let (trees, extents, unreadable) = Default::default();
+        Self { objects, intact, trees, extents, unreadable }
     }
 
     pub fn is_whole(&mut self, checkpoint: Checkpoint) -> bool {
         let overlay = self.objects.overlay(checkpoint);
         self.unreadable.extend(checkpoint.overlay.filter(|_| overlay.is_err()));
-        self.is_whole_tree(checkpoint.tree)
+        self.extents.check(self.objects, checkpoint.tree).is_ok()
+            && self.is_whole_tree(checkpoint.tree)
             && overlay.is_ok_and(|overlay| overlay.values().all(|state| self.holds(state)))
     }
 

@@ -88,7 +88,9 @@ fn encode(records: &[Record]) -> io::Result<Vec<u8>> {
 
 fn decode(line: &[u8]) -> Option<Vec<Record>> {
     let (sum, json) = line.split_once_str(" ")?;
-    (sum == checksum(json).as_bytes()).then(|| serde_json::from_slice(json).ok())?
+    let records: Vec<Record> =
+        (sum == checksum(json).as_bytes()).then(|| serde_json::from_slice(json).ok())??;
+    records.iter().all(Record::is_far_from_overflow).then_some(records)
 }
 
 fn checksum(json: &[u8]) -> String {

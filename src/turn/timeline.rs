@@ -280,6 +280,21 @@ pub enum Record {
     DropReversal(u64),
 }
 
+impl Record {
+    /// Whether the numbers that are counted on, or reckoned with, leave room for that.
+    pub fn is_far_from_overflow(&self) -> bool {
+        let largest = match self {
+            Self::Head(Head { tick, last_turn, last_reversal, upkeep, .. }) => {
+                [*tick, *last_turn, *last_reversal, upkeep.dropped as u64].into_iter().max()
+            }
+            Self::Turn(turn) if turn.steps > u32::MAX / 2 => return false,
+            Self::Turn(turn) => Some(turn.active.unsigned_abs().max(turn.spans as u64)),
+            _ => None,
+        };
+        largest < Some(1 << 62)
+    }
+}
+
 #[derive(Default)]
 pub struct Timeline {
     pub head: Head,
