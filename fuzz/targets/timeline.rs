@@ -50,7 +50,8 @@ fn write_file(root: &Path, content: &str) -> io::Result<()> {
 
 fn check(input: &[u8]) -> Result<(), Box<dyn std::error::Error>> {
     let lines = input.split(|&byte| byte == b'\n');
-    let lines = lines.map(|it| [&blake3::hash(it).to_hex().as_bytes()[..16], b" ", it, b"\n"].concat());
+    let lines =
+        lines.map(|it| [&blake3::hash(it).to_hex().as_bytes()[..16], b" ", it, b"\n"].concat());
     let store = fs::read_dir(scratch().join("home"))?.next().ok_or("there is no store")??.path();
     fs::write(store.join("timeline"), lines.collect::<Vec<_>>().concat())?;
 
