@@ -8,6 +8,7 @@ use std::io;
 use serde::{Deserialize, Serialize};
 
 use super::Objects;
+use super::checkpoint::is_listing;
 use super::state::{Id, Stamp, State};
 use crate::disk::RelPath;
 use crate::project::guard::Skip;
@@ -15,7 +16,7 @@ use crate::project::guard::Skip;
 pub const FILE: &str = "cache";
 
 /// Keys the checksum, so that a cache in another layout fails it.
-const LAYOUT: &[u8; 32] = b"ckpt stat cache, layout 1.......";
+pub(super) const LAYOUT: &[u8; 32] = b"ckpt stat cache, layout 1.......";
 
 /// Folders stay encoded until a thread gets to them.
 #[derive(Default, Serialize, Deserialize)]
@@ -70,7 +71,7 @@ impl<'a> Cache<'a> {
         Self::decode(bytes).filter(|cache| cache.packs.iter().all(is_there)).unwrap_or_default()
     }
 
-    fn decode(bytes: &'a [u8]) -> Option<Self> {
+    pub(super) fn decode(bytes: &'a [u8]) -> Option<Self> {
         let (body, checksum) = bytes.split_last_chunk::<32>()?;
         (blake3::keyed_hash(LAYOUT, body) == *checksum).then(|| postcard::from_bytes(body).ok())?
     }
@@ -94,7 +95,10 @@ impl<'a> Cache<'a> {
     }
 
     pub fn folder(&self, path: &RelPath) -> Option<Folder<'a>> {
-        postcard::from_bytes(self.folders.get(bstr::BStr::new(path.as_bytes()))?).ok()
+        let bytes = self.folders.get(bstr::BStr::new(path.as_bytes()))?;
+        let folder: Folder = postcard::from_bytes(bytes).ok()?;
+        // A scan takes these names in place of a listing, and stores them in a tree.
+        is_listing(folder.names.iter().map(|seen| &**seen.name)).then_some(folder)
     }
 
     /// The folders of a new scan: each with its new record, or with none if the old one stands.

@@ -8,6 +8,9 @@
 mod apply;
 mod cache;
 mod checkpoint;
+mod extent;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod objects;
 mod pack;
 mod pack_writer;

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::io;
 
+use super::extent::Extents;
 use super::objects::damaged;
 use super::state::{Id, State};
 use super::{Checkpoint, Objects};
@@ -62,8 +63,9 @@ impl Objects {
         checkpoints: &[Checkpoint],
         mut visit: impl FnMut(RelPath, Id),
     ) -> io::Result<()> {
-        let mut walked = HashSet::new();
+        let (mut walked, mut extents) = (HashSet::new(), Extents::default());
         for &checkpoint in checkpoints {
+            extents.check(self, checkpoint.tree)?;
             if let Some(id) = checkpoint.overlay {
                 for (path, state) in self.unless_lost(id, self.overlay(checkpoint))?.iter() {
                     state.content().into_iter().for_each(|id| visit(path.clone(), id));
@@ -97,17 +99,20 @@ pub struct Audit<'a> {
     objects: &'a Objects,
     intact: &'a HashSet<Id>,
     trees: HashMap<Id, bool>,
+    extents: Extents,
     /// What could not be read, and has been neither purged nor given up on.
     pub missing: HashSet<Id>,
 }
 
 impl<'a> Audit<'a> {
     pub fn new(objects: &'a Objects, intact: &'a HashSet<Id>) -> Self {
-        Self { objects, intact, trees: HashMap::new(), missing: HashSet::new() }
+        let (trees, extents, missing) = Default::default();
+        Self { objects, intact, trees, extents, missing }
     }
 
     pub fn is_whole(&mut self, checkpoint: Checkpoint) -> bool {
-        let mut is_whole = self.is_whole_tree(checkpoint.tree);
+        let mut is_whole = self.extents.check(self.objects, checkpoint.tree).is_ok()
+            && self.is_whole_tree(checkpoint.tree);
         let Ok(overlay) = self.objects.overlay(checkpoint) else {
             checkpoint.overlay.into_iter().for_each(|id| self.miss(id));
             return false;

@@ -79,7 +79,10 @@ impl Journal {
     }
 
     fn replay(&mut self, lines: &[&[u8]]) -> Timeline {
-        let decode = |line: &&[u8]| line::decode::<Vec<Record>>(line);
+        let decode = |line: &&[u8]| {
+            line::decode::<Vec<Record>>(line)
+                .filter(|it| it.iter().all(Record::is_far_from_overflow))
+        };
         let transactions = lines.chunks(BATCH).flat_map(|batch| match lines.len() {
             ..BATCH => batch.iter().map(decode).collect::<Vec<_>>(),
             _ => batch.par_iter().map(decode).collect(),

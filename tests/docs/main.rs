@@ -81,3 +81,19 @@ fn describe(sandbox: &Sandbox, words: &str, reference: &mut String) {
         describe(sandbox, &format!("{words} {name}"), reference);
     }
 }
+
+#[test]
+fn imports_point_down_the_architectures_table() {
+    let page = fs::read_to_string(in_checkout("docs/architecture.md")).unwrap();
+    let rows = page.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next());
+    let modules: Vec<_> = rows.collect();
+    let top = support::tree(&in_checkout("src"));
+    for (path, node) in top.iter().filter(|(path, _)| path.iter().count() > 1) {
+        let support::Node::File(source, _) = node else { continue };
+        let own = modules.iter().position(|module| path.starts_with(module));
+        for above in &modules[..own.unwrap_or_else(|| panic!("{path:?} is not in the table"))] {
+            let import = format!("crate::{above}");
+            assert!(!source.to_string().contains(&import), "{path:?} uses {import}");
+        }
+    }
+}
