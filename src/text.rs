@@ -55,6 +55,16 @@ pub fn shell_word(word: impl AsRef<[u8]>) -> String {
     }
 }
 
+/// The start of a prompt or a command, to list its turn by.
+pub fn label(text: &str) -> String {
+    text.trim_start().lines().next().unwrap_or_default().chars().take(200).collect()
+}
+
+/// Sixteen hex digits: a checksum, or a stand-in for an id of any length and spelling.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    blake3::hash(bytes.as_ref()).to_hex()[..16].to_owned()
+}
+
 /// `1 file`, `2 files`.
 pub fn count(number: usize, noun: &str) -> String {
     match (number, noun.strip_suffix('y')) {

@@ -8,6 +8,7 @@ use super::store::{Ledger, Store};
 use crate::disk::{Dir, RelPath, StoredPath};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::SNAPSHOTS;
+use crate::text::digest;
 
 const FOLDER: &str = "last-snap";
 const ANY_SESSION: &str = "any";
@@ -15,11 +16,7 @@ const MAX_RECORDS: usize = 64;
 
 /// A session's id is anyone's text, and no file name.
 fn record_name(session: &str) -> String {
-    digest(session.as_bytes())
-}
-
-fn digest(bytes: &[u8]) -> String {
-    blake3::hash(bytes).to_hex()[..16].to_owned()
+    digest(session)
 }
 
 /// The checksum on its second line is optional.

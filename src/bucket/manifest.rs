@@ -271,7 +271,10 @@ pub fn salvage(whole: &[u8]) -> Vec<Entry> {
 fn is_as_rendered(bytes: &[u8], entries: &[Entry]) -> bool {
     let is_own =
         |it: &Entry| it.snapshot.as_ref().map_or(it.reason.is_some(), |it| it.b3.is_some());
-    bytes.starts_with(b"[\n{") && entries.iter().all(is_own)
+    let copy = |entry: Option<&Entry>| Some(entry?.snapshot.as_ref()?.version.clone());
+    let is_reversed = entries.is_sorted_by(|a, b| a.version > b.version)
+        && copy(entries.first()).is_none_or(|newest| Some(newest) >= copy(entries.last()));
+    bytes.starts_with(b"[\n{") && entries.iter().all(is_own) && !is_reversed
 }
 
 fn oldest_first(mut entries: Vec<Entry>) -> Vec<Entry> {

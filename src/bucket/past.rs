@@ -6,7 +6,7 @@ use blake3::Hash;
 
 use super::commit::Change;
 use super::manifest::{ABSENT, Entry, Event};
-use super::store::Ledger;
+use super::store::{Ledger, Store};
 use crate::diff::Impact;
 use crate::disk::{RelPath, Writer};
 use crate::error::{Context, Result};
@@ -54,9 +54,14 @@ impl Project {
         Ok(errors.is_empty())
     }
 
-    /// Makes it safe to repeat an attempt that was cut short: appends the rows that it owes, and
-    /// removes each copy that it made and no entry names. The caller holds each hash's content.
-    pub(crate) fn tidy_after_past_edits<'p>(
+    /// Appends the rows that an attempt which was cut short still owes.
+    pub(crate) fn finish_interrupted_snaps(&self) -> Result<()> {
+        Store::open(self).map(drop)
+    }
+
+    /// Removes each copy that such an attempt made and no entry names. The caller holds each hash's
+    /// content, and is about to record it again.
+    pub(crate) fn withdraw_unnamed_copies<'p>(
         &self,
         held: impl Iterator<Item = (&'p RelPath, Hash)>,
     ) -> Result<()> {

@@ -11,10 +11,8 @@ use crate::process::{Ending, Outcome};
 use crate::project::policy::Glob;
 use crate::project::{Project, units};
 use crate::sys;
-use crate::text::{count, shell_word, some_of};
+use crate::text::{count, label, shell_word, some_of};
 use crate::turn::{Reverted, RunRecord};
-
-const MAX_LABEL_CHARS: usize = 200;
 
 /// Run any command as one turn, and audit what it changed
 ///
@@ -53,7 +51,7 @@ impl Args {
             protect: globs(project, "--protect", &self.protect)?,
             timeout: self.timeout,
             undo_on_failure: self.undo_on_failure,
-            label: self.message.unwrap_or(words.join(" ").chars().take(MAX_LABEL_CHARS).collect()),
+            label: self.message.unwrap_or_else(|| label(&words.join(" "))),
         };
         let mut command = sys::command(&self.command[0]);
         command.args(&self.command[1..]);
@@ -107,7 +105,7 @@ fn print_record(
     outcome: Outcome,
     undo: Option<&Reverted>,
 ) {
-    let RunRecord { turn, changed, not_audited, diagnostic, .. } = record;
+    let RunRecord { turn, changed, to_undo, not_audited, diagnostic, .. } = record;
     let diagnostic = diagnostic.as_ref().map(|path| path.display().to_string());
     ui.json(&json!({
         "turn": turn, "changed": changed, "not_audited": not_audited, "diagnostic": diagnostic,
@@ -120,8 +118,8 @@ fn print_record(
             ui.line(format!("turn {turn}: {} changed", count(changed, "path")));
         }
         Some(changed) => {
-            let (changed, undo) =
-                (count(changed, "path"), project.command(&format!("undo {turn}")));
+            let undos = to_undo.iter().map(|turn| project.command(&format!("undo {turn}")));
+            let (changed, undo) = (count(changed, "path"), undos.collect::<Vec<_>>().join("; "));
             ui.line(format!("turn {turn}: {changed} changed; to take that back: {undo}"));
         }
     }

@@ -29,7 +29,7 @@ impl Args {
         }
         status.gaps.iter().for_each(|gap| ui.line(super::turns::describe_gap(gap)));
         super::findings::print_some(ui, &status.findings);
-        if status.needs_human {
+        if status.needs_human == Some(true) {
             let ack = project.command("ack");
             ui.line(format!(
                 "needs-human: no run starts until a person has looked, and run `{ack}`"

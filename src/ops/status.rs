@@ -17,7 +17,8 @@ pub struct Status {
     pub turn: Option<TurnInfo>,
     /// What hooks failed to record, if no path was named.
     pub(crate) gaps: Vec<Gap>,
-    pub(crate) needs_human: bool,
+    /// None if the turn store was not looked at.
+    pub(crate) needs_human: Option<bool>,
     /// The open ones, if no path was named.
     pub(crate) findings: Vec<FindingInfo>,
     /// What could not be looked at.
@@ -29,13 +30,14 @@ impl Project {
     /// The tracked files among `paths` or, with none, all of them.
     pub fn status(&self, paths: &[impl AsRef<Path>]) -> Result<Status> {
         self.settings()?;
-        let turns = if paths.is_empty() { self.turn_status() } else { Ok(Default::default()) };
+        let turns = paths.is_empty().then(|| self.turn_status());
         // The buckets must stay usable in a sandbox that cannot reach the turn store.
-        let (turn, findings) =
-            turns.inspect_err(|error| self.warn(error.to_string())).unwrap_or_default();
+        let turns = turns.and_then(|it| it.inspect_err(|error| self.warn(error.to_string())).ok());
+        let needs_human = turns.as_ref().map(|(_, findings)| !findings.is_empty());
+        let (turn, findings) = turns.unwrap_or_default();
         let buckets = self.bucket_status(paths)?;
         let gaps = if paths.is_empty() { self.gaps() } else { Vec::new() };
-        let (files, errors, needs_human) = (buckets.files, buckets.errors, !findings.is_empty());
+        let (files, errors) = (buckets.files, buckets.errors);
         Ok(Status { files, turn, gaps, needs_human, findings, errors })
     }
 }

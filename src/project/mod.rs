@@ -137,6 +137,10 @@ impl Project {
         self.lock_wait = self.lock_wait.min(wait);
     }
 
+    pub(crate) fn is_in_a_hurry(&self) -> bool {
+        self.lock_wait < default_lock_wait()
+    }
+
     /// Waits for a lock on `store` for as long as this project's caller will.
     pub(crate) fn lock(
         &self,

@@ -5,7 +5,7 @@ use std::{env, io};
 
 use super::Project;
 use crate::error::{Error, ErrorCode};
-use crate::sys;
+use crate::{sys, text};
 
 /// `CKPT_HOME`, or the platform's per-user state folder.
 pub fn home() -> Option<PathBuf> {
@@ -29,8 +29,7 @@ pub fn name_for(root: &Path) -> String {
     let name = root.file_name().unwrap_or_default().as_encoded_bytes().iter();
     let name: String =
         name.filter(|it| it.is_ascii_alphanumeric()).take(32).map(|&it| char::from(it)).collect();
-    let hash = blake3::hash(root.as_os_str().as_encoded_bytes()).to_hex();
-    format!("{name}_{}", &hash[..16])
+    format!("{name}_{}", text::digest(root.as_os_str().as_encoded_bytes()))
 }
 
 impl Project {

@@ -121,6 +121,9 @@ impl Objects {
 
     /// `path` as `checkpoint` spells it, for a file system that ignores case.
     pub fn respell(&self, checkpoint: Checkpoint, path: &RelPath) -> io::Result<RelPath> {
+        if self.lookup(checkpoint, path)?.is_held() {
+            return Ok(path.clone());
+        }
         let overlay = self.overlay(checkpoint)?;
         let is_path = |it: &&RelPath| differ_only_in_case(it.as_bytes(), path.as_bytes());
         let mut held = overlay.iter().filter(|(_, state)| state.is_held()).map(|(it, _)| it);

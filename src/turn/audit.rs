@@ -59,10 +59,7 @@ impl TurnStore<'_> {
     /// What ckpt writes is nobody's change, so an agent could have it do what the agent may not.
     fn gone_back_during(&self, turn: &Turn) -> io::Result<BTreeMap<RelPath, Edit>> {
         let mut edits = BTreeMap::new();
-        let own = self.timeline.reversals.values().filter(|reversal| {
-            reversal.tick > turn.tick && reversal.session.as_ref() == Some(&turn.session)
-        });
-        for reversal in own {
+        for reversal in self.timeline.steps_during(turn) {
             let changes = Changes::between(&self.objects, reversal.from, reversal.to)?;
             for (path, edit) in changes.worth_listing().filter_map(whole) {
                 if self.objects.lookup(turn.before, &path)? == edit.after {

@@ -22,6 +22,12 @@ const MAX_FILES: usize = 50;
 /// The agent waits for its hook, so the files that are left after this long get line counts.
 const PARSING_TIME: Duration = Duration::from_secs(2);
 
+#[derive(PartialEq)]
+enum Attempt {
+    First,
+    Again,
+}
+
 impl Turn {
     pub(super) fn is_to_be_journalled(&self) -> bool {
         self.origin.is_some() && self.phase != Phase::Open && self.changed && self.limits.journal
@@ -36,7 +42,7 @@ impl TurnStore<'_> {
     }
 
     pub(super) fn journal_turn(&self, turn: u64) -> Result<()> {
-        if self.project.journal(self, turn)? {
+        if self.project.journal(self, turn, Attempt::First)? {
             let _ = self.dir.remove(format!("{DUE}{turn}"));
         }
         Ok(())
@@ -49,33 +55,23 @@ impl TurnStore<'_> {
         let names = self.dir.list().unwrap_or_default();
         let due: BTreeSet<u64> = names.iter().filter_map(|(name, _)| number(name)).collect();
         for turn in due {
-            if let Err(error) =
-                self.tidy_after_journal(turn).and_then(|()| self.project.journal(self, turn))
-            {
+            if let Err(error) = self.project.journal(self, turn, Attempt::Again) {
                 self.project.warn(format!("turn {turn} is not in the journal: {error}"));
             }
             let _ = self.dir.remove(format!("{DUE}{turn}"));
         }
-    }
-
-    fn tidy_after_journal(&self, turn: u64) -> Result<()> {
-        let turn = self.timeline.turns.get(&turn).filter(|it| it.is_to_be_journalled());
-        let Some(turn) = turn else { return Ok(()) };
-        let deltas = self.file_changes(turn)?;
-        let stored = deltas.iter().filter_map(|delta| {
-            let id = delta.before.content().filter(|&id| self.objects.has(id))?;
-            Some((&delta.path, id.0.into()))
-        });
-        self.project.tidy_after_past_edits(stored)
     }
 }
 
 impl Project {
     /// Journals the files that an ended turn changed and no snap of it covers, and says whether
     /// all went in. Repeating it adds nothing, because a file's own row covers it.
-    fn journal(&self, store: &TurnStore, number: u64) -> Result<bool> {
+    fn journal(&self, store: &TurnStore, number: u64, attempt: Attempt) -> Result<bool> {
         let turn = store.timeline.turns.get(&number).filter(|it| it.is_to_be_journalled());
         let Some(turn @ Turn { origin: Some(origin), .. }) = turn else { return Ok(true) };
+        if attempt == Attempt::Again {
+            self.finish_interrupted_snaps()?;
+        }
         let rows = self.rows_since(origin.log_length).doing("read it", log::FILE)?;
         let covered: HashSet<_> = rows
             .iter()
@@ -99,6 +95,12 @@ impl Project {
                 self.record_row(row).doing("append", log::FILE)?;
             }
             return Ok(true);
+        }
+        if attempt == Attempt::Again {
+            self.withdraw_unnamed_copies(kept.iter().filter_map(|delta| {
+                let id = delta.before.content().filter(|&id| store.objects.has(id))?;
+                Some((&delta.path, id.0.into()))
+            }))?;
         }
         let started = Instant::now();
         let detail = || Detail::new(0, started.elapsed() < PARSING_TIME);

@@ -16,10 +16,6 @@ use crate::error::{Context, Result};
 use crate::text;
 use crate::tree::Id;
 
-pub const DEADLINE: Duration = Duration::from_secs(60);
-/// For a command that finds an export left undone. It may be a hook, which has less time.
-pub const DEADLINE_IN_PASSING: Duration = Duration::from_secs(10);
-
 const FOLDER: &str = "diagnostics";
 const CONTEXT: usize = 3;
 
@@ -50,11 +46,11 @@ impl TurnStore<'_> {
     }
 
     /// A failure is noted on the turn, and changes nothing else.
-    pub(super) fn export_due(&mut self, allowed: Duration) {
+    pub(super) fn export_due(&mut self) {
         let turns = self.timeline.turns.values();
         let due = turns.filter(|turn| turn.diagnostic() == Some(&Diagnostic::Due));
         for turn in due.cloned().collect::<Vec<_>>() {
-            let diagnostic = self.export(&turn, for_tests(allowed)).map_or_else(
+            let diagnostic = self.export(&turn, deadline()).map_or_else(
                 |error| {
                     self.project.warn(format!("turn {}: its diff was not saved: {error}", turn.id));
                     Diagnostic::Missing(format!("not saved: {error}"))
@@ -203,10 +199,10 @@ fn file_name(turn: u64) -> String {
     format!("{turn}.diff")
 }
 
-fn for_tests(allowed: Duration) -> Duration {
+fn deadline() -> Duration {
     #[cfg(debug_assertions)]
     if let Some(millis) = std::env::var("CKPT_TEST_EXPORT_MS").ok().and_then(|it| it.parse().ok()) {
         return Duration::from_millis(millis);
     }
-    allowed
+    Duration::from_secs(60)
 }

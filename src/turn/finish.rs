@@ -53,9 +53,7 @@ impl TurnStore<'_> {
             project.warn(format!("finished the {verb} {id}, which had been interrupted"));
             let (turns, files) = (reversal.turns.clone(), listed(&done, |_| false));
             let report = Reverted { id: Some(id), turns, files, ..Reverted::default() };
-            // Another session's command is no repeat of this one.
-            self.resumed =
-                (reversal.session.as_deref() == self.session()).then_some((verb, report));
+            self.resumed = Some((reversal.clone(), report));
         }
         self.conclude(reversal, &left)
     }
@@ -67,7 +65,11 @@ impl TurnStore<'_> {
         options: &UndoOptions,
         is_repeat: impl Fn(Verb, &Reverted) -> bool,
     ) -> Option<Reverted> {
-        let (verb, finished) = self.resumed.take_if(|(verb, it)| is_repeat(*verb, it))?;
+        let (Reversal { verb, session, .. }, finished) = self.resumed.take()?;
+        // Another session's command is no repeat of this one.
+        if session.as_deref() != self.session() || !is_repeat(verb, &finished) {
+            return None;
+        }
         if options.dry_run {
             self.project.warn(format!(
                 "this is no plan: even a dry run finishes an interrupted {verb}, so these paths \

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io;
 
-use super::diagnostics;
 use super::store::{NAME, TurnStore};
 use crate::disk::RelPath;
 use crate::error::{Context, Result};
@@ -33,7 +32,7 @@ impl TurnStore<'_> {
         if !dry_run {
             let paths: Vec<_> = named.iter().flatten().chain(&purged.shared).collect();
             self.withdraw_diagnostics_of(&paths)?;
-            self.export_due(diagnostics::DEADLINE);
+            self.export_due();
         }
         Ok(purged)
     }

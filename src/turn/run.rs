@@ -3,13 +3,12 @@
 use std::path::PathBuf;
 
 use super::changes::Changes;
-use super::diagnostics;
 use super::evidence::{Diagnostic, Finding, Run};
 use super::findings::FindingInfo;
 use super::presence::{self, Presence};
 use super::record::BeginOptions;
 use super::store::{Storing, TurnStore};
-use super::timeline::{Phase, Turn};
+use super::timeline::{Phase, Reversal, Turn, Verb};
 use crate::clock;
 use crate::disk::RelPath;
 use crate::error::{Error, Result};
@@ -38,6 +37,8 @@ pub struct RunRecord {
     pub turn: u64,
     /// How many paths it changed, if its turn could be closed.
     pub changed: Option<usize>,
+    /// Its turns that changed something and are not undone, newest first.
+    pub to_undo: Vec<u64>,
     pub findings: Vec<FindingInfo>,
     pub not_audited: Vec<RelPath>,
     pub diagnostic: Option<PathBuf>,
@@ -126,7 +127,10 @@ impl TurnStore<'_> {
         if !left.is_empty() {
             self.sweep_presences();
         }
-        self.export_due(diagnostics::DEADLINE_IN_PASSING);
+        // A hook has no time for it.
+        if !self.project.is_in_a_hurry() {
+            self.export_due();
+        }
 
         let going = self.open_runs().filter(|(_, run)| run.outcome.is_none());
         let (turns, runs): (Vec<_>, Vec<_>) = going.unzip();
@@ -146,7 +150,7 @@ impl TurnStore<'_> {
     }
 
     /// An undo from inside a run ends its turn and opens another. Oldest first.
-    pub(super) fn turns_of_run(&self, last: u64) -> impl Iterator<Item = &Turn> {
+    pub(super) fn turns_of_run(&self, last: u64) -> impl DoubleEndedIterator<Item = &Turn> {
         let token = self.timeline.turns.get(&last).and_then(Turn::token);
         self.timeline.turns.values().filter(move |it| token.is_some() && it.token() == token)
     }
@@ -208,15 +212,33 @@ impl TurnStore<'_> {
             return record;
         }
         self.sweep_presences();
-        self.export_due(diagnostics::DEADLINE);
+        self.export_due();
         self.trim_diagnostics_after(id);
         if let Some(turn) = self.timeline.turns.get(&id).filter(|it| it.phase != Phase::Open) {
             record.changed = self.changes_of_run(id).ok().map(|it| it.worth_listing().count());
+            let to_undo = self.turns_of_run(id).filter(|turn| turn.changed && !turn.undone);
+            record.to_undo = to_undo.rev().map(|turn| turn.id).collect();
+            self.warn_of_steps_beyond(id);
             record.diagnostic = self.diagnostic_path(turn);
         }
         let project = self.project;
         self.finish(id).unwrap_or_else(|error| project.warn(error.to_string()));
         record
+    }
+
+    /// What ckpt wrote at the command's request is in no turn, so no undo of the run covers it.
+    fn warn_of_steps_beyond(&self, last: u64) {
+        let own: Vec<_> = self.turns_of_run(last).collect();
+        let is_own = |id: &u64| own.iter().any(|turn| turn.id == *id);
+        let steps = own.first().into_iter().flat_map(|first| self.timeline.steps_during(first));
+        for Reversal { id, verb, .. } in
+            steps.filter(|step| step.verb == Verb::Restore || !step.turns.iter().all(is_own))
+        {
+            let restore = self.project.command(&format!("restore --before u{id}"));
+            self.project.warn(format!(
+                "the command's {verb} u{id} is no part of its turn; to take that back: {restore}"
+            ));
+        }
     }
 
     /// What stays is harmless, and goes with the next run's.

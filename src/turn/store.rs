@@ -6,7 +6,7 @@ use std::{io, mem};
 use super::journal::{self, Journal};
 use super::reversal::Reverted;
 use super::run::EnclosingRun;
-use super::timeline::{Head, Record, Timeline, Turn, TurnRef, Verb};
+use super::timeline::{Head, Record, Reversal, Timeline, Turn, TurnRef};
 use crate::disk::{Dir, Lock, RelPath, Staged};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::format::{self, Format};
@@ -24,7 +24,7 @@ pub struct TurnStore<'a> {
     pub journal: Journal,
     pub timeline: Timeline,
     /// An interrupted step that was finished on the way in.
-    pub resumed: Option<(Verb, Reverted)>,
+    pub resumed: Option<(Reversal, Reverted)>,
     pub enclosing_run: Option<EnclosingRun>,
     /// What the last capture, and an audit after it, did not look into.
     pub unseen: Vec<RelPath>,
@@ -101,7 +101,7 @@ impl<'a> TurnStore<'a> {
             // The command that wrote the format may have been killed before its sync.
             dir.sync().storing(project)?;
         }
-        let (journal, timeline) = Journal::load(&dir, objects.pack_count() > 0).storing(project)?;
+        let (journal, timeline) = Journal::load(&dir, objects.pack_count()).storing(project)?;
         if !journal.damaged.is_empty() {
             project.warn(format!(
                 "part of the timeline is damaged; see `{}`",
@@ -154,7 +154,7 @@ impl<'a> TurnStore<'a> {
     pub fn forget_uncommitted(&mut self) -> Result<()> {
         self.objects = Objects::open(&self.dir).storing(self.project)?;
         (self.journal, self.timeline) =
-            Journal::load(&self.dir, self.objects.pack_count() > 0).storing(self.project)?;
+            Journal::load(&self.dir, self.objects.pack_count()).storing(self.project)?;
         self.uncommitted.clear();
         self.take_up_settings();
         Ok(())

@@ -351,6 +351,12 @@ impl Timeline {
         self.turns.values().filter(|turn| turn.phase == Phase::Open)
     }
 
+    /// What the session of `turn` has taken back since that began.
+    pub fn steps_during<'a>(&'a self, turn: &'a Turn) -> impl Iterator<Item = &'a Reversal> {
+        let later = self.reversals.values().filter(|step| step.tick > turn.tick);
+        later.filter(|step| step.session.as_ref() == Some(&turn.session))
+    }
+
     /// The turns of `session`, or of all, newest first.
     pub fn newest_first<'a>(&'a self, session: Option<&'a str>) -> impl Iterator<Item = &'a Turn> {
         self.turns.values().rev().filter(move |turn| session.is_none_or(|it| it == turn.session))

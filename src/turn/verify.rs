@@ -1,6 +1,5 @@
 //! Checking the turn store, and mending it.
 
-use super::diagnostics;
 use super::evidence::Diagnostic;
 use super::store::{self, FORMAT, NAME, ROOT_FILE, TurnStore};
 use crate::error::{Context, Error, ErrorCode, Result};
@@ -76,7 +75,7 @@ impl TurnStore<'_> {
         for (id, _) in diffs {
             self.update_run(id, |run| run.diagnostic = Some(Diagnostic::Due));
         }
-        self.export_due(diagnostics::DEADLINE);
+        self.export_due();
         Ok(Checked { repaired: faults, ..checked })
     }
 }

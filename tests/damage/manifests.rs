@@ -62,6 +62,16 @@ fn a_repair_keeps_the_base_and_its_mode_when_a_version_or_a_name_is_damaged() {
 }
 
 #[test]
+fn ckpts_own_entries_newest_first_are_no_damage() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("for n in 1 2 3; do echo $n >f; ckpt snap f; done; echo 4 >f").ok();
+    let lines: Vec<_> = sandbox.manifest("f").iter().rev().map(ToString::to_string).collect();
+    sandbox.write(".snapshots/f/manifest.json", format!("[\n{}\n]\n", lines.join(",\n")));
+    sandbox.sh("ckpt verify; ckpt rollback f").ok();
+    assert_eq!(sandbox.text("f"), "3\n");
+}
+
+#[test]
 fn an_agents_own_keys_are_not_taken_for_damaged_ones() {
     let sandbox = Sandbox::new();
     sandbox.write(".snapshots/f/v1.0.0", "old");

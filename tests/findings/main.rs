@@ -20,13 +20,6 @@ use serde_json::Value;
 use support::{Output, Run, Sandbox};
 
 impl Sandbox {
-    /// A project that `script` has filled.
-    fn with(script: &str) -> Self {
-        let sandbox = Self::new();
-        sandbox.sh(script).ok();
-        sandbox
-    }
-
     /// `ckpt run` of a shell script, with `flags` split at spaces.
     fn guarded(&self, flags: &str, script: &str) -> Command {
         let mut command = self.command();

@@ -31,6 +31,7 @@ fn no_run_starts_and_each_command_says_why_without_offering_yes() {
     assert_eq!(sandbox.ckpt("findings --json").exits(5).json()["findings"], findings);
     let status = sandbox.ckpt("status --json").ok().json();
     assert_eq!((&status["needs_human"], &status["findings"]), (&json!(true), &findings));
+    assert_eq!(sandbox.ckpt("status --json .").json()["needs_human"], json!(null));
 }
 
 #[test]

@@ -102,3 +102,15 @@ fn a_setting_turns_it_off_from_the_next_turn_on() {
     assert_eq!(sandbox.rows().len(), 1);
     sandbox.ckpt("undo").ok().says("a removed");
 }
+
+#[test]
+fn a_second_try_leaves_a_copy_that_the_agent_made_by_hand() {
+    let by_hand = "mkdir -p .snapshots/a; cp a .snapshots/a/v1.0.0
+        echo '| 2026-01-01 10:00 | v1.0.1 | PATCH | a | v1.0.0 | edit |' >>REVISION_LOG.md";
+    let spoil_the_first_try = "touch .snapshots/b";
+    let script = format!("{by_hand}; {spoil_the_first_try}; echo new | tee a >b");
+    let sandbox = after("echo old | tee a >b", &script);
+    sandbox.remove(".snapshots/b");
+    sandbox.prompt("claude", &sandbox.base.join("none"), "next", "true");
+    assert_eq!([sandbox.copies("a"), sandbox.copies("b")], [["v1.0.0"], ["v1.0.0"]]);
+}

@@ -1,6 +1,7 @@
 //! Hooks, ckpt commands and demolition from inside a run.
 
 use crate::host::HOSTS;
+use crate::support::Sandbox;
 use crate::{edits, named, project};
 
 /// Keeps only what a hook needs to find ckpt and the store.
@@ -80,6 +81,33 @@ fn a_failed_run_is_undone_whole_though_it_went_back_itself() {
         ended.with(3, "failed");
         let left = (sandbox.text("work"), sandbox.exists("extra"), sandbox.exists("late"));
         assert_eq!(left, ("old\n".into(), false, false), "{inner}: {}", ended.stderr);
+    }
+}
+
+#[test]
+fn the_way_back_is_named_for_all_that_a_run_did_through_ckpt() {
+    let sandbox = Sandbox::with("ckpt run -- touch earlier");
+    let script = "touch a b; ckpt undo --only a; touch c; ckpt undo 1";
+    sandbox
+        .sh(&format!("ckpt run -- sh -ec '{script}'"))
+        .ok()
+        .complains("to take that back: ckpt undo 3; ckpt undo 2")
+        .complains("undo u2 is no part of its turn; to take that back: ckpt restore --before u2");
+    sandbox.sh("ckpt undo 3; ckpt undo 2; ckpt restore --before u2").ok();
+    assert_eq!(["earlier", "b", "c"].map(|it| sandbox.exists(it)), [true, false, false]);
+}
+
+#[cfg(debug_assertions)]
+#[test]
+fn a_killed_undo_that_is_repeated_inside_a_run_goes_no_further() {
+    for boundary in 1.. {
+        let sandbox = Sandbox::with("ckpt run -- touch first; ckpt run -- touch second");
+        let script = format!("CKPT_TEST_FAULT=kill:{boundary} ckpt undo || ckpt undo");
+        let output = sandbox.sh(&format!("ckpt run -- sh -c '{script}'")).ok();
+        assert_eq!(["first", "second"].map(|it| sandbox.exists(it)), [true, false], "{boundary}");
+        if !output.stderr.contains("injected fault") {
+            return assert!(boundary > 1);
+        }
     }
 }
 

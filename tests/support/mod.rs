@@ -47,6 +47,13 @@ impl Sandbox {
         Self { base, root, binary, drops_root: false, _folder: folder }
     }
 
+    /// A project that `script` has filled.
+    pub fn with(script: &str) -> Self {
+        let sandbox = Self::new();
+        sandbox.sh(script).ok();
+        sandbox
+    }
+
     /// For tests of permissions, which root ignores: under root, ckpt runs as `nobody`.
     pub fn unprivileged() -> Self {
         let mut sandbox = Self::new();

@@ -19,13 +19,6 @@ use std::path::PathBuf;
 use support::{Sandbox, Tree};
 
 impl Sandbox {
-    /// A project that `script` has filled.
-    fn with(script: &str) -> Self {
-        let sandbox = Self::new();
-        sandbox.sh(script).ok();
-        sandbox
-    }
-
     /// One whole turn, in which `script` runs.
     fn turn(&self, script: &str) {
         self.turn_of("default", script);

@@ -2,7 +2,7 @@
 
 use serde::de::IgnoredAny;
 
-use super::{Host, Kind, MAX_LABEL_CHARS, label, parse, patch};
+use super::{Host, Kind, label, parse, patch};
 
 /// Every host gets the same bytes.
 pub fn event(input: &[u8]) {
@@ -11,7 +11,7 @@ pub fn event(input: &[u8]) {
         assert!(!event.session.is_empty());
         if let Kind::Prompt { text, .. } = event.kind {
             let label = label(&text);
-            assert!(label.chars().count() <= MAX_LABEL_CHARS && !label.contains('\n'));
+            assert!(label.chars().count() <= 200 && !label.contains('\n'));
         }
     }
 

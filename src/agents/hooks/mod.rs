@@ -24,7 +24,7 @@ use crate::disk::RelPath;
 use crate::disk::real_path;
 use crate::error::{Context, Error, Result};
 use crate::project::Project;
-use crate::text::{printable, some_of};
+use crate::text::{digest, label, printable, some_of};
 use crate::turn::{BeginOptions, ToolEvent};
 use event::{Event, Kind};
 use session::Session;
@@ -33,7 +33,6 @@ use session::Session;
 pub const PATIENCE: Duration = Duration::from_secs(25);
 /// Codex waits 3 seconds for the last hook of a session, whatever its settings say.
 const PATIENCE_AT_EXIT: Duration = Duration::from_millis(2500);
-const MAX_LABEL_CHARS: usize = 200;
 
 /// An event that calls for work, and the project that it is about.
 pub struct Hook {
@@ -88,7 +87,7 @@ impl Hook {
     fn record(&self) -> Result<Option<String>> {
         let Self { host, event, project, .. } = self;
         let is_subagent = project.session.as_ref() != Some(&event.session);
-        let delivery = |stage: &str| event.id.as_ref().map(|id| digest(&format!("{stage} {id}")));
+        let delivery = |stage: &str| event.id.as_ref().map(|id| digest(format!("{stage} {id}")));
         let host_name = host.name();
         match &event.kind {
             Kind::BeforeTool { call, paths } => {
@@ -152,15 +151,6 @@ fn is_still_home(host: Host, event: &Event, root: &Path) -> bool {
     let launched = event.cwd.as_ref().filter(|_| is_launch_folder);
     root.is_dir()
         && launched.and_then(|it| real_path(it).ok()).is_none_or(|it| it.starts_with(root))
-}
-
-fn label(prompt: &str) -> String {
-    prompt.trim_start().lines().next().unwrap_or_default().chars().take(MAX_LABEL_CHARS).collect()
-}
-
-/// A short stand-in for an id of any length and spelling.
-fn digest(id: &str) -> String {
-    format!("{:.16}", blake3::hash(id.as_bytes()).to_hex())
 }
 
 fn notice(paths: &BTreeSet<RelPath>) -> String {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::disk::Dir;
 use crate::project::{Project, stores};
+use crate::text;
 
 /// Past this many, the least recently begun are forgotten.
 const MAX_SESSIONS: usize = 1000;
@@ -47,7 +48,7 @@ fn folder() -> io::Result<PathBuf> {
 }
 
 fn file_name(id: &str) -> String {
-    super::digest(id)
+    text::digest(id)
 }
 
 /// Half go at once, so that few hooks pay for it.
