@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 
 use blake3::Hash;
+use memmap2::Mmap;
 
 use super::trace::{self, Event};
 use super::{Stat, fault};
@@ -40,9 +41,7 @@ impl Reader {
     }
 
     pub fn read_all(&self) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        self.seek(0)?.read_to_end(&mut bytes)?;
-        Ok(bytes)
+        self.read_range(0, u64::MAX)
     }
 
     /// Up to `limit` bytes from `offset` on.
@@ -51,6 +50,13 @@ impl Reader {
         let mut bytes = Vec::with_capacity(expected as usize);
         self.seek(offset)?.take(limit).read_to_end(&mut bytes)?;
         Ok(bytes)
+    }
+
+    /// The bytes without a copy. Only for a file of ckpt's own, under its store's lock.
+    #[allow(unsafe_code, reason = "no safe call maps a file")]
+    pub fn map(&self) -> io::Result<Mmap> {
+        // SAFETY: whoever writes such a file holds that lock, and drops the map first.
+        unsafe { Mmap::map(&self.file) }
     }
 
     pub fn into_file_at(self, offset: u64) -> io::Result<File> {

@@ -85,9 +85,12 @@ impl Project {
         let mut project =
             Self { root, dir, cwd, session, stores_inside, on_progress, lock_wait, warnings };
         // Where the root itself is the folder of stores, only its own store can be set apart.
-        let stores = [stores::home(), stores::folder_for(&project.root)].into_iter().flatten();
-        project.stores_inside =
-            stores.filter_map(|it| project.locate(&it).ok()).find(|it| !it.is_root());
+        let locate = |folder: Option<PathBuf>| project.locate(&folder?).ok();
+        let own = stores::folder_for(&project.root);
+        project.stores_inside = match locate(stores::home()) {
+            Some(home) if home.is_root() => locate(own),
+            home => home.or_else(|| locate(own.filter(|own| own.is_symlink()))),
+        };
         Ok(project)
     }
 

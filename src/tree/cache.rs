@@ -5,6 +5,7 @@
 use std::collections::HashMap;
 use std::io;
 
+use memmap2::Mmap;
 use serde::{Deserialize, Serialize};
 
 use super::Objects;
@@ -46,7 +47,7 @@ impl Folder<'_> {
     }
 }
 
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Seen<'a> {
     #[serde(borrow)]
     pub name: &'a bstr::BStr,
@@ -59,16 +60,20 @@ pub struct Seen<'a> {
 }
 
 impl<'a> Cache<'a> {
-    pub fn read(objects: &Objects) -> Vec<u8> {
-        objects.store.read(FILE).ok().flatten().unwrap_or_default()
+    /// It is mapped, because fresh memory for a copy costs a twentieth of a scan.
+    pub fn read(objects: &Objects) -> Option<Mmap> {
+        objects.store.reader(FILE).ok()??.map().ok()
     }
 
     /// Empty unless `bytes` is whole and everything that it relies on is still there.
-    pub fn parse(bytes: &'a [u8], objects: &Objects) -> Self {
+    pub fn parse(bytes: Option<&'a [u8]>, objects: &Objects) -> Self {
         let is_there = |&(name, size): &(&str, u64)| {
             objects.packs.iter().any(|pack| pack.name == name && pack.size == size)
         };
-        Self::decode(bytes).filter(|cache| cache.packs.iter().all(is_there)).unwrap_or_default()
+        bytes
+            .and_then(Self::decode)
+            .filter(|cache| cache.packs.iter().all(is_there))
+            .unwrap_or_default()
     }
 
     pub(super) fn decode(bytes: &'a [u8]) -> Option<Self> {
@@ -79,7 +84,8 @@ impl<'a> Cache<'a> {
     /// The packs that were there when it was written, and are not now.
     pub fn missing_packs(objects: &Objects) -> Vec<String> {
         let bytes = Self::read(objects);
-        let names = Cache::decode(&bytes).unwrap_or_default().packs.into_iter().map(|it| it.0);
+        let cache = bytes.as_deref().and_then(Cache::decode).unwrap_or_default();
+        let names = cache.packs.into_iter().map(|it| it.0);
         let is_missing = |name: &&str| !objects.packs.iter().any(|pack| pack.name == *name);
         names.filter(is_missing).map(str::to_owned).collect()
     }
@@ -114,12 +120,17 @@ impl<'a> Cache<'a> {
     }
 
     /// Everything that it names must be in `objects`, and sealed.
-    pub fn write(mut self, objects: &'a Objects) -> io::Result<()> {
+    pub fn encode(mut self, objects: &'a Objects) -> Option<Vec<u8>> {
         self.packs = objects.packs.iter().map(|pack| (pack.name.as_str(), pack.size)).collect();
         let size = self.folders.iter().map(|(path, it)| path.len() + it.len() + 8).sum::<usize>();
         let buffer = Vec::with_capacity(size + 64 * (self.packs.len() + 1));
-        let mut bytes = postcard::to_extend(&self, buffer).map_err(io::Error::other)?;
+        let mut bytes = postcard::to_extend(&self, buffer).ok()?;
         bytes.extend(*blake3::keyed_hash(LAYOUT, &bytes).as_bytes());
-        objects.store.private_updater(FILE)?.overwrite(&bytes)
+        Some(bytes)
+    }
+
+    /// The old one must not be mapped any more.
+    pub fn write(objects: &Objects, bytes: &[u8]) -> io::Result<()> {
+        objects.store.private_updater(FILE)?.overwrite(bytes)
     }
 }

@@ -180,18 +180,19 @@ impl Objects {
     /// Makes the new pack durable, then removes the `old` ones.
     fn retire(&mut self, old: &[String], survives: impl Fn(Id) -> bool) -> io::Result<()> {
         let bytes = Cache::read(self);
-        let cache = Cache::parse(&bytes, self);
+        let cache = Cache::parse(bytes.as_deref(), self);
         let new = self.writer.finish()?;
         // Packs are named for their bytes, so the new one may have taken an old one's name.
         let is_new = |name: &String| new.as_ref().is_some_and(|new| new.name == *name);
         let doomed: Vec<_> = old.iter().filter(|name| !is_new(name)).collect();
         self.packs.retain(|pack| !old.contains(&pack.name) && !is_new(&pack.name));
         self.packs.extend(new);
+        let is_still_true = bytes.is_some() && cache.names_only(survives);
+        let updated = is_still_true.then(|| cache.encode(self)).flatten();
+        drop(bytes);
         // The old cache must not outlive its packs, or they would count as missing.
         self.void_cache()?;
-        if !bytes.is_empty() && cache.names_only(survives) {
-            cache.write(self)?;
-        }
+        updated.iter().try_for_each(|bytes| Cache::write(self, bytes))?;
         doomed.into_iter().try_for_each(|name| self.dir.remove(name))?;
         self.dir.sync()
     }

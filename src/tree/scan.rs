@@ -25,6 +25,8 @@ use crate::project::{Progress, Project};
 
 /// Folders deeper than this count as unreadable: each level holds a descriptor and some stack.
 const MAX_DEPTH: usize = 128;
+/// Fewer are done before another thread could take them over.
+const STATS_IN_TASK: usize = 128;
 
 /// How much a scan takes in, beyond what the ignore files say.
 #[derive(Clone, PartialEq)]
@@ -80,7 +82,7 @@ pub fn scan(
     });
     let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     let bytes = Cache::read(objects);
-    let cache = Cache::parse(&bytes, objects);
+    let cache = Cache::parse(bytes.as_deref(), objects);
     let guards =
         || Guards::new(&Settings::default(), &ckptignore).watching(&scope.watched, project);
     let (files, is_too_large, folders, unseen) = Default::default();
@@ -118,9 +120,12 @@ pub fn scan(
     unseen.sort();
     drop(scanner);
     objects.seal()?;
-    if folders.iter().any(|(_, record)| record.is_some()) {
+    if folders.iter().any(|(_, record)| record.is_some())
+        && let Some(updated) = cache.updated(files, &folders).encode(objects)
+    {
+        drop(bytes);
         // Without it the next scan is slower, and no less right.
-        let _ = cache.updated(files, &folders).write(objects);
+        let _ = Cache::write(objects, &updated);
     }
     Ok(Scanned { checkpoint, unseen })
 }
@@ -163,16 +168,25 @@ impl Scanner<'_> {
             place.gitignore = place.gitignore.with(&place.path, move || Rules::from_bytes(&bytes));
         }
         let same_rules = cached.as_ref().is_some_and(|folder| folder.rules == place.rules);
-        let seen =
-            names.par_iter().map(|&(name, known)| self.name(&place, name, known, same_rules));
-        let mut seen = seen.collect::<io::Result<Vec<_>>>()?;
-        seen.retain(|seen| seen.state != State::Absent);
+        // Most names are files as they were, and cost a stat and nothing else.
+        let is_settled = |at: usize| same_rules && self.is_as_seen(&place.dir, names[at].1);
+        let unsettled = (0..names.len()).into_par_iter().with_min_len(STATS_IN_TASK);
+        let unsettled: Vec<_> = unsettled.filter(|&at| !is_settled(at)).collect();
+        let look = |at: usize| Ok((at, self.name(&place, names[at].0, names[at].1, same_rules)?));
+        let looked_at = unsettled.into_par_iter().map(look).collect::<io::Result<Vec<_>>>()?;
+        let is_as_known = names.len() == known.len()
+            && looked_at.iter().all(|(at, seen)| names[*at].1 == Some(seen));
 
         let (tree, record) = match &cached {
-            Some(folder) if same_rules && folder.stamp == stamp && seen == known => {
+            Some(folder) if same_rules && folder.stamp == stamp && is_as_known => {
                 (folder.tree, None)
             }
             _ => {
+                let mut looked_at = looked_at.into_iter().peekable();
+                let seen = names.iter().enumerate().filter_map(|(at, (_, known))| {
+                    looked_at.next_if(|it| it.0 == at).map(|it| it.1).or_else(|| known.cloned())
+                });
+                let seen: Vec<_> = seen.filter(|seen| seen.state != State::Absent).collect();
                 let entry = |it: &Seen| Entry {
                     name: it.name.into(),
                     state: it.state.clone(),
@@ -185,6 +199,12 @@ impl Scanner<'_> {
         };
         locked(&self.folders).push((place.path, record));
         Ok(Some(tree))
+    }
+
+    fn is_as_seen(&self, dir: &Dir, known: Option<&Seen>) -> bool {
+        let Some(Seen { name, stamp: Some(stamp), .. }) = known else { return false };
+        let stat = dir.stat(name).ok().flatten().filter(|stat| stat.size <= self.max_file_size);
+        stat.and_then(|stat| self.trusted(&stat)) == Some(*stamp)
     }
 
     fn name<'n>(

@@ -236,7 +236,7 @@ impl TurnStore<'_> {
         {
             let restore = self.project.command(&format!("restore --before u{id}"));
             self.project.warn(format!(
-                "the command's {verb} u{id} is no part of its turn; to take that back: {restore}"
+                "the command's {verb} u{id} is no part of its turn; `{restore}` has what it replaced"
             ));
         }
     }

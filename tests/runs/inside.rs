@@ -92,8 +92,8 @@ fn the_way_back_is_named_for_all_that_a_run_did_through_ckpt() {
         .sh(&format!("ckpt run -- sh -ec '{script}'"))
         .ok()
         .complains("to take that back: ckpt undo 3; ckpt undo 2")
-        .complains("undo u2 is no part of its turn; to take that back: ckpt restore --before u2");
-    sandbox.sh("ckpt undo 3; ckpt undo 2; ckpt restore --before u2").ok();
+        .complains("undo u2 is no part of its turn; `ckpt restore --before u2`");
+    sandbox.sh("ckpt restore --before u2; ckpt undo 3; ckpt undo 2").ok();
     assert_eq!(["earlier", "b", "c"].map(|it| sandbox.exists(it)), [true, false, false]);
 }
 
