@@ -18,6 +18,7 @@ mod probe;
 mod reach;
 mod repack;
 mod scan;
+mod scanner;
 mod state;
 
 pub use apply::apply;
