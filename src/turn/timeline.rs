@@ -308,7 +308,10 @@ impl Timeline {
         match record {
             Record::Head(head) => self.head = head,
             Record::Turn(turn) => drop(self.turns.insert(turn.id, turn)),
-            Record::Span(span) => self.spans.entry(span.turn).or_default().push(span),
+            // Most turns have one, and room for four would be a fifth of a timeline's memory.
+            Record::Span(span) => {
+                self.spans.entry(span.turn).or_insert_with(|| Vec::with_capacity(1)).push(span)
+            }
             Record::Reversal(reversal) => drop(self.reversals.insert(reversal.id, reversal)),
             Record::DropTurn(id) => drop((self.turns.remove(&id), self.spans.remove(&id))),
             Record::DropReversal(id) => drop(self.reversals.remove(&id)),
