@@ -19,6 +19,7 @@ mod gaps;
 mod gc;
 mod hooked;
 mod journal;
+mod limits;
 mod line;
 mod list;
 mod plan;

@@ -3,8 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::io;
 
+use super::limits::Limits;
 use super::store::{NAME, TurnStore};
-use super::timeline::{Limits, Phase, Record, Turn, Upkeep};
+use super::timeline::{Phase, Record, Turn, Upkeep};
 use crate::clock;
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::tree::{Checkpoint, Live, Sweep};

@@ -7,10 +7,10 @@ use std::{fmt, io};
 use serde::{Deserialize, Serialize};
 
 use super::evidence::{Finding, OwedRows, Run, Terms};
+use super::limits::Limits;
 use crate::disk::StoredPath;
 use crate::error::Error;
 use crate::project::policy::Policy;
-use crate::project::settings::Settings;
 use crate::tree::{Checkpoint, Id};
 
 pub type Paths = BTreeSet<StoredPath>;
@@ -36,57 +36,6 @@ impl FromStr for TurnRef {
             Error::usage(format!("`{text}` is not a turn's number, or `last`"))
                 .hint("`ckpt turns` lists the turns")
         })
-    }
-}
-
-/// The settings that turns depend on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Limits {
-    pub max_file_size: u64,
-    pub keep: usize,
-    /// In seconds.
-    pub max_age: u64,
-    pub max_size: u64,
-    #[serde(default)]
-    pub journal: bool,
-    #[serde(default = "usual_diagnostics_size")]
-    pub max_diagnostics_size: u64,
-}
-
-fn usual_diagnostics_size() -> u64 {
-    Limits::default().max_diagnostics_size
-}
-
-impl From<Settings> for Limits {
-    fn from(Settings { max_file_size, turns, run, .. }: Settings) -> Self {
-        let (max_age, max_size) = (turns.max_age.0, turns.max_size.0);
-        Self {
-            max_file_size: max_file_size.0,
-            keep: turns.keep,
-            max_age,
-            max_size,
-            journal: turns.journal,
-            max_diagnostics_size: run.max_diagnostics_size.0,
-        }
-    }
-}
-
-impl Limits {
-    pub fn or_more_lenient(self, other: Self) -> Self {
-        Self {
-            max_file_size: self.max_file_size.max(other.max_file_size),
-            keep: self.keep.max(other.keep),
-            max_age: self.max_age.max(other.max_age),
-            max_size: self.max_size.max(other.max_size),
-            max_diagnostics_size: self.max_diagnostics_size.max(other.max_diagnostics_size),
-            ..self
-        }
-    }
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Settings::default().into()
     }
 }
 

@@ -1,0 +1,55 @@
+//! The settings that turns depend on. This is part of the stored format.
+
+use serde::{Deserialize, Serialize};
+
+use crate::project::settings::Settings;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Limits {
+    pub max_file_size: u64,
+    pub keep: usize,
+    /// In seconds.
+    pub max_age: u64,
+    pub max_size: u64,
+    #[serde(default)]
+    pub journal: bool,
+    #[serde(default = "usual_diagnostics_size")]
+    pub max_diagnostics_size: u64,
+}
+
+fn usual_diagnostics_size() -> u64 {
+    Limits::default().max_diagnostics_size
+}
+
+impl From<Settings> for Limits {
+    fn from(Settings { max_file_size, turns, run, .. }: Settings) -> Self {
+        let (max_age, max_size) = (turns.max_age.0, turns.max_size.0);
+        Self {
+            max_file_size: max_file_size.0,
+            keep: turns.keep,
+            max_age,
+            max_size,
+            journal: turns.journal,
+            max_diagnostics_size: run.max_diagnostics_size.0,
+        }
+    }
+}
+
+impl Limits {
+    pub fn or_more_lenient(self, other: Self) -> Self {
+        Self {
+            max_file_size: self.max_file_size.max(other.max_file_size),
+            keep: self.keep.max(other.keep),
+            max_age: self.max_age.max(other.max_age),
+            max_size: self.max_size.max(other.max_size),
+            max_diagnostics_size: self.max_diagnostics_size.max(other.max_diagnostics_size),
+            ..self
+        }
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Settings::default().into()
+    }
+}
