@@ -83,6 +83,38 @@ fn describe(sandbox: &Sandbox, words: &str, reference: &mut String) {
 }
 
 #[test]
+fn the_manual_page_has_every_command_and_flag_of_the_reference() {
+    let page = Sandbox::new().ckpt("man").ok().stdout.replace("\\-", "-");
+    let reference = fs::read_to_string(in_checkout("docs/commands.md")).unwrap();
+    let commands: Vec<_> = reference.split("\n## ").skip(2).collect();
+    assert!(commands.len() > 20);
+    for (name, help) in commands.iter().map(|command| command.split_once('\n').unwrap()) {
+        let heading = format!(".SH \"{}\"\n", name.to_uppercase());
+        let (_, rest) = page.split_once(&heading).unwrap_or_else(|| panic!("no {heading}"));
+        let section = rest.split(".SH ").next().unwrap();
+        let flags = help.lines().filter_map(|line| line.get(6..)?.split(' ').next());
+        for flag in flags.filter(|word| word.starts_with("--") && *word != "--help") {
+            assert!(section.contains(flag), "{name} lacks {flag}");
+        }
+    }
+}
+
+#[test]
+fn bash_completes_commands_and_their_flags() {
+    let complete = |line: &str| {
+        let script = format!(
+            "source <(ckpt completions bash); COMP_WORDS=({line}); \
+             COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); \
+             _ckpt ckpt \"${{COMP_WORDS[-1]}}\" \"${{COMP_WORDS[-2]}}\"; echo \"${{COMPREPLY[@]}}\""
+        );
+        Sandbox::new().program("bash").args(["-c", &script]).run().ok().stdout
+    };
+    assert_eq!(complete("ckpt rol"), "rollback\n");
+    assert_eq!(complete("ckpt snap --mi"), "--minor\n");
+    assert_eq!(complete("ckpt turn begin --ses"), "--session\n");
+}
+
+#[test]
 fn imports_point_down_the_architectures_table() {
     let page = fs::read_to_string(in_checkout("docs/architecture.md")).unwrap();
     let rows = page.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next());
