@@ -41,7 +41,7 @@ impl Journal {
     }
 
     /// A damaged line costs what it recorded, and no more. A lost end counts as one such line.
-    pub fn load(dir: &Dir, packs: usize) -> io::Result<(Self, Timeline)> {
+    pub fn load(dir: &Dir, has_packs: bool) -> io::Result<(Self, Timeline)> {
         let (mut bytes, found) = (dir.read(FILE)?.unwrap_or_default(), Tip::read(dir)?);
         // A power cut leaves zeros for what was not synced, and may spare what came after. That
         // builds on what is lost, so the timeline ends here.
@@ -57,8 +57,8 @@ impl Journal {
         let lines: Vec<_> = whole.lines().collect();
         let mut timeline = journal.replay(&lines);
 
-        // One pack may be all that a first checkpoint got to write.
-        let has_nothing_for_packs = packs > 1 && lines.is_empty() && found.is_none();
+        // A first checkpoint that was cut short has left a tip.
+        let has_nothing_for_packs = has_packs && lines.is_empty() && found.is_none();
         journal.is_cut = journal.damaged.last() != Some(&lines.len())
             && (timeline.head.tick < tip.tick || has_nothing_for_packs || has_wrong_end(rest));
         if journal.is_cut {

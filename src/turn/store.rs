@@ -101,7 +101,7 @@ impl<'a> TurnStore<'a> {
             // The command that wrote the format may have been killed before its sync.
             dir.sync().storing(project)?;
         }
-        let (journal, timeline) = Journal::load(&dir, objects.pack_count()).storing(project)?;
+        let (journal, timeline) = Journal::load(&dir, objects.pack_count() > 0).storing(project)?;
         if !journal.damaged.is_empty() {
             project.warn(format!(
                 "part of the timeline is damaged; see `{}`",
@@ -154,7 +154,7 @@ impl<'a> TurnStore<'a> {
     pub fn forget_uncommitted(&mut self) -> Result<()> {
         self.objects = Objects::open(&self.dir).storing(self.project)?;
         (self.journal, self.timeline) =
-            Journal::load(&self.dir, self.objects.pack_count()).storing(self.project)?;
+            Journal::load(&self.dir, self.objects.pack_count() > 0).storing(self.project)?;
         self.uncommitted.clear();
         self.take_up_settings();
         Ok(())
