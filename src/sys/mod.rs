@@ -1,5 +1,6 @@
 //! Everything that differs between operating systems.
 
+mod heap;
 mod portable;
 mod stat;
 #[cfg(unix)]
@@ -7,6 +8,7 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
+pub use heap::expect_many_allocations;
 pub use portable::*;
 pub use stat::{Kind, Stat};
 #[cfg(unix)]

@@ -13,6 +13,7 @@ use tree_sitter::{
 
 use super::Fallback;
 use super::outline::Definition;
+use crate::sys;
 
 const MAX_DEPTH: u32 = 200;
 
@@ -90,6 +91,7 @@ impl Language {
         sources: [&str; 2],
         deadline: Instant,
     ) -> Result<[Vec<Definition>; 2], Fallback> {
+        sys::expect_many_allocations();
         let (grammar, query) = ((self.grammar)(), OnceLock::new());
         let compile =
             || query.get_or_init(|| Query::new(&grammar, &self.query_for(sources)).ok()).as_ref();
