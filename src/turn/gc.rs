@@ -11,6 +11,7 @@ use crate::disk::{Dir, Kind, Lock, real_path};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::{Project, format, stores};
 use crate::sys;
+use crate::text::count;
 
 /// How to collect.
 #[derive(Clone, Debug, Default)]
@@ -120,7 +121,14 @@ impl GcReport {
     fn collect(&mut self, store: Option<TurnStore>) -> Result<()> {
         let Some(mut store) = store else { return Ok(()) };
         let (size, turns) = (store.objects.size(), store.timeline.turns.len());
-        store.collect_now()?;
+        if let Err(error) = store.collect_now() {
+            // Turns go before their data does, so they may be gone although that failed.
+            let left = store.forget_uncommitted().map(|()| store.timeline.turns.len());
+            return Err(match turns.saturating_sub(left.unwrap_or(turns)) {
+                0 => error,
+                dropped => error.explained(format!("after dropping {}", count(dropped, "turn"))),
+            });
+        }
         self.bytes_freed += size.saturating_sub(store.objects.size());
         self.turns_dropped += turns - store.timeline.turns.len();
         Ok(())

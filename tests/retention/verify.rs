@@ -54,6 +54,18 @@ fn a_damaged_or_missing_pack_is_named_with_its_turns_and_can_be_repaired() {
 }
 
 #[test]
+fn a_gc_that_damage_stops_says_how_many_turns_it_has_dropped() {
+    let project = three_turns();
+    let pack = project.pack_with(&noise("b", 2000)).unwrap();
+    let mut bytes = fs::read(&pack).unwrap();
+    bytes[1000] ^= 1;
+    project.write(&pack, bytes);
+    project.write(".ckpt.toml", "[turns]\nkeep = 1");
+    project.ckpt("gc").exits(1).complains("after dropping 2 turns");
+    assert_eq!(project.turns(), [3]);
+}
+
+#[test]
 fn a_damaged_line_stops_gc_until_it_is_repaired_and_its_number_is_not_reused() {
     let project = three_turns();
     project.ckpt("turn begin -m lost").ok().prints(&["turn 4"]);
