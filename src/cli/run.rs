@@ -72,7 +72,8 @@ impl Args {
         ui.json(&json!({ "findings": findings }));
         findings::print_some(ui, &findings);
         if !findings.is_empty() {
-            let error = project.needs_human(findings.len());
+            let list = format!("`{}` lists what is open", project.command("findings"));
+            let error = project.needs_human(findings.len()).hint(list);
             let is_refused = outcome == Outcome::Refused;
             ui.decide(
                 5,
@@ -90,6 +91,10 @@ impl Args {
 
 fn globs(project: &Project, flag: &str, typed: &[String]) -> Result<Vec<Glob>> {
     let parse = |typed: &String| {
+        if typed.contains(',') {
+            let typed = shell_word(typed);
+            project.warn(format!("{flag} {typed} is one glob; repeat the flag to give several"));
+        }
         project.glob(typed).map_err(|why| {
             Error::usage(format!("{flag} {}: {why}", shell_word(typed)))
                 .hint("a glob is in gitignore syntax and starts at the root, such as 'src/**'")

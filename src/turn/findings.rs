@@ -103,9 +103,8 @@ impl Project {
 
     pub(crate) fn needs_human(&self, findings: usize) -> Error {
         let why = format!("needs-human: {} for a person to look at", count(findings, "finding"));
-        let [list, ack] = ["findings", "ack"].map(|words| self.command(words));
         Error::new(ErrorCode::NeedsHuman, why)
-            .hint(format!("`{list}` lists what is open; a person clears it with `{ack}`"))
+            .hint(format!("a person clears it with `{}`", self.command("ack")))
     }
 }
 

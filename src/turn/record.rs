@@ -140,14 +140,13 @@ impl Project {
 }
 
 pub fn not_protected(path: &RelPath, why: Skip) -> Error {
-    Error::at(ErrorCode::NotSaved, path, format!("not protected ({why}), so left as it is")).hint(
-        match why {
+    Error::at(ErrorCode::NotSaved, path, format!("not protected ({why}), so it cannot go back"))
+        .hint(match why {
             Skip::ExceedsSizeLimit => "for later turns, raise max_file_size in .ckpt.toml",
             Skip::Unreadable => "for later turns, make it readable",
             Skip::Purged | Skip::Special => "see to it by hand",
             _ => "for later turns, add a `!pattern` for it to .ckptignore",
-        },
-    )
+        })
 }
 
 impl Turn {

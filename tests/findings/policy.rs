@@ -164,3 +164,10 @@ fn the_settings_hold_turns_that_are_no_runs() {
         assert_eq!(sandbox.text("key"), "old\n");
     }
 }
+
+#[test]
+fn a_list_with_commas_is_warned_of_since_it_protects_neither_name() {
+    let sandbox = Sandbox::new();
+    sandbox.run("--protect a,b", "touch a").ok().complains("repeat the flag");
+    sandbox.run("--protect a,b", "touch a,b").exits(5);
+}
