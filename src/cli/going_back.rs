@@ -88,7 +88,7 @@ pub fn subject(report: &Reverted) -> String {
     match turns.as_slice() {
         [] => String::new(),
         [only] => format!(" of turn {only}"),
-        _ => format!(" of turns {}", turns.join(", ")),
+        [others @ .., last] => format!(" of turns {} and {last}", others.join(", ")),
     }
 }
 

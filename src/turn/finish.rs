@@ -194,7 +194,7 @@ fn folders_of(deltas: &[Delta]) -> BTreeSet<RelPath> {
     deltas.iter().map(|delta| delta.path.parent()).collect()
 }
 
-/// ` of turn 3`, ` of turns 3, 5`, or nothing.
+/// ` of turn 3`, ` of 2 turns, 3 to 5`, or nothing.
 fn of_turns(turns: &[u64]) -> String {
     match turns {
         [] => String::new(),

@@ -9,7 +9,7 @@ fn the_preview_follows_arrow_and_vi_keys_in_colour() {
     terminal.shows("▸ 2 Write two").shows("claude  2 files").shows("b.txt  removed");
     terminal.tmux("capture-pane -p -e").says("\x1b[38;5;1m-two").says("\x1b[38;5;2m+one");
     for (down, up) in [("Down", "Up"), ("j", "k"), ("G", "g")] {
-        terminal.press(down).shows("Rewind of turns 1, 2").shows("+zero");
+        terminal.press(down).shows("Rewind of turns 1 and 2").shows("+zero");
         terminal.press(up).shows("Rewind of turn 2").shows("+one");
     }
 }
