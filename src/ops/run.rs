@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use crate::error::{Error, Result};
 use crate::process::{Outcome, Supervised};
+use crate::project::Project;
 use crate::project::policy::Glob;
-use crate::project::{Progress, Project};
 use crate::turn::{BeginOptions, FindingInfo, Presence, RUN_VARIABLE, Reverted, RunRecord, Start};
 
 pub struct RunOptions {
@@ -61,9 +61,11 @@ impl Project {
         let reopened = self.reopened();
         let project = reopened.as_ref().unwrap_or(self);
         let mut record = project.end_run(begun, outcome);
-        let is_due = *undo_on_failure && !outcome.is_success() && record.changed > Some(0);
+        // Even with nothing to take back, the undo names the ignored files that stay as they are.
+        let is_due = *undo_on_failure && !outcome.is_success() && record.changed.is_some();
         let undo = is_due.then(|| project.undo_run(record.turn));
         let undo = undo.and_then(|undo| undo.map_err(|error| record.errors.push(error)).ok());
+        let undo = undo.filter(|undo| undo.id.is_some() || record.changed > Some(0));
         project.take_warnings().into_iter().for_each(|warning| self.warn(warning));
         Ok(Ran::Audited { outcome, record, undo })
     }
@@ -74,7 +76,6 @@ impl Project {
         presence: Option<&Presence>,
         timeout: Option<Duration>,
     ) -> Outcome {
-        self.progress(Progress::Done);
         // Each of the two signs of life is enough, and only matters if ckpt is killed.
         let _ = presence.map(Presence::bequeath);
         let child = match Supervised::start(command, presence.map(|it| (RUN_VARIABLE, &*it.token)))

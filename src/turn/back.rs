@@ -1,5 +1,6 @@
 //! Undo, rewind and redo.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::changes::Changes;
@@ -90,14 +91,29 @@ impl Project {
 
 impl TurnStore<'_> {
     fn newest_to_undo(&self) -> Result<Option<Turn>> {
-        for turn in self.timeline.newest_first(self.session()).filter(|it| it.changed && !it.undone)
-        {
-            if !self.changes(turn)?.edits.is_empty() {
+        let (mut newest, mut passed_over) = (None, BTreeSet::new());
+        for turn in self.timeline.newest_first(self.session()).filter(|it| !it.undone) {
+            let changes = match self.changes(turn) {
+                Err(_) if !turn.changed => continue,
+                changes => changes?,
+            };
+            if turn.changed && !changes.edits.is_empty() {
                 self.require_no_loss_after(turn.id)?;
-                return Ok(Some(turn.clone()));
+                newest = Some(turn.clone());
+                break;
             }
+            passed_over.extend(changes.ignored);
         }
-        Ok(None)
+        // Those may be the very files that the user has come for.
+        self.warn_of_ignored(&passed_over);
+        Ok(newest)
+    }
+
+    fn warn_of_ignored<'a>(&self, paths: impl IntoIterator<Item = &'a RelPath>) {
+        let paths = some_of(paths);
+        if !paths.is_empty() {
+            self.project.warn(format!("ignored or excluded, so not taken back: {paths}"));
+        }
     }
 
     /// The turn that the user means may be one that damage took.
@@ -164,12 +180,8 @@ impl TurnStore<'_> {
                 self.project.warn(format!("{path} is not among the changes to take back"));
             }
         }
-        let ignored =
-            changes.ignored.iter().filter(|path| selected.iter().any(|it| path.is_within(it)));
-        let ignored = some_of(ignored);
-        if !ignored.is_empty() {
-            self.project.warn(format!("ignored or excluded, so not taken back: {ignored}"));
-        }
+        let is_selected = |path: &&RelPath| selected.iter().any(|it| path.is_within(it));
+        self.warn_of_ignored(changes.ignored.iter().filter(is_selected));
 
         self.allow_for_half_swaps(changes, now);
         let mut plan = Plan::new(now, options.force);

@@ -8,9 +8,9 @@ use super::timeline::{Claims, Phase, Record, Span, Turn};
 use crate::clock;
 use crate::disk::{RelPath, StoredPath};
 use crate::error::{Context, Result};
-use crate::project::Project;
 use crate::project::guard::Skip;
 use crate::project::policy::Policy;
+use crate::project::{Progress, Project};
 use crate::tree::{self, Checkpoint, Objects, Overlay, Scope, State};
 
 const IDLE_SECONDS: i64 = 3600;
@@ -69,6 +69,7 @@ impl TurnStore<'_> {
             }
             objects.amended(scanned, overlay)
         });
+        project.progress(Progress::Done);
         let now = now.doing("capture it", project.root().display());
         let scanned = now.map_err(|error| project.mention_store(error))?;
         let now = scanned.checkpoint;

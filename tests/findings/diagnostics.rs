@@ -44,6 +44,15 @@ fn undo_on_failure_keeps_the_diff_and_the_finding_and_redo_brings_the_work_back(
 }
 
 #[test]
+fn an_undo_names_an_ignored_file_that_was_all_that_a_run_changed() {
+    let sandbox = Sandbox::with("echo secret >.gitignore; touch secret; ckpt run -- touch good");
+    let warning = "ignored or excluded, so not taken back: secret";
+    sandbox.run("--undo-on-failure", "rm secret; exit 3").exits(3).complains(warning);
+    assert!(sandbox.exists("good"));
+    sandbox.ckpt("undo").ok().says("undo of turn 1").complains(warning);
+}
+
+#[test]
 fn a_failed_export_is_noted_and_changes_nothing_else() {
     let obstacles = [
         "for d in $CKPT_HOME/*/; do touch $d/diagnostics; done",
