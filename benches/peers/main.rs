@@ -1,7 +1,7 @@
 //! Whole processes of ckpt and of its peers, run in turn, reported as ratios.
 //!
 //! `cargo bench -- NAME` runs the groups whose name has NAME in it. `cargo bench` runs all but
-//! those for scale, which take a quarter of an hour and 15 GB.
+//! those for scale, which take 20 minutes and 15 GB.
 
 mod buckets;
 mod floor;
