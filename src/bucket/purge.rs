@@ -34,7 +34,8 @@ impl Project {
         let selected = store.select(paths);
         let count =
             |bucket: &Bucket| Purged { path: bucket.path.clone(), copies: bucket.retained().len() };
-        if dry_run || selected.files.is_empty() {
+        // A file with no bucket can still have the copy that its first snap was killed over.
+        if dry_run || selected.files.is_empty() && !store.has_leftovers()? {
             return Ok(selected.then(|path| Ok(Some(count(&store.unparsed(&path)?)))));
         }
         drop(store);

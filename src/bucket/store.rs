@@ -74,6 +74,13 @@ impl<'a> Store<'a> {
         self.dir.as_ref().map_or(Ok(None), |dir| dir.child(OWN)).doing("open it", SNAPSHOTS)
     }
 
+    /// Whether a killed command left temporary files, which [`Ledger::open`] removes.
+    pub fn has_leftovers(&self) -> Result<bool> {
+        let Some(own) = self.own()? else { return Ok(false) };
+        let listing = own.list().doing("read it", SNAPSHOTS)?;
+        Ok(listing.iter().any(|(name, _)| Staged::is_temporary(name)))
+    }
+
     pub fn format(&self) -> Result<Format> {
         self.own()?.map_or(Ok(Format::Missing), |own| format::check(&own, SNAPSHOTS, FORMAT))
     }

@@ -30,6 +30,16 @@ fn an_interrupted_purge_claims_nothing_and_the_next_one_finishes() {
 }
 
 #[test]
+fn a_purge_takes_what_a_stopped_first_snap_had_copied() {
+    let project = Sandbox::with("echo a > a; ckpt snap a");
+    project.turn("key", "secret");
+    with_every_fault(&project, &["snap", "key"], |_| {
+        project.ckpt("purge key --yes").ok();
+        project.sh("grep -rl secret .").ok().prints(&["./key"]);
+    });
+}
+
+#[test]
 fn a_failure_of_unasked_retention_does_not_fail_the_turn() {
     let project = Sandbox::new();
     project.limit("max_size = 1");
