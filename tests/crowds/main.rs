@@ -44,6 +44,8 @@ fn a_crowd_loses_and_doubles_nothing() {
     println!("{commands} commands, {kills} kills, {} rows", sandbox.rows().len());
     assert!(kills > 0);
     assert_turns_go_back(&sandbox);
+    // Only a writer clears up after a killed one, and the crowd's last may have been killed.
+    sandbox.sh("echo new > after; ckpt snap after").ok();
     let mut paths = tree(&sandbox.base).into_keys();
     assert_eq!(paths.find(|path| path.extension().is_some_and(|it| it == "tmp")), None);
 }
