@@ -3,8 +3,14 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+#[cfg(debug_assertions)]
+#[path = "../support/faults.rs"]
+mod faults;
+
 mod connecting;
 mod doctor;
+#[cfg(debug_assertions)]
+mod interrupted;
 mod merging;
 
 use serde_json::Value;

@@ -160,20 +160,3 @@ fn global_follows_a_symlink_within_the_home_folder() {
     s.ckpt("init --global --agent claude").ok();
     assert!(s.text("../home/dotfiles/claude/settings.json").contains("ckpt hook claude"));
 }
-
-#[cfg(debug_assertions)]
-#[test]
-fn killed_at_any_write_it_leaves_the_old_file_or_the_new_one() {
-    use crate::support::Run;
-    const PATH: &str = ".claude/settings.json";
-    for boundary in 1..=10 {
-        let s = Sandbox::new();
-        s.write(PATH, COMMENTED);
-        let mut init = s.command();
-        init.args(["init", "--agent", "claude"]).env("CKPT_TEST_FAULT", format!("kill:{boundary}"));
-        assert_ne!(init.run().code, Some(0));
-        let left = s.text(PATH);
-        s.ckpt("init --agent claude").ok();
-        assert!(left == COMMENTED || left == s.text(PATH));
-    }
-}
