@@ -32,9 +32,9 @@ pub struct Ledger<'a> {
 }
 
 impl Project {
-    /// Keeps the buckets' writers away from the log until the result is dropped. Writes nothing.
-    pub(crate) fn hold_buckets(&self) -> Option<Lock> {
-        Store::open_untouched(self).ok()?._lock
+    /// Keeps the buckets' writers away until the result is dropped. Writes nothing.
+    pub(crate) fn hold_buckets(&self) -> Result<Option<Lock>> {
+        Ok(Store::open_untouched(self)?._lock)
     }
 }
 

@@ -29,7 +29,10 @@ impl TurnStore<'_> {
             self.record(Record::Reversal(Reversal { pending: None, staged: false, ..reversal }));
             return self.commit_durably();
         };
-        sweep_beside(&project.dir, &deltas);
+        // A rollback under way has a temporary file among these too.
+        if let Ok(_buckets) = project.hold_buckets() {
+            sweep_beside(&project.dir, &deltas);
+        }
         // A path is only given up if what stood there can still be had.
         let is_safe =
             |delta: &Delta| delta.before.content().is_none_or(|id| self.objects.is_intact(id));

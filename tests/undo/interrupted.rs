@@ -77,3 +77,16 @@ fn an_ordinary_user_gets_files_back_in_read_only_folders() {
         assert_eq!((sandbox.files(), sandbox.states()), (before, vec!["undone".into()]));
     }
 }
+
+#[test]
+fn finishing_an_undo_spares_the_file_that_a_rollback_is_writing() {
+    const OF_THE_ROLLBACK: &str = ".ckpt-1-1-1.tmp";
+    let sandbox = Sandbox::with("echo old >a; echo other >b; ckpt snap b");
+    sandbox.turn("echo new >a");
+    kill_undo(&sandbox, || sandbox.text("a") == "old\n");
+    let lock = std::fs::File::open(sandbox.path(".snapshots/.ckpt/lock")).unwrap();
+    lock.lock().unwrap();
+    sandbox.write(OF_THE_ROLLBACK, "half");
+    sandbox.sh("CKPT_TEST_LOCK_WAIT_MS=20 ckpt undo").ok().complains("finished the undo");
+    assert!(sandbox.exists(OF_THE_ROLLBACK));
+}
