@@ -6,8 +6,8 @@ use crate::two_prompts;
 fn code_takes_back_the_files_only_after_a_yes() {
     let sandbox = two_prompts();
     let (before, terminal) = (sandbox.tree(), Terminal::open(&sandbox));
-    terminal.press("j Enter Enter Enter Enter").shows("Take back 2 paths");
-    terminal.shows("Rewind of turns 1 and 2");
+    terminal.press("j Enter Enter Enter Enter").shows("Take back 2 paths of turns 1 and ");
+    terminal.shows("│ 2. ").shows("Rewind of turns 1 and 2");
     assert_eq!(sandbox.tree(), before);
     terminal.press("y").exits(0).shows("u1: rewind of turns 1 and 2").hides("--resume");
     assert_eq!((sandbox.text("a.txt").as_str(), sandbox.exists("b.txt")), ("zero\n", false));
