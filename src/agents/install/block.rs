@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::part::Edit;
+use super::edit::Edit;
 
 pub struct Marks {
     pub begin: &'static str,

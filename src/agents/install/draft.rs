@@ -6,7 +6,8 @@ use std::io;
 use serde::Serialize;
 
 use super::agent::Scope;
-use super::part::{Edit, Part};
+use super::edit::Edit;
+use super::part::Part;
 use crate::disk::{Dir, RelPath, Staged, Stat};
 use crate::error::{Context, Error, ErrorCode, Report, Result};
 use crate::project::{Project, settings};

@@ -3,7 +3,7 @@
 use jsonc_parser::cst::{CstArray, CstNode, CstObject, CstRootNode};
 use jsonc_parser::{ParseOptions, json};
 
-use super::part::Edit;
+use super::edit::Edit;
 use crate::agents::host::Host;
 use crate::sys;
 

@@ -6,6 +6,7 @@
 mod agent;
 mod block;
 mod draft;
+mod edit;
 mod json;
 mod part;
 mod toml;

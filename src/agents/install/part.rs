@@ -1,5 +1,6 @@
 //! What ckpt puts into a host's files, as edits of their text. `None` is a file that is not there.
 
+use super::edit::Edit;
 use super::{block, json, toml};
 use crate::agents::host::Host;
 use crate::project::gitignore::Rules;
@@ -12,9 +13,6 @@ const BOM: &str = "\u{feff}";
 const MARKDOWN: block::Marks =
     block::Marks { begin: "<!-- ckpt:begin -->", end: "<!-- ckpt:end -->" };
 const GITIGNORE: block::Marks = block::Marks { begin: "# ckpt:begin", end: "# ckpt:end" };
-
-/// The error says why the file cannot be edited.
-pub type Edit<T> = Result<T, String>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Part {

@@ -3,7 +3,7 @@
 use toml_edit::DocumentMut;
 
 use super::block::Marks;
-use super::part::Edit;
+use super::edit::Edit;
 
 // The table goes in as text, because writing a parsed document back would change its line ends.
 const MARKS: Marks = Marks { begin: "# ckpt:begin", end: "# ckpt:end" };
