@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::trace::{self, Event};
-use super::{Kind, Obstacle, Reader, RelPath, Staged, Stat, Writer, fault};
+use super::{Kind, Obstacle, Reader, RelPath, Stat, Writer, fault, temporary};
 use crate::sys::{self, Access};
 
 /// Lookups return `None` for "no such file" and for nothing else.
@@ -172,7 +172,7 @@ impl Dir {
 
     /// Puts a symlink at `name` in one step, in place of any file or symlink there.
     pub fn replace_with_link(&self, name: &[u8], target: &[u8]) -> io::Result<()> {
-        let temporary = Staged::fresh_name();
+        let temporary = temporary::fresh_name();
         fault::boundary("symlink")?;
         self.0.create_link(temporary.as_bytes(), target)?;
         self.trace(|folder| Ok(Event::Symlink { folder, name: temporary.as_bytes(), target }))?;

@@ -14,6 +14,7 @@ mod obstacle;
 mod path;
 mod spelling;
 mod staged;
+mod temporary;
 mod trace;
 
 pub(crate) use dir::Dir;

@@ -1,14 +1,9 @@
 //! Atomic replacement: write under a temporary name, sync, then rename.
 
 use std::io::{self, Write};
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::{Dir, Writer};
+use super::{Dir, Writer, temporary};
 use crate::sys::Access;
-
-const PREFIX: &str = ".ckpt-";
-const SUFFIX: &str = ".tmp";
 
 /// A file that is not yet under its real name. It starts owner-only, and is removed if dropped.
 pub struct Staged {
@@ -22,15 +17,11 @@ pub struct Staged {
 impl Staged {
     /// A name that can be noted down before the file exists.
     pub fn fresh_name() -> String {
-        static COUNT: AtomicU64 = AtomicU64::new(0);
-        // Containers reuse process ids, so the time goes in too.
-        let nanos = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().subsec_nanos();
-        let count = COUNT.fetch_add(1, Ordering::Relaxed);
-        format!("{PREFIX}{:x}-{nanos:x}-{count:x}{SUFFIX}", std::process::id())
+        temporary::fresh_name()
     }
 
     pub fn is_temporary(name: &[u8]) -> bool {
-        name.starts_with(PREFIX.as_bytes()) && name.ends_with(SUFFIX.as_bytes())
+        temporary::is_temporary(name)
     }
 
     pub fn new(dir: &Dir) -> io::Result<Self> {

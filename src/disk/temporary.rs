@@ -1,0 +1,19 @@
+//! The names that files and symlinks have until they are renamed into place.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+const PREFIX: &str = ".ckpt-";
+const SUFFIX: &str = ".tmp";
+
+pub fn fresh_name() -> String {
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    // Containers reuse process ids, so the time goes in too.
+    let nanos = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().subsec_nanos();
+    let count = COUNT.fetch_add(1, Ordering::Relaxed);
+    format!("{PREFIX}{:x}-{nanos:x}-{count:x}{SUFFIX}", std::process::id())
+}
+
+pub fn is_temporary(name: &[u8]) -> bool {
+    name.starts_with(PREFIX.as_bytes()) && name.ends_with(SUFFIX.as_bytes())
+}
