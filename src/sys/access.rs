@@ -1,0 +1,15 @@
+//! The ways to open a file, which each system spells in its own flags.
+
+/// How a file is opened. None of these follows a symlink.
+#[derive(Clone, Copy)]
+pub enum Access {
+    Read,
+    /// Created if missing; written in place.
+    Update,
+    /// The same, but created so that only its owner can read it.
+    UpdatePrivate,
+    /// Created if missing; every write goes to the end.
+    Append,
+    /// Must not exist yet; only its owner can read it.
+    CreatePrivate,
+}
