@@ -8,6 +8,11 @@ use similar::{Algorithm, DiffOp};
 /// Past this the search stops, and what is left is reported as replaced: longer, but still right.
 const DEADLINE: Duration = Duration::from_secs(1);
 
+/// Whether `bytes` can be compared as lines, by git's test.
+pub fn is_text(bytes: &[u8]) -> bool {
+    !bytes[..bytes.len().min(8000)].contains(&0)
+}
+
 /// Lines end at `\n` alone, as `patch` has it, and keep their ending.
 pub fn split(text: &[u8]) -> Vec<&[u8]> {
     text.lines_with_terminator().collect()

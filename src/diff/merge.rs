@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use similar::DiffTag;
 
-use super::{is_text, lines};
+use super::lines::{self, is_text};
 
 /// Lines of the base, and what takes their place.
 #[derive(PartialEq)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bstr::{ByteSlice, ByteVec};
 use similar::{DiffOp, DiffTag};
 
-use super::{ChangeKind, FileDiff, lines};
+use super::lines;
 use crate::disk::RelPath;
 use crate::text;
 
@@ -13,26 +13,19 @@ use crate::text;
 const EMPTY_BLOB: &str = "e69de29";
 const REGULAR_FILE: u32 = 0o100_000;
 
-pub fn diff(
-    path: &RelPath,
-    kind: ChangeKind,
-    modes: [Option<u32>; 2],
-    texts: [&[u8]; 2],
-    context: usize,
-) -> FileDiff {
+/// A patch for one file, with the numbers of lines that it adds and removes.
+pub struct Unified {
+    pub patch: Vec<u8>,
+    pub added: usize,
+    pub removed: usize,
+}
+
+pub fn diff(path: &RelPath, modes: [Option<u32>; 2], texts: [&[u8]; 2], context: usize) -> Unified {
     let [old, new] = texts.map(lines::split);
     let context = context.min(old.len());
     let hunks = similar::group_diff_ops(lines::edits(&old, &new), context);
     let patch = header(path, modes, !hunks.is_empty()).into_bytes();
-    let mut diff = FileDiff {
-        path: path.clone(),
-        kind,
-        binary: false,
-        added: 0,
-        removed: 0,
-        patch,
-        review: None,
-    };
+    let mut diff = Unified { patch, added: 0, removed: 0 };
     let mut position = (0, 0);
     for hunk in &hunks {
         write_hunk(&mut diff, hunk, &old, &new, &mut position);
@@ -96,7 +89,7 @@ fn quote(name: &[u8], always: bool) -> String {
 
 /// `position` is where the last hunk ended, in the old and the new text.
 fn write_hunk(
-    diff: &mut FileDiff,
+    diff: &mut Unified,
     hunk: &[DiffOp],
     old: &[&[u8]],
     new: &[&[u8]],

@@ -11,7 +11,7 @@ use tree_sitter::{
     Node, ParseOptions, Parser, Query, QueryCursor, QueryCursorOptions, StreamingIterator,
 };
 
-use super::Fallback;
+use super::fallback::Fallback;
 use super::outline::Definition;
 use crate::sys;
 

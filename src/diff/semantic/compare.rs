@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use super::change::{Change, Kind, Severity};
 use super::outline::{Definition, Parameter};
-use super::{Change, Kind, Severity};
 
 /// In order of name. What comes, goes or is renamed with the type around it is not listed.
 pub fn compare(old: &[Definition], new: &[Definition]) -> Vec<Change> {

@@ -4,7 +4,7 @@ use pulldown_cmark::{Event, Options, Tag, TagEnd};
 use serde_json::{Map, Value};
 use yaml_rust2::parser::{Event as Yaml, Parser as YamlParser};
 
-use super::Fallback;
+use super::fallback::Fallback;
 use super::outline::Definition;
 
 const MAX_DEFINITIONS: usize = 10_000;

@@ -1,85 +1,26 @@
 //! What changed in terms of definitions, for a reader who pays per token.
 
+mod change;
 mod code;
 mod compare;
 mod documents;
+mod fallback;
 mod languages;
 mod outline;
 mod review;
 
-use std::fmt;
 use std::time::{Duration, Instant};
-
-use serde::Serialize;
 
 use crate::disk::RelPath;
 use crate::text;
-use outline::Definition;
+use change::Change;
+pub use fallback::Fallback;
 pub use review::Review;
 
 const MAX_SIZE: usize = 2 << 20;
 /// A longer line is a minifier's.
 const MAX_LINE: usize = 10_000;
 const DEADLINE: Duration = Duration::from_secs(1);
-
-/// What a change means for those who use the file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Severity {
-    None,
-    Adds,
-    Breaks,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    Added,
-    Removed,
-    Renamed,
-    SignatureChanged,
-    BodyChanged,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Change {
-    pub kind: Kind,
-    pub name: String,
-    /// `function`, `type`, `key`, …
-    pub definition: String,
-    #[serde(skip)]
-    pub severity: Severity,
-    /// The old signature, where that changed.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub before: Option<String>,
-    /// The new signature, or the new name.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub after: Option<String>,
-}
-
-impl Change {
-    fn new(kind: Kind, of: &Definition, severity: Severity) -> Self {
-        let (name, definition) = (of.name.clone(), of.kind.clone());
-        Self { kind, name, definition, severity, before: None, after: None }
-    }
-}
-
-/// Why there are only line counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fallback {
-    Unsupported,
-    Unparsed,
-    TooComplex,
-}
-
-impl fmt::Display for Fallback {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Unsupported => "no outline for this kind of file",
-            Self::Unparsed => "it does not parse",
-            Self::TooComplex => "too large, minified or deeply nested",
-        })
-    }
-}
 
 /// The old and the new content; an absent file is an empty one.
 pub fn changes(path: &RelPath, contents: [&[u8]; 2]) -> Result<Vec<Change>, Fallback> {

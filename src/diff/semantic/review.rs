@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Change, Fallback, Kind, Severity};
+use super::change::{Change, Kind, Severity};
+use super::fallback::Fallback;
 use crate::diff::Impact;
 use crate::text;
 
