@@ -1,8 +1,7 @@
-use clap::CommandFactory;
+use clap::Command;
 use clap_complete::Shell;
 use serde_json::json;
 
-use super::Cli;
 use super::ui::Ui;
 use crate::error::Result;
 
@@ -17,9 +16,9 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, ui: &mut Ui) -> Result<()> {
+    pub fn run(self, mut ckpt: Command, ui: &mut Ui) -> Result<()> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "ckpt", &mut script);
+        clap_complete::generate(self.shell, &mut ckpt, "ckpt", &mut script);
         ui.json(&json!({ "text": String::from_utf8_lossy(&script) }));
         ui.bytes(&script);
         Ok(())

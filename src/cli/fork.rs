@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::rewind::start_conversation;
+use super::conversation::start_conversation;
 use super::ui::Ui;
 use crate::disk::real_path;
 use crate::error::Result;

@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::without_panic;
+use super::panics::without_panic;
 use crate::agents::hooks::{Hook, PATIENCE};
 use crate::agents::host::Host;
 use crate::error::{Context, Error, Result};

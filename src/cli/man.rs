@@ -1,11 +1,10 @@
 use std::io;
 
 use bstr::ByteSlice;
-use clap::{Command, CommandFactory};
+use clap::Command;
 use clap_mangen::Man;
 use serde_json::json;
 
-use super::Cli;
 use super::ui::Ui;
 use crate::error::{Context, Result};
 
@@ -16,16 +15,16 @@ use crate::error::{Context, Result};
 pub struct Args {}
 
 impl Args {
-    pub fn run(self, ui: &mut Ui) -> Result<()> {
-        let page = page().doing("write it", "the manual page")?;
+    pub fn run(self, ckpt: Command, ui: &mut Ui) -> Result<()> {
+        let page = page(ckpt).doing("write it", "the manual page")?;
         ui.json(&json!({ "text": String::from_utf8_lossy(&page) }));
         ui.bytes(&page);
         Ok(())
     }
 }
 
-fn page() -> io::Result<Vec<u8>> {
-    let mut ckpt = Cli::command().disable_help_subcommand(true);
+fn page(ckpt: Command) -> io::Result<Vec<u8>> {
+    let mut ckpt = ckpt.disable_help_subcommand(true);
     ckpt.build();
     let (man, mut page) = (Man::new(ckpt.clone()), Vec::new());
     man.render_title(&mut page)?;

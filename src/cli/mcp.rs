@@ -1,7 +1,7 @@
 use clap::Parser;
 
+use super::panics::without_panic;
 use super::ui::Ui;
-use super::{Cli, without_panic};
 use crate::agents::mcp;
 use crate::error::{Error, Result};
 use crate::project::Project;
@@ -14,7 +14,13 @@ use crate::project::Project;
 pub struct Args {}
 
 impl Args {
-    pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
+    /// Each call of a tool is parsed as the command line `C`, and given to `execute`.
+    pub fn run<C: Parser + 'static>(
+        self,
+        project: &Project,
+        ui: &mut Ui,
+        execute: fn(C, &Project, &mut Ui) -> Result<()>,
+    ) -> Result<()> {
         if ui.is_json() {
             return Err(Error::usage("mcp needs stdout for its protocol").hint("leave --json out"));
         }
@@ -22,10 +28,10 @@ impl Args {
         mcp::serve(Box::new(move |words, session| {
             let mut ui = Ui::captured();
             let outcome = without_panic(|| {
-                let Cli { command, .. } = parse(words?)?;
+                let command = parse(words?)?;
                 let mut project = Project::for_command(Some(&root))?;
                 project.session = session.or(inherited.as_deref()).map(str::to_owned);
-                let outcome = command.run(&project, &mut ui);
+                let outcome = execute(command, &project, &mut ui);
                 ui.warn(project.take_warnings());
                 outcome
             });
@@ -35,8 +41,8 @@ impl Args {
     }
 }
 
-fn parse(words: Vec<String>) -> Result<Cli> {
-    Cli::try_parse_from(["ckpt".to_owned()].into_iter().chain(words)).map_err(|error| {
+fn parse<C: Parser>(words: Vec<String>) -> Result<C> {
+    C::try_parse_from(["ckpt".to_owned()].into_iter().chain(words)).map_err(|error| {
         // The first paragraph says what is wrong; the rest is advice for a shell.
         let text = error.to_string();
         let lines: Vec<_> = text.lines().map(str::trim).take_while(|it| !it.is_empty()).collect();

@@ -4,6 +4,7 @@ mod ack;
 mod amend;
 mod arguments;
 mod completions;
+mod conversation;
 mod diff;
 mod doctor;
 mod findings;
@@ -16,6 +17,7 @@ mod hook;
 mod init;
 mod man;
 mod mcp;
+mod panics;
 mod patch;
 mod picker;
 mod pin;
@@ -35,17 +37,17 @@ mod ui;
 mod undo;
 mod verify;
 
+use std::env;
 use std::ffi::OsString;
-use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::{env, sync};
 
 use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 
 use crate::agents::host::SESSION_VARIABLES;
-use crate::error::{Error, ErrorCode, Result};
+use crate::error::Result;
 use crate::project::Project;
+use panics::without_panic;
 use ui::Ui;
 
 /// Take back what an AI coding agent did to your files, without git.
@@ -150,15 +152,17 @@ impl Command {
             Self::Init(args) => args.run(project, ui),
             Self::Doctor(args) => args.run(project, ui),
             Self::Hook(_) => unreachable!("a hook finds its own project"),
-            Self::Mcp(args) => args.run(project, ui),
+            Self::Mcp(args) => {
+                args.run(project, ui, |cli: Cli, project, ui| cli.command.run(project, ui))
+            }
             Self::Amend(args) => args.run(project, ui),
             Self::History(args) => args.run(project, ui),
             Self::Show(args) => args.run(project, ui),
             Self::Status(args) => args.run(project, ui),
             Self::Verify(args) => args.run(project, ui),
             Self::Gc(args) => args.run(project, ui),
-            Self::Completions(args) => args.run(ui),
-            Self::Man(args) => args.run(ui),
+            Self::Completions(args) => args.run(Cli::command(), ui),
+            Self::Man(args) => args.run(Cli::command(), ui),
             Self::Purge(args) => args.run(project, ui),
         }
     }
@@ -228,16 +232,4 @@ pub fn main() -> ExitCode {
     });
     ui.fail(outcome.err());
     ui.finish()
-}
-
-/// Turns a panic into an error like any other, so that `--json` and the exit code still hold.
-fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    static REPORT: sync::Mutex<String> = sync::Mutex::new(String::new());
-    let report = || REPORT.lock().unwrap_or_else(sync::PoisonError::into_inner);
-    panic::set_hook(Box::new(move |panic| *report() = panic.to_string().replace('\n', " ")));
-    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
-        let report = report();
-        Err(Error::new(ErrorCode::Internal, format!("a bug in ckpt: {report}"))
-            .hint("`ckpt verify` checks what is stored; please report this"))
-    })
 }

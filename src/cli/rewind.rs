@@ -1,12 +1,10 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use serde_json::json;
-
+use super::conversation::start_conversation;
 use super::fork;
 use super::going_back::{Flags, agreed_turn};
 use super::picker::{self, Choice, Mode};
 use super::ui::Ui;
-use crate::agents::conversation::Cut;
 use crate::error::Result;
 use crate::project::Project;
 use crate::turn::TurnRef;
@@ -63,22 +61,4 @@ impl Args {
         let (conversation, both) = (mode == Mode::Conversation, mode == Mode::Both);
         Self { turn: Some(turn), only, conversation, both, flags }.run(project, ui)
     }
-}
-
-pub fn start_conversation(
-    ui: &mut Ui,
-    cut: Cut,
-    elsewhere: Option<&Path>,
-    dry_run: bool,
-) -> Result<()> {
-    let turn = cut.turn;
-    ui.json(&json!({ "dry_run": dry_run }));
-    if dry_run {
-        ui.line(format!("a new conversation would end just before turn {turn}"));
-        return Ok(());
-    }
-    let conversation = cut.write(elsewhere)?;
-    ui.line(format!("to go on from just before turn {turn}: {}", conversation.resume));
-    ui.json(&json!({ "conversation": conversation }));
-    Ok(())
 }
