@@ -1,15 +1,13 @@
-//! Checkpoints: looking a path up in one, and comparing two.
+//! Checkpoints: storing their records, and looking a path up in one.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::extent::Walk;
-use super::objects::{Objects, damaged};
+use super::objects::{Objects, Parsed, damaged};
 use super::pack_writer::locked;
-use super::state::{Entry, Id, State};
+use super::state::{Entry, Id, Overlay, State};
 use crate::disk::{RelPath, StoredPath, differ_only_in_case};
 use crate::project::guard::Skip;
 
@@ -21,27 +19,8 @@ pub struct Checkpoint {
     pub overlay: Option<Id>,
 }
 
-/// States that override a tree's: what a scan does not reach, and what ckpt has just written.
-pub type Overlay = BTreeMap<RelPath, State>;
-
-/// One path in two states.
-#[derive(Clone, Debug)]
-pub struct Delta {
-    pub path: RelPath,
-    pub before: State,
-    pub after: State,
-}
-
-#[derive(Clone)]
-pub enum Parsed {
-    Tree(Arc<Vec<Entry>>),
-    Overlay(Arc<Overlay>),
-}
-
-/// One side of a comparison: what is at a path, and the tree below it.
-type Side<'a> = (&'a State, Option<Id>);
-
-const TOP: State = State::Folder { mode: 0 };
+/// What stands for the root, whose own mode is not recorded.
+pub(super) const TOP: State = State::Folder { mode: 0 };
 
 /// Whether a folder could have these names, in this order.
 pub(super) fn is_listing<'a>(mut names: impl Iterator<Item = &'a [u8]> + Clone) -> bool {
@@ -138,57 +117,6 @@ impl Objects {
             tree = entry.and_then(|it| it.tree);
         }
         Ok(spelled)
-    }
-
-    /// Every path at or below `within` whose state differs, in order. With no `old`, every path.
-    pub fn diff(
-        &self,
-        old: Option<Checkpoint>,
-        new: Checkpoint,
-        within: &RelPath,
-    ) -> io::Result<Vec<Delta>> {
-        let mut found = BTreeMap::new();
-        let roots = [old.map(|old| old.tree), Some(new.tree)];
-        let (sides, walk) = (roots.map(|root| (&TOP, root)), &mut Walk::new(self, roots));
-        self.diff_below(&RelPath::ROOT, sides, within, walk, &mut found)?;
-        for checkpoint in old.into_iter().chain([new]) {
-            for path in self.overlay(checkpoint)?.keys() {
-                let before = old.map_or(Ok(State::Absent), |old| self.lookup(old, path))?;
-                found.insert(path.clone(), (before, self.lookup(new, path)?));
-            }
-        }
-        let deltas = found.into_iter().map(|(path, (before, after))| Delta { path, before, after });
-        Ok(deltas.filter(|it| it.before != it.after && it.path.is_within(within)).collect())
-    }
-
-    fn diff_below(
-        &self,
-        folder: &RelPath,
-        sides: [Side; 2],
-        within: &RelPath,
-        walk: &mut Walk,
-        found: &mut BTreeMap<RelPath, (State, State)>,
-    ) -> io::Result<()> {
-        if sides[0].1 == sides[1].1 || !(folder.is_within(within) || within.is_within(folder)) {
-            return Ok(());
-        }
-        let [old, new] = sides.map(|(_, tree)| tree.map_or(Ok(Arc::default()), |id| self.tree(id)));
-        let (trees, unlisted) = ([old?, new?], sides.map(|(state, _)| state.below()));
-        let names: BTreeSet<_> = trees.iter().flat_map(|it| it.iter()).map(|it| &it.name).collect();
-        walk.enter(folder, names.len())?;
-        for name in names {
-            let [old, new] = [0, 1].map(|side| {
-                let at = trees[side].binary_search_by(|entry| entry.name.cmp(name));
-                let entry = at.ok().map(|at| &trees[side][at]);
-                entry.map_or((&unlisted[side], None), |entry| (&entry.state, entry.tree))
-            });
-            if old != new {
-                let path = folder.join(name);
-                self.diff_below(&path, [old, new], within, walk, found)?;
-                found.insert(path, (old.0.clone(), new.0.clone()));
-            }
-        }
-        Ok(())
     }
 
     /// Purged content reads as skipped, until a later capture finds the same bytes again.

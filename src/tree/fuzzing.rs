@@ -8,7 +8,7 @@ use std::fs;
 use bstr::ByteSlice;
 
 use super::cache::{Cache, LAYOUT};
-use super::{Audit, Checkpoint, Id, Live, Objects, State};
+use super::{Checkpoint, Id, IntegrityCheck, Live, Objects, State};
 use crate::disk::{Dir, RelPath};
 use crate::fuzzing::{assert_stays_inside, empty_scratch, parts, scratch};
 
@@ -81,7 +81,8 @@ pub fn checkpoint(input: &[u8]) {
     let intact = objects.check_packs().intact;
     let mut live = Live::default();
     let is_marked = [old, new].map(|it| objects.mark(it, &mut live).is_ok()) == [true; 2];
-    let is_whole = [old, new].map(|it| Audit::new(&objects, &intact).is_whole(it)) == [true; 2];
+    let is_whole =
+        [old, new].map(|it| IntegrityCheck::new(&objects, &intact).is_whole(it)) == [true; 2];
     assert!(!is_whole || is_marked && live.content.is_subset(&intact));
 
     // A project can have millions of paths, and listing them is only slow.

@@ -8,24 +8,29 @@
 mod apply;
 mod cache;
 mod checkpoint;
-mod extent;
+mod compare;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+mod integrity;
+mod live_objects;
 mod objects;
 mod pack;
 mod pack_writer;
 mod probe;
-mod reach;
 mod repack;
 mod scan;
 mod scanner;
+mod size_limits;
 mod state;
 
 pub use apply::apply;
-pub use checkpoint::{Checkpoint, Delta, Overlay};
+pub use checkpoint::Checkpoint;
+pub use compare::Delta;
+pub use integrity::IntegrityCheck;
+pub use live_objects::Live;
 pub use objects::Objects;
 pub use probe::probe;
-pub use reach::{Audit, Live};
 pub use repack::Sweep;
-pub use scan::{Scope, scan};
-pub use state::{Id, State};
+pub use scan::scan;
+pub use scanner::Scope;
+pub use state::{Id, Overlay, State};

@@ -4,10 +4,9 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::io::{self, Read, Write};
 use std::sync::{Arc, Mutex};
 
-use super::Id;
-use super::checkpoint::Parsed;
 use super::pack::{self, MAX_SHARED, Pack, Slot};
 use super::pack_writer::{PackWriter, locked};
+use super::state::{Entry, Id, Overlay};
 use crate::disk::{Dir, Reader, Staged};
 
 const PACKS: &str = "packs";
@@ -16,6 +15,13 @@ pub(super) const LOST: &str = "lost";
 const FRAMES_KEPT: usize = 16;
 
 type FrameKey = (String, u64);
+
+/// A record that has been read or written, kept so that it is decoded only once.
+#[derive(Clone)]
+pub enum Parsed {
+    Tree(Arc<Vec<Entry>>),
+    Overlay(Arc<Overlay>),
+}
 
 /// The caller holds the store's lock. After an error in storing, it must not go on storing.
 pub struct Objects {

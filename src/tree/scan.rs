@@ -1,22 +1,13 @@
 //! Capturing a project as a checkpoint, and keeping the stat cache for the next time.
 
-use std::collections::BTreeSet;
 use std::io;
 
 use super::cache::Cache;
 use super::pack_writer::MAX_THREADS;
-use super::scanner::{Found, Scanner};
+use super::scanner::{Found, Scanner, Scope};
 use super::{Checkpoint, Objects};
 use crate::disk::RelPath;
 use crate::project::Project;
-
-/// How much a scan takes in, beyond what the ignore files say.
-#[derive(Clone, PartialEq)]
-pub struct Scope {
-    pub max_file_size: u64,
-    /// Globs for what is held even where it is ignored.
-    pub watched: BTreeSet<String>,
-}
 
 pub struct Scanned {
     pub checkpoint: Checkpoint,

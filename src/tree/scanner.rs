@@ -4,6 +4,7 @@
 //! if its own stat moved, a file is read only if its stat moved, and ignore rules are consulted only
 //! for new names or when the rules changed.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, OnceLock};
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -12,10 +13,10 @@ use std::{io, mem};
 use rayon::prelude::*;
 
 use super::cache::{Cache, Folder, Seen};
+use super::objects::Objects;
 use super::pack_writer::locked;
 use super::probe::state_of;
 use super::state::{Entry, Id, Stamp, State};
-use super::{Objects, Scope};
 use crate::disk::{Dir, Kind, RelPath, Stat};
 use crate::project::gitignore::{self, Rules, Stack};
 use crate::project::guard::{CACHE_TAG, Candidate, Guards, IGNORE_FILE, Skip, is_rule_file};
@@ -26,6 +27,14 @@ use crate::project::{Progress, Project};
 const MAX_DEPTH: usize = 128;
 /// Fewer are done before another thread could take them over.
 const STATS_IN_TASK: usize = 128;
+
+/// How much a scan takes in, beyond what the ignore files say.
+#[derive(Clone, PartialEq)]
+pub struct Scope {
+    pub max_file_size: u64,
+    /// Globs for what is held even where it is ignored.
+    pub watched: BTreeSet<String>,
+}
 
 pub struct Found {
     pub tree: Id,

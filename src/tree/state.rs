@@ -1,11 +1,12 @@
 //! What stands at a path, as far as it is known. These types are the stored format.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use bstr::BString;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 
-use crate::disk::{Kind, Stat};
+use crate::disk::{Kind, RelPath, Stat};
 use crate::project::guard::Skip;
 
 /// The BLAKE3 of an object.
@@ -136,3 +137,6 @@ pub struct Entry {
     /// What a folder holds.
     pub tree: Option<Id>,
 }
+
+/// States that override a tree's: what a scan does not reach, and what ckpt has just written.
+pub type Overlay = BTreeMap<RelPath, State>;

@@ -1,10 +1,10 @@
-//! What checkpoints refer to.
+//! The objects that checkpoints refer to, and that a collection must therefore keep.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::io;
 
-use super::extent::Extents;
 use super::objects::damaged;
+use super::size_limits::SizeCheck;
 use super::state::{Id, State};
 use super::{Checkpoint, Objects};
 use crate::disk::RelPath;
@@ -63,9 +63,9 @@ impl Objects {
         checkpoints: &[Checkpoint],
         mut visit: impl FnMut(RelPath, Id),
     ) -> io::Result<()> {
-        let (mut walked, mut extents) = (HashSet::new(), Extents::default());
+        let (mut walked, mut sizes) = (HashSet::new(), SizeCheck::default());
         for &checkpoint in checkpoints {
-            extents.check(self, checkpoint.tree)?;
+            sizes.check(self, checkpoint.tree)?;
             if let Some(id) = checkpoint.overlay {
                 for (path, state) in self.unless_lost(id, self.overlay(checkpoint))?.iter() {
                     state.content().into_iter().for_each(|id| visit(path.clone(), id));
@@ -91,59 +91,5 @@ impl Objects {
     /// A record that a repair has given up on reads as empty.
     fn unless_lost<T: Default>(&self, id: Id, record: io::Result<T>) -> io::Result<T> {
         if self.lost.contains(&id) && !self.has(id) { Ok(T::default()) } else { record }
-    }
-}
-
-/// Tells which checkpoints can be given back in full.
-pub struct Audit<'a> {
-    objects: &'a Objects,
-    intact: &'a HashSet<Id>,
-    trees: HashMap<Id, bool>,
-    extents: Extents,
-    /// What could not be read, and has been neither purged nor given up on.
-    pub missing: HashSet<Id>,
-}
-
-impl<'a> Audit<'a> {
-    pub fn new(objects: &'a Objects, intact: &'a HashSet<Id>) -> Self {
-        let (trees, extents, missing) = Default::default();
-        Self { objects, intact, trees, extents, missing }
-    }
-
-    pub fn is_whole(&mut self, checkpoint: Checkpoint) -> bool {
-        let mut is_whole = self.extents.check(self.objects, checkpoint.tree).is_ok()
-            && self.is_whole_tree(checkpoint.tree);
-        let Ok(overlay) = self.objects.overlay(checkpoint) else {
-            checkpoint.overlay.into_iter().for_each(|id| self.miss(id));
-            return false;
-        };
-        overlay.values().for_each(|state| is_whole &= self.holds(state));
-        is_whole
-    }
-
-    fn is_whole_tree(&mut self, id: Id) -> bool {
-        if let Some(&known) = self.trees.get(&id) {
-            return known;
-        }
-        let Ok(entries) = self.objects.tree(id) else {
-            self.miss(id);
-            return false;
-        };
-        let mut is_whole = true;
-        for entry in entries.iter() {
-            is_whole &= entry.tree.is_none_or(|id| self.is_whole_tree(id));
-            is_whole &= self.holds(&entry.state);
-        }
-        self.trees.insert(id, is_whole);
-        is_whole
-    }
-
-    fn holds(&mut self, state: &State) -> bool {
-        let is_gone = |id: &Id| !self.intact.contains(id) && !self.objects.purged.contains(id);
-        state.content().filter(is_gone).inspect(|&id| self.miss(id)).is_none()
-    }
-
-    fn miss(&mut self, id: Id) {
-        self.missing.extend((!self.objects.lost.contains(&id)).then_some(id));
     }
 }

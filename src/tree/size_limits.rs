@@ -1,4 +1,4 @@
-//! How far a tree reaches.
+//! Refusing a stored tree that is too deep or too large to walk.
 //!
 //! Trees share subtrees, so a few small ones can spell more paths than memory holds, or a deeper
 //! one than the stack does. A scan stores nothing near these limits: such a tree is damaged.
@@ -16,45 +16,45 @@ const MAX_PATHS: usize = 1 << 22;
 const FEW_NAMES: usize = 1 << 16;
 
 #[derive(Clone, Copy, Default)]
-struct Extent {
+struct TreeSize {
     depth: usize,
     paths: usize,
 }
 
-/// The trees that have been measured, each once.
+/// Holds trees to the limits, and measures each only once.
 #[derive(Default)]
-pub struct Extents(HashMap<Id, Extent>);
+pub struct SizeCheck(HashMap<Id, TreeSize>);
 
-impl Extents {
+impl SizeCheck {
     /// Fails unless `root` is safe to walk. A tree that cannot be read is left for the walk to find.
     pub fn check(&mut self, objects: &Objects, root: Id) -> io::Result<()> {
         self.measure(objects, root, MAX_DEPTH).map(drop).ok_or_else(|| damaged(root))
     }
 
-    fn measure(&mut self, objects: &Objects, id: Id, levels_left: usize) -> Option<Extent> {
+    fn measure(&mut self, objects: &Objects, id: Id, levels_left: usize) -> Option<TreeSize> {
         if let Some(&known) = self.0.get(&id) {
             return (known.depth <= levels_left).then_some(known);
         }
         let entries = objects.tree(id).unwrap_or_default();
-        let mut extent = Extent { depth: 0, paths: entries.len() };
+        let mut size = TreeSize { depth: 0, paths: entries.len() };
         for tree in entries.iter().filter_map(|entry| entry.tree) {
             let below = self.measure(objects, tree, levels_left.checked_sub(1)?)?;
-            extent.depth = extent.depth.max(below.depth + 1);
-            extent.paths = extent.paths.saturating_add(below.paths);
+            size.depth = size.depth.max(below.depth + 1);
+            size.paths = size.paths.saturating_add(below.paths);
         }
-        (extent.paths <= MAX_PATHS).then(|| *self.0.entry(id).or_insert(extent))
+        (size.paths <= MAX_PATHS).then(|| *self.0.entry(id).or_insert(size))
     }
 }
 
 /// Watches over a comparison. Most read a small part of their trees, so only one that goes far has
 /// them measured.
-pub struct Walk<'a> {
+pub struct ComparisonLimit<'a> {
     objects: &'a Objects,
     unmeasured: [Option<Id>; 2],
     names: usize,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> ComparisonLimit<'a> {
     pub fn new(objects: &'a Objects, roots: [Option<Id>; 2]) -> Self {
         Self { objects, unmeasured: roots, names: 0 }
     }
@@ -64,8 +64,8 @@ impl<'a> Walk<'a> {
         if self.names <= FEW_NAMES && folder.names().count() <= MAX_DEPTH {
             return Ok(());
         }
-        let mut extents = Extents::default();
+        let mut sizes = SizeCheck::default();
         let mut roots = self.unmeasured.iter_mut().filter_map(Option::take);
-        roots.try_for_each(|root| extents.check(self.objects, root))
+        roots.try_for_each(|root| sizes.check(self.objects, root))
     }
 }
