@@ -135,10 +135,10 @@ impl Error {
         use io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
         let (code, hint) = match cause.kind() {
             _ if Obstacle::behind(cause).is_some() => (ErrorCode::Blocked, "move it aside"),
-            io::ErrorKind::InvalidData => (ErrorCode::Damaged, "see what `ckpt verify` says"),
-            io::ErrorKind::ArgumentListTooLong => {
+            _ if TreeTooLarge::is_behind(cause) => {
                 (ErrorCode::TreeTooLarge, "list what needs no undo in .ckptignore")
             }
+            io::ErrorKind::InvalidData => (ErrorCode::Damaged, "see what `ckpt verify` says"),
             PermissionDenied => (ErrorCode::Io, "check the permissions with `ls -ld`"),
             ReadOnlyFilesystem => (ErrorCode::Io, "make the file system writable"),
             StorageFull | QuotaExceeded => (ErrorCode::Io, "free some space (see `df -h`)"),
@@ -171,6 +171,26 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// A scan met more files than a checkpoint may hold. It travels inside an [`io::Error`].
+#[derive(Debug)]
+pub(crate) struct TreeTooLarge {
+    pub max_files: usize,
+}
+
+impl TreeTooLarge {
+    fn is_behind(error: &io::Error) -> bool {
+        error.get_ref().is_some_and(|cause| cause.is::<Self>())
+    }
+}
+
+impl fmt::Display for TreeTooLarge {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "it has over {} files", self.max_files)
+    }
+}
+
+impl std::error::Error for TreeTooLarge {}
 
 /// Says what was being done, and to what, when the operating system refused.
 pub(crate) trait Context<T> {

@@ -18,6 +18,7 @@ use super::pack_writer::locked;
 use super::probe::state_of;
 use super::state::{Entry, Id, Stamp, State};
 use crate::disk::{Dir, Kind, RelPath, Stat};
+use crate::error::TreeTooLarge;
 use crate::project::gitignore::{self, Rules, Stack};
 use crate::project::guard::{CACHE_TAG, Candidate, Guards, IGNORE_FILE, Skip, is_rule_file};
 use crate::project::settings::Settings;
@@ -308,8 +309,7 @@ impl<'a> Scanner<'a> {
         let is_first_sight = files > self.max_files / 20 + 2 * self.cache.files;
         let is_over = || self.project.has_over(self.max_files, &self.guards);
         if files > self.max_files || is_first_sight && *self.is_too_large.get_or_init(is_over) {
-            let why = format!("it has over {} files", self.max_files);
-            return Err(io::Error::new(io::ErrorKind::ArgumentListTooLong, why));
+            return Err(io::Error::other(TreeTooLarge { max_files: self.max_files }));
         }
         self.project.progress(Progress::Capturing { files, expected: self.cache.files });
         Ok(())
