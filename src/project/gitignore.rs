@@ -8,7 +8,6 @@ use bstr::ByteSlice;
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 
-use super::Project;
 use crate::disk::RelPath;
 
 pub const FILE: &str = ".gitignore";
@@ -71,6 +70,19 @@ impl Rules {
     }
 }
 
+/// Rules that match the folders on the way to what `patterns` name.
+pub fn ways_to<'a>(patterns: impl Iterator<Item = &'a str>, ignores_case: bool) -> Rules {
+    let folders: Vec<_> = patterns.flat_map(folders_above).collect();
+    Rules::with_case(folders.iter().map(String::as_str), ignores_case)
+}
+
+/// A pattern for each folder that `pattern` spells out. `**/name` is `name`, and spells out none.
+fn folders_above(pattern: &str) -> impl Iterator<Item = String> {
+    let pattern = pattern.trim_end().trim_matches('/');
+    let folders = pattern.match_indices('/').map(|(end, _)| &pattern[..end]);
+    folders.filter(|&folder| folder != "**").map(|folder| format!("/{folder}/"))
+}
+
 fn builder() -> GitignoreBuilder {
     let mut builder = GitignoreBuilder::new(".");
     builder.allow_unclosed_class(false);
@@ -127,31 +139,29 @@ impl Stack {
     }
 }
 
-impl Project {
-    /// Whether git, here or in a repository made here later, would ignore the file at `path`.
-    pub(crate) fn git_would_ignore(&self, path: &RelPath) -> bool {
-        let top = self.root.ancestors().find(|folder| folder.join(".git").exists());
-        let top = top.unwrap_or(&self.root);
-        let absolute = self.root.join(path.to_path_buf());
-        let Some(path) = absolute.strip_prefix(top).ok().and_then(RelPath::from_path) else {
-            return false;
-        };
+/// Whether git, here or in a repository made here later, would ignore the file at `path`.
+pub fn git_would_ignore(root: &Path, path: &RelPath) -> bool {
+    let top = root.ancestors().find(|folder| folder.join(".git").exists());
+    let top = top.unwrap_or(root);
+    let absolute = root.join(path.to_path_buf());
+    let Some(path) = absolute.strip_prefix(top).ok().and_then(RelPath::from_path) else {
+        return false;
+    };
 
-        let mut stack = Stack::default();
-        for file in gitconfig_excludes_path().into_iter().chain([top.join(".git/info/exclude")]) {
-            let rules = rules_that_could_match(&file, &path);
-            stack = stack.with(&RelPath::ROOT, || rules);
-        }
-        for folder in path.ancestors() {
-            if !folder.is_root() && stack.ignores(&folder, true) {
-                return true;
-            }
-            let file = top.join(folder.to_path_buf()).join(FILE);
-            let rules = rules_that_could_match(&file, &path);
-            stack = stack.with(&folder, || rules);
-        }
-        stack.ignores(&path, false)
+    let mut stack = Stack::default();
+    for file in gitconfig_excludes_path().into_iter().chain([top.join(".git/info/exclude")]) {
+        let rules = rules_that_could_match(&file, &path);
+        stack = stack.with(&RelPath::ROOT, || rules);
     }
+    for folder in path.ancestors() {
+        if !folder.is_root() && stack.ignores(&folder, true) {
+            return true;
+        }
+        let file = top.join(folder.to_path_buf()).join(FILE);
+        let rules = rules_that_could_match(&file, &path);
+        stack = stack.with(&folder, || rules);
+    }
+    stack.ignores(&path, false)
 }
 
 /// Compiling a real project's rules takes longer than a whole snap. A rule can only match if each

@@ -6,16 +6,13 @@ use std::fmt;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::gitignore::{self, Rules, Stack};
+use super::gitignore::{self, Rules, Stack, ways_to};
 use super::settings::{self, Settings};
-use super::{Project, SNAPSHOTS, log};
-use crate::disk::{Dir, RelPath, Staged};
-use crate::error::{Error, ErrorCode, Result};
+use crate::disk::{Dir, RelPath};
 
 pub const IGNORE_FILE: &str = ".ckptignore";
 pub const CACHE_TAG: &str = "CACHEDIR.TAG";
 
-const RESERVED: [&str; 4] = [".git", ".jj", ".hg", SNAPSHOTS];
 const DEPENDENCIES: [&str; 4] = ["node_modules", "venv", ".venv", "__pycache__"];
 const TABULAR: [&str; 3] = ["csv", "tsv", "jsonl"];
 const MODELS: [&str; 7] = ["pt", "pth", "onnx", "safetensors", "ckpt", "gguf", "h5"];
@@ -110,34 +107,6 @@ struct Watched {
     is_anywhere: bool,
 }
 
-impl Project {
-    pub(crate) fn guards(&self, settings: &Settings) -> Result<Guards> {
-        Ok(Guards::new(settings, &self.config_text(IGNORE_FILE)?))
-    }
-
-    pub(crate) fn excluded(&self, path: &RelPath, skip: Skip) -> Error {
-        let error =
-            Error::at(ErrorCode::Excluded, path, format!("not protected: excluded ({skip})"));
-        error.hint(match skip {
-            Skip::Reserved | Skip::Special => "nothing lifts this; leave it out".to_owned(),
-            _ => format!("to save it all the same: {}", self.command_on("snap", path, "--force")),
-        })
-    }
-
-    /// Whether ckpt must never save, write or remove `path`, whoever asks.
-    pub(crate) fn is_reserved(&self, path: &RelPath) -> bool {
-        path.names().any(is_reserved_name)
-            || path.as_bytes().eq_ignore_ascii_case(log::FILE.as_bytes())
-            || Staged::is_temporary(path.name())
-            || self.stores_inside.as_ref().is_some_and(|stores| path.is_within(stores))
-    }
-}
-
-/// In any letter case, because most users' file systems see none.
-pub fn is_reserved_name(name: &[u8]) -> bool {
-    RESERVED.iter().any(|reserved| name.eq_ignore_ascii_case(reserved.as_bytes()))
-}
-
 impl Guards {
     pub fn new(settings: &Settings, ckptignore: &str) -> Self {
         let lifted = ckptignore.lines().filter_map(|line| line.strip_prefix('!'));
@@ -156,11 +125,12 @@ impl Guards {
         Self { force, ..self }
     }
 
-    pub fn watching(self, globs: &BTreeSet<String>, project: &Project) -> Self {
+    /// `ignores_case` has to look at the disk, so it is called only if there are globs.
+    pub fn watching(self, globs: &BTreeSet<String>, ignores_case: impl FnOnce() -> bool) -> Self {
         let globs = || globs.iter().map(String::as_str);
         let is_anywhere =
             |it: &str| it.starts_with("**/") || !it.trim_end_matches('/').contains('/');
-        let watched = globs().next().map(|_| project.ignores_case()).map(|ignores_case| Watched {
+        let watched = globs().next().map(|_| ignores_case()).map(|ignores_case| Watched {
             paths: Rules::with_case(globs(), ignores_case),
             ways_in: ways_to(globs(), ignores_case),
             is_anywhere: globs().any(is_anywhere),
@@ -232,19 +202,6 @@ impl Guards {
                 || watched.ways_in.verdict(folder.as_bytes(), true).is_some()
         })
     }
-}
-
-/// Rules that match the folders on the way to what `patterns` name.
-pub fn ways_to<'a>(patterns: impl Iterator<Item = &'a str>, ignores_case: bool) -> Rules {
-    let folders: Vec<_> = patterns.flat_map(folders_above).collect();
-    Rules::with_case(folders.iter().map(String::as_str), ignores_case)
-}
-
-/// A pattern for each folder that `pattern` spells out. `**/name` is `name`, and spells out none.
-fn folders_above(pattern: &str) -> impl Iterator<Item = String> {
-    let pattern = pattern.trim_end().trim_matches('/');
-    let folders = pattern.match_indices('/').map(|(end, _)| &pattern[..end]);
-    folders.filter(|&folder| folder != "**").map(|folder| format!("/{folder}/"))
 }
 
 fn has_extension(path: &RelPath, extensions: &[&str]) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
-use super::{Project, root};
+use super::root;
 use crate::disk::{RelPath, differ_only_in_case, join_as_listed};
 use crate::error::{Error, ErrorCode, Result};
 use crate::sys;
@@ -11,83 +11,87 @@ use crate::text::shell_word;
 
 const MAX_LINKS: u32 = 40;
 
-impl Project {
+/// Where the user stands, and the project that they mean.
+#[derive(Clone, Copy)]
+pub struct Standpoint<'a> {
+    pub root: &'a Path,
+    /// What relative path arguments start from. It need not be inside the root.
+    pub cwd: &'a Path,
+}
+
+impl Standpoint<'_> {
     /// Where `argument` leads once every symlink is followed, spelled as on disk. It need not exist.
-    pub(crate) fn locate(&self, argument: &Path) -> Result<RelPath> {
+    pub fn locate(self, argument: &Path) -> Result<RelPath> {
         self.resolve(argument, true)
     }
 
-    pub(crate) fn absolute(&self, argument: &Path) -> PathBuf {
-        self.cwd.join(argument)
-    }
-
     /// Like [`Self::locate`], but a symlink inside the project stands for itself.
-    pub(crate) fn locate_as_written(&self, argument: &Path) -> Result<RelPath> {
+    pub fn locate_as_written(self, argument: &Path) -> Result<RelPath> {
         self.resolve(argument, false)
     }
 
-    fn resolve(&self, argument: &Path, follow_inside: bool) -> Result<RelPath> {
+    fn resolve(self, argument: &Path, follow_inside: bool) -> Result<RelPath> {
         if argument.as_os_str().is_empty() {
             // An unset shell variable must not stand for the whole project.
             return Err(Error::usage("a path is empty").hint("write `.` for the current folder"));
         }
         let shown = argument.display();
-        let mut path = self.cwd.clone();
-        let keep_below = (!follow_inside).then_some(self.root.as_path());
+        let mut path = self.cwd.to_owned();
+        let keep_below = (!follow_inside).then_some(self.root);
         follow(&mut path, argument, keep_below, &mut 0).ok_or_else(|| {
             Error::new(ErrorCode::Blocked, format!("{shown}: its symlinks lead in a circle"))
                 .hint("name the file itself")
         })?;
-        path.strip_prefix(&self.root).ok().and_then(RelPath::from_path).ok_or_else(|| {
+        path.strip_prefix(self.root).ok().and_then(RelPath::from_path).ok_or_else(|| {
             let root = self.root.display();
             Error::new(ErrorCode::OutsideRoot, format!("{shown}: outside the project, {root}"))
                 .hint("run ckpt in that file's own project, or name it with `--root DIR`")
         })
     }
 
-    /// Each of `paths` in all the spellings that it has in `known`, where case is ignored. The disk
-    /// knows neither the name of what is gone nor the one before a rename.
-    pub(crate) fn spellings<'a, I: Iterator<Item = &'a RelPath>>(
-        &self,
-        paths: Vec<RelPath>,
-        known: impl Fn() -> I,
-    ) -> Vec<RelPath> {
-        if paths.iter().all(RelPath::is_root) || !self.ignores_case() {
-            return paths;
-        }
-        let spellings = |path: RelPath| {
-            let mut found: BTreeSet<_> = known()
-                .flat_map(|it| it.ancestors().chain([it.clone()]))
-                .filter(|it| differ_only_in_case(it.as_bytes(), path.as_bytes()))
-                .collect();
-            found.extend(found.is_empty().then_some(path));
-            found
-        };
-        paths.into_iter().flat_map(spellings).collect()
-    }
-
     /// `ckpt WORDS`, with whatever it takes to reach this project from where the user stands.
-    pub(crate) fn command(&self, words: &str) -> String {
-        if root::discover(&self.cwd) == self.root {
+    pub fn command(self, words: &str) -> String {
+        if root::discover(self.cwd) == self.root {
             return format!("ckpt {words}");
         }
         format!("ckpt --root {} {words}", shell_word(self.root.as_os_str().as_encoded_bytes()))
     }
 
     /// `ckpt VERB PATH REST`, ready to paste.
-    pub(crate) fn command_on(&self, verb: &str, path: &RelPath, rest: &str) -> String {
+    pub fn command_on(self, verb: &str, path: &RelPath, rest: &str) -> String {
         self.command(format!("{verb} {} {rest}", self.argument(path)).trim_end())
     }
 
     /// `path` as a shell word, from where the user stands.
-    pub(crate) fn argument(&self, path: &RelPath) -> String {
+    pub fn argument(self, path: &RelPath) -> String {
         let absolute = self.root.join(path.to_path_buf());
-        let relative = pathdiff::diff_paths(&absolute, &self.cwd).unwrap_or(absolute);
+        let relative = pathdiff::diff_paths(&absolute, self.cwd).unwrap_or(absolute);
         match &sys::with_slashes(relative.as_os_str().as_encoded_bytes())[..] {
             bytes @ ([] | [b'-', ..]) => shell_word([b"./", bytes].concat()),
             bytes => shell_word(bytes),
         }
     }
+}
+
+/// Each of `paths` in all the spellings that it has in `known`, for a file system that ignores
+/// case. A path that `known` does not have stays as it is.
+pub fn spellings<'a, I: Iterator<Item = &'a RelPath>>(
+    paths: Vec<RelPath>,
+    known: impl Fn() -> I,
+) -> Vec<RelPath> {
+    let mut spellings = Vec::new();
+    for path in paths {
+        let found: BTreeSet<_> = known()
+            .flat_map(|known| known.ancestors().chain([known.clone()]))
+            .filter(|known| differ_only_in_case(known.as_bytes(), path.as_bytes()))
+            .collect();
+        if found.is_empty() {
+            spellings.push(path);
+        } else {
+            spellings.extend(found);
+        }
+    }
+    spellings
 }
 
 /// Moves `path` along `steps` as the system would, except that names need not exist and symlinks

@@ -1,26 +1,37 @@
 //! A project: its root, settings, guards and revision log.
+//!
+//! [`Project`] holds the state, and its methods here hand parts of it to the files below, none of
+//! which knows `Project`. Its operations are in `api`.
 
 pub(crate) mod format;
 pub(crate) mod gitignore;
+mod glob_argument;
 pub(crate) mod guard;
 mod locate;
 pub(crate) mod log;
 pub(crate) mod policy;
+mod reserved;
 pub(crate) mod root;
 pub(crate) mod settings;
 pub(crate) mod stores;
 pub(crate) mod units;
 pub(crate) mod walk;
+mod warnings;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
-use std::{env, fmt, io, mem};
+use std::{env, fmt, io};
 
 use crate::disk::{Dir, Lock, RelPath, real_path};
 use crate::error::{Context, Error, ErrorCode, Result};
-
-pub(crate) const SNAPSHOTS: &str = ".snapshots";
+use guard::{Guards, Skip};
+use locate::Standpoint;
+use log::{LogMark, LogRow};
+use policy::Glob;
+pub(crate) use reserved::SNAPSHOTS;
+use settings::Settings;
+use walk::{Exclusion, Walk};
+use warnings::Warnings;
 
 /// How far a capture or a restore has got.
 #[derive(Clone, Copy)]
@@ -49,7 +60,7 @@ pub struct Project {
     stores_inside: Option<RelPath>,
     pub(crate) on_progress: Option<Box<dyn Fn(Progress) + Send + Sync>>,
     lock_wait: Duration,
-    warnings: Mutex<Vec<String>>,
+    warnings: Warnings,
 }
 
 impl Project {
@@ -115,21 +126,16 @@ impl Project {
 
     /// Whether the file system takes `README.md` and `Readme.md` for one name.
     pub(crate) fn ignores_case(&self) -> bool {
-        let answer = |folder| Dir::open(folder).ok()?.ignores_case();
-        self.root.ancestors().find_map(answer).unwrap_or(false)
+        root::ignores_case(&self.root)
     }
 
     /// What the user should hear about that did not stop an operation, since the last call.
     pub fn take_warnings(&self) -> Vec<String> {
-        mem::take(&mut self.warnings.lock().unwrap_or_else(PoisonError::into_inner))
+        self.warnings.take()
     }
 
     pub(crate) fn warn(&self, warning: impl Into<String>) {
-        let warning = warning.into();
-        let mut warnings = self.warnings.lock().unwrap_or_else(PoisonError::into_inner);
-        if !warnings.contains(&warning) {
-            warnings.push(warning);
-        }
+        self.warnings.add(warning.into());
     }
 
     pub(crate) fn progress(&self, progress: Progress) {
@@ -155,6 +161,147 @@ impl Project {
             Error::new(ErrorCode::Locked, format!("{store}: still locked after {waited:?}"))
                 .hint("another ckpt is at work here; run the command again when it has finished")
         })
+    }
+}
+
+// Paths as the user types them, and as hints show them.
+impl Project {
+    fn standpoint(&self) -> Standpoint<'_> {
+        Standpoint { root: &self.root, cwd: &self.cwd }
+    }
+
+    pub(crate) fn locate(&self, argument: &Path) -> Result<RelPath> {
+        self.standpoint().locate(argument)
+    }
+
+    pub(crate) fn locate_as_written(&self, argument: &Path) -> Result<RelPath> {
+        self.standpoint().locate_as_written(argument)
+    }
+
+    pub(crate) fn absolute(&self, argument: &Path) -> PathBuf {
+        self.cwd.join(argument)
+    }
+
+    pub(crate) fn glob(&self, typed: &str) -> Result<Glob, String> {
+        glob_argument::parse(self.standpoint(), typed)
+    }
+
+    /// Each of `paths` in all the spellings that it has in `known`, where case is ignored. The disk
+    /// knows neither the name of what is gone nor the one before a rename.
+    pub(crate) fn spellings<'a, I: Iterator<Item = &'a RelPath>>(
+        &self,
+        paths: Vec<RelPath>,
+        known: impl Fn() -> I,
+    ) -> Vec<RelPath> {
+        if paths.iter().all(RelPath::is_root) || !self.ignores_case() {
+            return paths;
+        }
+        locate::spellings(paths, known)
+    }
+
+    pub(crate) fn command(&self, words: &str) -> String {
+        self.standpoint().command(words)
+    }
+
+    pub(crate) fn command_on(&self, verb: &str, path: &RelPath, rest: &str) -> String {
+        self.standpoint().command_on(verb, path, rest)
+    }
+
+    pub(crate) fn argument(&self, path: &RelPath) -> String {
+        self.standpoint().argument(path)
+    }
+
+    pub(crate) fn history_above(&self) -> Option<String> {
+        root::history_above(&self.root)
+    }
+
+    pub(crate) fn mention_history_above(&self, error: Error) -> Error {
+        self.history_above().into_iter().fold(error, Error::hint)
+    }
+
+    pub(crate) fn mention_store(&self, error: Error) -> Error {
+        stores::mention_store(&self.root, error)
+    }
+}
+
+// Settings, and the files that they and the guards leave out.
+impl Project {
+    pub(crate) fn config_text(&self, name: &str) -> Result<String> {
+        settings::config_text(&self.root, name)
+    }
+
+    pub(crate) fn settings(&self) -> Result<Settings> {
+        Settings::parse(&self.config_text(settings::FILE)?)
+    }
+
+    /// For going back, which a broken settings file must not prevent.
+    pub(crate) fn settings_or_warn(&self) -> Option<Settings> {
+        self.settings().inspect_err(|error| self.warn(error.to_string())).ok()
+    }
+
+    pub(crate) fn guards(&self, settings: &Settings) -> Result<Guards> {
+        Ok(Guards::new(settings, &self.config_text(guard::IGNORE_FILE)?))
+    }
+
+    /// Whether ckpt must never save, write or remove `path`, whoever asks.
+    pub(crate) fn is_reserved(&self, path: &RelPath) -> bool {
+        reserved::is_reserved(path, self.stores_inside.as_ref())
+    }
+
+    pub(crate) fn excluded(&self, path: &RelPath, skip: Skip) -> Error {
+        let error =
+            Error::at(ErrorCode::Excluded, path, format!("not protected: excluded ({skip})"));
+        error.hint(match skip {
+            Skip::Reserved | Skip::Special => "nothing lifts this; leave it out".to_owned(),
+            _ => format!("to save it all the same: {}", self.command_on("snap", path, "--force")),
+        })
+    }
+
+    pub(crate) fn git_would_ignore(&self, path: &RelPath) -> bool {
+        gitignore::git_would_ignore(&self.root, path)
+    }
+
+    pub(crate) fn walk(&self, guards: &Guards, exclusion: Exclusion, folder: &RelPath) -> Walk {
+        walk::walk(&self.dir, &|path| self.is_reserved(path), guards, exclusion, folder, usize::MAX)
+    }
+
+    /// Whether a checkpoint would meet more than `most` files.
+    pub(crate) fn has_over(&self, most: usize, guards: &Guards) -> bool {
+        let is_reserved = |path: &RelPath| self.is_reserved(path);
+        let exclusion = Guards::exclusion_from_turns;
+        walk::walk(&self.dir, &is_reserved, guards, exclusion, &RelPath::ROOT, most).count() > most
+    }
+}
+
+// The revision log.
+impl Project {
+    /// The last `count` rows of the log, oldest first.
+    pub fn log(&self, count: usize) -> Result<Vec<LogRow>> {
+        self.last_rows(count).doing("read it", log::FILE)
+    }
+
+    pub(crate) fn last_rows(&self, count: usize) -> io::Result<Vec<LogRow>> {
+        log::last_rows(&self.dir, &self.warnings, count)
+    }
+
+    pub(crate) fn rows_since(&self, length: u64) -> io::Result<Vec<LogRow>> {
+        log::rows_since(&self.dir, &self.warnings, length)
+    }
+
+    pub(crate) fn append_rows(&self, rows: &[LogRow], since: u64) -> io::Result<()> {
+        log::append_rows(&self.dir, &self.warnings, rows, since)
+    }
+
+    pub(crate) fn log_length(&self) -> u64 {
+        log::length(&self.dir)
+    }
+
+    pub(crate) fn log_mark(&self) -> Option<LogMark> {
+        log::mark(&self.dir)
+    }
+
+    pub(crate) fn loss_since(&self, mark: LogMark) -> io::Result<Option<&'static str>> {
+        log::loss_since(&self.dir, mark)
     }
 }
 

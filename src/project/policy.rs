@@ -1,17 +1,15 @@
 //! What an unattended command may change.
 
-use std::path::Path;
 use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 
-use super::gitignore::Rules;
-use super::guard::{is_reserved_name, ways_to};
-use super::{Project, log};
-use crate::disk::{RelPath, real_path};
-use crate::{sys, text};
+use super::gitignore::{Rules, ways_to};
+use super::log;
+use super::reserved::is_reserved_name;
+use crate::disk::RelPath;
 
-const LEADS_OUT: &str = "it leads out of the project, where nothing is watched";
+pub(super) const LEADS_OUT: &str = "it leads out of the project, where nothing is watched";
 
 /// A pattern in gitignore syntax, relative to the root, that a checkpoint can watch.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -46,34 +44,6 @@ impl FromStr for Glob {
             return Ok(Self(format!("{sign}{pattern}")));
         };
         Err(why.to_owned())
-    }
-}
-
-impl Project {
-    /// A glob from the command line, where `./src` and `$PWD/src` mean what they do in a shell.
-    pub(crate) fn glob(&self, typed: &str) -> Result<Glob, String> {
-        let typed = text::from_bytes(&sys::with_slashes(typed));
-        let (sign, pattern) = typed.split_at(usize::from(typed.starts_with('!')));
-        let names: Vec<_> = pattern.split('/').collect();
-        let is_root = |&count: &usize| {
-            real_path((names[..count].join("/") + "/").as_ref()).is_ok_and(|it| it == self.root())
-        };
-        let (folder, count) = match names.iter().take_while(|it| matches!(**it, "." | "..")).count()
-        {
-            0 if Path::new(pattern).is_absolute() => match (1..=names.len()).find(is_root) {
-                Some(count) => (RelPath::ROOT, count),
-                None => return typed.parse(),
-            },
-            0 => return typed.parse(),
-            count => {
-                let folder = self.locate(names[..count].join("/").as_ref());
-                (folder.map_err(|_| LEADS_OUT)?, count)
-            }
-        };
-        let literal = |name| text::from_bytes(name).replace('[', "[[]");
-        let folder: Vec<_> = folder.names().map(literal).collect();
-        let names = folder.iter().map(String::as_str).chain(names[count..].iter().copied());
-        format!("{sign}./{}", names.collect::<Vec<_>>().join("/")).parse()
     }
 }
 

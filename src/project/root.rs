@@ -3,9 +3,9 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::{Project, SNAPSHOTS, settings, stores};
-use crate::disk::real_path;
-use crate::error::Error;
+use super::reserved::SNAPSHOTS;
+use super::{settings, stores};
+use crate::disk::{Dir, real_path};
 use crate::text::shell_word;
 
 const MARKERS: [&str; 5] = [SNAPSHOTS, settings::FILE, ".git", ".jj", ".hg"];
@@ -49,20 +49,20 @@ pub fn is_too_wide(folder: &Path) -> bool {
     upward(folder).next().is_none()
 }
 
-impl Project {
-    /// A nested repository becomes a root of its own, and hides the history of the one around it.
-    pub(crate) fn history_above(&self) -> Option<String> {
-        let above = upward(&self.root).find(|folder| has_history(folder))?;
-        (above != self.root).then(|| {
-            format!(
-                "the root, {}, has no history, but a folder above it has: add `--root {}`",
-                self.root.display(),
-                shell_word(above.as_os_str().as_encoded_bytes()),
-            )
-        })
-    }
+/// A nested repository becomes a root of its own, and hides the history of the one around it.
+pub fn history_above(root: &Path) -> Option<String> {
+    let above = upward(root).find(|folder| has_history(folder))?;
+    (above != root).then(|| {
+        format!(
+            "the root, {}, has no history, but a folder above it has: add `--root {}`",
+            root.display(),
+            shell_word(above.as_os_str().as_encoded_bytes()),
+        )
+    })
+}
 
-    pub(crate) fn mention_history_above(&self, error: Error) -> Error {
-        self.history_above().into_iter().fold(error, Error::hint)
-    }
+/// The answer of the nearest folder, from `root` upward, that holds a name to try it on.
+pub fn ignores_case(root: &Path) -> bool {
+    let answer = |folder| Dir::open(folder).ok()?.ignores_case();
+    root.ancestors().find_map(answer).unwrap_or(false)
 }

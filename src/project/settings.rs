@@ -1,10 +1,10 @@
 //! `.ckpt.toml`.
 
+use std::path::Path;
 use std::{fs, io};
 
 use serde::{Deserialize, Deserializer, de::Error as _};
 
-use super::Project;
 use super::policy::{Glob, Policy};
 use super::units::{Bytes, Seconds};
 use crate::error::{Context, Error, ErrorCode, Result};
@@ -100,27 +100,16 @@ pub fn invalid(file: &str, cause: impl std::fmt::Display) -> Error {
         .hint(format!("correct {file}, then run the command again"))
 }
 
-impl Project {
-    pub(crate) fn settings(&self) -> Result<Settings> {
-        Settings::parse(&self.config_text(FILE)?)
-    }
-
-    /// For going back, which a broken settings file must not prevent.
-    pub(crate) fn settings_or_warn(&self) -> Option<Settings> {
-        self.settings().inspect_err(|error| self.warn(error.to_string())).ok()
-    }
-
-    /// A file at the root that configures ckpt; empty if there is none. It may be a symlink.
-    pub(crate) fn config_text(&self, name: &str) -> Result<String> {
-        let path = self.root.join(name);
-        match path.metadata() {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
-            Ok(found) if !found.is_file() => Err(invalid(name, "it is not a file")),
-            Ok(found) if found.len() > MAX_CONFIG_SIZE => Err(invalid(name, "it is over 1 MiB")),
-            _ => {
-                let bytes = fs::read(path).doing("read it", name)?;
-                Ok(text::decode(&bytes).map_err(|cause| invalid(name, cause))?.into_owned())
-            }
+/// A file at the root that configures ckpt; empty if there is none. It may be a symlink.
+pub fn config_text(root: &Path, name: &str) -> Result<String> {
+    let path = root.join(name);
+    match path.metadata() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+        Ok(found) if !found.is_file() => Err(invalid(name, "it is not a file")),
+        Ok(found) if found.len() > MAX_CONFIG_SIZE => Err(invalid(name, "it is over 1 MiB")),
+        _ => {
+            let bytes = fs::read(path).doing("read it", name)?;
+            Ok(text::decode(&bytes).map_err(|cause| invalid(name, cause))?.into_owned())
         }
     }
 }

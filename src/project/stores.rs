@@ -3,7 +3,6 @@
 use std::path::{self, Path, PathBuf};
 use std::{env, io};
 
-use super::Project;
 use crate::error::{Error, ErrorCode};
 use crate::{sys, text};
 
@@ -32,15 +31,13 @@ pub fn name_for(root: &Path) -> String {
     format!("{name}_{}", text::digest(root.as_os_str().as_encoded_bytes()))
 }
 
-impl Project {
-    /// Adds, to a failure of the file system, where the turn store is and how to move it.
-    pub(crate) fn mention_store(&self, error: Error) -> Error {
-        match folder_for(&self.root) {
-            Some(folder) if error.code() == ErrorCode::Io => error.explained(format!(
-                "turns are kept in {}; set CKPT_HOME to keep them somewhere else",
-                folder.display()
-            )),
-            _ => error,
-        }
+/// Adds, to a failure of the file system, where the turn store is and how to move it.
+pub fn mention_store(root: &Path, error: Error) -> Error {
+    match folder_for(root) {
+        Some(folder) if error.code() == ErrorCode::Io => error.explained(format!(
+            "turns are kept in {}; set CKPT_HOME to keep them somewhere else",
+            folder.display()
+        )),
+        _ => error,
     }
 }

@@ -2,7 +2,6 @@
 
 use std::io;
 
-use super::Project;
 use super::gitignore::{self, Rules, Stack};
 use super::guard::{CACHE_TAG, Candidate, Guards, Skip};
 use crate::disk::{Dir, Kind, Obstacle, RelPath};
@@ -17,36 +16,27 @@ pub struct Walk {
 }
 
 /// What buckets leave out, or what turns do.
-type Exclusion = fn(&Guards, Candidate) -> Option<Skip>;
+pub type Exclusion = fn(&Guards, Candidate) -> Option<Skip>;
 
-impl Project {
-    /// `.gitignore` files from the root down apply to what is in `folder`, but not to it.
-    pub(crate) fn walk(&self, guards: &Guards, exclusion: Exclusion, folder: &RelPath) -> Walk {
-        self.walk_up_to(usize::MAX, guards, exclusion, folder)
+/// Lists `folder`, and stops once it has met more than `most` paths. `.gitignore` files from the
+/// root down apply to what is in `folder`, but not to it.
+pub fn walk(
+    root: &Dir,
+    is_reserved: &dyn Fn(&RelPath) -> bool,
+    guards: &Guards,
+    exclusion: Exclusion,
+    folder: &RelPath,
+    most: usize,
+) -> Walk {
+    let mut walker = Walker { root, is_reserved, guards, exclusion, most, found: Walk::default() };
+    if let Err(error) = walker.start(folder).doing_to("list it", folder) {
+        walker.found.errors.push(error);
     }
-
-    /// Whether a checkpoint would meet more than `most` files.
-    pub(crate) fn has_over(&self, most: usize, guards: &Guards) -> bool {
-        self.walk_up_to(most, guards, Guards::exclusion_from_turns, &RelPath::ROOT).count() > most
-    }
-
-    fn walk_up_to(
-        &self,
-        most: usize,
-        guards: &Guards,
-        exclusion: Exclusion,
-        folder: &RelPath,
-    ) -> Walk {
-        let mut walker = Walker { project: self, guards, exclusion, most, found: Walk::default() };
-        if let Err(error) = walker.start(folder).doing_to("list it", folder) {
-            walker.found.errors.push(error);
-        }
-        walker.found
-    }
+    walker.found
 }
 
 impl Walk {
-    fn count(&self) -> usize {
+    pub(super) fn count(&self) -> usize {
         self.files.len() + self.skipped.len()
     }
 }
@@ -61,7 +51,8 @@ fn rules_inside(dir: &Dir, folder: &RelPath, outer: &Stack) -> io::Result<Stack>
 }
 
 struct Walker<'a> {
-    project: &'a Project,
+    root: &'a Dir,
+    is_reserved: &'a dyn Fn(&RelPath) -> bool,
     guards: &'a Guards,
     exclusion: Exclusion,
     most: usize,
@@ -71,13 +62,13 @@ struct Walker<'a> {
 impl Walker<'_> {
     fn start(&mut self, folder: &RelPath) -> io::Result<()> {
         let open = |path: &RelPath| -> io::Result<Dir> {
-            self.project.dir.descend(path)?.ok_or_else(|| io::ErrorKind::NotFound.into())
+            self.root.descend(path)?.ok_or_else(|| io::ErrorKind::NotFound.into())
         };
         let mut rules = Stack::default();
         for ancestor in folder.ancestors() {
             rules = rules_inside(&open(&ancestor)?, &ancestor, &rules)?;
         }
-        let inherited = self.guards.exclusion_of_named(&self.project.dir, folder, true);
+        let inherited = self.guards.exclusion_of_named(self.root, folder, true);
         self.enter(&open(folder)?, folder, &rules, inherited)
     }
 
@@ -94,7 +85,7 @@ impl Walker<'_> {
                 break;
             }
             let path = &folder.join(&name);
-            if self.project.is_reserved(path) {
+            if (self.is_reserved)(path) {
                 continue;
             }
             let is_folder = kind == Kind::Folder;

@@ -86,7 +86,8 @@ impl<'a> Scanner<'a> {
         });
         let rules: Vec<_> = [&ckptignore].into_iter().chain(&scope.watched).cloned().collect();
         let guards = move || {
-            Guards::new(&Settings::default(), &ckptignore).watching(&scope.watched, project)
+            Guards::new(&Settings::default(), &ckptignore)
+                .watching(&scope.watched, || project.ignores_case())
         };
         let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         let (files, is_too_large, folders, unseen) = Default::default();

@@ -4,9 +4,8 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
-use super::FILE;
-use crate::disk::{Kind, Reader};
-use crate::project::Project;
+use super::file::FILE;
+use crate::disk::{Dir, Kind, Reader};
 
 /// A log that was cut and has grown again is as long as before, but ends otherwise.
 const ENDING: u64 = 4096;
@@ -18,25 +17,23 @@ pub struct LogMark {
     ending: u32,
 }
 
-impl Project {
-    /// None if there is no log that can be read.
-    pub(crate) fn log_mark(&self) -> Option<LogMark> {
-        let log = self.dir.reader(FILE).ok()??;
-        Some(LogMark { length: log.stat.size, ending: ending(&log, log.stat.size).ok()? })
-    }
+/// None if there is no log that can be read.
+pub fn mark(root: &Dir) -> Option<LogMark> {
+    let log = root.reader(FILE).ok()??;
+    Some(LogMark { length: log.stat.size, ending: ending(&log, log.stat.size).ok()? })
+}
 
-    /// What has become of the rows before `mark`, if they are not all there.
-    pub(crate) fn loss_since(&self, mark: LogMark) -> io::Result<Option<&'static str>> {
-        let is_file = self.dir.stat(FILE)?.is_some_and(|stat| stat.kind == Kind::File);
-        Ok(match is_file.then(|| self.dir.reader(FILE)).transpose()?.flatten() {
-            None => Some("the log was removed"),
-            Some(log) if log.stat.size < mark.length => Some("the log was shortened"),
-            Some(log) if ending(&log, mark.length)? != mark.ending => {
-                Some("the log was shortened or rewritten")
-            }
-            Some(_) => None,
-        })
-    }
+/// What has become of the rows before `mark`, if they are not all there.
+pub fn loss_since(root: &Dir, mark: LogMark) -> io::Result<Option<&'static str>> {
+    let is_file = root.stat(FILE)?.is_some_and(|stat| stat.kind == Kind::File);
+    Ok(match is_file.then(|| root.reader(FILE)).transpose()?.flatten() {
+        None => Some("the log was removed"),
+        Some(log) if log.stat.size < mark.length => Some("the log was shortened"),
+        Some(log) if ending(&log, mark.length)? != mark.ending => {
+            Some("the log was shortened or rewritten")
+        }
+        Some(_) => None,
+    })
 }
 
 fn ending(log: &Reader, length: u64) -> io::Result<u32> {

@@ -1,0 +1,109 @@
+//! Reading the end of the log, and appending to it.
+
+use std::io::{self, Write};
+
+use bstr::ByteSlice;
+
+use super::row::{self, LogRow};
+use crate::disk::{Dir, Reader};
+use crate::project::warnings::Warnings;
+
+pub const FILE: &str = "REVISION_LOG.md";
+
+const TITLE: &str = "# Revision log";
+/// Holds the longest row that ckpt writes.
+const TAIL: u64 = 32 * 1024;
+
+/// The last `count` rows of the log, oldest first.
+pub fn last_rows(root: &Dir, warnings: &Warnings, count: usize) -> io::Result<Vec<LogRow>> {
+    let Some(log) = root.reader(FILE)? else { return Ok(Vec::new()) };
+    let mut length = TAIL;
+    loop {
+        let tail = tail(&log, length, warnings)?;
+        let rows = tail.lines().rev().filter_map(LogRow::parse);
+        let mut rows: Vec<_> = rows.take(count).collect();
+        if rows.len() == count || length >= log.stat.size {
+            rows.reverse();
+            return Ok(rows);
+        }
+        length *= 4;
+    }
+}
+
+/// The rows that the log has gained since it was `length` long.
+pub fn rows_since(root: &Dir, warnings: &Warnings, length: u64) -> io::Result<Vec<LogRow>> {
+    let Some(log) = root.reader(FILE)? else { return Ok(Vec::new()) };
+    // One that is shorter now was removed or rewritten, and all of it is new.
+    let gained = log.stat.size.checked_sub(length).unwrap_or(log.stat.size);
+    Ok(tail(&log, gained, warnings)?.lines().filter_map(LogRow::parse).collect())
+}
+
+/// Where the next row will go. A log that cannot be examined cannot be appended to either.
+pub fn length(root: &Dir) -> u64 {
+    root.stat(FILE).ok().flatten().map_or(0, |stat| stat.size)
+}
+
+/// Appends and syncs those of `rows` that the log has not gained since it was `since` long.
+/// So it can be repeated after a kill, and finishes a row that a full disk cut short.
+pub fn append_rows(root: &Dir, warnings: &Warnings, rows: &[LogRow], since: u64) -> io::Result<()> {
+    let mut log = root.appender(FILE)?;
+    let length = log.reader().stat.size;
+    let gained = log.reader().read_range(since, length.saturating_sub(since))?;
+    let mut gained: Vec<&[u8]> = gained.lines().collect();
+    let mut missing: Vec<String> = rows.iter().map(LogRow::to_line).collect();
+    missing.retain(|line| {
+        let found = gained.iter().position(|gained| *gained == line.as_bytes());
+        found.map(|at| gained.remove(at)).is_none()
+    });
+
+    if let Some(first) = missing.first_mut() {
+        let tail = tail(log.reader(), TAIL, warnings)?;
+        let newline = if tail.contains("\r\n") { "\r\n" } else { "\n" };
+        let torn = gained.last().filter(|torn| !torn.is_empty() && !tail.ends_with('\n'));
+        let (lead, written) = match torn.filter(|torn| first.as_bytes().starts_with(torn)) {
+            Some(torn) => (String::new(), torn.len()),
+            None => (lead_in(&tail, length > TAIL).replace('\n', newline), 0),
+        };
+        let rows = missing.join(newline) + newline;
+        log.write_all(&[lead.as_bytes(), &rows.as_bytes()[written..]].concat())?;
+    }
+    log.sync()?;
+    if since == 0 { root.sync() } else { Ok(()) }
+}
+
+fn tail(log: &Reader, length: u64, warnings: &Warnings) -> io::Result<String> {
+    let bytes = log.read_range(log.stat.size.saturating_sub(length), length)?;
+    // Wide text has zeros between its letters. A longer run is a row lost in a power cut.
+    if bytes.chunk_by(|a, b| a == b).any(|run| run[0] == 0 && run.len() < 4) {
+        warnings.add(format!("{FILE} is not UTF-8 text (saved as UTF-16?); new rows are UTF-8"));
+    }
+    Ok(encoding_rs::UTF_8.decode_with_bom_removal(&bytes).0.into_owned())
+}
+
+/// What has to come between `tail` and a new row for that row to be part of this table.
+fn lead_in(tail: &str, is_cut: bool) -> String {
+    let header = format!("{}\n{}\n", row::line(row::COLUMNS), row::line(["---"; 6]));
+    if tail.is_empty() {
+        return format!("{TITLE}\n\n{header}");
+    }
+    let end_of_line = if tail.ends_with('\n') { "" } else { "\n" };
+    match tail.lines().next_back() {
+        _ if ends_in_this_table(tail, is_cut) => end_of_line.to_owned(),
+        Some(last) if !last.trim().is_empty() => format!("{end_of_line}\n{header}"),
+        _ => format!("{end_of_line}{header}"),
+    }
+}
+
+/// A tail that `is_cut` from a longer log may begin in the middle of a line.
+fn ends_in_this_table(tail: &str, is_cut: bool) -> bool {
+    let lines: Vec<&str> = tail.lines().skip(is_cut.into()).collect();
+    let table = lines.rsplit(|line| !line.contains('|')).next().unwrap_or_default();
+    match table.windows(2).rfind(|pair| row::is_rule(pair[1])) {
+        Some(heading) => row::is_header(heading[0]),
+        // The header may lie before the tail, and then the rows are all there is to go by.
+        None => {
+            let fills_tail = is_cut && table.len() == lines.len();
+            fills_tail && table.last().is_some_and(|last| LogRow::parse(last).is_some())
+        }
+    }
+}
