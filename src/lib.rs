@@ -29,6 +29,7 @@
 #![warn(missing_docs, clippy::unwrap_used, clippy::expect_used)]
 
 mod agents;
+mod api;
 mod bucket;
 mod cli;
 mod clock;

@@ -44,42 +44,36 @@ pub struct Amended {
     pub summary: String,
 }
 
-impl Project {
-    /// Relabels the newest snap of a file.
-    pub fn amend(&self, file: impl AsRef<Path>, options: &AmendOptions) -> Result<Amended> {
-        log::check_summary(options.summary.as_deref())?;
-        self.settings()?;
-        let path = Store::peek(self)?.select_one(file.as_ref())?.path;
-        let ledger = Ledger::open(self)?;
-        let mut bucket = ledger.store.bucket(&path)?;
+/// Relabels the newest snap of a file.
+pub fn amend(project: &Project, file: &Path, options: &AmendOptions) -> Result<Amended> {
+    log::check_summary(options.summary.as_deref())?;
+    project.settings()?;
+    let path = Store::peek(project)?.select_one(file)?.path;
+    let ledger = Ledger::open(project)?;
+    let mut bucket = ledger.store.bucket(&path)?;
 
-        let refuse = |why: &str, verb: &str, rest: &str| {
-            let instead = self.command_on(verb, &path, rest);
-            Err(Error::at(ErrorCode::CannotAmend, &path, why).hint(format!("try: {instead}")))
-        };
-        match bucket.entries.last().map(|entry| entry.event) {
-            Some(Event::Initial) if options.impact.is_some() => {
-                return refuse(
-                    "a new file is INITIAL, and takes only a summary",
-                    "amend",
-                    "-m TEXT",
-                );
-            }
-            Some(Event::Rollback) => return refuse("its newest entry is a rollback", "snap", ""),
-            _ => {}
+    let refuse = |why: &str, verb: &str, rest: &str| {
+        let instead = project.command_on(verb, &path, rest);
+        Err(Error::at(ErrorCode::CannotAmend, &path, why).hint(format!("try: {instead}")))
+    };
+    match bucket.entries.last().map(|entry| entry.event) {
+        Some(Event::Initial) if options.impact.is_some() => {
+            return refuse("a new file is INITIAL, and takes only a summary", "amend", "-m TEXT");
         }
-        let (impact, summary) = if options.auto { bucket.suggest_label()? } else { (None, None) };
-        let summary = options.summary.as_deref().or(summary.as_deref());
-        let changed = bucket.relabel(options.impact.or(impact), summary);
-        let Some(entry) = bucket.entries.last().cloned() else {
-            return refuse("its bucket has no entry to relabel", "snap", "");
-        };
-        if changed {
-            ledger.commit_one(Change::of_newest_entry(bucket))?;
-        }
-        let impact = entry.event.to_string();
-        Ok(Amended { path, changed, version: entry.version, impact, summary: entry.summary })
+        Some(Event::Rollback) => return refuse("its newest entry is a rollback", "snap", ""),
+        _ => {}
     }
+    let (impact, summary) = if options.auto { bucket.suggest_label()? } else { (None, None) };
+    let summary = options.summary.as_deref().or(summary.as_deref());
+    let changed = bucket.relabel(options.impact.or(impact), summary);
+    let Some(entry) = bucket.entries.last().cloned() else {
+        return refuse("its bucket has no entry to relabel", "snap", "");
+    };
+    if changed {
+        ledger.commit_one(Change::of_newest_entry(bucket))?;
+    }
+    let impact = entry.event.to_string();
+    Ok(Amended { path, changed, version: entry.version, impact, summary: entry.summary })
 }
 
 impl Bucket<'_> {

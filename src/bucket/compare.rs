@@ -31,17 +31,15 @@ impl Default for DiffOptions {
     }
 }
 
-impl Project {
-    /// The files that differ, among `paths` or, with none, among all that are tracked.
-    pub fn diff(
-        &self,
-        paths: &[impl AsRef<Path>],
-        options: &DiffOptions,
-    ) -> Result<Report<FileDiff>> {
-        self.settings_or_warn();
-        let store = Store::open(self)?;
-        Ok(store.select(paths).then(|path| compare(&store.bucket(&path)?, options)))
-    }
+/// The files that differ, among `paths` or, with none, among all that are tracked.
+pub fn diff(
+    project: &Project,
+    paths: &[impl AsRef<Path>],
+    options: &DiffOptions,
+) -> Result<Report<FileDiff>> {
+    project.settings_or_warn();
+    let store = Store::open(project)?;
+    Ok(store.select(paths).then(|path| compare(&store.bucket(&path)?, options)))
 }
 
 pub(super) fn compare(bucket: &Bucket, options: &DiffOptions) -> Result<Option<FileDiff>> {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::copies::Bucket;
+use super::copies::{Bucket, Verified};
 use super::manifest::{self, Event};
 use super::store::Store;
 use super::version::{Revision, Version};
@@ -43,36 +43,36 @@ pub struct History {
     pub versions: Vec<FileVersion>,
 }
 
-impl Project {
-    /// The versions of a file that can be restored.
-    pub fn history(&self, file: impl AsRef<Path>) -> Result<History> {
-        self.settings_or_warn();
-        let store = Store::open(self)?;
-        let bucket = store.select_one(file.as_ref())?;
-        let mut versions = Vec::new();
-        for copy in bucket.copies() {
-            match bucket.verify(copy, false) {
-                Ok(it) => versions.push(bucket.label(it.snapshot.version, Some(it.snapshot.name))),
-                Err(error) => self.warn(error.to_string()),
+/// The versions of a file that can be restored.
+pub fn history(project: &Project, file: &Path) -> Result<History> {
+    project.settings_or_warn();
+    let store = Store::open(project)?;
+    let bucket = store.select_one(file)?;
+    let mut versions = Vec::new();
+    for copy in bucket.copies() {
+        match bucket.verify(copy, false) {
+            Ok(Verified { snapshot, .. }) => {
+                versions.push(bucket.label(snapshot.version, Some(snapshot.name)))
             }
+            Err(error) => project.warn(error.to_string()),
         }
-        versions.sort_by(|a, b| b.version.cmp(&a.version));
-        let (current, base) = (bucket.label(bucket.version(), None), bucket.base().ok());
-        Ok(History { path: bucket.path, current, base, versions })
     }
+    versions.sort_by(|a, b| b.version.cmp(&a.version));
+    let (current, base) = (bucket.label(bucket.version(), None), bucket.base().ok());
+    Ok(History { path: bucket.path, current, base, versions })
+}
 
-    /// Opens a verified copy of a file: by default, its base.
-    pub fn show(&self, file: impl AsRef<Path>, revision: Option<&Revision>) -> Result<File> {
-        let store = Store::open(self)?;
-        let bucket = store.select_one(file.as_ref())?;
-        let path = &bucket.path;
-        let Some(copy) = bucket.load(&bucket.or_base(revision)?, false)? else {
-            let history = self.command_on("history", path, "");
-            return Err(Error::at(ErrorCode::NotFound, path, "it was absent, so there is no copy")
-                .hint(format!("`{history}` lists its versions")));
-        };
-        copy.file.into_file_at(0).doing_to("read its copy", path)
-    }
+/// Opens a verified copy of a file: by default, its base.
+pub fn show(project: &Project, file: &Path, revision: Option<&Revision>) -> Result<File> {
+    let store = Store::open(project)?;
+    let bucket = store.select_one(file)?;
+    let path = &bucket.path;
+    let Some(copy) = bucket.load(&bucket.or_base(revision)?, false)? else {
+        let history = project.command_on("history", path, "");
+        return Err(Error::at(ErrorCode::NotFound, path, "it was absent, so there is no copy")
+            .hint(format!("`{history}` lists its versions")));
+    };
+    copy.file.into_file_at(0).doing_to("read its copy", path)
 }
 
 impl Bucket<'_> {

@@ -26,12 +26,24 @@ mod verify;
 mod version;
 mod window;
 
+pub(crate) use amend::amend;
 pub use amend::{AmendOptions, Amended};
 pub use compare::DiffOptions;
+pub(crate) use compare::diff;
 pub use history::{FileVersion, History};
-pub(crate) use past::{PastEdit, PastFile};
+pub(crate) use history::{history, show};
+pub(crate) use past::{
+    PastEdit, PastFile, finish_interrupted_snaps, record_past_edits, record_row,
+    withdraw_unnamed_copies,
+};
 pub use purge::Purged;
+pub(crate) use purge::purge_buckets;
+pub(crate) use rollback::rollback;
 pub use rollback::{RollbackOptions, RolledBack};
 pub use snap::{SnapOptions, SnapOutcome, SnapReport, Snapped};
+pub(crate) use snap::{knows, snap};
+pub(crate) use status::bucket_status;
 pub use status::{FileState, FileStatus};
+pub(crate) use store::hold_buckets;
+pub(crate) use verify::verify_buckets;
 pub use version::{Revision, Version};

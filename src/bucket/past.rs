@@ -6,7 +6,7 @@ use blake3::Hash;
 
 use super::commit::Change;
 use super::manifest::{ABSENT, Entry, Event};
-use super::store::{Ledger, Store};
+use super::store::{Ledger, Store, hold_buckets};
 use crate::diff::Impact;
 use crate::disk::{RelPath, Writer};
 use crate::error::{Context, Result};
@@ -29,61 +29,59 @@ pub struct PastFile {
     pub size: u64,
 }
 
-impl Project {
-    /// Gives each edit the entry that a snap before it would have made. `copy` writes out the
-    /// content with a hash. An edit that fails is a warning, and does not stop the others.
-    /// Says whether none failed.
-    pub(crate) fn record_past_edits(
-        &self,
-        edits: &[PastEdit],
-        copy: impl Fn(Hash, &mut Writer) -> io::Result<()>,
-    ) -> Result<bool> {
-        let settings = self.settings_or_warn();
-        let keep = settings.as_ref().map(|settings| settings.keep);
-        let guards = self.guards(&settings.unwrap_or_default())?;
-        let ledger = Ledger::open(self)?;
-        let snapped = ledger.store.last_snap().unwrap_or_default();
-        let mut errors = Vec::new();
-        let plan = |edit| {
-            let change = ledger.plan_past(edit, &guards, keep, &snapped, &copy);
-            change.map_err(|error| errors.push(error)).ok()?
-        };
-        let changes = edits.iter().filter_map(plan).collect();
-        errors.extend(ledger.commit(changes)?.into_iter().filter_map(Result::err));
-        errors.iter().for_each(|error| self.warn(error.to_string()));
-        Ok(errors.is_empty())
-    }
+/// Gives each edit the entry that a snap before it would have made. `copy` writes out the
+/// content with a hash. An edit that fails is a warning, and does not stop the others.
+/// Says whether none failed.
+pub fn record_past_edits(
+    project: &Project,
+    edits: &[PastEdit],
+    copy: impl Fn(Hash, &mut Writer) -> io::Result<()>,
+) -> Result<bool> {
+    let settings = project.settings_or_warn();
+    let keep = settings.as_ref().map(|settings| settings.keep);
+    let guards = project.guards(&settings.unwrap_or_default())?;
+    let ledger = Ledger::open(project)?;
+    let snapped = ledger.store.last_snap().unwrap_or_default();
+    let mut errors = Vec::new();
+    let plan = |edit| {
+        let change = ledger.plan_past(edit, &guards, keep, &snapped, &copy);
+        change.map_err(|error| errors.push(error)).ok()?
+    };
+    let changes = edits.iter().filter_map(plan).collect();
+    errors.extend(ledger.commit(changes)?.into_iter().filter_map(Result::err));
+    errors.iter().for_each(|error| project.warn(error.to_string()));
+    Ok(errors.is_empty())
+}
 
-    /// Appends the rows that an attempt which was cut short still owes.
-    pub(crate) fn finish_interrupted_snaps(&self) -> Result<()> {
-        Store::open(self).map(drop)
-    }
+/// Appends the rows that an attempt which was cut short still owes.
+pub fn finish_interrupted_snaps(project: &Project) -> Result<()> {
+    Store::open(project).map(drop)
+}
 
-    /// Removes each copy that such an attempt made and no entry names. The caller holds each hash's
-    /// content, and is about to record it again.
-    pub(crate) fn withdraw_unnamed_copies<'p>(
-        &self,
-        held: impl Iterator<Item = (&'p RelPath, Hash)>,
-    ) -> Result<()> {
-        let ledger = Ledger::open(self)?;
-        for (path, hash) in held {
-            let Ok(bucket) = ledger.store.bucket(path) else { continue };
-            let newest = bucket.retained().into_iter().max_by_key(|copy| copy.version.clone());
-            if let (Some(dir), Some(copy)) = (&bucket.dir, newest)
-                && !bucket.entries.iter().any(|entry| entry.names(&copy.name))
-                && bucket.verify(copy.clone(), false).is_ok_and(|it| it.hash == hash)
-            {
-                dir.remove(&copy.name).doing_to(&format!("remove {}", copy.name), path)?;
-            }
+/// Removes each copy that such an attempt made and no entry names. The caller holds each hash's
+/// content, and is about to record it again.
+pub fn withdraw_unnamed_copies<'p>(
+    project: &Project,
+    held: impl Iterator<Item = (&'p RelPath, Hash)>,
+) -> Result<()> {
+    let ledger = Ledger::open(project)?;
+    for (path, hash) in held {
+        let Ok(bucket) = ledger.store.bucket(path) else { continue };
+        let newest = bucket.retained().into_iter().max_by_key(|copy| copy.version.clone());
+        if let (Some(dir), Some(copy)) = (&bucket.dir, newest)
+            && !bucket.entries.iter().any(|entry| entry.names(&copy.name))
+            && bucket.verify(copy.clone(), false).is_ok_and(|verified| verified.hash == hash)
+        {
+            dir.remove(&copy.name).doing_to(&format!("remove {}", copy.name), path)?;
         }
-        Ok(())
     }
+    Ok(())
+}
 
-    /// Appends a row that belongs to no bucket.
-    pub(crate) fn record_row(&self, row: LogRow) -> io::Result<()> {
-        let _buckets = self.hold_buckets();
-        self.append_rows(&[row], self.log_length())
-    }
+/// Appends a row that belongs to no bucket.
+pub fn record_row(project: &Project, row: LogRow) -> io::Result<()> {
+    let _buckets = hold_buckets(project);
+    project.append_rows(&[row], project.log_length())
 }
 
 impl<'a> Ledger<'a> {

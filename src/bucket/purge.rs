@@ -24,33 +24,30 @@ pub struct Purged {
     pub copies: usize,
 }
 
-impl Project {
-    pub(crate) fn purge_buckets(
-        &self,
-        paths: &[impl AsRef<Path>],
-        dry_run: bool,
-    ) -> Result<Report<Purged>> {
-        let store = Store::open_untouched(self)?;
-        let selected = store.select(paths);
-        let count =
-            |bucket: &Bucket| Purged { path: bucket.path.clone(), copies: bucket.retained().len() };
-        // A file with no bucket can still have the copy that its first snap was killed over.
-        if dry_run || selected.files.is_empty() && !store.has_leftovers()? {
-            return Ok(selected.then(|path| Ok(Some(count(&store.unparsed(&path)?)))));
-        }
-        drop(store);
-        let ledger = Ledger::open(self)?;
-        Ok(selected.then(|path| {
-            let bucket = ledger.store.unparsed(&path)?;
-            let row = Some(LogRow::new("PURGE", &path, "Every stored copy removed"));
-            let step =
-                Step { path: path.clone(), manifest: None, prune: None, row, rollback: None };
-            let intent = ledger.announce(vec![step])?;
-            empty(&ledger.snapshots, &bucket).doing_to("purge it", &path)?;
-            ledger.conclude(intent);
-            Ok(Some(count(&bucket)))
-        }))
+pub fn purge_buckets(
+    project: &Project,
+    paths: &[impl AsRef<Path>],
+    dry_run: bool,
+) -> Result<Report<Purged>> {
+    let store = Store::open_untouched(project)?;
+    let selected = store.select(paths);
+    let count =
+        |bucket: &Bucket| Purged { path: bucket.path.clone(), copies: bucket.retained().len() };
+    // A file with no bucket can still have the copy that its first snap was killed over.
+    if dry_run || selected.files.is_empty() && !store.has_leftovers()? {
+        return Ok(selected.then(|path| Ok(Some(count(&store.unparsed(&path)?)))));
     }
+    drop(store);
+    let ledger = Ledger::open(project)?;
+    Ok(selected.then(|path| {
+        let bucket = ledger.store.unparsed(&path)?;
+        let row = Some(LogRow::new("PURGE", &path, "Every stored copy removed"));
+        let step = Step { path: path.clone(), manifest: None, prune: None, row, rollback: None };
+        let intent = ledger.announce(vec![step])?;
+        empty(&ledger.snapshots, &bucket).doing_to("purge it", &path)?;
+        ledger.conclude(intent);
+        Ok(Some(count(&bucket)))
+    }))
 }
 
 /// The manifest goes after the copies, so that a purge which was cut short still finds a bucket to

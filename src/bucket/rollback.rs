@@ -55,29 +55,28 @@ struct Rollback<'a> {
     keep: Option<usize>,
 }
 
-impl Project {
-    /// Puts files back, after saving each as it is now. With no paths, those of the last snap.
-    pub fn rollback(
-        &self,
-        paths: &[impl AsRef<Path>],
-        options: &RollbackOptions,
-    ) -> Result<Report<RolledBack>> {
-        log::check_summary(options.summary.as_deref())?;
-        let keep = self.settings_or_warn().map(|settings| settings.keep);
-        let store = if options.dry_run { Store::open_untouched(self) } else { Store::open(self) }?;
-        let selected = match paths {
-            [] => store.reselect(store.last_snap()?),
-            _ => store.select(paths),
-        };
-        if options.dry_run || selected.files.is_empty() {
-            let rollback = Rollback { options, store: &store, ledger: None, keep };
-            return Ok(selected.then(|path| rollback.one(&path).map(Some)));
-        }
-        drop(store);
-        let ledger = Ledger::open(self)?;
-        let rollback = Rollback { options, store: &ledger.store, ledger: Some(&ledger), keep };
-        Ok(selected.then(|path| rollback.one(&path).map(Some)))
+/// Puts files back, after saving each as it is now. With no paths, those of the last snap.
+pub fn rollback(
+    project: &Project,
+    paths: &[impl AsRef<Path>],
+    options: &RollbackOptions,
+) -> Result<Report<RolledBack>> {
+    log::check_summary(options.summary.as_deref())?;
+    let keep = project.settings_or_warn().map(|settings| settings.keep);
+    let store =
+        if options.dry_run { Store::open_untouched(project) } else { Store::open(project) }?;
+    let selected = match paths {
+        [] => store.reselect(store.last_snap()?),
+        _ => store.select(paths),
+    };
+    if options.dry_run || selected.files.is_empty() {
+        let rollback = Rollback { options, store: &store, ledger: None, keep };
+        return Ok(selected.then(|path| rollback.one(&path).map(Some)));
     }
+    drop(store);
+    let ledger = Ledger::open(project)?;
+    let rollback = Rollback { options, store: &ledger.store, ledger: Some(&ledger), keep };
+    Ok(selected.then(|path| rollback.one(&path).map(Some)))
 }
 
 impl Rollback<'_> {

@@ -93,57 +93,60 @@ struct Snap<'a> {
     report: SnapReport,
 }
 
-impl Project {
-    /// Saves each file as it is now, and bumps its version for the edit that follows.
-    pub fn snap(&self, paths: &[impl AsRef<Path>], options: &SnapOptions) -> Result<SnapReport> {
-        log::check_summary(options.summary.as_deref())?;
-        let settings = self.settings()?;
-        let guards = self.guards(&settings)?.forced(options.force);
-        let report = SnapReport::default();
-        let mut snap = Snap { project: self, options, guards, keep: settings.keep, report };
+/// Saves each file as it is now, and bumps its version for the edit that follows.
+pub fn snap(
+    project: &Project,
+    paths: &[impl AsRef<Path>],
+    options: &SnapOptions,
+) -> Result<SnapReport> {
+    log::check_summary(options.summary.as_deref())?;
+    let settings = project.settings()?;
+    let guards = project.guards(&settings)?.forced(options.force);
+    let report = SnapReport::default();
+    let mut snap = Snap { project, options, guards, keep: settings.keep, report };
 
-        let store = Store::peek(self)?;
-        let mut targets = Vec::new();
-        for argument in paths {
-            match snap.expand(&store, argument.as_ref()) {
-                Ok(found) => targets.extend(found),
-                Err(error) => snap.report.errors.push(error),
+    let store = Store::peek(project)?;
+    let mut targets = Vec::new();
+    for argument in paths {
+        match snap.expand(&store, argument.as_ref()) {
+            Ok(found) => targets.extend(found),
+            Err(error) => snap.report.errors.push(error),
+        }
+    }
+    let named: HashSet<_> =
+        targets.iter().filter(|target| target.is_named).map(|target| target.path.clone()).collect();
+    let mut seen = HashSet::new();
+    targets.retain(|target| {
+        target.is_named == named.contains(&target.path) && seen.insert(target.path.clone())
+    });
+
+    let mut ledger = None;
+    for batch in targets.chunks(BATCH) {
+        drop(ledger.take());
+        match Ledger::open(project).and_then(|opened| snap.save(ledger.insert(opened), batch)) {
+            Ok(()) => {}
+            Err(error) => {
+                snap.report.errors.push(error);
+                break;
             }
         }
-        let named: HashSet<_> =
-            targets.iter().filter(|it| it.is_named).map(|it| it.path.clone()).collect();
-        let mut seen = HashSet::new();
-        targets
-            .retain(|it| it.is_named == named.contains(&it.path) && seen.insert(it.path.clone()));
-
-        let mut ledger = None;
-        for batch in targets.chunks(BATCH) {
-            drop(ledger.take());
-            match Ledger::open(self).and_then(|it| snap.save(ledger.insert(it), batch)) {
-                Ok(()) => {}
-                Err(error) => {
-                    snap.report.errors.push(error);
-                    break;
-                }
-            }
-        }
-        // Even a call that saved nothing is the most recent one, or `rollback` would reach past it.
-        if targets.is_empty() && store.own()?.is_some() {
-            ledger = Ledger::open(self).ok();
-        }
-        if let Some(ledger) = ledger {
-            ledger.remember_snap(snap.report.files.iter().map(|file| &file.path));
-        }
-        Ok(snap.report)
     }
-
-    /// Whether `argument` is something that exists or has a bucket.
-    pub(crate) fn knows(&self, argument: &Path) -> bool {
-        self.locate_as_written(argument).map_or(argument.exists(), |path| {
-            !matches!(self.dir.stat_path(&path), Ok(None))
-                || Store::peek(self).is_ok_and(|store| store.tracks(&path))
-        })
+    // Even a call that saved nothing is the most recent one, or `rollback` would reach past it.
+    if targets.is_empty() && store.own()?.is_some() {
+        ledger = Ledger::open(project).ok();
     }
+    if let Some(ledger) = ledger {
+        ledger.remember_snap(snap.report.files.iter().map(|file| &file.path));
+    }
+    Ok(snap.report)
+}
+
+/// Whether `argument` is something that exists or has a bucket.
+pub fn knows(project: &Project, argument: &Path) -> bool {
+    project.locate_as_written(argument).map_or(argument.exists(), |path| {
+        !matches!(project.dir.stat_path(&path), Ok(None))
+            || Store::peek(project).is_ok_and(|store| store.tracks(&path))
+    })
 }
 
 impl<'a> Snap<'a> {

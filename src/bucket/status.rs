@@ -47,20 +47,18 @@ pub struct FileStatus {
     pub state: FileState,
 }
 
-impl Project {
-    pub(crate) fn bucket_status(&self, paths: &[impl AsRef<Path>]) -> Result<Report<FileStatus>> {
-        let store = Store::open(self)?;
-        Ok(store.select(paths).then(|path| {
-            let bucket = store.bucket(&path)?;
-            let base = bucket.base();
-            let state = match &base {
-                Ok(base) => bucket.state(base)?,
-                Err(error) if error.code() == ErrorCode::NotSaved => FileState::NotSaved,
-                Err(_) => FileState::NoBase,
-            };
-            Ok(Some(FileStatus { path, version: bucket.version(), base: base.ok(), state }))
-        }))
-    }
+pub fn bucket_status(project: &Project, paths: &[impl AsRef<Path>]) -> Result<Report<FileStatus>> {
+    let store = Store::open(project)?;
+    Ok(store.select(paths).then(|path| {
+        let bucket = store.bucket(&path)?;
+        let base = bucket.base();
+        let state = match &base {
+            Ok(base) => bucket.state(base)?,
+            Err(error) if error.code() == ErrorCode::NotSaved => FileState::NotSaved,
+            Err(_) => FileState::NoBase,
+        };
+        Ok(Some(FileStatus { path, version: bucket.version(), base: base.ok(), state }))
+    }))
 }
 
 impl Bucket<'_> {

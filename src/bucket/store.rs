@@ -31,11 +31,9 @@ pub struct Ledger<'a> {
     pub own: Dir,
 }
 
-impl Project {
-    /// Keeps the buckets' writers away until the result is dropped. Writes nothing.
-    pub(crate) fn hold_buckets(&self) -> Result<Option<Lock>> {
-        Ok(Store::open_untouched(self)?._lock)
-    }
+/// Keeps the buckets' writers away until the result is dropped. Writes nothing.
+pub fn hold_buckets(project: &Project) -> Result<Option<Lock>> {
+    Ok(Store::open_untouched(project)?._lock)
 }
 
 impl<'a> Store<'a> {

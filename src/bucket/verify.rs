@@ -25,44 +25,39 @@ pub struct Checked {
     pub problems: Vec<Error>,
 }
 
-impl Project {
-    pub(crate) fn verify_buckets(&self, repair: bool) -> Result<Checked> {
-        // Asked first, because finishing an interrupted command writes the format again.
-        let untouched = Store::peek(self)?;
-        let bad_format = !repair && untouched.format()? == Format::Damaged;
-        let wants_ledger = repair && untouched.dir.is_some();
-        let ledger = wants_ledger.then(|| Ledger::open(self)).transpose()?;
-        let store = match &ledger {
-            Some(ledger) => &ledger.store,
-            None => &Store::open(self)?,
-        };
-        let tracked = store.tracked_under(&RelPath::ROOT);
-        let mut checked = Checked {
-            buckets: tracked.files.len(),
-            problems: tracked.errors,
-            ..Checked::default()
-        };
-        if bad_format {
-            let why = format!("{SNAPSHOTS}/{OWN}/format holds no format number");
-            let hint = format!("`{}` writes it again", self.command("verify --repair"));
-            checked.problems.push(Error::new(ErrorCode::Damaged, why).hint(hint));
-        }
-        for path in tracked.files {
-            let bucket = store.bucket(&path).or_else(|error| match &ledger {
-                Some(ledger) if error.code() == ErrorCode::BadManifest => {
-                    ledger.repair(&path)?;
-                    checked.repaired.push(path.clone());
-                    store.bucket(&path)
-                }
-                _ => Err(error),
-            });
-            match bucket {
-                Ok(bucket) => checked.check(&bucket),
-                Err(error) => checked.problems.push(error),
-            }
-        }
-        Ok(checked)
+pub fn verify_buckets(project: &Project, repair: bool) -> Result<Checked> {
+    // Asked first, because finishing an interrupted command writes the format again.
+    let untouched = Store::peek(project)?;
+    let bad_format = !repair && untouched.format()? == Format::Damaged;
+    let wants_ledger = repair && untouched.dir.is_some();
+    let ledger = wants_ledger.then(|| Ledger::open(project)).transpose()?;
+    let store = match &ledger {
+        Some(ledger) => &ledger.store,
+        None => &Store::open(project)?,
+    };
+    let tracked = store.tracked_under(&RelPath::ROOT);
+    let mut checked =
+        Checked { buckets: tracked.files.len(), problems: tracked.errors, ..Checked::default() };
+    if bad_format {
+        let why = format!("{SNAPSHOTS}/{OWN}/format holds no format number");
+        let hint = format!("`{}` writes it again", project.command("verify --repair"));
+        checked.problems.push(Error::new(ErrorCode::Damaged, why).hint(hint));
     }
+    for path in tracked.files {
+        let bucket = store.bucket(&path).or_else(|error| match &ledger {
+            Some(ledger) if error.code() == ErrorCode::BadManifest => {
+                ledger.repair(&path)?;
+                checked.repaired.push(path.clone());
+                store.bucket(&path)
+            }
+            _ => Err(error),
+        });
+        match bucket {
+            Ok(bucket) => checked.check(&bucket),
+            Err(error) => checked.problems.push(error),
+        }
+    }
+    Ok(checked)
 }
 
 impl Checked {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::bucket::Revision;
+use crate::bucket::{self, Revision};
 use crate::diff::Impact;
 use crate::error::{Error, Result};
 use crate::project::Project;
@@ -53,7 +53,7 @@ pub fn split_versions(
             !number.is_empty() && number.chars().all(|c| c.is_ascii_digit() || c == '.');
         let is_copy = crate::bucket::Version::of_copy(&word).is_some();
         let is_versionlike = is_numeric || is_copy || word == "absent" || word.starts_with("HEAD");
-        if is_versionlike && !word.starts_with('.') && !project.knows(path) {
+        if is_versionlike && !word.starts_with('.') && !bucket::knows(project, path) {
             let why = match word.parse::<Revision>() {
                 Ok(_) if at == 0 => format!("name the file before the version {word}"),
                 Ok(_) => format!("the version {word} must come after every path"),

@@ -10,6 +10,7 @@ use clap::{ColorChoice, ValueEnum};
 use serde_json::json;
 
 use super::ui::Ui;
+use crate::bucket;
 use crate::diff::Impact;
 use crate::error::Error;
 use crate::project::Project;
@@ -58,7 +59,7 @@ pub fn as_flags(
     let (mut words, mut summary, mut guess) = (Vec::new(), Vec::new(), None);
     for (at, argument) in arguments.iter().enumerate() {
         let text = argument.to_string_lossy();
-        let may_be_flag = at > 0 && !project.knows(argument);
+        let may_be_flag = at > 0 && !bucket::knows(project, argument);
         match text.to_lowercase().as_str() {
             impact @ ("major" | "minor" | "patch") if may_be_flag && summary.is_empty() => {
                 words.push(format!("--{impact}"));

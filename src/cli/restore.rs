@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use super::going_back::Flags;
 use super::ui::Ui;
-use crate::bucket::Version;
+use crate::bucket::{self, Version};
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::text::shell_word;
@@ -34,7 +34,7 @@ impl Args {
     pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
         if let [_, .., last] = self.paths.as_slice()
             && last.to_string_lossy().parse::<Version>().is_ok()
-            && !project.knows(last)
+            && !bucket::knows(project, last)
         {
             let words: Vec<_> =
                 self.paths.iter().map(|it| shell_word(it.as_os_str().as_encoded_bytes())).collect();

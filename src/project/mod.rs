@@ -275,11 +275,6 @@ impl Project {
 
 // The revision log.
 impl Project {
-    /// The last `count` rows of the log, oldest first.
-    pub fn log(&self, count: usize) -> Result<Vec<LogRow>> {
-        self.last_rows(count).doing("read it", log::FILE)
-    }
-
     pub(crate) fn last_rows(&self, count: usize) -> io::Result<Vec<LogRow>> {
         log::last_rows(&self.dir, &self.warnings, count)
     }
