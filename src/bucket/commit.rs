@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::io;
 
 use super::copies::{Bucket, Verified};
-use super::intent::{self, NewManifest, PendingRollback, Step};
+use super::intent::{self, NewManifest, PendingRollback, Update};
+use super::ledger::Ledger;
 use super::manifest::{self, Snapshot};
-use super::store::{Ledger, OWN};
+use super::store::OWN;
 use crate::disk::{Dir, Kind, Obstacle, Reader, RelPath, Staged, Stat, Writer};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::SNAPSHOTS;
@@ -97,10 +98,10 @@ impl<'a> Ledger<'a> {
     /// Returns each change's own result. They go through each stage together, so that their syncs
     /// share the file system's journal commits.
     pub fn commit(&self, changes: Vec<Change<'a>>) -> Result<Vec<Result<()>>> {
-        let mut steps = Vec::new();
+        let mut updates = Vec::new();
         let mut flights: Vec<_> =
-            changes.into_iter().map(|it| self.stage(it, &mut steps)).collect();
-        let intent = self.announce(steps)?;
+            changes.into_iter().map(|it| self.stage(it, &mut updates)).collect();
+        let intent = self.announce(updates)?;
 
         let mut synced = HashSet::new();
         advance(&mut flights, |flight| flight.stage_replacement());
@@ -121,7 +122,7 @@ impl<'a> Ledger<'a> {
         Ok(results)
     }
 
-    fn stage(&self, change: Change<'a>, steps: &mut Vec<Step>) -> Result<InFlight<'a>> {
+    fn stage(&self, change: Change<'a>, updates: &mut Vec<Update>) -> Result<InFlight<'a>> {
         let bucket = &change.bucket;
         let text = manifest::render(&bucket.entries);
         // A manifest's checksums would let others test guesses at a private file.
@@ -142,7 +143,7 @@ impl<'a> Ledger<'a> {
         let (path, prune, row) = (bucket.path.clone(), change.prune.clone(), change.row.clone());
         let copy = change.copy.as_ref().map(|copy| copy.name.clone());
         let manifest = Some(NewManifest { text, mode, copy });
-        steps.push(Step { path, manifest, prune, row, rollback });
+        updates.push(Update { path, manifest, prune, row, rollback });
         Ok(InFlight { change, dir, manifest: Some(staged), temporary, replacement: None })
     }
 
@@ -163,13 +164,6 @@ impl<'a> Ledger<'a> {
             return Err(self.clash(path, &other));
         }
         dir.doing_to("create its bucket", path)
-    }
-
-    pub fn clash(&self, path: &RelPath, other: &RelPath) -> Error {
-        let why = format!("its bucket and that of {other} need the same name in {SNAPSHOTS}/");
-        let purge = self.store.project.command_on("purge", other, "");
-        Error::at(ErrorCode::BucketClash, path, why)
-            .hint(format!("if the history of {other} can go: {purge}"))
     }
 
     fn publish_copy(&self, flight: &mut InFlight) -> Result<()> {

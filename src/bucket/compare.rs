@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use super::copies::Bucket;
-use super::store::Store;
+use super::ledger::settled_store;
 use super::version::Revision;
 use crate::diff::{ChangeKind, Content, Detail, FileDiff, MAX_TEXT_SIZE, Side};
 use crate::disk::{Obstacle, Reader};
@@ -38,7 +38,7 @@ pub fn diff(
     options: &DiffOptions,
 ) -> Result<Report<FileDiff>> {
     project.settings_or_warn();
-    let store = Store::open(project)?;
+    let store = settled_store(project)?;
     Ok(store.select(paths).then(|path| compare(&store.bucket(&path)?, options)))
 }
 

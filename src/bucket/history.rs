@@ -6,8 +6,8 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::copies::{Bucket, Verified};
+use super::ledger::settled_store;
 use super::manifest::{self, Event};
-use super::store::Store;
 use super::version::{Revision, Version};
 use crate::disk::RelPath;
 use crate::error::{Context, Error, ErrorCode, Result};
@@ -46,7 +46,7 @@ pub struct History {
 /// The versions of a file that can be restored.
 pub fn history(project: &Project, file: &Path) -> Result<History> {
     project.settings_or_warn();
-    let store = Store::open(project)?;
+    let store = settled_store(project)?;
     let bucket = store.select_one(file)?;
     let mut versions = Vec::new();
     for copy in bucket.copies() {
@@ -64,7 +64,7 @@ pub fn history(project: &Project, file: &Path) -> Result<History> {
 
 /// Opens a verified copy of a file: by default, its base.
 pub fn show(project: &Project, file: &Path, revision: Option<&Revision>) -> Result<File> {
-    let store = Store::open(project)?;
+    let store = settled_store(project)?;
     let bucket = store.select_one(file)?;
     let path = &bucket.path;
     let Some(copy) = bucket.load(&bucket.or_base(revision)?, false)? else {

@@ -4,7 +4,8 @@ use std::io;
 
 use bstr::ByteSlice;
 
-use super::store::{Ledger, Store};
+use super::ledger::Ledger;
+use super::store::Store;
 use crate::disk::{Dir, RelPath, StoredPath};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::SNAPSHOTS;

@@ -15,6 +15,7 @@ pub mod fuzzing;
 mod history;
 mod intent;
 mod last_snap;
+mod ledger;
 mod manifest;
 mod past;
 mod purge;

@@ -5,8 +5,9 @@ use std::io;
 use blake3::Hash;
 
 use super::commit::Change;
+use super::ledger::{Ledger, settled_store};
 use super::manifest::{ABSENT, Entry, Event};
-use super::store::{Ledger, Store, hold_buckets};
+use super::store::hold_buckets;
 use crate::diff::Impact;
 use crate::disk::{RelPath, Writer};
 use crate::error::{Context, Result};
@@ -55,7 +56,7 @@ pub fn record_past_edits(
 
 /// Appends the rows that an attempt which was cut short still owes.
 pub fn finish_interrupted_snaps(project: &Project) -> Result<()> {
-    Store::open(project).map(drop)
+    settled_store(project).map(drop)
 }
 
 /// Removes each copy that such an attempt made and no entry names. The caller holds each hash's

@@ -6,9 +6,10 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::copies::Bucket;
-use super::intent::Step;
+use super::intent::Update;
+use super::ledger::Ledger;
 use super::manifest;
-use super::store::{Ledger, Store};
+use super::store::Store;
 use crate::disk::{Dir, Kind, RelPath};
 use crate::error::{Context, Report, Result};
 use crate::project::log::LogRow;
@@ -42,8 +43,9 @@ pub fn purge_buckets(
     Ok(selected.then(|path| {
         let bucket = ledger.store.unparsed(&path)?;
         let row = Some(LogRow::new("PURGE", &path, "Every stored copy removed"));
-        let step = Step { path: path.clone(), manifest: None, prune: None, row, rollback: None };
-        let intent = ledger.announce(vec![step])?;
+        let update =
+            Update { path: path.clone(), manifest: None, prune: None, row, rollback: None };
+        let intent = ledger.announce(vec![update])?;
         empty(&ledger.snapshots, &bucket).doing_to("purge it", &path)?;
         ledger.conclude(intent);
         Ok(Some(count(&bucket)))

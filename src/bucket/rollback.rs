@@ -6,8 +6,9 @@ use serde::Serialize;
 
 use super::commit::{Change, Restore};
 use super::copies::{Bucket, Verified};
+use super::ledger::{Ledger, settled_store};
 use super::manifest::{ABSENT, Entry, Event, Snapshot};
-use super::store::{Ledger, Store};
+use super::store::Store;
 use super::version::{Revision, Version};
 use crate::diff::Impact;
 use crate::disk::{Reader, RelPath};
@@ -64,7 +65,7 @@ pub fn rollback(
     log::check_summary(options.summary.as_deref())?;
     let keep = project.settings_or_warn().map(|settings| settings.keep);
     let store =
-        if options.dry_run { Store::open_untouched(project) } else { Store::open(project) }?;
+        if options.dry_run { Store::open_untouched(project) } else { settled_store(project) }?;
     let selected = match paths {
         [] => store.reselect(store.last_snap()?),
         _ => store.select(paths),

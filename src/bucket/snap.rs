@@ -7,8 +7,9 @@ use serde::Serialize;
 
 use super::commit::Change;
 use super::copies::Bucket;
+use super::ledger::Ledger;
 use super::manifest::{ABSENT, Entry, Event, Snapshot};
-use super::store::{Ledger, Store};
+use super::store::Store;
 use super::version::Version;
 use crate::diff::Impact;
 use crate::disk::{Kind, Reader, RelPath};

@@ -5,8 +5,8 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::copies::Bucket;
+use super::ledger::settled_store;
 use super::rollback::is_same;
-use super::store::Store;
 use super::version::{Revision, Version};
 use crate::disk::{Obstacle, RelPath};
 use crate::error::{Context, ErrorCode, Report, Result};
@@ -48,7 +48,7 @@ pub struct FileStatus {
 }
 
 pub fn bucket_status(project: &Project, paths: &[impl AsRef<Path>]) -> Result<Report<FileStatus>> {
-    let store = Store::open(project)?;
+    let store = settled_store(project)?;
     Ok(store.select(paths).then(|path| {
         let bucket = store.bucket(&path)?;
         let base = bucket.base();

@@ -4,18 +4,16 @@ use std::io;
 use std::path::{Path, is_separator};
 
 use super::copies::{Bucket, is_bucket};
-use super::intent::Intent;
 use crate::disk::{Dir, Kind, Lock, RelPath, Staged};
 use crate::error::{Context, Error, ErrorCode, Report, Result};
 use crate::project::format::{self, Format};
 use crate::project::guard::Skip;
-use crate::project::{Project, SNAPSHOTS, gitignore};
+use crate::project::{Project, SNAPSHOTS};
 
 /// ckpt's own folder among the buckets.
 pub const OWN: &str = ".ckpt";
-const IGNORE_ALL: &[u8] = b"*\n";
 
-const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 1;
 
 /// The buckets, held still for reading.
 pub struct Store<'a> {
@@ -24,32 +22,13 @@ pub struct Store<'a> {
     _lock: Option<Lock>,
 }
 
-/// The buckets, locked for writing, with whatever a killed command left already settled.
-pub struct Ledger<'a> {
-    pub store: Store<'a>,
-    pub snapshots: Dir,
-    pub own: Dir,
-}
-
 /// Keeps the buckets' writers away until the result is dropped. Writes nothing.
 pub fn hold_buckets(project: &Project) -> Result<Option<Lock>> {
     Ok(Store::open_untouched(project)?._lock)
 }
 
 impl<'a> Store<'a> {
-    /// For a reading command. It writes only if a killed command left work to finish.
-    pub fn open(project: &'a Project) -> Result<Self> {
-        let store = Self::open_untouched(project)?;
-        if !store.own()?.is_some_and(|own| Intent::is_pending(&own)) {
-            return Ok(store);
-        }
-        drop(store);
-        Ledger::open(project).map(|ledger| ledger.store).or_else(|error| {
-            project.warn(format!("an interrupted command is still unfinished: {error}"));
-            Self::open_untouched(project)
-        })
-    }
-
+    /// Locked against writers. What a killed command left unfinished stays so.
     pub fn open_untouched(project: &'a Project) -> Result<Self> {
         let mut store = Self::peek(project)?;
         if let Some(own) = store.own()?
@@ -68,11 +47,17 @@ impl<'a> Store<'a> {
         Ok(store)
     }
 
+    /// Locked against everyone. `own` is ckpt's own folder in `snapshots`.
+    pub fn exclusive(project: &'a Project, snapshots: &Dir, own: &Dir) -> Result<Self> {
+        let lock = project.lock(SNAPSHOTS, |wait| Lock::exclusive(own, wait))?;
+        Ok(Self { project, dir: Some(snapshots.clone()), _lock: Some(lock) })
+    }
+
     pub fn own(&self) -> Result<Option<Dir>> {
         self.dir.as_ref().map_or(Ok(None), |dir| dir.child(OWN)).doing("open it", SNAPSHOTS)
     }
 
-    /// Whether a killed command left temporary files, which [`Ledger::open`] removes.
+    /// Whether a killed command left temporary files, which the next writer removes.
     pub fn has_leftovers(&self) -> Result<bool> {
         let Some(own) = self.own()? else { return Ok(false) };
         let listing = own.list().doing("read it", SNAPSHOTS)?;
@@ -194,50 +179,5 @@ impl<'a> Store<'a> {
         let error = Error::at(ErrorCode::NotTracked, path, "no history: it was never snapped");
         let status = project.command("status");
         project.mention_history_above(error).hint(format!("`{status}` lists the tracked files"))
-    }
-}
-
-impl<'a> Ledger<'a> {
-    /// Creates the store if there is none.
-    pub fn open(project: &'a Project) -> Result<Self> {
-        let mut store = Store::peek(project)?;
-        let snapshots = project.dir.create_child(SNAPSHOTS).doing("create it", SNAPSHOTS)?;
-        let own = snapshots.create_child(OWN).doing("write there", SNAPSHOTS)?;
-        store.dir = Some(snapshots.clone());
-        store._lock = Some(project.lock(SNAPSHOTS, |wait| Lock::exclusive(&own, wait))?);
-
-        let ledger = Self { store, snapshots, own };
-        if ledger.store.format()? != Format::Current {
-            ledger.initialise().doing("write there", SNAPSHOTS)?;
-        }
-        Staged::sweep(&ledger.own).doing("clean up", SNAPSHOTS)?;
-        ledger.recover()?;
-        Ok(ledger)
-    }
-
-    /// Gives the bucket in `dir` a `.gitignore`, if git would ignore the file but not `copy`.
-    pub fn hide_from_git(&self, bucket: &Bucket, dir: &Dir, copy: &str) -> Result<()> {
-        let Bucket { project, path, .. } = bucket;
-        if bucket.kind_of(gitignore::FILE) == Some(Kind::File)
-            || !project.git_would_ignore(path)
-            || project.git_would_ignore(&bucket.location(copy))
-        {
-            return Ok(());
-        }
-        if bucket.kind_of(gitignore::FILE).is_some() {
-            return Err(self.clash(path, &path.join(gitignore::FILE)));
-        }
-        Staged::holding(&self.own, IGNORE_ALL, 0o644)
-            .and_then(|staged| staged.publish(dir, gitignore::FILE))
-            .doing_to("hide its bucket from git", path)
-    }
-
-    /// The format number goes last, and vouches for the rest.
-    fn initialise(&self) -> io::Result<()> {
-        Staged::holding(&self.own, IGNORE_ALL, 0o644)?.publish(&self.own, gitignore::FILE)?;
-        self.own.sync()?;
-        self.snapshots.sync()?;
-        self.store.project.dir.sync()?;
-        format::write(&self.own, FORMAT, 0o644)
     }
 }

@@ -6,8 +6,9 @@ use chrono::{DateTime, SecondsFormat};
 
 use super::commit::Change;
 use super::copies::Bucket;
+use super::ledger::{Ledger, settled_store};
 use super::manifest::{self, Entry, Event};
-use super::store::{Ledger, OWN, Store};
+use super::store::{OWN, Store};
 use crate::diff::Impact;
 use crate::disk::{RelPath, Staged};
 use crate::error::{Context, Error, ErrorCode, Result};
@@ -33,7 +34,7 @@ pub fn verify_buckets(project: &Project, repair: bool) -> Result<Checked> {
     let ledger = wants_ledger.then(|| Ledger::open(project)).transpose()?;
     let store = match &ledger {
         Some(ledger) => &ledger.store,
-        None => &Store::open(project)?,
+        None => &settled_store(project)?,
     };
     let tracked = store.tracked_under(&RelPath::ROOT);
     let mut checked =

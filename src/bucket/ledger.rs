@@ -1,0 +1,218 @@
+//! The buckets, open for writing: announcing a change, and finishing one that was cut short.
+//!
+//! Recovery goes by what it finds on disk, can be repeated, and never touches a working file. A
+//! stale or forged intent can therefore cost a log row, but no content.
+
+use std::io;
+
+use super::copies::Bucket;
+use super::intent::{Intent, Update, fingerprint, manifest_id};
+use super::manifest::{self, Snapshot};
+use super::store::{FORMAT, OWN, Store};
+use crate::disk::{Dir, Kind, Reader, RelPath, Staged};
+use crate::error::{Context, Error, ErrorCode, Result};
+use crate::project::format::{self, Format};
+use crate::project::{Project, SNAPSHOTS, gitignore, log};
+
+const IGNORE_ALL: &[u8] = b"*\n";
+
+/// The buckets, locked for writing, with whatever a killed command left already settled.
+pub struct Ledger<'a> {
+    pub store: Store<'a>,
+    pub snapshots: Dir,
+    pub own: Dir,
+}
+
+/// The buckets for a reading command. It writes only if a killed command left work to finish.
+pub fn settled_store(project: &Project) -> Result<Store<'_>> {
+    let store = Store::open_untouched(project)?;
+    if !store.own()?.is_some_and(|own| Intent::is_pending(&own)) {
+        return Ok(store);
+    }
+    drop(store);
+    Ledger::open(project).map(|ledger| ledger.store).or_else(|error| {
+        project.warn(format!("an interrupted command is still unfinished: {error}"));
+        Store::open_untouched(project)
+    })
+}
+
+impl<'a> Ledger<'a> {
+    /// Creates the store if there is none.
+    pub fn open(project: &'a Project) -> Result<Self> {
+        // A store of a newer format is refused before anything is created in it.
+        Store::peek(project)?;
+        let snapshots = project.dir.create_child(SNAPSHOTS).doing("create it", SNAPSHOTS)?;
+        let own = snapshots.create_child(OWN).doing("write there", SNAPSHOTS)?;
+        let store = Store::exclusive(project, &snapshots, &own)?;
+
+        let ledger = Self { store, snapshots, own };
+        if ledger.store.format()? != Format::Current {
+            ledger.initialise().doing("write there", SNAPSHOTS)?;
+        }
+        Staged::sweep(&ledger.own).doing("clean up", SNAPSHOTS)?;
+        ledger.recover()?;
+        Ok(ledger)
+    }
+
+    /// Gives the bucket in `dir` a `.gitignore`, if git would ignore the file but not `copy`.
+    pub fn hide_from_git(&self, bucket: &Bucket, dir: &Dir, copy: &str) -> Result<()> {
+        let Bucket { project, path, .. } = bucket;
+        if bucket.kind_of(gitignore::FILE) == Some(Kind::File)
+            || !project.git_would_ignore(path)
+            || project.git_would_ignore(&bucket.location(copy))
+        {
+            return Ok(());
+        }
+        if bucket.kind_of(gitignore::FILE).is_some() {
+            return Err(self.clash(path, &path.join(gitignore::FILE)));
+        }
+        Staged::holding(&self.own, IGNORE_ALL, 0o644)
+            .and_then(|staged| staged.publish(dir, gitignore::FILE))
+            .doing_to("hide its bucket from git", path)
+    }
+
+    pub fn clash(&self, path: &RelPath, other: &RelPath) -> Error {
+        let why = format!("its bucket and that of {other} need the same name in {SNAPSHOTS}/");
+        let purge = self.store.project.command_on("purge", other, "");
+        Error::at(ErrorCode::BucketClash, path, why)
+            .hint(format!("if the history of {other} can go: {purge}"))
+    }
+
+    /// The format number goes last, and vouches for the rest.
+    fn initialise(&self) -> io::Result<()> {
+        Staged::holding(&self.own, IGNORE_ALL, 0o644)?.publish(&self.own, gitignore::FILE)?;
+        self.own.sync()?;
+        self.snapshots.sync()?;
+        self.store.project.dir.sync()?;
+        format::write(&self.own, FORMAT, 0o644)
+    }
+}
+
+impl Ledger<'_> {
+    /// The intent of a rollback or a purge is synced. Losing a snap's to a power cut loses the row
+    /// of a snap that was never reported as done, which is not worth a sync on every snap.
+    pub fn announce(&self, updates: Vec<Update>) -> Result<Intent> {
+        self.recover()?;
+        let mut intent = Intent::read(&self.own).doing("read it", SNAPSHOTS)?;
+        if intent.owed.is_empty() && intent.postponed.is_empty() {
+            intent.log_length = self.store.project.log_length();
+        }
+        intent.updates = updates;
+        let durably = intent
+            .updates
+            .iter()
+            .any(|update| update.rollback.is_some() || update.manifest.is_none());
+        intent.write(&self.own, durably).doing("write there", SNAPSHOTS)?;
+        Ok(intent)
+    }
+
+    /// Prunes and logs for updates that have all happened. What fails here is only late, not lost.
+    pub fn conclude(&self, mut intent: Intent) {
+        let project = self.store.project;
+        for mut update in intent.updates.drain(..) {
+            intent.owed.extend(update.row.take());
+            let Some(name) = &update.prune else { continue };
+            let dir = self.snapshots.descend(&update.path);
+            let removed = dir.and_then(|dir| dir.map_or(Ok(()), |dir| dir.remove(name)));
+            if let Err(error) = removed.doing_to(&format!("prune {name}"), &update.path) {
+                project.warn(error.to_string());
+                intent.postponed.push(update);
+            }
+        }
+        if !intent.owed.is_empty() {
+            match project.append_rows(&intent.owed, intent.log_length).doing("append", log::FILE) {
+                Ok(()) => intent.owed.clear(),
+                Err(error) => project.warn(format!("{error}; the rows will follow when it can")),
+            }
+        }
+        // If this fails, the next command finds the updates done and the rows there.
+        let _ = intent.write(&self.own, false);
+    }
+
+    pub fn recover(&self) -> Result<()> {
+        if !Intent::is_pending(&self.own) {
+            return Ok(());
+        }
+        let mut intent = Intent::read(&self.own).doing("read it", SNAPSHOTS)?;
+        let project = self.store.project;
+        let updates: Vec<_> = intent.postponed.drain(..).chain(intent.updates.drain(..)).collect();
+        for mut update in updates {
+            match self.settle(&mut update) {
+                Ok(true) => intent.updates.push(update),
+                Ok(false) => {}
+                Err(error) if error.code() == ErrorCode::Io => {
+                    project.warn(format!("an interrupted change is still unfinished: {error}"));
+                    intent.postponed.push(update);
+                }
+                Err(error) => project.warn(format!("an interrupted change was given up: {error}")),
+            }
+        }
+        self.conclude(intent);
+        Ok(())
+    }
+
+    /// Whether `update` has happened, now that a rollback which got far enough has been recorded.
+    fn settle(&self, update: &mut Update) -> Result<bool> {
+        if self.store.project.is_reserved(&update.path) {
+            return Ok(false);
+        }
+        let path = &update.path;
+        let bucket = self.store.unparsed(path)?;
+        let on_disk = bucket.manifest.as_ref().map(|(bytes, _)| bytes.as_slice());
+        let has_happened = match &update.manifest {
+            None => !bucket.exists(),
+            Some(new) if on_disk == Some(new.text.as_bytes()) => true,
+            Some(_) => {
+                self.record_rollback(&bucket, update).doing_to("record its rollback", path)?
+            }
+        };
+        if has_happened {
+            self.snapshots.sync_at(path).doing_to("sync its bucket", path)?;
+            let bucket = self.store.bucket(path)?;
+            update.prune.take_if(|name| bucket.unnamed_copy(name).is_none());
+        } else if let Some(name) = update.manifest.as_ref().and_then(|new| new.copy.as_ref()) {
+            self.store.bucket(path)?.withdraw(name).doing_to(&format!("remove {name}"), path)?;
+        }
+        Ok(has_happened)
+    }
+
+    fn record_rollback(&self, bucket: &Bucket, update: &Update) -> io::Result<bool> {
+        let (project, path) = (self.store.project, &update.path);
+        let (Some(rollback), Some(new), Some(dir)) =
+            (&update.rollback, &update.manifest, &bucket.dir)
+        else {
+            return Ok(false);
+        };
+        if let Some(folder) = project.dir.descend(&path.parent())? {
+            if Staged::is_temporary(rollback.temporary.as_bytes()) {
+                folder.remove(&rollback.temporary)?;
+            }
+            folder.sync()?;
+        }
+        let identify = |file: Reader| file.hash().map(|hash| (hash, file.stat.mode));
+        let now = fingerprint(project.dir.reader_at(path)?.map(identify).transpose()?);
+        let (text, mode) = (new.text.as_bytes(), new.mode & 0o666 | 0o600);
+        let is_due = now == rollback.target && manifest_id(bucket) == rollback.follows;
+        if !is_due || manifest::parse(text).is_err() {
+            return Ok(false);
+        }
+        Staged::holding(&self.own, text, mode)?.publish(dir, manifest::FILE)?;
+        project.warn(format!("{path}: recorded a rollback that had been interrupted"));
+        Ok(true)
+    }
+}
+
+impl Bucket<'_> {
+    fn unnamed_copy(&self, name: &str) -> Option<Snapshot> {
+        let is_named = self.entries.iter().any(|entry| entry.names(name));
+        self.retained().into_iter().find(|copy| copy.name == name && !is_named)
+    }
+
+    /// Removes the copy made for a change that never happened, which would widen the window for
+    /// good. It stays unless the working file still holds the same.
+    fn withdraw(&self, name: &str) -> io::Result<()> {
+        let (Some(dir), Some(copy)) = (&self.dir, self.unnamed_copy(name)) else { return Ok(()) };
+        let working = self.project.dir.reader_at(&self.path)?;
+        working.and_then(|file| self.same_as(&copy, &file)).map_or(Ok(()), |_| dir.remove(name))
+    }
+}
