@@ -2,6 +2,8 @@
 //!
 //! `CKPT_BLESS=1 cargo test --test docs` writes the generated ones again.
 
+mod import_graph;
+mod imports;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -112,20 +114,4 @@ fn bash_completes_commands_and_their_flags() {
     assert_eq!(complete("ckpt rol"), "rollback\n");
     assert_eq!(complete("ckpt snap --mi"), "--minor\n");
     assert_eq!(complete("ckpt turn begin --ses"), "--session\n");
-}
-
-#[test]
-fn imports_point_down_the_architectures_table() {
-    let page = fs::read_to_string(in_checkout("docs/architecture.md")).unwrap();
-    let rows = page.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next());
-    let modules: Vec<_> = rows.collect();
-    let top = support::tree(&in_checkout("src"));
-    for (path, node) in top.iter().filter(|(path, _)| path.iter().count() > 1) {
-        let support::Node::File(source, _) = node else { continue };
-        let own = modules.iter().position(|module| path.starts_with(module));
-        for above in &modules[..own.unwrap_or_else(|| panic!("{path:?} is not in the table"))] {
-            let import = format!("crate::{above}");
-            assert!(!source.to_string().contains(&import), "{path:?} uses {import}");
-        }
-    }
 }
