@@ -2,7 +2,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::bucket::Purged;
+use crate::bucket::{self, Purged};
 use crate::disk::RelPath;
 use crate::error::{Error, ErrorCode, Report, Result};
 use crate::project::{Project, stores};
@@ -45,7 +45,7 @@ impl Project {
         let turns = TurnStore::open_as_it_is(self)
             .and_then(|store| store.map(|mut it| it.purge(&located, options.dry_run)).transpose());
 
-        let Report { mut files, mut errors } = self.purge_buckets(paths, options.dry_run)?;
+        let Report { mut files, mut errors } = bucket::purge_buckets(self, paths, options.dry_run)?;
         let turns = turns.map_err(|error| errors.push(error.explained("turns were not purged")));
         let mut turns = turns.ok().flatten().unwrap_or_default();
         let is_in_turns = |path: &RelPath| turns.copies.keys().any(|file| file.is_within(path));

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::bucket::FileStatus;
+use crate::bucket::{self, FileStatus};
 use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::turn::{FindingInfo, Gap, TurnInfo};
@@ -35,7 +35,7 @@ impl Project {
         let turns = turns.and_then(|it| it.inspect_err(|error| self.warn(error.to_string())).ok());
         let needs_human = turns.as_ref().map(|(_, findings)| !findings.is_empty());
         let (turn, findings) = turns.unwrap_or_default();
-        let buckets = self.bucket_status(paths)?;
+        let buckets = bucket::bucket_status(self, paths)?;
         let gaps = if paths.is_empty() { self.gaps() } else { Vec::new() };
         let (files, errors) = (buckets.files, buckets.errors);
         Ok(Status { files, turn, gaps, needs_human, findings, errors })

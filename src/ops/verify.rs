@@ -1,5 +1,6 @@
 use serde::Serialize;
 
+use crate::bucket;
 use crate::disk::RelPath;
 use crate::error::{Error, Result};
 use crate::project::Project;
@@ -44,7 +45,7 @@ impl Project {
             .or_else(|_| TurnStore::open_as_it_is(self))
             .and_then(|store| store.map(|mut store| store.verify(options.repair)).transpose());
         let turns = turns.map_err(|error| errors.push(error)).ok().flatten().unwrap_or_default();
-        let checked = self.verify_buckets(options.repair)?;
+        let checked = bucket::verify_buckets(self, options.repair)?;
         errors.extend(checked.problems.into_iter().chain(turns.problems));
         Ok(Verification {
             buckets: checked.buckets,

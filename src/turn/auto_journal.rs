@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::list::file_diff;
 use super::store::TurnStore;
 use super::timeline::{Phase, Turn};
-use crate::bucket::{PastEdit, PastFile};
+use crate::bucket::{self, PastEdit, PastFile};
 use crate::diff::{Detail, FileDiff, Impact};
 use crate::disk::RelPath;
 use crate::error::{Context, Result};
@@ -70,7 +70,7 @@ impl Project {
         let turn = store.timeline.turns.get(&number).filter(|it| it.is_to_be_journalled());
         let Some(turn @ Turn { origin: Some(origin), .. }) = turn else { return Ok(true) };
         if attempt == Attempt::Again {
-            self.finish_interrupted_snaps()?;
+            bucket::finish_interrupted_snaps(self)?;
         }
         let rows = self.rows_since(origin.log_length).doing("read it", log::FILE)?;
         let covered: HashSet<_> = rows
@@ -92,15 +92,18 @@ impl Project {
             let summary = format!("Turn {number}: see ckpt diff --turn {number}");
             let row = LogRow::new(Impact::Patch, count(deltas.len(), "file"), &summary);
             if !rows.iter().any(|earlier| earlier.summary == summary) {
-                self.record_row(row).doing("append", log::FILE)?;
+                bucket::record_row(self, row).doing("append", log::FILE)?;
             }
             return Ok(true);
         }
         if attempt == Attempt::Again {
-            self.withdraw_unnamed_copies(kept.iter().filter_map(|delta| {
-                let id = delta.before.content().filter(|&id| store.objects.has(id))?;
-                Some((&delta.path, id.0.into()))
-            }))?;
+            bucket::withdraw_unnamed_copies(
+                self,
+                kept.iter().filter_map(|delta| {
+                    let id = delta.before.content().filter(|&id| store.objects.has(id))?;
+                    Some((&delta.path, id.0.into()))
+                }),
+            )?;
         }
         let started = Instant::now();
         let detail = || Detail::new(0, started.elapsed() < PARSING_TIME);
@@ -109,7 +112,9 @@ impl Project {
         if edits.is_empty() {
             return Ok(true);
         }
-        self.record_past_edits(&edits, |hash, sink| store.objects.copy_to(hash.into(), sink))
+        bucket::record_past_edits(self, &edits, |hash, sink| {
+            store.objects.copy_to(hash.into(), sink)
+        })
     }
 }
 

@@ -12,6 +12,7 @@ use super::evidence::{Finding, FindingKind, OwedRows};
 use super::record::BeginOptions;
 use super::store::TurnStore;
 use super::timeline::{Phase, Turn};
+use crate::bucket;
 use crate::disk::{RelPath, StoredPath};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::Project;
@@ -164,7 +165,7 @@ impl TurnStore<'_> {
     /// It can be repeated. Says whether the log has them now.
     pub(super) fn write_owed_rows(&self) -> bool {
         let Some(OwedRows { since, rows }) = &self.timeline.head.owed else { return true };
-        let _buckets = self.project.hold_buckets();
+        let _buckets = bucket::hold_buckets(self.project);
         let written = self.project.append_rows(rows, *since).doing("append", log::FILE);
         let missing = count(rows.len(), "row");
         written

@@ -9,6 +9,7 @@ use super::changes::Changes;
 use super::reversal::{Reverted, listed};
 use super::store::{Storing, TurnStore};
 use super::timeline::{Record, Reversal, Verb};
+use crate::bucket;
 use crate::disk::{Dir, RelPath, Staged};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::log::{self, LogRow};
@@ -30,7 +31,7 @@ impl TurnStore<'_> {
             return self.commit_durably();
         };
         // A rollback under way has a temporary file among these too.
-        if let Ok(_buckets) = project.hold_buckets() {
+        if let Ok(_buckets) = bucket::hold_buckets(project) {
             sweep_beside(&project.dir, &deltas);
         }
         // A path is only given up if what stood there can still be had.
@@ -166,7 +167,7 @@ impl TurnStore<'_> {
         };
         let summary = format!("u{}: {}{}", reversal.id, reversal.verb, of_turns(&reversal.turns));
         let row = LogRow::new(log::REWIND, file, &summary).at(reversal.time);
-        let _buckets = self.project.hold_buckets();
+        let _buckets = bucket::hold_buckets(self.project);
         // An earlier attempt may have counted other files, so its row is known by the summary.
         let log = self.project.dir.reader(log::FILE);
         let gained = log.and_then(|log| log.map(|it| it.read_range(since, u64::MAX)).transpose());

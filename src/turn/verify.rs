@@ -5,7 +5,7 @@ use super::store::{self, FORMAT, NAME, ROOT_FILE, TurnStore};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::format::{self, Format};
 use crate::text::count;
-use crate::tree::Audit;
+use crate::tree::IntegrityCheck;
 
 #[derive(Default)]
 pub struct Checked {
@@ -30,7 +30,7 @@ impl TurnStore<'_> {
             .chain(diffs.iter().map(|(_, fault)| fault.clone()))
             .collect();
 
-        let mut audit = Audit::new(&self.objects, &packs.intact);
+        let mut audit = IntegrityCheck::new(&self.objects, &packs.intact);
         let timeline = &self.timeline;
         let broken: Vec<_> =
             timeline.checkpoints().into_iter().filter(|&it| !audit.is_whole(it)).collect();
