@@ -15,7 +15,7 @@ use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::Project;
 use crate::text::shell_word;
 use crate::tree::Id;
-use crate::turn::{Bookmark, TurnRef};
+use crate::turn::{Bookmark, Turn, TurnRef, open};
 
 /// Where the transcript at `path` ends now. One that does not exist yet ends at its start.
 pub fn bookmark(path: &Path) -> Option<Bookmark> {
@@ -51,51 +51,43 @@ pub struct Cut {
     transcript: Vec<u8>,
 }
 
-impl Project {
-    /// The conversation as it was just before `turn`.
-    pub(crate) fn cut_conversation(&self, turn: TurnRef) -> Result<Cut> {
-        let (number, session, origin) = self.origin_of(turn)?;
-        let refuse = |why: &str| {
-            let message = format!(
-                "cannot go back in turn {number}'s conversation: {why}; nothing was changed"
-            );
-            let files = self.command(&format!("rewind {number}"));
-            Error::new(ErrorCode::NoConversation, message)
-                .hint(format!("`{files}` takes back the files alone"))
-        };
-        let origin = origin.ok_or_else(|| refuse("no host's hook began it"))?;
-        let (Some(host), Some(bookmark)) = (Host::named(&origin.host), origin.bookmark) else {
-            return Err(refuse(&format!("{} gave no transcript", origin.host)));
-        };
-        let path = Path::new(&bookmark.path);
-        let mut bytes = Vec::new();
-        if bookmark.length > 0 {
-            let read = File::open(path)
-                .and_then(|file| file.take(bookmark.length).read_to_end(&mut bytes));
-            read.map_err(|error| refuse(&format!("cannot read {}: {error}", bookmark.path)))?;
-        }
-        if Id::of(&bytes) != bookmark.id {
-            return Err(refuse(&format!("{} no longer starts as it did then", bookmark.path)));
-        }
-        // The host may have been half-way through a line.
-        bytes.truncate(bytes.rfind_byte(b'\n').map_or(0, |end| end + 1));
-        let rows: Option<Vec<Value>> =
-            bytes.lines().map(|line| serde_json::from_slice(line).ok()).collect();
-        let has_messages = rows.and_then(|rows| has_messages(host, &session, &rows));
-        let has_messages = has_messages
-            .ok_or_else(|| refuse(&format!("{} is in an unknown format", bookmark.path)))?;
-
-        let id = uuid::Uuid::new_v4().to_string();
-        let [old, new] = [&session, &id].map(|id| Value::from(id.as_str()).to_string());
-        let transcript = if has_messages { bytes.replace(old, new) } else { Vec::new() };
-        Ok(Cut {
-            turn: number,
-            host,
-            id,
-            folder: path.parent().unwrap_or(path).to_owned(),
-            transcript,
-        })
+/// The conversation as it was just before `turn`.
+pub fn cut(project: &Project, turn: TurnRef) -> Result<Cut> {
+    let Turn { id: number, session, origin, .. } = open::existing(project)?.turn(turn)?.clone();
+    let session = origin.as_ref().and_then(|origin| origin.session.clone()).unwrap_or(session);
+    let refuse = |why: &str| {
+        let message =
+            format!("cannot go back in turn {number}'s conversation: {why}; nothing was changed");
+        let files = project.command(&format!("rewind {number}"));
+        Error::new(ErrorCode::NoConversation, message)
+            .hint(format!("`{files}` takes back the files alone"))
+    };
+    let origin = origin.ok_or_else(|| refuse("no host's hook began it"))?;
+    let (Some(host), Some(bookmark)) = (Host::named(&origin.host), origin.bookmark) else {
+        return Err(refuse(&format!("{} gave no transcript", origin.host)));
+    };
+    let path = Path::new(&bookmark.path);
+    let mut bytes = Vec::new();
+    if bookmark.length > 0 {
+        let read =
+            File::open(path).and_then(|file| file.take(bookmark.length).read_to_end(&mut bytes));
+        read.map_err(|error| refuse(&format!("cannot read {}: {error}", bookmark.path)))?;
     }
+    if Id::of(&bytes) != bookmark.id {
+        return Err(refuse(&format!("{} no longer starts as it did then", bookmark.path)));
+    }
+    // The host may have been half-way through a line.
+    bytes.truncate(bytes.rfind_byte(b'\n').map_or(0, |end| end + 1));
+    let rows: Option<Vec<Value>> =
+        bytes.lines().map(|line| serde_json::from_slice(line).ok()).collect();
+    let has_messages = rows.and_then(|rows| has_messages(host, &session, &rows));
+    let has_messages = has_messages
+        .ok_or_else(|| refuse(&format!("{} is in an unknown format", bookmark.path)))?;
+
+    let id = uuid::Uuid::new_v4().to_string();
+    let [old, new] = [&session, &id].map(|id| Value::from(id.as_str()).to_string());
+    let transcript = if has_messages { bytes.replace(old, new) } else { Vec::new() };
+    Ok(Cut { turn: number, host, id, folder: path.parent().unwrap_or(path).to_owned(), transcript })
 }
 
 /// Whether there is anything to resume; `None` if `rows` are not what `host` is known to write.

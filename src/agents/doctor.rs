@@ -10,11 +10,12 @@ use super::install::{self, Agent, Hooked, Scope};
 use crate::clock;
 use crate::disk::{Dir, Kind, RelPath, Staged};
 use crate::error::{Error, Result};
+use crate::ops::gaps;
 use crate::project::guard::{Guards, IGNORE_FILE, Skip};
 use crate::project::settings::Settings;
 use crate::project::{Project, root, stores};
 use crate::text::count;
-use crate::turn::TurnStore;
+use crate::turn::Transaction;
 
 /// How many gaps are listed, and how many paths for each reason.
 const EXAMPLES: usize = 5;
@@ -88,24 +89,22 @@ impl Serialize for Time {
     }
 }
 
-impl Project {
-    pub(crate) fn checkup(&self) -> Checkup {
-        let mut doctor = Doctor { project: self, problems: Vec::new() };
-        let (store, can_record) = doctor.store();
-        let hosts = doctor.hosts();
-        let is_hooked = doctor.hooks_run(&hosts);
-        let (gaps, gap_count) = doctor.gaps();
-        let not_covered = doctor.not_covered();
-        Checkup {
-            protected: can_record && is_hooked,
-            root: self.root().display().to_string(),
-            store,
-            hosts,
-            gaps,
-            gap_count,
-            not_covered,
-            problems: doctor.problems,
-        }
+pub fn checkup(project: &Project) -> Checkup {
+    let mut doctor = Doctor { project, problems: Vec::new() };
+    let (store, can_record) = doctor.store();
+    let hosts = doctor.hosts();
+    let is_hooked = doctor.hooks_run(&hosts);
+    let (gaps, gap_count) = doctor.gaps();
+    let not_covered = doctor.not_covered();
+    Checkup {
+        protected: can_record && is_hooked,
+        root: project.root().display().to_string(),
+        store,
+        hosts,
+        gaps,
+        gap_count,
+        not_covered,
+        problems: doctor.problems,
     }
 }
 
@@ -147,9 +146,9 @@ impl Doctor<'_> {
             return (store, false);
         }
         let opened =
-            store.writable.then(|| self.check("store_unusable", TurnStore::open_as_it_is(project)));
+            store.writable.then(|| self.check("store_unusable", Transaction::open(project)));
         let Some(Some(turns)) = opened else { return (store, false) };
-        if turns.is_some_and(|turns| !turns.journal.damaged.is_empty()) {
+        if turns.is_some_and(|turns| turns.is_damaged()) {
             let fix = format!("see `{}`", project.command("verify"));
             self.report("store_damaged", "part of the timeline is damaged", fix);
         }
@@ -177,7 +176,7 @@ impl Doctor<'_> {
                 let message = format!("{agent} is used here, and hooks of ckpt's are missing");
                 self.report("missing_hooks", message, format!("run `{init}`"));
             }
-            let last_fired = project.last_hook(&agent.to_string()).map(Time);
+            let last_fired = gaps::last_hook(project, &agent.to_string()).map(Time);
             hosts.push(Hooks { host: agent, hooks, last_fired });
         }
         hosts
@@ -210,7 +209,7 @@ impl Doctor<'_> {
     }
 
     fn gaps(&mut self) -> (Vec<Missed>, usize) {
-        let gaps = self.project.gaps();
+        let gaps = gaps::recent(self.project);
         let total = gaps.len();
         if total > 0 {
             let message = format!("hooks left {} in the record", count(total, "gap"));

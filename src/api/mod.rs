@@ -4,3 +4,5 @@
 //! which other code has to import, so the test of imports sees who depends on what.
 
 mod buckets;
+mod turns;
+mod upkeep;

@@ -2,8 +2,10 @@ use serde_json::json;
 
 use super::ui::Ui;
 use crate::error::{Error, ErrorCode, Result};
+use crate::ops::look;
 use crate::project::{Project, log};
 use crate::text::count;
+use crate::turn::{open, run};
 
 /// Clear the open findings, once you have looked at them
 ///
@@ -21,7 +23,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
         log::check_summary(self.message.as_deref())?;
-        let mut findings = project.open_findings()?;
+        let mut findings = look::open_findings(project)?;
         findings.iter().for_each(|finding| ui.line(finding));
         if !findings.is_empty() {
             if !self.yes && !ui.can_ask() {
@@ -32,7 +34,11 @@ impl Args {
             if !self.yes && !ui.confirm(&format!("Clear {}?", count(findings.len(), "finding")))? {
                 return Err(Error::declined());
             }
-            findings = project.acknowledge(&findings, self.message.as_deref())?;
+            findings = run::acknowledge(
+                &mut open::existing(project)?,
+                &findings,
+                self.message.as_deref(),
+            )?;
         }
         ui.json(&json!({ "acknowledged": findings }));
         ui.line(match findings.len() {

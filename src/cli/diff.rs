@@ -6,6 +6,7 @@ use super::ui::Ui;
 use crate::bucket::DiffOptions;
 use crate::diff::{ChangeKind, Detail, FileDiff};
 use crate::error::Result;
+use crate::ops::look;
 use crate::project::Project;
 use crate::turn::TurnRef;
 
@@ -40,7 +41,7 @@ impl Args {
     pub fn run(mut self, project: &Project, ui: &mut Ui) -> Result<()> {
         let (context, semantic) = (self.unified, self.semantic);
         let mut report = if let Some(turn) = self.turn {
-            project.compare_turn(turn, &self.paths, Detail::new(context, semantic))?
+            look::diff_turn(project, turn, &self.paths, Detail::new(context, semantic))?
         } else {
             let mut versions = split_versions(project, &mut self.paths, 2)?.into_iter();
             let (from, to) = (versions.next(), versions.next());

@@ -1,5 +1,5 @@
 use super::ui::Ui;
-use crate::agents::doctor::{Hooks, Missed, Problem, Store, Uncovered};
+use crate::agents::doctor::{self, Hooks, Missed, Problem, Store, Uncovered};
 use crate::error::Result;
 use crate::project::Project;
 use crate::text;
@@ -10,7 +10,7 @@ pub struct Args {}
 
 impl Args {
     pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
-        let checkup = project.checkup();
+        let checkup = doctor::checkup(project);
         ui.json(&checkup);
         ui.line(format!("root: {}", checkup.root));
         ui.line(format!("store: {}", describe_store(&checkup.store)));

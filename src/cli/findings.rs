@@ -2,8 +2,9 @@ use serde_json::json;
 
 use super::ui::Ui;
 use crate::error::Result;
+use crate::ops::look;
 use crate::project::Project;
-use crate::turn::FindingInfo;
+use crate::turn::{FindingInfo, run};
 
 /// Where findings are not what was asked for.
 const MOST_SHOWN: usize = 20;
@@ -16,11 +17,11 @@ pub struct Args {}
 
 impl Args {
     pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
-        let findings = project.open_findings()?;
+        let findings = look::open_findings(project)?;
         ui.json(&json!({ "findings": findings }));
         findings.iter().for_each(|finding| ui.line(finding));
         if !findings.is_empty() {
-            return Err(project.needs_human(findings.len()));
+            return Err(run::needs_human(project, findings.len()));
         }
         ui.line("no findings");
         Ok(())

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::conversation::start_conversation;
 use super::ui::Ui;
+use crate::agents::conversation;
 use crate::disk::real_path;
 use crate::error::Result;
 use crate::project::Project;
@@ -29,7 +30,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
-        let cut = self.conversation.then(|| project.cut_conversation(self.turn)).transpose()?;
+        let cut = self.conversation.then(|| conversation::cut(project, self.turn)).transpose()?;
         if let Some(dir) = &self.dir {
             let turn = cut.as_ref().map_or(self.turn, |cut| TurnRef::Number(cut.turn));
             let forked = project.fork(turn, dir, self.dry_run)?;

@@ -12,6 +12,7 @@ use super::panics::without_panic;
 use crate::agents::hooks::{Hook, PATIENCE};
 use crate::agents::host::Host;
 use crate::error::{Context, Error, Result};
+use crate::ops::gaps;
 use crate::project::Project;
 
 const UNKNOWN_HOST: &str = "unknown";
@@ -93,7 +94,7 @@ fn work(host: Host, root: Option<&Path>, news: &Sender<News>) -> Result<Option<S
 fn give_up(host: &str, root: Option<&Path>, cause: &str) -> ExitCode {
     let _ = without_panic(|| {
         let project = Project::for_command(root).or_else(|_| Project::for_command(None))?;
-        project.record_gap(host, cause);
+        gaps::record(&project, host, cause);
         Ok(())
     });
     ExitCode::SUCCESS

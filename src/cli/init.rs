@@ -1,5 +1,5 @@
 use super::ui::Ui;
-use crate::agents::install::{Agent, Change, InitOptions, Scope};
+use crate::agents::install::{self, Agent, Change, InitOptions, Scope};
 use crate::error::Result;
 use crate::project::Project;
 
@@ -30,7 +30,8 @@ impl Args {
     pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
         let Self { agent: agents, global, mcp, share, dry_run, remove } = self;
         let scope = if global { Scope::User } else { Scope::Project };
-        let done = project.init(&InitOptions { agents, scope, mcp, share, dry_run, remove })?;
+        let done =
+            install::init(project, &InitOptions { agents, scope, mcp, share, dry_run, remove })?;
         ui.json(&done);
         for Change { path, action, parts } in &done.changes.files {
             let verb = if dry_run { format!("would {action}") } else { format!("{action}d") };

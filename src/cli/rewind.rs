@@ -5,6 +5,7 @@ use super::fork;
 use super::going_back::{Flags, agreed_turn};
 use super::picker::{self, Choice, Mode};
 use super::ui::Ui;
+use crate::agents::conversation;
 use crate::error::Result;
 use crate::project::Project;
 use crate::turn::TurnRef;
@@ -35,7 +36,7 @@ impl Args {
         let Some(named) = self.turn else { return self.pick(project, ui) };
         // A conversation that cannot be had stops the command before any file is touched.
         let cut = (self.conversation || self.both)
-            .then(|| project.cut_conversation(named))
+            .then(|| conversation::cut(project, named))
             .transpose()?;
         let turn = cut.as_ref().map(|cut| TurnRef::Number(cut.turn));
         if !self.conversation {

@@ -6,13 +6,14 @@ use serde_json::json;
 use super::findings;
 use super::ui::Ui;
 use crate::error::{Error, ErrorCode, Result};
-use crate::ops::{Ran, RunOptions};
+use crate::ops::{self, Ran, RunOptions};
 use crate::process::{Ending, Outcome};
 use crate::project::policy::Glob;
 use crate::project::{Project, units};
 use crate::sys;
 use crate::text::{count, label, shell_word, some_of};
-use crate::turn::{Reverted, RunRecord};
+use crate::turn::Reverted;
+use crate::turn::run::{RunRecord, needs_human};
 
 /// Run any command as one turn, and audit what it changed
 ///
@@ -56,7 +57,7 @@ impl Args {
         let mut command = sys::command(&self.command[0]);
         command.args(&self.command[1..]);
 
-        let (outcome, findings) = match project.run(command, &options)? {
+        let (outcome, findings) = match ops::run(project, command, &options)? {
             Ran::NeedsHuman(findings) => (Outcome::Refused, findings),
             Ran::Inside { turn, outcome } => {
                 ui.json(&json!({ "turn": turn }));
@@ -73,7 +74,7 @@ impl Args {
         findings::print_some(ui, &findings);
         if !findings.is_empty() {
             let list = format!("`{}` lists what is open", project.command("findings"));
-            let error = project.needs_human(findings.len()).hint(list);
+            let error = needs_human(project, findings.len()).hint(list);
             let is_refused = outcome == Outcome::Refused;
             ui.decide(
                 5,

@@ -3,9 +3,10 @@ use serde_json::json;
 use super::ui::Ui;
 use crate::clock;
 use crate::error::Result;
+use crate::ops::gaps::{self, Gap};
 use crate::project::Project;
 use crate::text::count;
-use crate::turn::{Gap, TurnInfo, TurnState};
+use crate::turn::{TurnInfo, TurnState};
 
 /// List the turns, newest first
 ///
@@ -20,7 +21,7 @@ impl Args {
     pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
         let turns =
             project.turns(self.session.as_deref()).inspect_err(|_| warn_of_gaps(project, ui))?;
-        let gaps = project.gaps();
+        let gaps = gaps::recent(project);
         ui.json(&json!({ "turns": turns, "gaps": gaps }));
         turns.iter().for_each(|turn| ui.line(describe(turn)));
         if turns.is_empty() {
@@ -34,7 +35,7 @@ impl Args {
 
 /// What stops a command may well have stopped the hooks before it.
 pub fn warn_of_gaps(project: &Project, ui: &mut Ui) {
-    ui.warn(project.gaps().iter().map(describe_gap));
+    ui.warn(gaps::recent(project).iter().map(describe_gap));
 }
 
 pub fn describe_gap(Gap { time, host, cause }: &Gap) -> String {

@@ -1,11 +1,18 @@
-//! Operations that look at everything ckpt stores for a project.
+//! Operations that span both stores, or several stages of the turn store.
 
+pub(crate) mod gaps;
+pub(crate) mod hooked;
+mod journal;
+pub(crate) mod look;
 mod purge;
 mod run;
 mod status;
 mod verify;
 
+pub(crate) use purge::purge;
 pub use purge::{PurgeOptions, PurgeReport};
-pub(crate) use run::{Ran, RunOptions};
+pub(crate) use run::{Ran, RunOptions, run};
 pub use status::Status;
+pub(crate) use status::status;
+pub(crate) use verify::verify;
 pub use verify::{Verification, VerifyOptions};

@@ -3,11 +3,13 @@
 use std::process::Command;
 use std::time::Duration;
 
+use super::journal;
 use crate::error::{Error, Result};
 use crate::process::{Outcome, Supervised};
 use crate::project::Project;
-use crate::project::policy::Glob;
-use crate::turn::{BeginOptions, FindingInfo, Presence, RUN_VARIABLE, Reverted, RunRecord, Start};
+use crate::project::policy::{Glob, Policy};
+use crate::turn::run::{self, Begun, RunRecord, SignOfLife, Start};
+use crate::turn::{BeginOptions, FindingInfo, Reverted, Transaction, open, undo};
 
 pub struct RunOptions {
     pub allow: Vec<Glob>,
@@ -33,67 +35,92 @@ pub enum Ran {
     },
 }
 
-impl Project {
-    pub(crate) fn run(&self, command: Command, options: &RunOptions) -> Result<Ran> {
-        let RunOptions { allow, protect, timeout, undo_on_failure, label } = options;
-        // The last valid policy may be looser than what the user has just tried to write.
-        let policy = self.settings()?.run.policy().with(allow, protect);
-        let begun = match self
-            .begin_run(&BeginOptions { label: label.clone(), key: None }, policy)?
-        {
-            Start::Began(begun) => begun,
-            Start::NeedsHuman(findings) => return Ok(Ran::NeedsHuman(findings)),
-            Start::Refused(record) => {
-                return Ok(Ran::Audited { outcome: Outcome::Refused, record, undo: None });
-            }
-            Start::Joined(_) if *undo_on_failure || !allow.is_empty() || !protect.is_empty() => {
-                let why =
-                    "a run inside a run shares its turn, and has no policy or undo of its own";
-                return Err(Error::usage(why).hint("give those flags to the outer `ckpt run`"));
-            }
-            Start::Joined(turn) => {
-                return Ok(Ran::Inside { turn, outcome: self.supervise(command, None, *timeout) });
-            }
-        };
-        let outcome = self.supervise(command, Some(&begun.presence), *timeout);
+pub fn run(project: &Project, command: Command, options: &RunOptions) -> Result<Ran> {
+    let RunOptions { allow, protect, timeout, undo_on_failure, label } = options;
+    // The last valid policy may be looser than what the user has just tried to write.
+    let policy = project.settings()?.run.policy().with(allow, protect);
+    let begun = match begin(project, &BeginOptions::labelled(label), policy)? {
+        Start::Began(begun) => begun,
+        Start::NeedsHuman(findings) => return Ok(Ran::NeedsHuman(findings)),
+        Start::Refused(record) => {
+            return Ok(Ran::Audited { outcome: Outcome::Refused, record, undo: None });
+        }
+        Start::Joined(_) if *undo_on_failure || !allow.is_empty() || !protect.is_empty() => {
+            let why = "a run inside a run shares its turn, and has no policy or undo of its own";
+            return Err(Error::usage(why).hint("give those flags to the outer `ckpt run`"));
+        }
+        Start::Joined(turn) => {
+            return Ok(Ran::Inside { turn, outcome: supervise(project, command, None, *timeout) });
+        }
+    };
+    let outcome = supervise(project, command, Some(&begun.sign_of_life), *timeout);
 
-        // The command may have put another folder in the root's place.
-        let reopened = self.reopened();
-        let project = reopened.as_ref().unwrap_or(self);
-        let mut record = project.end_run(begun, outcome);
-        // Even with nothing to take back, the undo names the ignored files that stay as they are.
-        let is_due = *undo_on_failure && !outcome.is_success() && record.changed.is_some();
-        let undo = is_due.then(|| project.undo_run(record.turn));
-        let undo = undo.and_then(|undo| undo.map_err(|error| record.errors.push(error)).ok());
-        let undo = undo.filter(|undo| undo.id.is_some() || record.changed > Some(0));
-        project.take_warnings().into_iter().for_each(|warning| self.warn(warning));
-        Ok(Ran::Audited { outcome, record, undo })
+    // The command may have put another folder in the root's place.
+    let reopened = project.reopened();
+    let current = reopened.as_ref().unwrap_or(project);
+    let mut record = end(current, begun, outcome);
+    // Even with nothing to take back, the undo names the ignored files that stay as they are.
+    let is_due = *undo_on_failure && !outcome.is_success() && record.changed.is_some();
+    let undo = is_due.then(|| undo::undo_run(&mut open::existing(current)?, record.turn));
+    let undo = undo.and_then(|undo| undo.map_err(|error| record.errors.push(error)).ok());
+    let undo = undo.filter(|undo| undo.id.is_some() || record.changed > Some(0));
+    current.take_warnings().into_iter().for_each(|warning| project.warn(warning));
+    Ok(Ran::Audited { outcome, record, undo })
+}
+
+fn begin(project: &Project, options: &BeginOptions, policy: Policy) -> Result<Start> {
+    options.check()?;
+    let mut store = open::or_create(project)?;
+    let start = run::begin(&mut store, options, policy)?;
+    if let Start::Refused(record) = &start {
+        tidy_after(store, record);
     }
+    Ok(start)
+}
 
-    fn supervise(
-        &self,
-        command: Command,
-        presence: Option<&Presence>,
-        timeout: Option<Duration>,
-    ) -> Outcome {
-        // Each of the two signs of life is enough, and only matters if ckpt is killed.
-        let _ = presence.map(Presence::bequeath);
-        let child = match Supervised::start(command, presence.map(|it| (RUN_VARIABLE, &*it.token)))
-        {
+/// It cannot fail: whatever goes wrong is a finding, stored or not.
+fn end(project: &Project, Begun { turn, sign_of_life }: Begun, outcome: Outcome) -> RunRecord {
+    let ended = open::or_create(project).and_then(|mut store| {
+        let record = run::end(&mut store, &sign_of_life.token, outcome)?;
+        tidy_after(store, &record);
+        Ok(record)
+    });
+    ended.unwrap_or_else(|error| RunRecord { turn, ..RunRecord::default() }.not_stored(error))
+}
+
+/// Retention and the journal, for a run whose end is on record.
+fn tidy_after(store: Transaction, record: &RunRecord) {
+    let project = store.project;
+    if record.errors.is_empty()
+        && let Err(error) = journal::commit_closed_turn(store, record.turn)
+    {
+        project.warn(error.to_string());
+    }
+}
+
+fn supervise(
+    project: &Project,
+    command: Command,
+    sign_of_life: Option<&SignOfLife>,
+    timeout: Option<Duration>,
+) -> Outcome {
+    // Each of the two signs of life is enough, and only matters if ckpt is killed.
+    let _ = sign_of_life.map(SignOfLife::bequeath);
+    let child =
+        match Supervised::start(command, sign_of_life.map(|sign| (run::VARIABLE, &*sign.token))) {
             Ok(child) => child,
             Err(error) => {
                 let outcome = Outcome::of_failed_start(&error);
                 if outcome != Outcome::NotFound {
-                    self.warn(format!("the command cannot be started: {error}"));
+                    project.warn(format!("the command cannot be started: {error}"));
                 }
                 return outcome;
             }
         };
-        let _ = presence.map(|it| it.note_command(child.id()));
-        let ended = child.wait(timeout);
-        if ended.has_survivors {
-            self.warn("the command left a process running; what that does next is not audited");
-        }
-        ended.outcome
+    let _ = sign_of_life.map(|sign| sign.note_command(child.id()));
+    let ended = child.wait(timeout);
+    if ended.has_survivors {
+        project.warn("the command left a process running; what that does next is not audited");
     }
+    ended.outcome
 }

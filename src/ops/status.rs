@@ -2,10 +2,12 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::gaps::{self, Gap};
+use super::look;
 use crate::bucket::{self, FileStatus};
 use crate::error::{Error, Result};
 use crate::project::Project;
-use crate::turn::{FindingInfo, Gap, TurnInfo};
+use crate::turn::{FindingInfo, TurnInfo, open};
 
 /// Where a project stands.
 #[derive(Debug, Serialize)]
@@ -26,18 +28,24 @@ pub struct Status {
     pub errors: Vec<Error>,
 }
 
-impl Project {
-    /// The tracked files among `paths` or, with none, all of them.
-    pub fn status(&self, paths: &[impl AsRef<Path>]) -> Result<Status> {
-        self.settings()?;
-        let turns = paths.is_empty().then(|| self.turn_status());
-        // The buckets must stay usable in a sandbox that cannot reach the turn store.
-        let turns = turns.and_then(|it| it.inspect_err(|error| self.warn(error.to_string())).ok());
-        let needs_human = turns.as_ref().map(|(_, findings)| !findings.is_empty());
-        let (turn, findings) = turns.unwrap_or_default();
-        let buckets = bucket::bucket_status(self, paths)?;
-        let gaps = if paths.is_empty() { self.gaps() } else { Vec::new() };
-        let (files, errors) = (buckets.files, buckets.errors);
-        Ok(Status { files, turn, gaps, needs_human, findings, errors })
-    }
+pub fn status(project: &Project, paths: &[impl AsRef<Path>]) -> Result<Status> {
+    project.settings()?;
+    let turns = paths.is_empty().then(|| turn_status(project));
+    // The buckets must stay usable in a sandbox that cannot reach the turn store.
+    let turns = turns.and_then(|it| it.inspect_err(|error| project.warn(error.to_string())).ok());
+    let needs_human = turns.as_ref().map(|(_, findings)| !findings.is_empty());
+    let (turn, findings) = turns.unwrap_or_default();
+    let buckets = bucket::bucket_status(project, paths)?;
+    let gaps = if paths.is_empty() { gaps::recent(project) } else { Vec::new() };
+    let (files, errors) = (buckets.files, buckets.errors);
+    Ok(Status { files, turn, gaps, needs_human, findings, errors })
+}
+
+/// The newest turn, and the open findings of all.
+fn turn_status(project: &Project) -> Result<(Option<TurnInfo>, Vec<FindingInfo>)> {
+    let Some(mut store) = open::if_any(project)? else { return Ok(Default::default()) };
+    // What keeps a project from being captured is often what the finding is about.
+    let newest = look::newest_turns(&mut store, None, 1);
+    let newest = newest.inspect_err(|error| project.warn(error.to_string()));
+    Ok((newest.unwrap_or_default().pop(), store.timeline.open_findings().collect()))
 }

@@ -4,7 +4,7 @@ use crate::bucket;
 use crate::disk::RelPath;
 use crate::error::{Error, Result};
 use crate::project::Project;
-use crate::turn::TurnStore;
+use crate::turn::{Transaction, open, upkeep};
 
 /// How to verify.
 #[derive(Clone, Debug, Default)]
@@ -36,25 +36,22 @@ pub struct Verification {
     pub errors: Vec<Error>,
 }
 
-impl Project {
-    /// Reads everything that is stored, and holds it to its checksums.
-    pub fn verify(&self, options: &VerifyOptions) -> Result<Verification> {
-        let mut errors = Vec::from_iter(self.settings().err());
-        // Damage may be what keeps a store from catching up, and is no less worth naming then.
-        let turns = TurnStore::open(self)
-            .or_else(|_| TurnStore::open_as_it_is(self))
-            .and_then(|store| store.map(|mut store| store.verify(options.repair)).transpose());
-        let turns = turns.map_err(|error| errors.push(error)).ok().flatten().unwrap_or_default();
-        let checked = bucket::verify_buckets(self, options.repair)?;
-        errors.extend(checked.problems.into_iter().chain(turns.problems));
-        Ok(Verification {
-            buckets: checked.buckets,
-            copies: checked.copies,
-            unchecked: checked.unchecked,
-            repaired: checked.repaired,
-            turns: turns.turns,
-            mended: turns.repaired,
-            errors,
-        })
-    }
+pub fn verify(project: &Project, options: &VerifyOptions) -> Result<Verification> {
+    let mut errors = Vec::from_iter(project.settings().err());
+    // Damage may be what keeps a store from catching up, and is no less worth naming then.
+    let turns = open::if_any(project).or_else(|_| Transaction::open(project)).and_then(|store| {
+        store.map(|mut store| upkeep::verify(&mut store, options.repair)).transpose()
+    });
+    let turns = turns.map_err(|error| errors.push(error)).ok().flatten().unwrap_or_default();
+    let checked = bucket::verify_buckets(project, options.repair)?;
+    errors.extend(checked.problems.into_iter().chain(turns.problems));
+    Ok(Verification {
+        buckets: checked.buckets,
+        copies: checked.copies,
+        unchecked: checked.unchecked,
+        repaired: checked.repaired,
+        turns: turns.turns,
+        mended: turns.repaired,
+        errors,
+    })
 }

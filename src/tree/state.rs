@@ -104,6 +104,16 @@ impl State {
         self.skip().is_some_and(Skip::is_ignored)
     }
 
+    /// Whether a rule keeps a scan from holding it.
+    pub fn is_excluded(&self) -> bool {
+        self.is_ignored() || matches!(self.skip(), Some(Skip::Model | Skip::Archive))
+    }
+
+    /// Whether only a rule or a setting keeps a scan from holding it.
+    pub fn is_out_of_reach(&self) -> bool {
+        self.is_excluded() || self.skip() == Some(Skip::ExceedsSizeLimit)
+    }
+
     /// Whether it exists, and can be written again.
     pub fn is_held(&self) -> bool {
         !matches!(self, Self::Absent | Self::Skipped { .. })

@@ -4,52 +4,23 @@
 //! open, to the user if none was, or to ckpt. An undo compares before, after and now for each path
 //! that a turn owns, so nothing else is touched. It is itself a pair of checkpoints, which is what
 //! makes it safe: whatever it replaces can be restored, and `redo` is the same plan run backwards.
+//!
+//! `model` is plain data and `store` keeps it. The other folders are functions that take a store:
+//! a `Reader` if they only look, and a `Transaction` if they record. Callers get one from `open`.
 
-mod audit;
-mod auto_journal;
-mod back;
-mod capture;
-mod changes;
-mod diagnostics;
-mod evidence;
-mod findings;
-mod finish;
-mod fork;
-mod gaps;
-mod gc;
-mod hooked;
-mod journal;
-mod limits;
-mod line;
-mod list;
-mod plan;
-mod presence;
-mod preview;
-mod purge;
-mod record;
-mod restore;
-mod retention;
-mod reversal;
-mod run;
+mod model;
+pub(crate) mod open;
+pub(crate) mod query;
+pub(crate) mod record;
+pub(crate) mod run;
 mod store;
-mod structure;
-mod timeline;
-mod tip;
-mod verify;
+pub(crate) mod undo;
+pub(crate) mod upkeep;
 
-pub use back::UndoOptions;
-pub(crate) use findings::FindingInfo;
-pub use fork::Forked;
-pub(crate) use gaps::Gap;
-pub use gc::{GcOptions, GcReport, Orphan};
-pub(crate) use hooked::ToolEvent;
-pub use list::{PathChange, TurnInfo, TurnState};
-pub(crate) use presence::{Presence, VARIABLE as RUN_VARIABLE};
-pub(crate) use preview::Preview;
+pub use model::TurnRef;
+pub(crate) use model::{Bookmark, FindingInfo, Turn};
+pub use query::{Moment, PathChange, TurnInfo, TurnState};
 pub use record::{BeginOptions, Touched, TurnMark};
-pub use restore::Moment;
-pub use reversal::{Action, LeftAlone, Reverted, RevertedFile};
-pub(crate) use run::{RunRecord, Start};
-pub(crate) use store::TurnStore;
-pub(crate) use timeline::Bookmark;
-pub use timeline::TurnRef;
+pub(crate) use store::{Reader, Transaction};
+pub use undo::{Action, Forked, LeftAlone, Reverted, RevertedFile, UndoOptions};
+pub use upkeep::{GcOptions, GcReport, Orphan};

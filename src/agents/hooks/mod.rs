@@ -23,9 +23,11 @@ use super::host::Host;
 use crate::disk::RelPath;
 use crate::disk::real_path;
 use crate::error::{Context, Error, Result};
+use crate::ops::{gaps, hooked};
 use crate::project::Project;
 use crate::text::{digest, label, printable, some_of};
-use crate::turn::{BeginOptions, ToolEvent};
+use crate::turn::record::{self, ToolEvent};
+use crate::turn::{BeginOptions, open};
 use event::{Event, Kind};
 use session::Session;
 
@@ -74,13 +76,13 @@ impl Hook {
     pub fn run(&self) -> Result<Option<String>> {
         let Self { host, event, project, new_session } = self;
         let remembered = new_session.iter().try_for_each(|it| it.remember(&event.session));
-        let noted = remembered.and_then(|()| project.note_hook(host.name()));
+        let noted = remembered.and_then(|()| gaps::note_hook(project, host.name()));
         let reply = self.record()?;
         let mut setbacks = Vec::from_iter(noted.doing("write to them", "the hooks' notes").err());
         if !project.take_warnings().is_empty() {
             setbacks.extend(project.settings().err());
         }
-        setbacks.iter().for_each(|error| project.record_gap(host.name(), &error.to_string()));
+        setbacks.iter().for_each(|error| gaps::record(project, host.name(), &error.to_string()));
         Ok(reply)
     }
 
@@ -95,12 +97,12 @@ impl Hook {
                 let cwd = event.cwd.as_deref().unwrap_or(project.root());
                 let paths: Vec<_> = paths.iter().map(|path| cwd.join(path)).collect();
                 let tool = ToolEvent { host: host_name, call, delivery: delivery.as_deref() };
-                project.before_tool(&tool, &paths)?;
+                record::before_tool(&mut open::or_create(project)?, &tool, &paths)?;
             }
             Kind::AfterTool { call } => {
                 let (call, delivery) = (&digest(call), delivery("after"));
                 let tool = ToolEvent { host: host_name, call, delivery: delivery.as_deref() };
-                project.after_tool(&tool)?;
+                record::after_tool(&mut open::or_create(project)?, &tool)?;
             }
             // A subagent's prompt and stop fall inside its parent's turn.
             _ if is_subagent => {}
@@ -108,11 +110,13 @@ impl Hook {
             Kind::Prompt { text, transcript } => {
                 let options = BeginOptions { label: label(text), key: delivery(&event.session) };
                 let bookmark = transcript.as_deref().and_then(conversation::bookmark);
-                let taken_back = project.on_prompt(host_name, &options, bookmark)?;
+                let note_gap = |error: Error| gaps::record(project, host_name, &error.to_string());
+                let taken_back =
+                    hooked::on_prompt(project, host_name, &options, bookmark, note_gap)?;
                 return Ok((!taken_back.is_empty()).then(|| reply(*host, &notice(&taken_back))));
             }
-            Kind::Stop => project.on_stop()?,
-            Kind::SessionEnd => project.on_session_end()?,
+            Kind::Stop => hooked::on_stop(project)?,
+            Kind::SessionEnd => hooked::on_session_end(project)?,
         }
         Ok(None)
     }

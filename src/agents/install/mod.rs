@@ -23,7 +23,7 @@ use part::Part;
 
 use crate::error::{Error, ErrorCode, Report, Result};
 use crate::project::{Project, gitignore, root};
-use crate::turn::TurnStore;
+use crate::turn::{open, record};
 
 pub const PUT_ON_PATH: &str = "put ckpt on PATH: the hooks do nothing until they can find it";
 
@@ -58,79 +58,77 @@ pub enum Hooked {
     All,
 }
 
-impl Project {
-    pub(crate) fn init(&self, options: &InitOptions) -> Result<Initialised> {
-        let &InitOptions { scope, dry_run, remove, .. } = options;
-        if scope == Scope::Project && !remove && root::is_too_wide(self.root()) {
-            let why = format!("{}: this is not a project's folder", self.root().display());
-            return Err(Error::new(ErrorCode::TreeTooLarge, why)
-                .hint("run it in a project, or run `ckpt init --global` for all of them"));
-        }
-        let home = (scope == Scope::User).then(home).transpose()?;
-        let top = home.as_ref().unwrap_or(self);
-        let mut agents = match &options.agents[..] {
-            [] if remove => Agent::value_variants().to_vec(),
-            [] => top.found_or_generic(scope),
-            named => named.to_vec(),
-        };
-        agents.sort();
-        agents.dedup();
+pub fn init(project: &Project, options: &InitOptions) -> Result<Initialised> {
+    let &InitOptions { scope, dry_run, remove, .. } = options;
+    if scope == Scope::Project && !remove && root::is_too_wide(project.root()) {
+        let why = format!("{}: this is not a project's folder", project.root().display());
+        return Err(Error::new(ErrorCode::TreeTooLarge, why)
+            .hint("run it in a project, or run `ckpt init --global` for all of them"));
+    }
+    let home = (scope == Scope::User).then(home).transpose()?;
+    let top = home.as_ref().unwrap_or(project);
+    let mut agents = match &options.agents[..] {
+        [] if remove => Agent::value_variants().to_vec(),
+        [] => found_or_generic(top, scope),
+        named => named.to_vec(),
+    };
+    agents.sort();
+    agents.dedup();
 
-        let mut draft = Draft::new(top, scope);
-        if remove {
-            disconnect(&mut draft, &agents);
-        } else {
-            connect(&mut draft, &agents, options);
-        }
-        let mut changes = draft.finish(dry_run);
-        if let Some(home) = &home {
-            let moved = agents.iter().filter_map(|agent| agent.moved_settings(home.root()));
-            moved.chain(home.take_warnings()).for_each(|warning| self.warn(warning));
-        }
-
-        let mut checkpoint = false;
-        if scope == Scope::Project && !remove && !dry_run {
-            match self.take_first_checkpoint() {
-                Ok(taken) => checkpoint = taken,
-                Err(error) => changes.errors.push(error),
-            }
-        }
-        let mut next_steps = Vec::new();
-        if !remove {
-            next_steps.extend(agents.iter().flat_map(|agent| agent.steps_left(scope)));
-            next_steps.extend((!is_on_path("ckpt")).then_some(PUT_ON_PATH));
-        }
-        Ok(Initialised { agents, scope, dry_run, changes, checkpoint, next_steps })
+    let mut draft = Draft::new(top, scope);
+    if remove {
+        disconnect(&mut draft, &agents);
+    } else {
+        connect(&mut draft, &agents, options);
+    }
+    let mut changes = draft.finish(dry_run);
+    if let Some(home) = &home {
+        let moved = agents.iter().filter_map(|agent| agent.moved_settings(home.root()));
+        moved.chain(home.take_warnings()).for_each(|warning| project.warn(warning));
     }
 
-    fn found_or_generic(&self, scope: Scope) -> Vec<Agent> {
-        let home = env::home_dir();
-        // An editor that is merely installed is no reason to add its folders to a project.
-        let is_installed = |agent: Agent| {
-            agent.host().is_some_and(|host| {
-                is_on_path(host.name())
-                    || home.as_ref().is_some_and(|home| agent.is_used(Scope::User, home))
-            })
-        };
-        let all = Agent::value_variants().iter().copied();
-        let found: Vec<_> =
-            all.filter(|&it| it.is_used(scope, self.root()) || is_installed(it)).collect();
-        if found.is_empty() {
-            self.warn("no agent host was found; `ckpt init --agent NAME` connects one");
-            return vec![Agent::Generic];
+    let mut checkpoint = false;
+    if scope == Scope::Project && !remove && !dry_run {
+        match take_first_checkpoint(project) {
+            Ok(taken) => checkpoint = taken,
+            Err(error) => changes.errors.push(error),
         }
-        found
     }
+    let mut next_steps = Vec::new();
+    if !remove {
+        next_steps.extend(agents.iter().flat_map(|agent| agent.steps_left(scope)));
+        next_steps.extend((!is_on_path("ckpt")).then_some(PUT_ON_PATH));
+    }
+    Ok(Initialised { agents, scope, dry_run, changes, checkpoint, next_steps })
+}
 
-    fn take_first_checkpoint(&self) -> Result<bool> {
-        let mut store = TurnStore::create(self)?;
-        let is_first = store.timeline.head.checkpoint.is_none();
-        if is_first {
-            store.capture()?;
-            store.commit()?;
-        }
-        Ok(is_first)
+fn found_or_generic(project: &Project, scope: Scope) -> Vec<Agent> {
+    let home = env::home_dir();
+    // An editor that is merely installed is no reason to add its folders to a project.
+    let is_installed = |agent: Agent| {
+        agent.host().is_some_and(|host| {
+            is_on_path(host.name())
+                || home.as_ref().is_some_and(|home| agent.is_used(Scope::User, home))
+        })
+    };
+    let all = Agent::value_variants().iter().copied();
+    let found: Vec<_> =
+        all.filter(|&it| it.is_used(scope, project.root()) || is_installed(it)).collect();
+    if found.is_empty() {
+        project.warn("no agent host was found; `ckpt init --agent NAME` connects one");
+        return vec![Agent::Generic];
     }
+    found
+}
+
+fn take_first_checkpoint(project: &Project) -> Result<bool> {
+    let mut store = open::or_create(project)?;
+    let is_first = store.timeline.head.checkpoint.is_none();
+    if is_first {
+        record::capture(&mut store)?;
+        store.commit()?;
+    }
+    Ok(is_first)
 }
 
 /// The home folder, as the top that the user's settings must stay below.

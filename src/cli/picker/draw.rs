@@ -12,7 +12,8 @@ use super::keys::{HELP, hints};
 use super::state::{Mode, Picker, Step};
 use crate::cli::going_back::{action_name, subject};
 use crate::text::{self, count, printable};
-use crate::turn::{Preview, TurnInfo, TurnState};
+use crate::turn::undo::Preview;
+use crate::turn::{TurnInfo, TurnState};
 
 pub fn all(frame: &mut Frame, picker: &mut Picker, is_coloured: bool) {
     let [body, footer] = Layout::vertical([Fill(1), Length(1)]).areas(frame.area());

@@ -17,6 +17,7 @@ use serde_json::json;
 use super::turns::describe;
 use super::ui::Ui;
 use crate::error::{Context, Error, ErrorCode, Result};
+use crate::ops::look;
 use crate::project::Project;
 use crate::turn::TurnRef;
 use keys::Outcome;
@@ -49,7 +50,8 @@ pub fn pick(project: &Project, force: bool, ui: &mut Ui) -> Result<Choice> {
     // No lock was held while the user read the plan.
     if choice.mode.changes_files()
         && let Some(shown) = picker.plan()
-        && !quiet.preview_rewind(TurnRef::Number(choice.turn), force)?.does_the_same_as(shown)
+        && !look::preview_rewind(&quiet, TurnRef::Number(choice.turn), force)?
+            .does_the_same_as(shown)
     {
         let why = "the project has changed since the preview; nothing was changed";
         return Err(Error::new(ErrorCode::ChangedMeanwhile, why).hint("run the command again"));

@@ -3,10 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use crate::agents::conversation;
 use crate::disk::RelPath;
 use crate::error::Result;
+use crate::ops::look;
 use crate::project::Project;
-use crate::turn::{Preview, RevertedFile, TurnInfo, TurnRef};
+use crate::turn::undo::Preview;
+use crate::turn::{RevertedFile, TurnInfo, TurnRef};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -78,7 +81,7 @@ impl<'a> Picker<'a> {
             project,
             force,
             turns,
-            hosts: project.hosts_by_turn()?,
+            hosts: look::hosts_by_turn(project)?,
             preview: None,
             no_conversation: None,
             step: Step::Turns,
@@ -141,7 +144,7 @@ impl<'a> Picker<'a> {
 
     pub fn load_preview(&mut self) {
         if let Some(turn) = self.turn().filter(|_| self.needs_preview()) {
-            let preview = self.project.preview_rewind(TurnRef::Number(turn), self.force);
+            let preview = look::preview_rewind(self.project, TurnRef::Number(turn), self.force);
             self.preview = Some((turn, preview));
         }
     }
@@ -217,7 +220,7 @@ impl<'a> Picker<'a> {
 
     fn choose_turn(&mut self, turn: u64) {
         self.load_preview();
-        let cut = self.project.cut_conversation(TurnRef::Number(turn));
+        let cut = conversation::cut(self.project, TurnRef::Number(turn));
         self.no_conversation = cut.err().map(|error| error.to_string());
         self.folder = format!("{}-before-{turn}", self.project.root().display());
         (self.mode_row, self.file_row) = (0, 0);

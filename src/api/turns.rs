@@ -1,0 +1,98 @@
+//! Turns: recording them, looking at them, and going back.
+
+use std::path::Path;
+
+use crate::diff::{Detail, FileDiff};
+use crate::error::{Error, Report, Result};
+use crate::ops::look;
+use crate::project::Project;
+use crate::turn::{
+    BeginOptions, Forked, Moment, Reverted, Touched, Transaction, TurnInfo, TurnMark, TurnRef,
+    UndoOptions, open, query, record, undo,
+};
+
+impl Project {
+    /// Takes a checkpoint and opens a turn, after ending the session's open one.
+    pub fn begin_turn(&self, options: &BeginOptions) -> Result<TurnMark> {
+        options.check()?;
+        record::begin_turn(&mut open::or_create(self)?, options)
+    }
+
+    /// Claims paths for the session's open turn until its next step, and saves those that its
+    /// checkpoint does not cover. It never scans the project.
+    pub fn touch(&self, paths: &[impl AsRef<Path>]) -> Result<Report<Touched>> {
+        let (mut store, turn) = own_open_turn(self)?.ok_or_else(|| record::no_open_turn(self))?;
+        let report = record::touch(&mut store, turn, paths)?;
+        store.commit().map(|()| report)
+    }
+
+    /// Takes a checkpoint inside the session's open turn.
+    pub fn step_turn(&self) -> Result<TurnMark> {
+        let (mut store, turn) = own_open_turn(self)?.ok_or_else(|| record::no_open_turn(self))?;
+        record::step_turn(&mut store, turn)
+    }
+
+    /// Takes a checkpoint and closes the session's open turn. `None` if it has none.
+    pub fn end_turn(&self) -> Result<Option<TurnMark>> {
+        let Some((mut store, turn)) = own_open_turn(self)? else { return Ok(None) };
+        record::end_turn(&mut store, turn).map(Some)
+    }
+
+    /// Keeps a turn past retention, or stops doing so. Returns its number.
+    pub fn pin(&self, turn: TurnRef, pinned: bool) -> Result<u64> {
+        record::pin(&mut open::existing(self)?, turn, pinned)
+    }
+
+    /// The retained turns of one session, or of all, newest first.
+    pub fn turns(&self, session: Option<&str>) -> Result<Vec<TurnInfo>> {
+        look::turns(self, session)
+    }
+
+    /// A turn's changes to `paths`, or to all, with `context` unchanged lines around each.
+    pub fn diff_turn(
+        &self,
+        turn: TurnRef,
+        paths: &[impl AsRef<Path>],
+        context: usize,
+    ) -> Result<Report<FileDiff>> {
+        look::diff_turn(self, turn, paths, Detail::Lines { context })
+    }
+
+    /// Takes back one turn, and keeps what was done since. By default, the newest turn that changed
+    /// something and is not undone: of the session, where one is known.
+    pub fn undo(&self, turn: Option<TurnRef>, options: &UndoOptions) -> Result<Reverted> {
+        undo::undo(&mut open::existing(self)?, turn, options)
+    }
+
+    /// Takes back a turn and every later one of its session, and keeps the user's edits in between.
+    pub fn rewind(&self, turn: TurnRef, options: &UndoOptions) -> Result<Reverted> {
+        undo::rewind(&mut open::existing(self)?, turn, options)
+    }
+
+    /// Takes back the last undo, rewind or restore that is still staged.
+    pub fn redo(&self, options: &UndoOptions) -> Result<Reverted> {
+        undo::redo(&mut open::if_any(self)?.ok_or_else(undo::nothing_to_redo)?, options)
+    }
+
+    /// Puts the paths in `options.only`, or all, back as they were at `moment`, and removes nothing.
+    /// With no moment, each comes from the newest checkpoint in which it exists and differs from now.
+    pub fn restore(&self, moment: Option<Moment>, options: &UndoOptions) -> Result<Reverted> {
+        if moment.is_none() && options.only.is_empty() {
+            return Err(Error::usage("nothing to restore")
+                .hint("name a path, or a turn with --before N or --after N"));
+        }
+        let selected = query::locate_all(self, &options.only)?;
+        undo::restore(&mut open::existing(self)?, moment, &selected, options)
+    }
+
+    /// Writes the project as it was before `turn` into `folder`, which is new or empty and lies
+    /// outside the project. A dry run only counts. One that was cut short can be repeated.
+    pub fn fork(&self, turn: TurnRef, folder: impl AsRef<Path>, dry_run: bool) -> Result<Forked> {
+        undo::require_outside(self, folder.as_ref())?;
+        undo::fork(&*open::existing(self)?, turn, folder.as_ref(), dry_run)
+    }
+}
+
+fn own_open_turn(project: &Project) -> Result<Option<(Transaction<'_>, u64)>> {
+    Ok(open::if_any(project)?.and_then(|store| store.own_open_turn().map(|turn| (store, turn))))
+}

@@ -1,0 +1,105 @@
+//! When hooks last fired, and what they failed to record.
+//!
+//! Whatever stopped a hook may have been the store's lock or its disk, so these notes are small
+//! files of their own, written with no lock and no sync.
+
+use std::io;
+use std::path::PathBuf;
+
+use bstr::ByteSlice;
+use serde::Serialize;
+
+use crate::clock;
+use crate::disk::Dir;
+use crate::project::{Project, SNAPSHOTS, gitignore, root, stores};
+
+/// Where gaps go, in the project, when they cannot go beside the stores.
+const FALLBACK: [&str; 3] = [SNAPSHOTS, ".ckpt", "gaps"];
+const MAX_GAPS: usize = 20;
+const MAX_AGE_SECONDS: i64 = 30 * 24 * 3600;
+const MAX_CAUSE_CHARS: usize = 500;
+
+/// The latest time that a hook failed for one cause.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Gap {
+    /// Seconds since the epoch.
+    pub time: i64,
+    pub host: String,
+    pub cause: String,
+}
+
+/// The recent gaps, newest first.
+pub fn recent(project: &Project) -> Vec<Gap> {
+    let oldest = clock::now().timestamp() - MAX_AGE_SECONDS;
+    let dirs = places_for_gaps(project).filter_map(|folder| Dir::open(&folder).ok());
+    let mut gaps: Vec<_> = dirs.flat_map(|dir| gaps_in(&dir)).map(|(gap, _)| gap).collect();
+    gaps.retain(|gap| gap.time >= oldest);
+    gaps.sort_by(|a, b| b.cmp(a));
+    gaps.truncate(MAX_GAPS);
+    gaps
+}
+
+/// If no place takes it, there is nobody left to tell.
+pub fn record(project: &Project, host: &str, cause: &str) {
+    let cause: String = cause.chars().take(MAX_CAUSE_CHARS).collect();
+    // A full disk may still take an empty file, so the name says when and who.
+    let hash = blake3::hash(cause.as_bytes()).to_hex();
+    let name = format!("gap.{}.{host}.{hash:.8}", clock::now().timestamp());
+    let record = |dir: Dir| {
+        let mut earlier = gaps_in(&dir);
+        dir.private_updater(&name)?.overwrite(cause.as_bytes()).and_then(|()| {
+            earlier.sort_by(|a, b| b.cmp(a));
+            for (newer, (gap, file)) in earlier.iter().filter(|it| it.1 != name).enumerate() {
+                if newer + 1 >= MAX_GAPS || (gap.host == host && gap.cause == cause) {
+                    dir.remove(file)?;
+                }
+            }
+            Ok(())
+        })
+    };
+    let beside_store = || Dir::open_or_create(&notes_folder(project)?, 0o700);
+    if beside_store().and_then(record).is_err() && !root::is_too_wide(project.root()) {
+        let _ = create_fallback(project).and_then(record);
+    }
+}
+
+/// When a hook of `host` last fired, in seconds since the epoch.
+pub fn last_hook(project: &Project, host: &str) -> Option<i64> {
+    let dir = Dir::open(&notes_folder(project).ok()?).ok()?;
+    dir.read(format!("last.{host}")).ok()??.to_str().ok()?.parse().ok()
+}
+
+pub fn note_hook(project: &Project, host: &str) -> io::Result<()> {
+    let dir = Dir::open_or_create(&notes_folder(project)?, 0o700)?;
+    let now = clock::now().timestamp().to_string();
+    dir.private_updater(format!("last.{host}"))?.overwrite(now.as_bytes())
+}
+
+fn notes_folder(project: &Project) -> io::Result<PathBuf> {
+    Ok(stores::hook_notes()?.join(stores::name_for(project.root())))
+}
+
+fn create_fallback(project: &Project) -> io::Result<Dir> {
+    let dir = FALLBACK.iter().try_fold(project.dir.clone(), |dir, name| dir.create_child(name))?;
+    // On a full disk, the gap matters more than hiding it from git.
+    let _ = dir.updater(gitignore::FILE).and_then(|mut file| file.overwrite(b"*\n"));
+    Ok(dir)
+}
+
+fn places_for_gaps(project: &Project) -> impl Iterator<Item = PathBuf> {
+    notes_folder(project).into_iter().chain([project.root().join(PathBuf::from_iter(FALLBACK))])
+}
+
+/// Each with the name of its file.
+fn gaps_in(dir: &Dir) -> Vec<(Gap, String)> {
+    let read = |name: String| {
+        let ["gap", time, host, _] = name.split('.').collect::<Vec<_>>()[..] else { return None };
+        let cause = match dir.read(&name).ok()?? {
+            cause if cause.is_empty() => "there was no room to record why".to_owned(),
+            cause => cause.to_str_lossy().into_owned(),
+        };
+        Some((Gap { time: time.parse().ok()?, host: host.to_owned(), cause }, name))
+    };
+    let names = dir.list().unwrap_or_default().into_iter();
+    names.filter_map(|(name, _)| read(String::from_utf8(name).ok()?)).collect()
+}

@@ -1,0 +1,47 @@
+//! Where the timeline stands now.
+
+use serde::{Deserialize, Serialize};
+
+use super::limits::Limits;
+use crate::project::log::LogRow;
+use crate::project::policy::Policy;
+use crate::tree::Checkpoint;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Head {
+    /// The project as ckpt last knew it.
+    pub checkpoint: Option<Checkpoint>,
+    /// Grows with each capture and each synced line, and so puts both in order.
+    pub tick: u64,
+    pub last_turn: u64,
+    #[serde(rename = "last_reversal")]
+    pub last_undo: u64,
+    /// From the last settings that were valid.
+    pub limits: Limits,
+    /// From the last settings that were valid.
+    #[serde(default, skip_serializing_if = "Policy::is_empty")]
+    pub policy: Policy,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owed: Option<OwedRows>,
+    #[serde(default)]
+    pub upkeep: Upkeep,
+}
+
+/// Rows that are on record here, and may not have reached the log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OwedRows {
+    /// The log's length before them.
+    pub since: u64,
+    pub rows: Vec<LogRow>,
+}
+
+/// What tells when data is next worth collecting.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Upkeep {
+    /// The number of turns and undos that were dropped since the last collection.
+    pub dropped: usize,
+    /// The number of packs that the last collection left.
+    pub packs: usize,
+    /// The number of bytes that the last collection left.
+    pub size: u64,
+}

@@ -1,0 +1,19 @@
+//! What is known of a project's turns, as plain data. These types are the stored format.
+
+mod finding;
+mod head;
+mod limits;
+mod run;
+mod span;
+mod timeline;
+mod turn;
+mod undo;
+
+pub use finding::{Finding, FindingInfo, FindingKind};
+pub use head::{Head, OwedRows, Upkeep};
+pub use limits::Limits;
+pub use run::{Diagnostic, Run, Terms};
+pub use span::{Claims, Paths, Span};
+pub use timeline::{Record, Timeline};
+pub use turn::{Activity, Bookmark, Origin, Phase, Turn, TurnRef};
+pub use undo::{Stage, Undo, Verb};

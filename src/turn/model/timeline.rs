@@ -1,0 +1,173 @@
+//! All that is known of a project's turns, and the records that it is built from.
+
+use std::collections::{BTreeMap, HashSet};
+use std::io;
+
+use serde::{Deserialize, Serialize};
+
+use super::finding::{Finding, FindingInfo};
+use super::head::Head;
+use super::span::Span;
+use super::turn::{Phase, Turn};
+use super::undo::{Stage, Undo};
+use crate::tree::Checkpoint;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "records are few, and are applied at once")]
+pub enum Record {
+    Head(Head),
+    Turn(Turn),
+    Span(Span),
+    #[serde(rename = "reversal")]
+    Undo(Undo),
+    DropTurn(u64),
+    #[serde(rename = "drop_reversal")]
+    DropUndo(u64),
+}
+
+impl Record {
+    /// Whether the numbers that are counted on, or reckoned with, leave room for that.
+    pub fn is_far_from_overflow(&self) -> bool {
+        let largest = match self {
+            Self::Head(Head { tick, last_turn, last_undo, upkeep, .. }) => {
+                [*tick, *last_turn, *last_undo, upkeep.dropped as u64].into_iter().max()
+            }
+            Self::Turn(turn) if turn.steps > u32::MAX / 2 => return false,
+            Self::Turn(turn) => Some(turn.active.unsigned_abs().max(turn.spans as u64)),
+            _ => None,
+        };
+        largest < Some(1 << 62)
+    }
+}
+
+#[derive(Default)]
+pub struct Timeline {
+    pub head: Head,
+    pub turns: BTreeMap<u64, Turn>,
+    spans: BTreeMap<u64, Vec<Span>>,
+    pub undos: BTreeMap<u64, Undo>,
+}
+
+impl Timeline {
+    pub fn apply(&mut self, record: Record) {
+        match record {
+            Record::Head(head) => self.head = head,
+            Record::Turn(turn) => drop(self.turns.insert(turn.id, turn)),
+            // Most turns have one, and room for four would be a fifth of a timeline's memory.
+            Record::Span(span) => {
+                self.spans.entry(span.turn).or_insert_with(|| Vec::with_capacity(1)).push(span)
+            }
+            Record::Undo(undo) => drop(self.undos.insert(undo.id, undo)),
+            Record::DropTurn(id) => drop((self.turns.remove(&id), self.spans.remove(&id))),
+            Record::DropUndo(id) => drop(self.undos.remove(&id)),
+        }
+    }
+
+    /// Allows for a transaction that cannot be read. A later record, if there is one, knows better.
+    pub fn apply_unknown(&mut self) {
+        self.head.last_turn += 1;
+        self.head.last_undo += 1;
+        // It may have ended a turn, which must not be given all that has changed since.
+        for turn in self.turns.values_mut().filter(|turn| turn.is_open()) {
+            (turn.phase, turn.changed, turn.spans) = (Phase::Interrupted, true, turn.spans + 1);
+            if turn.terms.is_some() {
+                turn.findings.push(Finding::incomplete("the turn's record is damaged"));
+            }
+        }
+        // It may have finished an undo, which must not be carried out a second time.
+        for undo in self.undos.values_mut().filter(|undo| undo.is_pending()) {
+            undo.stage = Stage::Settled;
+        }
+    }
+
+    /// What nobody has acknowledged, oldest first.
+    pub fn open_findings(&self) -> impl Iterator<Item = FindingInfo> {
+        self.turns.values().flat_map(Turn::open_findings)
+    }
+
+    pub fn spans(&self, turn: u64) -> &[Span] {
+        self.spans.get(&turn).map_or(&[], Vec::as_slice)
+    }
+
+    /// Fails if damage has taken any.
+    pub fn all_spans(&self, turn: &Turn) -> io::Result<&[Span]> {
+        let spans = Some(self.spans(turn.id)).filter(|spans| spans.len() == turn.spans);
+        spans.ok_or_else(|| {
+            io::Error::new(io::ErrorKind::InvalidData, "part of its record is damaged")
+        })
+    }
+
+    pub fn open_turns(&self) -> impl Iterator<Item = &Turn> {
+        self.turns.values().filter(|turn| turn.is_open())
+    }
+
+    /// The turns of `session`, or of all, newest first.
+    pub fn newest_first<'a>(&'a self, session: Option<&'a str>) -> impl Iterator<Item = &'a Turn> {
+        let is_wanted = move |turn: &&Turn| session.is_none_or(|session| session == turn.session);
+        self.turns.values().rev().filter(is_wanted)
+    }
+
+    /// The turns of the run that turn `last` is part of, oldest first. An undo from inside a run
+    /// ends its turn and opens another.
+    pub fn turns_of_run(&self, last: u64) -> impl DoubleEndedIterator<Item = &Turn> {
+        let token = self.turns.get(&last).and_then(Turn::run_token);
+        self.turns.values().filter(move |turn| token.is_some() && turn.run_token() == token)
+    }
+
+    pub fn open_turn_of_run(&self, token: &str) -> Option<u64> {
+        self.open_turns().find(|turn| turn.run_token() == Some(token)).map(|turn| turn.id)
+    }
+
+    /// What the session of `turn` has taken back since that began.
+    pub fn undos_during<'a>(&'a self, turn: &'a Turn) -> impl Iterator<Item = &'a Undo> {
+        let later = self.undos.values().filter(|undo| undo.tick > turn.tick);
+        later.filter(|undo| undo.session.as_ref() == Some(&turn.session))
+    }
+
+    /// The project as it was at `turn`'s step `step`. Step 0 is its beginning.
+    pub fn at_step(&self, turn: &Turn, step: u32) -> io::Result<Checkpoint> {
+        if step == 0 {
+            return Ok(turn.before);
+        }
+        let reached = self.all_spans(turn)?.iter().rfind(|span| span.step <= step);
+        Ok(reached.map_or(turn.before, |span| span.to))
+    }
+
+    pub fn checkpoints_of(&self, turn: &Turn) -> Vec<Checkpoint> {
+        let spans = self.spans(turn.id).iter().flat_map(|span| [span.from, span.to]);
+        spans.chain([turn.before]).collect()
+    }
+
+    /// Every checkpoint that anything refers to, newest first, each once.
+    pub fn checkpoints(&self) -> Vec<Checkpoint> {
+        let mut pairs = Vec::new();
+        pairs.extend(self.spans.values().flatten().map(|span| (span.tick, [span.from, span.to])));
+        pairs.extend(self.undos.values().map(|undo| (undo.tick, [undo.from, undo.to])));
+        pairs.extend(self.turns.values().map(|turn| (turn.tick, [turn.before; 2])));
+        pairs.sort_by_key(|(tick, _)| *tick);
+        let oldest_first = pairs.into_iter().flat_map(|(_, pair)| pair).chain(self.head.checkpoint);
+        let mut seen = HashSet::new();
+        oldest_first.rev().filter(|checkpoint| seen.insert(*checkpoint)).collect()
+    }
+
+    /// How many records are not superseded.
+    pub fn record_count(&self) -> usize {
+        let spans: usize = self.spans.values().map(Vec::len).sum();
+        1 + self.turns.len() + spans + self.undos.len()
+    }
+
+    /// The same timeline with nothing superseded. Each turn and undo is a transaction of its own
+    /// and the head comes twice, so that one damaged line costs little. The first head is a tick
+    /// behind, so that the file is only up to date if it has its end.
+    pub fn transactions(&self) -> impl Iterator<Item = Vec<Record>> {
+        let turns = self.turns.values().map(|turn| {
+            let spans = self.spans(turn.id).iter().cloned().map(Record::Span);
+            spans.chain([Record::Turn(turn.clone())]).collect()
+        });
+        let undos = self.undos.values().map(|undo| vec![Record::Undo(undo.clone())]);
+        let head = |tick| [vec![Record::Head(Head { tick, ..self.head.clone() })]];
+        let (first, last) = (head(self.head.tick.saturating_sub(1)), head(self.head.tick));
+        first.into_iter().chain(turns).chain(undos).chain(last)
+    }
+}

@@ -1,0 +1,154 @@
+//! One prompt's work.
+
+use std::collections::BTreeSet;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::finding::{Finding, FindingInfo};
+use super::limits::Limits;
+use super::run::{Diagnostic, Run, Terms};
+use super::span::Paths;
+use crate::error::Error;
+use crate::tree::{Checkpoint, Id};
+
+/// A turn, as a command names it: its number, or `last`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TurnRef {
+    /// The newest turn: of the session, where one is known.
+    Last,
+    /// The turn with this number.
+    Number(u64),
+}
+
+impl FromStr for TurnRef {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        if text.eq_ignore_ascii_case("last") {
+            return Ok(Self::Last);
+        }
+        text.parse().map(Self::Number).map_err(|_| {
+            Error::usage(format!("`{text}` is not a turn's number, or `last`"))
+                .hint("`ckpt turns` lists the turns")
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Open,
+    Done,
+    Interrupted,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Turn {
+    pub id: u64,
+    pub session: String,
+    pub label: String,
+    pub key: Option<String>,
+    /// When it began, in seconds since the epoch.
+    pub began: i64,
+    /// When it was last heard from, in seconds since the epoch.
+    pub active: i64,
+    pub tick: u64,
+    pub before: Checkpoint,
+    pub limits: Limits,
+    pub phase: Phase,
+    pub steps: u32,
+    /// How many spans it has, so that a lost one is noticed.
+    pub spans: usize,
+    /// The paths that it has claimed since its last step.
+    pub touched: Paths,
+    /// Once it has ended, exactly whether it has changes. Until then, whether it may have.
+    pub changed: bool,
+    pub undone: bool,
+    pub pinned: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+    #[serde(default, skip_serializing_if = "Activity::is_none")]
+    pub activity: Activity,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub terms: Option<Terms>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<Run>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
+}
+
+impl Turn {
+    pub fn is_open(&self) -> bool {
+        self.phase == Phase::Open
+    }
+
+    pub fn open_findings(&self) -> impl Iterator<Item = FindingInfo> {
+        let open = self.findings.iter().filter(|finding| !finding.acknowledged);
+        open.map(|finding| finding.describe(self.id))
+    }
+
+    pub fn run_token(&self) -> Option<&str> {
+        Some(&self.run.as_ref()?.token)
+    }
+
+    pub fn diagnostic(&self) -> Option<&Diagnostic> {
+        self.run.as_ref()?.diagnostic.as_ref()
+    }
+
+    /// The hash of the diff that was saved because its run did not succeed.
+    pub fn saved_diff(&self) -> Option<Id> {
+        if let Diagnostic::Saved(id) = self.diagnostic()? { Some(*id) } else { None }
+    }
+
+    /// Whether the user may have stopped the agent and edited on, so that what changed since the
+    /// last step is not the turn's. Without a step, nothing shows that tools are reported at all.
+    pub fn is_paused(&self) -> bool {
+        self.is_open() && self.steps > 0 && self.is_between_tools()
+    }
+
+    /// Whether hooks drive it, and by their account no tool is at work.
+    pub fn is_between_tools(&self) -> bool {
+        let is_hooked = self.origin.is_some() && self.run.is_none();
+        is_hooked && self.activity.running.is_empty() && self.touched.is_empty()
+    }
+}
+
+/// What hooks have reported of a turn.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Activity {
+    /// Whether a prompt began it.
+    pub prompted: bool,
+    /// The calls that have started and not ended, other than edits.
+    pub running: BTreeSet<String>,
+    /// The latest events, so that a repeat is known.
+    pub seen: Vec<String>,
+}
+
+impl Activity {
+    fn is_none(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+/// What is known of a turn that a host's hook began.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Origin {
+    pub host: String,
+    pub bookmark: Option<Bookmark>,
+    /// How long the log was. Rows past that are the turn's own snaps.
+    pub log_length: u64,
+    /// The host's own session, where the turn is a run's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
+}
+
+/// Where a host's transcript ended.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Bookmark {
+    pub path: String,
+    pub length: u64,
+    /// The hash of that many bytes.
+    pub id: Id,
+}

@@ -1,0 +1,94 @@
+//! An undo, rewind, redo or restore. The code calls each of them an undo.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::tree::Checkpoint;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verb {
+    Undo,
+    Rewind,
+    Redo,
+    Restore,
+}
+
+impl fmt::Display for Verb {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Undo => "undo",
+            Self::Rewind => "rewind",
+            Self::Redo => "redo",
+            Self::Restore => "restore",
+        })
+    }
+}
+
+/// Users know it as `u1`, `u2`, ….
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Undo {
+    pub id: u64,
+    pub verb: Verb,
+    pub session: Option<String>,
+    pub time: i64,
+    pub tick: u64,
+    /// The safety checkpoint.
+    pub from: Checkpoint,
+    pub to: Checkpoint,
+    /// The turns that it is about.
+    pub turns: Vec<u64>,
+    /// The turns that count as undone once it is carried out.
+    pub completes: Vec<u64>,
+    /// The undo that it takes back, if it is a redo that leaves nothing over.
+    pub clears: Option<u64>,
+    #[serde(flatten)]
+    pub stage: Stage,
+}
+
+impl Undo {
+    pub fn is_pending(&self) -> bool {
+        matches!(self.stage, Stage::Pending { .. })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "StoredStage", into = "StoredStage")]
+pub enum Stage {
+    /// It is on record, and not all of it has been written to the project.
+    Pending {
+        /// The log's length before the undo's row.
+        log_length: u64,
+    },
+    /// It has been carried out, and `redo` can take it back.
+    Staged,
+    /// Only `restore` still reaches what it replaced.
+    Settled,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredStage {
+    staged: bool,
+    pending: Option<u64>,
+}
+
+impl From<StoredStage> for Stage {
+    fn from(stored: StoredStage) -> Self {
+        match stored {
+            StoredStage { pending: Some(log_length), .. } => Self::Pending { log_length },
+            StoredStage { staged: true, .. } => Self::Staged,
+            StoredStage { staged: false, .. } => Self::Settled,
+        }
+    }
+}
+
+impl From<Stage> for StoredStage {
+    fn from(stage: Stage) -> Self {
+        match stage {
+            Stage::Pending { log_length } => Self { staged: true, pending: Some(log_length) },
+            Stage::Staged => Self { staged: true, pending: None },
+            Stage::Settled => Self { staged: false, pending: None },
+        }
+    }
+}

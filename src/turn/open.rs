@@ -1,0 +1,38 @@
+//! Getting a store for a command, with whatever killed commands left undone done first.
+
+use super::store::Transaction;
+use super::{record, run, undo};
+use crate::error::{Error, ErrorCode, Result};
+use crate::project::Project;
+
+/// Creates the store if there is none.
+pub fn or_create(project: &Project) -> Result<Transaction<'_>> {
+    catch_up(Transaction::create(project)?)
+}
+
+/// `None` if no turn was ever recorded here.
+pub fn if_any(project: &Project) -> Result<Option<Transaction<'_>>> {
+    Transaction::open(project)?.map(catch_up).transpose()
+}
+
+pub fn existing(project: &Project) -> Result<Transaction<'_>> {
+    if_any(project)?.ok_or_else(|| no_turns(project))
+}
+
+fn no_turns(project: &Project) -> Error {
+    let error = Error::new(ErrorCode::NoSuchTurn, "no turn has been recorded here");
+    let begin = project.command("turn begin");
+    project.mention_history_above(error).hint(format!(
+        "`{begin}` starts one; a file that was snapped goes back with `ckpt rollback FILE`"
+    ))
+}
+
+/// This is the one place where opening a store leads to a write in the project.
+fn catch_up(mut store: Transaction) -> Result<Transaction> {
+    store.catch_up_on_rows()?;
+    undo::resume(&mut store)?;
+    record::stand_in_for_lost_findings(&mut store)?;
+    run::catch_up(&mut store)?;
+    record::close_idle_turns(&mut store)?;
+    Ok(store)
+}

@@ -1,0 +1,123 @@
+//! Turns, as they are listed.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::changes::{Change, Changes, changes};
+use super::diff::kind;
+use crate::clock;
+use crate::diff::ChangeKind;
+use crate::disk::RelPath;
+use crate::process::Ending;
+use crate::project::guard::Skip;
+use crate::turn::model::{Diagnostic, FindingInfo, Phase, Turn};
+use crate::turn::store::{self, Reader};
+
+/// Where a turn stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum TurnState {
+    /// Still being recorded.
+    Open,
+    /// Ended.
+    Done,
+    /// Closed by ckpt, because nobody ended it.
+    Interrupted,
+    /// Every path that can go back has.
+    Undone,
+}
+
+/// A path that a turn changed.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PathChange {
+    /// The path.
+    pub path: RelPath,
+    /// How it changed.
+    pub kind: ChangeKind,
+    /// Someone else may have made the change.
+    pub unclear: bool,
+    /// Why it cannot be taken back, if it cannot.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<Skip>,
+}
+
+/// One turn.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TurnInfo {
+    /// Its number.
+    pub id: u64,
+    /// When it began: RFC 3339, in local time.
+    pub time: String,
+    /// The conversation that it is part of.
+    pub session: String,
+    /// The user's prompt.
+    pub label: String,
+    /// Where it stands.
+    pub state: TurnState,
+    /// Whether retention spares it.
+    pub pinned: bool,
+    /// How many steps it has had.
+    pub steps: u32,
+    /// Whether its changes could not be read. `changes` is then empty.
+    pub damaged: bool,
+    /// What it changed; for an open turn, so far.
+    pub changes: Vec<PathChange>,
+    /// For a run that has ended.
+    #[serde(flatten)]
+    pub(crate) ending: Option<Ending>,
+    pub(crate) findings: Vec<FindingInfo>,
+    /// The saved diff of a run that did not succeed.
+    pub(crate) diagnostic: Option<String>,
+    /// Why there is none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) diagnostic_note: Option<String>,
+}
+
+pub fn describe(store: &Reader, turn: &Turn) -> TurnInfo {
+    let changes = if turn.changed { changes(store, turn) } else { Ok(Changes::default()) };
+    let changes = changes.inspect_err(|error| store.project.warn(error.to_string()));
+    TurnInfo {
+        id: turn.id,
+        time: clock::local(turn.began).to_rfc3339(),
+        session: turn.session.clone(),
+        label: turn.label.clone(),
+        state: match turn.phase {
+            _ if turn.undone => TurnState::Undone,
+            Phase::Open => TurnState::Open,
+            Phase::Done => TurnState::Done,
+            Phase::Interrupted => TurnState::Interrupted,
+        },
+        pinned: turn.pinned,
+        steps: turn.steps,
+        damaged: changes.is_err(),
+        changes: describe_changes(store, &changes.unwrap_or_default()),
+        ending: turn.run.as_ref().and_then(|run| run.outcome).map(Ending::from),
+        findings: turn.findings.iter().map(|finding| finding.describe(turn.id)).collect(),
+        diagnostic: diagnostic_path(store, turn).map(|path| path.display().to_string()),
+        diagnostic_note: match turn.diagnostic() {
+            Some(Diagnostic::Missing(why)) => Some(why.clone()),
+            _ => None,
+        },
+    }
+}
+
+fn describe_changes(store: &Reader, changes: &Changes) -> Vec<PathChange> {
+    let describe = |(path, Change { before, after, unclear })| {
+        let kind = kind(&before, &after);
+        let skipped = store.objects.unless_purged(before).skip();
+        let skipped = skipped.or(after.skip().filter(|_| kind == ChangeKind::Added));
+        PathChange { path, kind, unclear, skipped }
+    };
+    changes.overall().map(describe).collect()
+}
+
+/// Where the diff of a run that did not succeed is saved, if it is.
+pub fn diagnostic_path(store: &Reader, turn: &Turn) -> Option<PathBuf> {
+    turn.saved_diff()?;
+    let folder = store::folder(store.project).ok()?;
+    Some(folder.join(Diagnostic::FOLDER).join(Diagnostic::file_name(turn.id)))
+}

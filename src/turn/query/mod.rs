@@ -1,0 +1,14 @@
+//! Answers about turns. Nothing here records or writes.
+
+mod changes;
+mod diff;
+mod list;
+mod moment;
+
+pub use changes::{
+    Change, Changes, Owner, Significance, changes, changes_of_run, file_changes, owner,
+    significance,
+};
+pub use diff::{diff_turn, file_diff, locate_all};
+pub use list::{PathChange, TurnInfo, TurnState, describe, diagnostic_path};
+pub use moment::{Moment, checkpoint_at};

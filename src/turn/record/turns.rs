@@ -1,0 +1,211 @@
+//! Opening and closing turns.
+
+use serde::Serialize;
+
+use super::capture::{capture, capture_with, scope};
+use super::watched::still_watched;
+use crate::clock;
+use crate::error::{Error, ErrorCode, Result};
+use crate::project::policy::Policy;
+use crate::project::{Project, log};
+use crate::text::count;
+use crate::tree::Checkpoint;
+use crate::turn::model::{
+    Activity, Finding, FindingKind, Paths, Phase, Record, Terms, Turn, TurnRef,
+};
+use crate::turn::query::changes;
+use crate::turn::run::{add_findings, audit};
+use crate::turn::store::Transaction;
+use crate::turn::upkeep::commit_and_tidy;
+
+const MAX_LABEL_CHARS: usize = 2000;
+
+/// How to begin a turn.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct BeginOptions {
+    /// The user's prompt. It stays in the owner-only store.
+    pub label: String,
+    /// Makes the call safe to repeat: the same key gives the same turn.
+    pub key: Option<String>,
+}
+
+impl BeginOptions {
+    pub(crate) fn labelled(label: impl Into<String>) -> Self {
+        Self { label: label.into(), key: None }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.label.chars().count() > MAX_LABEL_CHARS {
+            return Err(Error::usage(format!("the label is over {MAX_LABEL_CHARS} characters"))
+                .hint("shorten the text after -m"));
+        }
+        Ok(())
+    }
+}
+
+/// Where a turn has got to.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TurnMark {
+    /// Its number.
+    pub turn: u64,
+    /// How many steps it has had.
+    pub step: u32,
+    /// Whether it belongs to a `ckpt run`, which alone ends it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) in_run: bool,
+}
+
+impl TurnMark {
+    fn of(turn: &Turn) -> Self {
+        Self { turn: turn.id, step: turn.steps, in_run: turn.run.is_some() }
+    }
+}
+
+/// `ckpt turn begin`.
+pub fn begin_turn(store: &mut Transaction, options: &BeginOptions) -> Result<TurnMark> {
+    if let Some(turn) = store.joined_run() {
+        return store.turn(TurnRef::Number(turn)).map(TurnMark::of);
+    }
+    let has_same_key = |turn: &&Turn| turn.key.is_some() && turn.key == options.key;
+    if let Some(same) = store.timeline.turns.values().find(has_same_key) {
+        if same.session != store.own_session() || same.label != options.label {
+            let why = format!("that id began turn {}, with another label or session", same.id);
+            let error = Error::new(ErrorCode::KeyReused, why);
+            return Err(error.hint("give each turn an --id of its own"));
+        }
+        return Ok(TurnMark::of(same));
+    }
+    let earlier = store.own_open_turn();
+    let turn = begin(store, options)?;
+    if earlier.is_some() { commit_and_tidy(store) } else { store.commit() }?;
+    Ok(TurnMark { turn, step: 0, in_run: false })
+}
+
+/// `ckpt turn step`.
+pub fn step_turn(store: &mut Transaction, turn: u64) -> Result<TurnMark> {
+    capture(store)?;
+    store.update_turn(turn, count_step);
+    store.commit()?;
+    store.turn(TurnRef::Number(turn)).map(TurnMark::of)
+}
+
+/// `ckpt turn end`.
+pub fn end_turn(store: &mut Transaction, turn: u64) -> Result<TurnMark> {
+    let mark = TurnMark::of(store.turn(TurnRef::Number(turn))?);
+    if !mark.in_run {
+        capture(store)?;
+        close(store, turn, Phase::Done);
+        commit_and_tidy(store)?;
+    }
+    Ok(mark)
+}
+
+pub fn pin(store: &mut Transaction, turn: TurnRef, pinned: bool) -> Result<u64> {
+    let id = store.turn(turn)?.id;
+    store.update_turn(id, |turn| turn.pinned = pinned);
+    store.commit_durably().map(|()| id)
+}
+
+pub fn no_open_turn(project: &Project) -> Error {
+    let session = project.session.as_deref().unwrap_or("default");
+    Error::new(ErrorCode::NoOpenTurn, format!("the session `{session}` has no open turn"))
+        .hint(format!("`{}` starts one", project.command("turn begin")))
+}
+
+pub fn count_step(turn: &mut Turn) {
+    turn.steps += 1;
+    turn.active = clock::now().timestamp();
+    turn.touched.clear();
+}
+
+/// Takes a checkpoint and opens a turn, after ending the session's open one.
+pub fn begin(store: &mut Transaction, options: &BeginOptions) -> Result<u64> {
+    let before = end_earlier_turn(store, &Policy::default())?;
+    Ok(open_turn(store, store.own_session().to_owned(), options, before))
+}
+
+/// Ends the session's open turn, if any, and returns the checkpoint for a new one under `policy`.
+pub fn end_earlier_turn(store: &mut Transaction, policy: &Policy) -> Result<Checkpoint> {
+    let used = scope(store, policy);
+    let taken = capture_with(store, &used, &[])?;
+    if let Some(earlier) = store.own_open_turn() {
+        close(store, earlier, Phase::Done);
+    }
+    // The new turn goes by today's settings, which may take in more than the old one's did.
+    let mut needed = scope(store, policy);
+    needed.max_file_size = needed.max_file_size.max(store.timeline.head.limits.max_file_size);
+    if needed == used {
+        return Ok(store.timeline.head.checkpoint.unwrap_or(taken));
+    }
+    capture_with(store, &needed, &[])
+}
+
+pub fn open_turn(
+    store: &mut Transaction,
+    session: String,
+    options: &BeginOptions,
+    before: Checkpoint,
+) -> u64 {
+    let policy = Some(&store.timeline.head.policy).filter(|policy| !policy.is_empty());
+    let terms = policy.map(|policy| Terms::starting_now(store.project, policy.clone()));
+    let (now, tick, id) = (clock::now().timestamp(), store.next_tick(), store.next_turn_id());
+    store.record(Record::Turn(Turn {
+        id,
+        session,
+        label: options.label.clone(),
+        key: options.key.clone(),
+        began: now,
+        active: now,
+        tick,
+        before,
+        limits: store.timeline.head.limits,
+        phase: Phase::Open,
+        steps: 0,
+        spans: 0,
+        touched: Paths::new(),
+        changed: false,
+        undone: false,
+        pinned: false,
+        origin: None,
+        activity: Activity::default(),
+        terms,
+        run: None,
+        findings: Vec::new(),
+    }));
+    id
+}
+
+/// Closes a turn at the checkpoint just taken, and audits it if it has terms.
+pub fn close(store: &mut Transaction, id: u64, phase: Phase) {
+    let Some(turn) = store.timeline.turns.get(&id) else { return };
+    let turn = &Turn { phase, ..turn.clone() };
+    let changed =
+        turn.changed && !changes(store, turn).is_ok_and(|changes| changes.by_path.is_empty());
+    audit(store, turn);
+    store.update_turn(id, |turn| {
+        (turn.phase, turn.changed) = (phase, changed);
+        turn.touched.clear();
+    });
+    // If the overlay cannot be narrowed, more is watched than has to be, and nothing is lost.
+    if let Some(Ok(head)) = store.timeline.head.checkpoint.map(|head| still_watched(store, head)) {
+        store.move_head(head);
+    }
+}
+
+/// Only a person clears needs-human, so findings that damage took leave one in their place.
+pub fn stand_in_for_lost_findings(store: &mut Transaction) -> Result<()> {
+    let lost = store.take_lost_findings();
+    if lost == 0 {
+        return Ok(());
+    }
+    let now = store.timeline.head.checkpoint.map_or_else(|| capture(store), Ok)?;
+    let options = BeginOptions::labelled("findings whose record was lost");
+    let id = open_turn(store, store.own_session().to_owned(), &options, now);
+    store.update_turn(id, |turn| turn.phase = Phase::Interrupted);
+    let lost = count(lost, "open finding");
+    let detail = format!("damage to the timeline took {lost}; see {}", log::FILE);
+    add_findings(store, id, vec![Finding::new(FindingKind::AuditIncomplete, detail)]);
+    store.commit_durably()
+}

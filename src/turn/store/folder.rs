@@ -1,0 +1,64 @@
+//! The store's folder: where it is, and what a new one starts with.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::disk::{Dir, Staged};
+use crate::error::{Context, Error, ErrorCode, Result};
+use crate::project::{Project, format, root, stores};
+
+pub const NAME: &str = "the turn store";
+pub const ROOT_FILE: &str = "root";
+pub const FORMAT: u32 = 1;
+
+pub fn folder(project: &Project) -> Result<PathBuf> {
+    stores::folder_for(project.root()).ok_or_else(|| {
+        Error::new(ErrorCode::Io, "there is no home folder to keep turns in")
+            .hint("set CKPT_HOME to a folder outside the project")
+    })
+}
+
+/// `None` if no turn was ever recorded here.
+pub fn find(project: &Project) -> Result<Option<Dir>> {
+    use io::ErrorKind::{NotADirectory, NotFound};
+    let Some(folder) = stores::folder_for(project.root()) else { return Ok(None) };
+    match Dir::open(&folder) {
+        Err(cause) if matches!(cause.kind(), NotFound | NotADirectory) => Ok(None),
+        opened => opened.map(Some).storing(project),
+    }
+}
+
+pub fn create(project: &Project) -> Result<Dir> {
+    if root::is_too_wide(project.root()) {
+        let root = project.root().display();
+        let why = format!("{root}: turns do not capture the home folder, or one above it");
+        return Err(Error::new(ErrorCode::TreeTooLarge, why)
+            .hint("run ckpt in a project's folder, or add `--root DIR`"));
+    }
+    Dir::open_or_create(&folder(project)?, 0o700).storing(project)
+}
+
+/// A killed command may have made any of these folders. One that refuses a sync is not among those.
+pub fn sync_way_to(folder: &Path) {
+    for above in folder.ancestors().skip(1) {
+        let _ = Dir::open(above).and_then(|dir| dir.sync());
+    }
+}
+
+/// The format number goes last, and vouches for the rest.
+pub fn initialise(dir: &Dir, root: &Path) -> io::Result<()> {
+    Staged::holding(dir, root.as_os_str().as_encoded_bytes(), 0o600)?.publish(dir, ROOT_FILE)?;
+    dir.sync()?;
+    format::write(dir, FORMAT, 0o600)
+}
+
+pub trait Storing<T> {
+    /// For a write to the store. If that fails, the user needs to know where it is.
+    fn storing(self, project: &Project) -> Result<T>;
+}
+
+impl<T> Storing<T> for io::Result<T> {
+    fn storing(self, project: &Project) -> Result<T> {
+        self.doing("write to it", NAME).map_err(|error| project.mention_store(error))
+    }
+}

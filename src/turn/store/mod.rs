@@ -1,0 +1,13 @@
+//! A project's turn store on disk. A [`Reader`] only reads. A [`Transaction`] alone moves the head
+//! and commits. Opening either never writes to the project.
+
+mod file;
+mod folder;
+mod line;
+mod reader;
+mod tip;
+mod transaction;
+
+pub use folder::{FORMAT, NAME, ROOT_FILE, Storing, folder, initialise};
+pub use reader::{EnclosingRun, Reader};
+pub use transaction::Transaction;

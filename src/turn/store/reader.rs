@@ -1,0 +1,83 @@
+//! What can be asked of a store without changing it.
+
+use super::file::TimelineFile;
+use crate::disk::{Dir, Lock};
+use crate::error::{Error, ErrorCode, Result};
+use crate::project::Project;
+use crate::tree::Objects;
+use crate::turn::model::{Timeline, Turn, TurnRef};
+
+const DEFAULT_SESSION: &str = "default";
+
+/// A store, held still by its lock. Code outside this module only ever gets a shared reference.
+pub struct Reader<'a> {
+    pub project: &'a Project,
+    pub dir: Dir,
+    pub objects: Objects,
+    pub timeline: Timeline,
+    pub(super) file: TimelineFile,
+    pub enclosing_run: Option<EnclosingRun>,
+    pub(super) _lock: Lock,
+}
+
+/// The run that this process is under. Whatever it records or takes back is that run's doing.
+pub struct EnclosingRun {
+    pub token: String,
+    pub session: String,
+}
+
+impl Reader<'_> {
+    /// The session that the caller acts for, if it is known.
+    pub fn session(&self) -> Option<&str> {
+        self.enclosing_run.as_ref().map(|run| &*run.session).or(self.project.session.as_deref())
+    }
+
+    /// The session that a turn of the caller's is recorded under.
+    pub fn own_session(&self) -> &str {
+        self.session().unwrap_or(DEFAULT_SESSION)
+    }
+
+    /// The open turn of the run that this process is under.
+    pub fn joined_run(&self) -> Option<u64> {
+        self.timeline.open_turn_of_run(&self.enclosing_run.as_ref()?.token)
+    }
+
+    /// A run's turn is only its own command's, whoever else shares the session.
+    pub fn own_open_turn(&self) -> Option<u64> {
+        let is_own = |turn: &&Turn| turn.run.is_none() && turn.session == self.own_session();
+        self.joined_run().or_else(|| Some(self.timeline.open_turns().find(is_own)?.id))
+    }
+
+    pub fn turn(&self, which: TurnRef) -> Result<&Turn> {
+        match which {
+            TurnRef::Last => {
+                let newest = self.timeline.newest_first(self.session()).next();
+                newest.ok_or_else(|| self.no_such_turn("there is no turn yet".to_owned()))
+            }
+            TurnRef::Number(id) if (1..=self.timeline.head.last_turn).contains(&id) => {
+                let turn = self.timeline.turns.get(&id);
+                turn.ok_or_else(|| self.no_such_turn(format!("turn {id} is no longer retained")))
+            }
+            TurnRef::Number(id) => Err(self.no_such_turn(format!("there is no turn {id}"))),
+        }
+    }
+
+    pub fn no_such_turn(&self, why: String) -> Error {
+        let turns = self.project.command("turns");
+        Error::new(ErrorCode::NoSuchTurn, why).hint(format!("`{turns}` lists the turns"))
+    }
+
+    /// Whether any line of the timeline could not be read.
+    pub fn is_damaged(&self) -> bool {
+        !self.file.damaged.is_empty()
+    }
+
+    /// What is wrong with the timeline's file.
+    pub fn faults(&self) -> impl Iterator<Item = String> {
+        self.file.faults()
+    }
+
+    pub fn is_worth_compacting(&self) -> bool {
+        self.file.is_worth_rewriting(&self.timeline)
+    }
+}

@@ -1,0 +1,243 @@
+//! Changing a store: records are applied in memory, and reach the disk together at a commit.
+
+use std::ops::Deref;
+use std::{io, mem};
+
+use super::file::{self, TimelineFile};
+use super::folder::{self, FORMAT, NAME, Storing};
+use super::reader::{EnclosingRun, Reader};
+use crate::bucket;
+use crate::disk::{Dir, Lock, RelPath, Staged};
+use crate::error::{Context, Result};
+use crate::project::Project;
+use crate::project::format::{self, Format};
+use crate::project::log::{self, LogRow};
+use crate::text::count;
+use crate::tree::{Checkpoint, Objects};
+use crate::turn::model::{Head, OwedRows, Record, Run, Turn, Upkeep};
+
+pub struct Transaction<'a> {
+    reader: Reader<'a>,
+    /// Applied to the timeline, and not yet in its file.
+    uncommitted: Vec<Record>,
+    committed_head: Head,
+    /// The interrupted undo that this command has finished on its way in.
+    pub resumed: Option<u64>,
+    /// What the last capture, and an audit after it, did not look into.
+    pub unseen: Vec<RelPath>,
+}
+
+impl<'a> Deref for Transaction<'a> {
+    type Target = Reader<'a>;
+
+    fn deref(&self) -> &Reader<'a> {
+        &self.reader
+    }
+}
+
+impl<'a> Transaction<'a> {
+    /// Creates the store if there is none.
+    pub fn create(project: &'a Project) -> Result<Self> {
+        Self::load(project, folder::create(project)?)
+    }
+
+    /// `None` if no turn was ever recorded here.
+    pub fn open(project: &'a Project) -> Result<Option<Self>> {
+        folder::find(project)?.map(|dir| Self::load(project, dir)).transpose()
+    }
+
+    fn load(project: &'a Project, dir: Dir) -> Result<Self> {
+        format::check(&dir, NAME, FORMAT)?;
+        let lock = project.lock(NAME, |wait| Lock::exclusive_private(&dir, wait));
+        let _lock = lock.map_err(|error| project.mention_store(error))?;
+        Staged::sweep(&dir).storing(project)?;
+        let objects = Objects::open(&dir).storing(project)?;
+        let has_packs = objects.pack_count() > 0;
+        if format::check(&dir, NAME, FORMAT)? == Format::Missing {
+            folder::sync_way_to(&folder::folder(project)?);
+            if !has_packs {
+                TimelineFile::start(&dir).storing(project)?;
+            }
+            folder::initialise(&dir, project.root()).storing(project)?;
+            if has_packs {
+                project.warn(format!("{NAME}: its format file was missing, and is written again"));
+            }
+        } else if dir.stat(file::NAME).storing(project)?.is_none() {
+            // The command that wrote the format may have been killed before its sync.
+            dir.sync().storing(project)?;
+        }
+        let (file, timeline) = TimelineFile::load(&dir, has_packs).storing(project)?;
+        if !file.damaged.is_empty() {
+            let verify = project.command("verify");
+            project.warn(format!("part of the timeline is damaged; see `{verify}`"));
+        }
+        let mut store = Self {
+            committed_head: timeline.head.clone(),
+            reader: Reader { project, dir, objects, timeline, file, enclosing_run: None, _lock },
+            uncommitted: Vec::new(),
+            resumed: None,
+            unseen: Vec::new(),
+        };
+        store.take_up_settings();
+        Ok(store)
+    }
+
+    fn take_up_settings(&mut self) {
+        let project = self.project;
+        match project.settings() {
+            Ok(settings) => {
+                self.head().policy = settings.run.policy();
+                self.head().limits = settings.into();
+            }
+            Err(error) => project.warn(format!("{error}; turns use the last valid settings")),
+        }
+    }
+
+    /// After a failure that may have left a pack half written.
+    pub fn forget_uncommitted(&mut self) -> Result<()> {
+        let reader = &mut self.reader;
+        reader.objects = Objects::open(&reader.dir).storing(reader.project)?;
+        let loaded = TimelineFile::load(&reader.dir, reader.objects.pack_count() > 0);
+        (reader.file, reader.timeline) = loaded.storing(reader.project)?;
+        self.uncommitted.clear();
+        self.take_up_settings();
+        Ok(())
+    }
+
+    pub fn objects_mut(&mut self) -> &mut Objects {
+        &mut self.reader.objects
+    }
+
+    pub fn enter_run(&mut self, run: EnclosingRun) {
+        self.reader.enclosing_run = Some(run);
+    }
+
+    fn head(&mut self) -> &mut Head {
+        &mut self.reader.timeline.head
+    }
+
+    /// Says that the project is now as `checkpoint` has it. The next capture is compared with this,
+    /// so whatever differs from the old head is nobody's change unless the caller records a span.
+    pub fn move_head(&mut self, checkpoint: Checkpoint) {
+        self.head().checkpoint = Some(checkpoint);
+    }
+
+    pub fn next_tick(&mut self) -> u64 {
+        self.head().tick += 1;
+        self.head().tick
+    }
+
+    pub fn next_turn_id(&mut self) -> u64 {
+        self.head().last_turn += 1;
+        self.head().last_turn
+    }
+
+    pub fn next_undo_id(&mut self) -> u64 {
+        self.head().last_undo += 1;
+        self.head().last_undo
+    }
+
+    pub fn upkeep_mut(&mut self) -> &mut Upkeep {
+        &mut self.head().upkeep
+    }
+
+    /// How many open findings went with damaged lines. The caller records one in their place.
+    pub fn take_lost_findings(&mut self) -> usize {
+        mem::take(&mut self.reader.file.lost_findings)
+    }
+
+    pub fn record(&mut self, record: Record) {
+        if let Record::Turn(turn) = &record {
+            let is_older = |old: &Record| matches!(old, Record::Turn(old) if old.id == turn.id);
+            self.uncommitted.retain(|record| !is_older(record));
+        }
+        self.uncommitted.push(record.clone());
+        self.reader.timeline.apply(record);
+    }
+
+    pub fn update_turn(&mut self, id: u64, change: impl FnOnce(&mut Turn)) {
+        if let Some(mut turn) = self.timeline.turns.get(&id).cloned() {
+            change(&mut turn);
+            self.record(Record::Turn(turn));
+        }
+    }
+
+    pub fn update_run(&mut self, turn: u64, change: impl FnOnce(&mut Run)) {
+        self.update_turn(turn, |turn| turn.run.as_mut().map_or((), change));
+    }
+
+    /// The rows go into the next commit's line, and from there to the log.
+    pub fn owe_rows(&mut self, rows: impl IntoIterator<Item = LogRow>) {
+        let project = self.project;
+        let none_yet = || OwedRows { since: project.log_length(), rows: Vec::new() };
+        self.head().owed.get_or_insert_with(none_yet).rows.extend(rows);
+    }
+
+    /// Rows wait as long as a finding is open, and then get one more try: a log that stays
+    /// unwritable must not slow every command for good.
+    pub fn catch_up_on_rows(&mut self) -> Result<()> {
+        if self.timeline.head.owed.is_some()
+            && (self.write_owed_rows() || self.timeline.open_findings().next().is_none())
+        {
+            self.head().owed = None;
+            self.commit()?;
+        }
+        Ok(())
+    }
+
+    /// It can be repeated. Says whether the log has them now.
+    fn write_owed_rows(&self) -> bool {
+        let Some(OwedRows { since, rows }) = &self.timeline.head.owed else { return true };
+        let _buckets = bucket::hold_buckets(self.project);
+        let written = self.project.append_rows(rows, *since).doing("append", log::FILE);
+        if let Err(error) = &written {
+            self.project.warn(format!("{error}; it lacks {}", count(rows.len(), "row")));
+        }
+        written.is_ok()
+    }
+
+    /// Appends what was recorded, as one line. It is synced only if it names a new checkpoint:
+    /// when nothing changed, no bytes depend on it.
+    pub fn commit(&mut self) -> Result<()> {
+        self.append(self.timeline.head.checkpoint != self.committed_head.checkpoint)
+    }
+
+    pub fn commit_durably(&mut self) -> Result<()> {
+        self.append(true)
+    }
+
+    fn append(&mut self, durably: bool) -> Result<()> {
+        let has_new_pack = self.reader.objects.seal().storing(self.project)?;
+        if self.uncommitted.is_empty() && self.timeline.head == self.committed_head {
+            return Ok(());
+        }
+        let owed = &self.timeline.head.owed;
+        let owes_rows = owed.is_some() && *owed != self.committed_head.owed;
+        let durably = durably || has_new_pack || owes_rows;
+        self.head().tick += u64::from(durably);
+        let Reader { file, timeline, project, .. } = &mut self.reader;
+        self.uncommitted.push(Record::Head(timeline.head.clone()));
+        if let Err(error) = file.append(&self.uncommitted, timeline, durably) {
+            self.uncommitted.pop();
+            return Err(error).storing(project);
+        }
+        self.uncommitted.clear();
+        self.committed_head = timeline.head.clone();
+        if owes_rows && self.write_owed_rows() {
+            self.head().owed = None;
+            // If this line is lost, the next command finds the rows in the log.
+            let _ = self.append(false);
+        }
+        Ok(())
+    }
+
+    /// Makes every committed line durable, whichever process wrote it.
+    pub fn sync(&mut self) -> io::Result<()> {
+        self.reader.file.sync()
+    }
+
+    /// Rewrites the timeline's file without what is superseded or damaged.
+    pub fn compact(&mut self) -> Result<()> {
+        self.reader.file.rewrite(&self.reader.timeline).doing("rewrite its timeline", NAME)
+    }
+}

@@ -1,0 +1,177 @@
+//! Writing an undo that is on record to the project, in this process or the next.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bstr::ByteSlice;
+
+use super::report::listed;
+use crate::disk::{Dir, RelPath, Staged};
+use crate::error::{Context, Error, ErrorCode, Result};
+use crate::project::Project;
+use crate::project::log::{self, LogRow};
+use crate::tree::{self, Checkpoint, Delta, State};
+use crate::turn::model::{Record, Stage, Undo, Verb};
+use crate::turn::query::Changes;
+use crate::turn::store::{Reader, Storing, Transaction};
+use crate::{bucket, text};
+
+/// Finishes an undo that was killed or failed, on the paths that are still as it found them.
+pub fn resume(store: &mut Transaction) -> Result<()> {
+    let pending = store.timeline.undos.values().find(|undo| undo.is_pending());
+    let Some(undo) = pending.cloned() else { return Ok(()) };
+    let (project, id, verb) = (store.project, undo.id, undo.verb);
+    let deltas = match store.objects.diff(Some(undo.from), undo.to, &RelPath::ROOT) {
+        Ok(deltas) => deltas,
+        Err(error) => {
+            project.warn(format!("the {verb} u{id} cannot be finished: {error}"));
+            store.move_head(undo.from);
+            store.record(Record::Undo(Undo { stage: Stage::Settled, ..undo }));
+            return store.commit_durably();
+        }
+    };
+    // A rollback under way has a temporary file among these too.
+    if let Ok(_buckets) = bucket::hold_buckets(project) {
+        sweep_beside(&project.dir, &deltas);
+    }
+    // A path is only given up if what stood there can still be had.
+    let is_safe =
+        |delta: &Delta| delta.before.content().is_none_or(|id| store.objects.is_intact(id));
+    let (safe, unsafe_to_replace): (Vec<_>, Vec<_>) = deltas.iter().cloned().partition(is_safe);
+    let mut failed = apply(store, &undo, safe);
+    for Delta { path, .. } in unsafe_to_replace {
+        let error = Error::at(ErrorCode::Damaged, &path, "its safety copy is damaged");
+        failed.insert(path, error);
+    }
+    for error in failed.values() {
+        project.warn(format!("the {verb} u{id} is incomplete: {error}"));
+    }
+    let (left, done): (Vec<_>, Vec<_>) =
+        deltas.into_iter().partition(|delta| failed.contains_key(&delta.path));
+    if let Err(error) = append_row(project, &undo, &done) {
+        project.warn(format!("{error}; u{id} has no row there"));
+    }
+    if left.is_empty() {
+        project.warn(format!("finished the {verb} u{id}, which had been interrupted"));
+        store.resumed = Some(id);
+    }
+    conclude(store, undo, &left)
+}
+
+/// Writes to the project, and returns the paths that failed.
+pub fn apply(store: &Reader, undo: &Undo, mut deltas: Vec<Delta>) -> BTreeMap<RelPath, Error> {
+    let mut folders = folders_of(&deltas);
+    for delta in &deltas {
+        folders.remove(&delta.path);
+    }
+    deltas.extend(folders.into_iter().filter_map(|folder| way_into(store, folder, undo)));
+    deltas.sort_by(|a, b| a.path.cmp(&b.path));
+    tree::apply(store.project, &store.project.dir, &store.objects, &deltas)
+}
+
+/// A delta that only opens a read-only folder and closes it again. A folder that was made
+/// read-only after the turns began is someone's lock, and gets none.
+fn way_into(store: &Reader, path: RelPath, undo: &Undo) -> Option<Delta> {
+    let state = |checkpoint| store.objects.lookup(checkpoint, &path).ok();
+    let folder = state(undo.from).filter(|state| state.is_read_only_folder() && !path.is_root())?;
+    let turns = store.timeline.turns.values();
+    let was_so = turns
+        .filter(|turn| undo.turns.is_empty() || undo.turns.contains(&turn.id))
+        .any(|turn| state(turn.before).as_ref() == Some(&folder));
+    was_so.then(|| Delta { path, before: folder.clone(), after: folder })
+}
+
+/// Records that an undo is over. `left` is what it could not do.
+pub fn conclude(store: &mut Transaction, mut undo: Undo, left: &[Delta]) -> Result<()> {
+    // A file and a folder change places in two moves, and the first may have been made.
+    let state = |Delta { path, before, after }: &Delta| match store.project.dir.stat_path(path) {
+        Ok(None) if is_swap(before, after) => State::Absent,
+        _ => before.clone(),
+    };
+    let unchanged = left.iter().map(|delta| (delta.path.clone(), state(delta))).collect();
+    undo.to = store.objects.amended(undo.to, unchanged).storing(store.project)?;
+    undo.stage = if undo.verb == Verb::Redo { Stage::Settled } else { Stage::Staged };
+    if !left.is_empty() {
+        (undo.completes, undo.clears) = (Vec::new(), None);
+    }
+    for &id in &undo.turns {
+        if undo.verb == Verb::Redo {
+            store.update_turn(id, |turn| turn.undone = false);
+        } else if undo.completes.contains(&id) {
+            store.update_turn(id, |turn| turn.undone = true);
+        }
+    }
+    if let Some(cleared) = undo.clears.and_then(|id| store.timeline.undos.get(&id)) {
+        store.record(Record::Undo(Undo { stage: Stage::Settled, ..cleared.clone() }));
+    }
+    store.move_head(undo.to);
+    store.record(Record::Undo(undo));
+    // If this line is lost, the undo is only finished again. With no sync after it, nothing can
+    // fail once the undo is over, and so invite a repeat that goes one turn too far.
+    store.commit()
+}
+
+/// Where an undo gave up half-way through a swap, the gap is ckpt's own doing, and no conflict.
+pub fn allow_for_half_swaps(store: &Reader, changes: &mut Changes, now: Checkpoint) {
+    for (path, changes) in &mut changes.by_path {
+        let Some(oldest) = changes.first().map(|change| change.before.clone()) else { continue };
+        let Some(last) = changes.last_mut().filter(|last| is_swap(&oldest, &last.after)) else {
+            continue;
+        };
+        let is = |checkpoint, state: &State| {
+            store.objects.lookup(checkpoint, path).is_ok_and(|found| found == *state)
+        };
+        let mut given_up = store.timeline.undos.values().filter(|undo| undo.completes.is_empty());
+        if is(now, &State::Absent)
+            && given_up.any(|undo| is(undo.from, &last.after) && is(undo.to, &State::Absent))
+        {
+            last.after = State::Absent;
+        }
+    }
+}
+
+pub fn append_row(project: &Project, undo: &Undo, done: &[Delta]) -> Result<()> {
+    let Stage::Pending { log_length: since } = undo.stage else { return Ok(()) };
+    let files = listed(done, |_| false);
+    let file = match files.as_slice() {
+        [only] => only.path.to_string(),
+        _ => text::count(files.len(), "file"),
+    };
+    let summary = format!("u{}: {}{}", undo.id, undo.verb, of_turns(&undo.turns));
+    let row = LogRow::new(log::REWIND, file, &summary).at(undo.time);
+    let _buckets = bucket::hold_buckets(project);
+    // An earlier attempt may have counted other files, so its row is known by the summary.
+    let log = project.dir.reader(log::FILE);
+    let gained = log.and_then(|log| log.map(|log| log.read_range(since, u64::MAX)).transpose());
+    let gained = gained.doing("read it", log::FILE)?.unwrap_or_default();
+    let is_there =
+        |line: &[u8]| line.contains_str(&summary) && line.ends_with(b"\n") && !line.contains(&0);
+    // One that is there may still need its sync.
+    let missing = (!gained.lines_with_terminator().any(is_there)).then_some(row);
+    project.append_rows(missing.as_slice(), since).doing("append", log::FILE)
+}
+
+/// Removes the temporary files of an earlier attempt at `deltas`.
+pub fn sweep_beside(root: &Dir, deltas: &[Delta]) {
+    for folder in folders_of(deltas) {
+        if let Ok(Some(dir)) = root.descend(&folder) {
+            let _ = Staged::sweep(&dir);
+        }
+    }
+}
+
+fn is_swap(before: &State, after: &State) -> bool {
+    before.is_held() && after.is_held() && before.is_folder() != after.is_folder()
+}
+
+fn folders_of(deltas: &[Delta]) -> BTreeSet<RelPath> {
+    deltas.iter().map(|delta| delta.path.parent()).collect()
+}
+
+/// ` of turn 3`, ` of 2 turns, 3 to 5`, or nothing.
+fn of_turns(turns: &[u64]) -> String {
+    match turns {
+        [] => String::new(),
+        [only] => format!(" of turn {only}"),
+        [first, .., last] => format!(" of {} turns, {first} to {last}", turns.len()),
+    }
+}

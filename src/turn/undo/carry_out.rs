@@ -1,0 +1,232 @@
+//! Carrying a plan out: store, verify, announce, apply.
+
+use std::io;
+use std::path::PathBuf;
+
+use super::apply::{append_row, apply, conclude};
+use super::plan::{Hindrance, Plan};
+use super::report::{LeftAlone, Reverted, RevertedFile, listed};
+use crate::clock;
+use crate::disk::RelPath;
+use crate::error::{Context, Error, ErrorCode, Result};
+use crate::project::Project;
+use crate::tree::{self, Checkpoint, Delta, Overlay, State};
+use crate::turn::model::{Phase, Record, Stage, Terms, Turn, Undo, Verb};
+use crate::turn::record::{self, BeginOptions, not_protected};
+use crate::turn::store::{NAME, Reader, Storing, Transaction};
+
+/// How to undo, rewind, redo or restore.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct UndoOptions {
+    /// Only these files and folders. With none, all.
+    pub only: Vec<PathBuf>,
+    /// Leaves conflicts alone and does the rest. Otherwise one conflict means that nothing is done.
+    pub skip_conflicts: bool,
+    /// Overwrites conflicts, after saving them.
+    pub force: bool,
+    /// Reports the plan, and leaves the project as it is.
+    pub dry_run: bool,
+}
+
+/// What a plan is for. The fields become those of its [`Undo`].
+pub struct Purpose {
+    pub verb: Verb,
+    pub turns: Vec<u64>,
+    pub completes: Vec<u64>,
+    pub clears: Option<u64>,
+}
+
+impl Purpose {
+    pub fn new(verb: Verb) -> Self {
+        Self { verb, turns: Vec::new(), completes: Vec::new(), clears: None }
+    }
+}
+
+/// The report of the interrupted undo that was finished on the way in, if this command repeats it.
+/// Whoever does that wants that undo finished, not a further one.
+pub fn take_repeated(
+    store: &mut Transaction,
+    options: &UndoOptions,
+    is_repeat: impl Fn(Verb, &Reverted) -> bool,
+) -> Option<Reverted> {
+    let id = store.resumed.take()?;
+    let Undo { verb, session, turns, from, to, .. } = store.timeline.undos.get(&id)?.clone();
+    let files = listed(&store.objects.diff(Some(from), to, &RelPath::ROOT).ok()?, |_| false);
+    let finished = Reverted { id: Some(format!("u{id}")), turns, files, ..Reverted::default() };
+    // Another session's command is no repeat of this one.
+    if session.as_deref() != store.session() || !is_repeat(verb, &finished) {
+        return None;
+    }
+    if options.dry_run {
+        store.project.warn(format!(
+            "this is no plan: even a dry run finishes an interrupted {verb}, so these paths \
+             have changed, and another {verb} would be a further step"
+        ));
+    }
+    Some(finished)
+}
+
+pub fn carry_out(
+    store: &mut Transaction,
+    mut plan: Plan,
+    purpose: Purpose,
+    options: &UndoOptions,
+) -> Result<Reverted> {
+    let mut report = describe_hindrances(store.project, &plan, options);
+    report.turns.clone_from(&purpose.turns);
+    let is_stopped = !report.conflicts.is_empty() && !options.skip_conflicts;
+    let mut deltas = plan.take_deltas(store).doing("read it", NAME)?;
+    let is_idle = deltas.is_empty() && purpose.completes.is_empty() && purpose.clears.is_none();
+    if !is_stopped {
+        report.files = list_checked(store, &plan, &deltas)?;
+    }
+    if is_stopped || is_idle || options.dry_run {
+        return store.commit().map(|()| report);
+    }
+
+    store_safety_copies(store, &plan, &mut deltas)?;
+    let undo = announce(store, &plan, &deltas, purpose).storing(store.project)?;
+    store.commit_durably()?;
+    report.id = Some(format!("u{}", undo.id));
+
+    let failed = apply(store, &undo, deltas.clone());
+    if failed.is_empty() {
+        let row = append_row(store.project, &undo, &deltas);
+        report.errors.extend(row.and_then(|()| conclude(store, undo, &[])).err());
+    } else {
+        // It stays pending, and the next turn command tries these paths once more.
+        report.files.retain(|file| !failed.contains_key(&file.path));
+        report.errors.extend(failed.into_values());
+    }
+    Ok(report)
+}
+
+pub fn describe_hindrances(project: &Project, plan: &Plan, options: &UndoOptions) -> Reverted {
+    let mut report = Reverted::default();
+    let mut conflicts = Vec::new();
+    for (path, hindrance) in &plan.hindered {
+        let left_alone = |reason| LeftAlone { path: path.clone(), reason };
+        match hindrance {
+            Hindrance::Conflict(why) => {
+                report.conflicts.push(left_alone(why.clone()));
+                conflicts.push(Error::at(ErrorCode::Conflict, path, format!("conflict: {why}")));
+            }
+            Hindrance::Unprotected(why) => {
+                report.unprotected.push(left_alone(why.to_string()));
+                report.errors.push(not_protected(path, *why));
+            }
+        }
+    }
+    if options.skip_conflicts {
+        conflicts.iter().for_each(|conflict| project.warn(format!("{conflict}; skipped")));
+    } else if let Some(last) = conflicts.pop() {
+        let hint = "nothing was changed; add --skip-conflicts to do the rest, or --force to \
+                    overwrite these too (they are saved first)";
+        conflicts.push(last.hint(hint));
+        report.errors = conflicts;
+    }
+    report
+}
+
+/// Lists what `deltas` do. It fails unless the store can give all of it back, so that nothing is
+/// removed on the word of a damaged one.
+pub fn list_checked(store: &Reader, plan: &Plan, deltas: &[Delta]) -> Result<Vec<RevertedFile>> {
+    for Delta { path, after, .. } in deltas {
+        let why = match after.content() {
+            _ if store.project.is_reserved(path) => {
+                "a stored record names it, and ckpt never writes there"
+            }
+            Some(id) if !plan.merged.contains_key(&id) && !store.objects.is_intact(id) => {
+                "its stored content is missing or damaged"
+            }
+            _ => continue,
+        };
+        let verify = store.project.command("verify");
+        let hint =
+            format!("`{verify}` checks the store; name the other paths to take only those back");
+        let error = Error::at(ErrorCode::Damaged, path, format!("{why}; nothing was changed"));
+        return Err(error.hint(hint));
+    }
+    Ok(listed(deltas, |state| state.content().is_some_and(|id| plan.merged.contains_key(&id))))
+}
+
+/// Whatever its size or exclusion, everything about to be replaced is stored, and intact.
+fn store_safety_copies(store: &mut Transaction, plan: &Plan, deltas: &mut [Delta]) -> Result<()> {
+    let project = store.project;
+    store.objects_mut().seal().storing(project)?;
+    for Delta { path, before, after } in deltas {
+        if let Some(bytes) = after.content().and_then(|id| plan.merged.get(&id)) {
+            store.objects.put(bytes).storing(project)?;
+        }
+        if before.skip().is_none() && before.content().is_none_or(|id| store.objects.is_intact(id))
+        {
+            continue;
+        }
+        let stored = tree::probe(&project.dir, &store.objects, path, u64::MAX);
+        let stored = stored.doing_to("make a safety copy", path)?;
+        if stored.skip().is_some() || before.is_held() && stored != *before {
+            let why = "it changed or cannot be read, so it has no safety copy; nothing was changed";
+            let error = Error::at(ErrorCode::ChangedMeanwhile, path, why);
+            return Err(error.hint("run the command again"));
+        }
+        *before = stored;
+    }
+    Ok(())
+}
+
+/// Puts the undo on record as pending.
+fn announce(
+    store: &mut Transaction,
+    plan: &Plan,
+    deltas: &[Delta],
+    Purpose { verb, turns, completes, clears }: Purpose,
+) -> io::Result<Undo> {
+    let side = |pick: fn(&Delta) -> &State| {
+        deltas.iter().map(|delta| (delta.path.clone(), pick(delta).clone())).collect()
+    };
+    let mut safety: Overlay = side(|delta| &delta.before);
+    safety.retain(|path, state| store.objects.lookup(plan.now, path).ok().as_ref() != Some(state));
+    let from = store.objects.amended(plan.now, safety)?;
+    let to = store.objects.amended(from, side(|delta| &delta.after))?;
+
+    let undo = Undo {
+        id: store.next_undo_id(),
+        verb,
+        session: store.session().map(str::to_owned),
+        time: clock::now().timestamp(),
+        tick: store.next_tick(),
+        from,
+        to,
+        turns,
+        completes,
+        clears,
+        stage: Stage::Pending { log_length: store.project.log_length() },
+    };
+    store.record(Record::Undo(undo.clone()));
+    let open = store.timeline.open_turns().filter(|turn| undo.turns.contains(&turn.id));
+    for turn in open.cloned().collect::<Vec<_>>() {
+        continue_in_new_turn(store, turn, verb, to);
+    }
+    store.move_head(to);
+    Ok(undo)
+}
+
+/// The agent is still at work, and what it does next needs a turn of its own.
+fn continue_in_new_turn(store: &mut Transaction, turn: Turn, verb: Verb, before: Checkpoint) {
+    if turn.is_paused() {
+        record::disown_since_last_step(store, turn.clone());
+    }
+    let Turn { id, session, limits, origin, activity, terms, run, .. } = turn;
+    record::close(store, id, Phase::Done);
+    let options = BeginOptions::labelled(format!("after the {verb} of turn {id}"));
+    let next = record::open_turn(store, session, &options, before);
+    let terms = terms.map(|terms| Terms::starting_now(store.project, terms.policy));
+    store.update_turn(next, |turn| {
+        (turn.limits, turn.activity.running) = (limits, activity.running);
+        (turn.terms, turn.run) = (terms, run);
+    });
+    if let Some(origin) = origin {
+        record::set_origin(store, next, &origin.host, None);
+    }
+}

@@ -1,0 +1,103 @@
+//! Writing an earlier state of the project somewhere else.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::apply::sweep_beside;
+use super::report::LeftAlone;
+use crate::disk::{Dir, RelPath};
+use crate::error::{Context, Error, ErrorCode, Result};
+use crate::project::Project;
+use crate::tree::{self, Delta, Overlay, State};
+use crate::turn::model::TurnRef;
+use crate::turn::query::{Moment, checkpoint_at};
+use crate::turn::record::not_protected;
+use crate::turn::store::{NAME, Reader};
+
+/// Marks a copy until it is whole, and lets the same fork go on there.
+const UNFINISHED: &str = ".ckpt-unfinished-fork-";
+
+/// The outcome of a fork.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Forked {
+    /// The turn that the copy comes just before.
+    pub turn: u64,
+    /// How many files and symlinks were written.
+    pub written: usize,
+    /// What the checkpoint does not hold, other than what is ignored.
+    pub unprotected: Vec<LeftAlone>,
+    /// Those paths, and what failed.
+    #[serde(skip)]
+    pub errors: Vec<Error>,
+}
+
+pub fn require_outside(project: &Project, folder: &Path) -> Result<()> {
+    match project.locate(folder) {
+        Err(error) if error.code() == ErrorCode::OutsideRoot => Ok(()),
+        _ => Err(refusal(folder, "it is inside the project")),
+    }
+}
+
+fn refusal(folder: &Path, why: &str) -> Error {
+    Error::new(ErrorCode::Blocked, format!("{}: cannot fork there: {why}", folder.display()))
+        .hint("name a new folder, such as ../attempt-2")
+}
+
+/// Writes the project as it was before `turn` into `folder`, which lies outside it.
+pub fn fork(store: &Reader, turn: TurnRef, folder: &Path, dry_run: bool) -> Result<Forked> {
+    let (shown, destination) = (folder.display(), store.project.absolute(folder));
+    let source = checkpoint_at(store, Moment::Before(turn))?;
+    let marker = format!("{UNFINISHED}{:.16}", blake3::Hash::from(source.tree.0).to_hex());
+    let is_empty =
+        destination.read_dir().map_or(!destination.exists(), |mut names| names.next().is_none());
+    if !is_empty && !destination.join(&marker).exists() {
+        return Err(refusal(folder, "it is not an empty folder"));
+    }
+    let mut forked = Forked {
+        turn: store.turn(turn)?.id,
+        written: 0,
+        unprotected: Vec::new(),
+        errors: Vec::new(),
+    };
+
+    let mut wanted = Overlay::new();
+    for Delta { path, after, .. } in
+        store.objects.diff(None, source, &RelPath::ROOT).doing("read it", NAME)?
+    {
+        match store.objects.unless_purged(after) {
+            state if state.is_ignored() => {}
+            State::Skipped { why, .. } => {
+                forked.errors.push(not_protected(&path, why));
+                forked.unprotected.push(LeftAlone { path, reason: why.to_string() });
+            }
+            state => {
+                // A file that was saved from an ignored folder needs that folder.
+                for above in path.ancestors().skip(1) {
+                    wanted.entry(above).or_insert(State::Folder { mode: 0o700 });
+                }
+                wanted.insert(path, state);
+            }
+        }
+    }
+    let mut deltas: Vec<_> = wanted
+        .into_iter()
+        .map(|(path, after)| Delta { path, before: State::Absent, after })
+        .collect();
+    if !dry_run {
+        let dir = Dir::open_or_create(&destination, 0o777).doing("create it", &shown)?;
+        dir.updater(&marker).and_then(|_| dir.sync()).doing("write in it", &shown)?;
+        if !is_empty {
+            sweep_beside(&dir, &deltas);
+        }
+        let failed = tree::apply(store.project, &dir, &store.objects, &deltas);
+        if failed.is_empty() {
+            dir.remove(&marker).doing("write in it", &shown)?;
+        }
+        deltas.retain(|delta| !failed.contains_key(&delta.path));
+        forked.errors.extend(failed.into_values());
+    }
+    forked.written = deltas.iter().filter(|delta| !delta.after.is_folder()).count();
+    Ok(forked)
+}

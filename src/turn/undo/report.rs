@@ -1,0 +1,80 @@
+//! What going back did, or would do.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::disk::RelPath;
+use crate::error::Error;
+use crate::tree::{Delta, State};
+
+/// What going back does to a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Action {
+    /// It is replaced by what it was.
+    Restored,
+    /// The turn's lines go, and a later edit stays.
+    Merged,
+    /// It had been removed, and is made again.
+    Recreated,
+    /// It did not exist, and is removed.
+    Removed,
+}
+
+/// A path that goes back.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct RevertedFile {
+    /// The path.
+    pub path: RelPath,
+    /// What is done to it.
+    pub action: Action,
+}
+
+/// A path that does not go back.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LeftAlone {
+    /// The path.
+    pub path: RelPath,
+    /// Why, for a person or an agent to read.
+    pub reason: String,
+}
+
+/// The outcome of an undo, rewind, redo or restore; in a dry run, its plan.
+#[derive(Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Reverted {
+    /// `u1`, `u2`, …: restoring to before it brings back whatever was replaced. `None` if nothing
+    /// was done.
+    pub id: Option<String>,
+    /// The turns that it is about.
+    pub turns: Vec<u64>,
+    /// What went back. A folder that comes or goes with its content is not listed.
+    pub files: Vec<RevertedFile>,
+    /// What was changed since, or by someone unknown.
+    pub conflicts: Vec<LeftAlone>,
+    /// What a guard kept out, or could not be read.
+    pub unprotected: Vec<LeftAlone>,
+    /// The conflicts that stopped it, the unprotected paths, and what failed.
+    #[serde(skip)]
+    pub errors: Vec<Error>,
+}
+
+/// Leaves out each folder that comes or goes with its content.
+pub fn listed(deltas: &[Delta], is_merge: impl Fn(&State) -> bool) -> Vec<RevertedFile> {
+    let parents: BTreeSet<_> = deltas.iter().map(|delta| delta.path.parent()).collect();
+    let describe = |Delta { path, before, after }: &Delta| {
+        let action = match (before, after) {
+            (State::Absent, _) | (_, State::Absent) if parents.contains(path) => return None,
+            (State::Absent, _) => Action::Recreated,
+            (_, State::Absent) => Action::Removed,
+            _ if is_merge(after) => Action::Merged,
+            _ => Action::Restored,
+        };
+        Some(RevertedFile { path: path.clone(), action })
+    };
+    deltas.iter().filter_map(describe).collect()
+}

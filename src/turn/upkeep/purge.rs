@@ -1,0 +1,98 @@
+//! Removing everything that a path ever held from the turn store.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::io;
+
+use super::retention::require_whole_timeline;
+use crate::disk::RelPath;
+use crate::error::{Context, Result};
+use crate::tree::Id;
+use crate::turn::run::{diagnostics_showing, export_due, withdraw_diagnostics_of};
+use crate::turn::store::{NAME, Reader, Transaction};
+
+#[derive(Default)]
+pub struct PurgedContent {
+    /// Each file that turns know, with how many versions of it were stored.
+    pub copies: BTreeMap<RelPath, usize>,
+    /// Other files that had the same bytes, and so lose that version too.
+    pub shared: BTreeSet<RelPath>,
+}
+
+/// Each of `named` lists what one argument may mean. The first that turns know is taken, so a
+/// symlink put in a file's place never redirects a purge.
+pub fn purge(
+    store: &mut Transaction,
+    named: &[Vec<RelPath>],
+    dry_run: bool,
+) -> Result<PurgedContent> {
+    require_whole_timeline(store)?;
+    let mut purged = purge_content(store, named, dry_run).doing("purge it", NAME)?;
+    // A saved diff outlives its turn, and may be all that is left of a file.
+    for path in named.iter().filter_map(|meanings| meanings.first()) {
+        if !purged.copies.keys().any(|file| file.is_within(path)) {
+            let diffs = diagnostics_showing(store, path)?;
+            if diffs > 0 {
+                purged.copies.insert(path.clone(), diffs);
+            }
+        }
+    }
+    if !dry_run {
+        let paths: Vec<_> = named.iter().flatten().chain(&purged.shared).collect();
+        withdraw_diagnostics_of(store, &paths)?;
+        export_due(store);
+    }
+    Ok(purged)
+}
+
+fn purge_content(
+    store: &mut Transaction,
+    named: &[Vec<RelPath>],
+    dry_run: bool,
+) -> io::Result<PurgedContent> {
+    let (checkpoints, empty) = (store.timeline.checkpoints(), Id::of(b""));
+    let mut versions = BTreeMap::<_, HashSet<_>>::new();
+    store.objects.each_file(&checkpoints, |file, id| {
+        if named.iter().flatten().any(|path| file.is_within(path)) {
+            // Every empty file shares one object, which gives nothing away.
+            versions.entry(file).or_default().extend((id != empty).then_some(id));
+        }
+    })?;
+    let is_known = |path: &&RelPath| versions.keys().any(|file| file.is_within(path));
+    let paths: Vec<_> =
+        named.iter().filter_map(|meanings| meanings.iter().find(is_known)).collect();
+    let is_named = |file: &RelPath| paths.iter().any(|path| file.is_within(path));
+    versions.retain(|file, _| is_named(file));
+    let content: HashSet<_> = versions.values().flatten().copied().collect();
+    let mut shared = BTreeSet::new();
+    store.objects.each_file(&checkpoints, |file, id| {
+        if content.contains(&id) && !is_named(&file) {
+            shared.insert(file);
+        }
+    })?;
+    let stored = |ids: HashSet<Id>| ids.into_iter().filter(|&id| store.objects.has(id)).count();
+    let copies: BTreeMap<_, _> =
+        versions.into_iter().map(|(file, ids)| (file, stored(ids))).collect();
+    if !dry_run {
+        let live = store.objects.mark_all(&checkpoints)?;
+        store.sync()?;
+        store.objects_mut().purge(&content, live)?;
+        warn_of_working_files(store, copies.keys().chain(&shared), &content);
+    }
+    Ok(PurgedContent { copies, shared })
+}
+
+fn warn_of_working_files<'p>(
+    store: &Reader,
+    files: impl Iterator<Item = &'p RelPath>,
+    content: &HashSet<Id>,
+) {
+    for file in files {
+        if let Ok(Some(reader)) = store.project.dir.reader_at(file)
+            && reader.hash().is_ok_and(|hash| content.contains(&hash.into()))
+        {
+            store.project.warn(format!(
+                "{file} still holds purged content, and the next turn will store it again"
+            ));
+        }
+    }
+}
