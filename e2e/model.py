@@ -34,6 +34,7 @@ class Model(ThreadingHTTPServer):
     def __init__(self, wire: Wire) -> None:
         self.scripts: dict[str, list[Call]] = {}
         self.requests: list[str] = []
+        self.finished: set[str] = set()
         model = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -61,8 +62,10 @@ class Model(ThreadingHTTPServer):
     def next_step(self, said: list[Any]) -> Call | str:
         """The next call of the script that the user named last, or the closing words."""
         script = ["none", *re.findall(r"\[\[(\w+)\]\]", json.dumps(said))][-1]
-        calls = self.scripts.get(script)
-        return calls.pop(0) if calls else f"finished-{script}"
+        if calls := self.scripts.get(script):
+            return calls.pop(0)
+        self.finished.add(script)
+        return f"finished-{script}"
 
 
 def server_sent(event: Json) -> str:
@@ -102,7 +105,8 @@ def anthropic_messages(model: Model, path: str, body: Json) -> Reply:
 
 def openai_responses(model: Model, path: str, body: Json) -> Reply:
     said = [i for i in body["input"] if i.get("role") == "user" or i.get("type") == "agent_message"]
-    step = model.next_step(said)
+    # A request for a fixed format, such as the conversation's title, is no part of a script.
+    step = "{}" if body.get("text", {}).get("format") else model.next_step(said)
     item: Json
     if isinstance(step, str):
         content = [{"type": "output_text", "text": step}]

@@ -12,8 +12,10 @@ from pathlib import Path
 from clients import CLIENTS, Client, write
 from sandbox import ISOLATED, SYSTEM_PATH, Failure, Sandbox, find_node, isolate
 from scenarios import scenarios_for
+from terminal_scenarios import terminal_scenarios_for
 
 DEBUG_BUILD = Path(__file__).resolve().parent.parent / "target/debug/ckpt"
+MODES = {"headless": scenarios_for, "terminal": terminal_scenarios_for}
 
 
 def install(client: type[Client], clients: Path) -> None:
@@ -29,13 +31,13 @@ def install(client: type[Client], clients: Path) -> None:
             subprocess.run([*ISOLATED, *env, "sh", "-c", script], cwd=package, check=True)
 
 
-def run(hosts: list[type[Client]], clients: Path, ckpt: Path, only: str) -> bool:
+def run(hosts: list[type[Client]], clients: Path, ckpt: Path, modes: list[str], only: str) -> bool:
     scratch = Path(tempfile.mkdtemp(prefix="ckpt-e2e-"))
     # A copy, so that a build in the meantime does not change what is tested.
     ckpt = Path(shutil.copy(ckpt, scratch / "ckpt"))
     passed = failed = 0
     for host in hosts:
-        for scenario in scenarios_for(host):
+        for scenario in [scenario for mode in modes for scenario in MODES[mode](host)]:
             if only not in scenario.__name__:
                 continue
             title = f"{host.name}: {scenario.__name__.replace('_', ' ')}"
@@ -63,6 +65,7 @@ def main() -> None:
     add("--install", action="store_true", help="install the clients from npm into DIR, and stop")
     add("--ckpt", type=Path, default=DEBUG_BUILD, metavar="BINARY", help="default: the debug build")
     add("--only", default="", metavar="WORD", help="only the scenarios with WORD in their name")
+    add("--mode", choices=MODES, help="only the scenarios that run the clients in this way")
     args = parser.parse_args()
     if unknown := [name for name in args.hosts if name not in CLIENTS]:
         parser.error(f"unknown host {unknown[0]}; choose from {', '.join(CLIENTS)}")
@@ -73,8 +76,9 @@ def main() -> None:
         return
     if not args.ckpt.is_file():
         parser.error(f"{args.ckpt} does not exist; run `cargo build`")
+    modes = [args.mode] if args.mode else list(MODES)
     isolate()
-    sys.exit(0 if run(hosts, args.clients.resolve(), args.ckpt, args.only) else 1)
+    sys.exit(0 if run(hosts, args.clients.resolve(), args.ckpt, modes, args.only) else 1)
 
 
 if __name__ == "__main__":

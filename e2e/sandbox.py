@@ -78,7 +78,7 @@ class Sandbox:
         self.client.model.server_close()
         write(self.folder / "requests.jsonl", "\n".join(self.client.model.requests))
 
-    def run(self, *words: str | Path) -> str:
+    def run(self, *words: str | Path, exit_code: int = 0) -> str:
         done = subprocess.run(
             words,
             cwd=self.cwd,
@@ -92,11 +92,13 @@ class Sandbox:
         record = f"$ {shlex.join(map(str, words))}\n{done.stdout}{done.stderr}"
         with (self.folder / "commands.log").open("a") as log:
             print(record, file=log)
-        expect(done.returncode == 0, f"exit code {done.returncode} from {record}")
+        wrong = f"exit code {done.returncode}, not {exit_code}, from {record}"
+        expect(done.returncode == exit_code, wrong)
         return done.stdout
 
-    def ckpt(self, *arguments: str) -> Json:
-        answer: Json = json.loads(self.run(self.bin / "ckpt", *arguments, "--json"))
+    def ckpt(self, *arguments: str, exit_code: int = 0) -> Json:
+        output = self.run(self.bin / "ckpt", *arguments, "--json", exit_code=exit_code)
+        answer: Json = json.loads(output)
         return answer
 
     def init(self, *options: str) -> None:
