@@ -1,5 +1,7 @@
 //! The time of day.
 
+use std::time::{SystemTime, UNIX_EPOCH};
+
 use chrono::{DateTime, FixedOffset, Local};
 
 /// Now, in local time. Debug builds let tests set it through `CKPT_TEST_NOW` (RFC 3339).
@@ -9,6 +11,11 @@ pub fn now() -> DateTime<FixedOffset> {
         return fixed;
     }
     Local::now().fixed_offset()
+}
+
+/// Nanoseconds since the epoch. Tests cannot set this, because it is compared with files' times.
+pub fn nanoseconds() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as i64
 }
 
 /// Seconds since the epoch, in local time.

@@ -98,11 +98,13 @@ pub struct Error {
     #[serde(skip_serializing_if = "Option::is_none")]
     path: Option<RelPath>,
     hints: Vec<String>,
+    #[serde(skip)]
+    cause: Option<io::ErrorKind>,
 }
 
 impl Error {
     pub(crate) fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), path: None, hints: Vec::new() }
+        Self { code, message: message.into(), path: None, hints: Vec::new(), cause: None }
     }
 
     pub(crate) fn at(code: ErrorCode, path: &RelPath, cause: impl fmt::Display) -> Self {
@@ -144,8 +146,14 @@ impl Error {
             StorageFull | QuotaExceeded => (ErrorCode::Io, "free some space (see `df -h`)"),
             _ => (ErrorCode::Io, "remove the cause"),
         };
-        Self::new(code, format!("{subject}: cannot {action}: {cause}"))
+        let error = Self::new(code, format!("{subject}: cannot {action}: {cause}"));
+        Self { cause: Some(cause.kind()), ..error }
             .hint(format!("{hint}, then run the command again"))
+    }
+
+    pub(crate) fn is_write_refused(&self) -> bool {
+        use io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
+        matches!(self.cause, Some(PermissionDenied | ReadOnlyFilesystem))
     }
 
     /// The stable code.

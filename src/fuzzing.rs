@@ -8,8 +8,8 @@ use std::{env, fs, process};
 
 use bstr::ByteSlice;
 
-pub use crate::agents::hooks::fuzzing::event;
 use crate::agents::hooks::fuzzing::patch_call;
+pub use crate::agents::hooks::fuzzing::{event, transcript};
 pub use crate::bucket::fuzzing::manifest;
 use crate::diff::{Content, FileDiff, Side, merge, shows_any};
 use crate::disk::RelPath;

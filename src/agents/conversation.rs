@@ -15,7 +15,7 @@ use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::Project;
 use crate::text::shell_word;
 use crate::tree::Id;
-use crate::turn::{Bookmark, Turn, TurnRef, open};
+use crate::turn::{Access, Bookmark, Turn, TurnRef, open};
 
 /// Where the transcript at `path` ends now. One that does not exist yet ends at its start.
 pub fn bookmark(path: &Path) -> Option<Bookmark> {
@@ -53,7 +53,8 @@ pub struct Cut {
 
 /// The conversation as it was just before `turn`.
 pub fn cut(project: &Project, turn: TurnRef) -> Result<Cut> {
-    let Turn { id: number, session, origin, .. } = open::existing(project)?.turn(turn)?.clone();
+    let Turn { id: number, session, origin, .. } =
+        open::existing(project, Access::Rehearse)?.turn(turn)?.clone();
     let session = origin.as_ref().and_then(|origin| origin.session.clone()).unwrap_or(session);
     let refuse = |why: &str| {
         let message =

@@ -15,7 +15,7 @@ use crate::project::guard::{Guards, IGNORE_FILE, Skip};
 use crate::project::settings::Settings;
 use crate::project::{Project, root, stores};
 use crate::text::count;
-use crate::turn::Transaction;
+use crate::turn::{Access, Transaction};
 
 /// How many gaps are listed, and how many paths for each reason.
 const EXAMPLES: usize = 5;
@@ -145,8 +145,9 @@ impl Doctor<'_> {
             self.report("root_too_wide", message, "run ckpt in a project's folder");
             return (store, false);
         }
-        let opened =
-            store.writable.then(|| self.check("store_unusable", Transaction::open(project)));
+        let opened = store
+            .writable
+            .then(|| self.check("store_unusable", Transaction::open(project, Access::Write)));
         let Some(Some(turns)) = opened else { return (store, false) };
         if turns.is_some_and(|turns| turns.is_damaged()) {
             let fix = format!("see `{}`", project.command("verify"));

@@ -7,15 +7,15 @@ use crate::error::{Error, Report, Result};
 use crate::ops::look;
 use crate::project::Project;
 use crate::turn::{
-    BeginOptions, Forked, Moment, Reverted, Touched, Transaction, TurnInfo, TurnMark, TurnRef,
-    UndoOptions, open, query, record, undo,
+    Access, BeginOptions, Forked, Moment, Reverted, Touched, Transaction, TurnInfo, TurnMark,
+    TurnRef, UndoOptions, open, query, record, undo,
 };
 
 impl Project {
     /// Takes a checkpoint and opens a turn, after ending the session's open one.
     pub fn begin_turn(&self, options: &BeginOptions) -> Result<TurnMark> {
         options.check()?;
-        record::begin_turn(&mut open::or_create(self)?, options)
+        record::begin_turn(&mut open::or_create(self, Access::Write)?, options)
     }
 
     /// Claims paths for the session's open turn until its next step, and saves those that its
@@ -40,7 +40,7 @@ impl Project {
 
     /// Keeps a turn past retention, or stops doing so. Returns its number.
     pub fn pin(&self, turn: TurnRef, pinned: bool) -> Result<u64> {
-        record::pin(&mut open::existing(self)?, turn, pinned)
+        record::pin(&mut open::existing(self, Access::Write)?, turn, pinned)
     }
 
     /// The retained turns of one session, or of all, newest first.
@@ -61,17 +61,27 @@ impl Project {
     /// Takes back one turn, and keeps what was done since. By default, the newest turn that changed
     /// something and is not undone: of the session, where one is known.
     pub fn undo(&self, turn: Option<TurnRef>, options: &UndoOptions) -> Result<Reverted> {
-        undo::undo(&mut open::existing(self)?, turn, options)
+        undo::undo(
+            &mut open::existing(self, Access::unless_dry_run(options.dry_run))?,
+            turn,
+            options,
+        )
     }
 
     /// Takes back a turn and every later one of its session, and keeps the user's edits in between.
     pub fn rewind(&self, turn: TurnRef, options: &UndoOptions) -> Result<Reverted> {
-        undo::rewind(&mut open::existing(self)?, turn, options)
+        undo::rewind(
+            &mut open::existing(self, Access::unless_dry_run(options.dry_run))?,
+            turn,
+            options,
+        )
     }
 
-    /// Takes back the last undo, rewind or restore that is still staged.
+    /// Takes back the last undo, rewind or restore that is still staged: of the session, where one
+    /// is known.
     pub fn redo(&self, options: &UndoOptions) -> Result<Reverted> {
-        undo::redo(&mut open::if_any(self)?.ok_or_else(undo::nothing_to_redo)?, options)
+        let store = open::if_any(self, Access::unless_dry_run(options.dry_run))?;
+        undo::redo(&mut store.ok_or_else(undo::nothing_to_redo)?, options)
     }
 
     /// Puts the paths in `options.only`, or all, back as they were at `moment`, and removes nothing.
@@ -82,17 +92,20 @@ impl Project {
                 .hint("name a path, or a turn with --before N or --after N"));
         }
         let selected = query::locate_all(self, &options.only)?;
-        undo::restore(&mut open::existing(self)?, moment, &selected, options)
+        let mut store = open::existing(self, Access::unless_dry_run(options.dry_run))?;
+        undo::restore(&mut store, moment, &selected, options)
     }
 
     /// Writes the project as it was before `turn` into `folder`, which is new or empty and lies
     /// outside the project. A dry run only counts. One that was cut short can be repeated.
     pub fn fork(&self, turn: TurnRef, folder: impl AsRef<Path>, dry_run: bool) -> Result<Forked> {
         undo::require_outside(self, folder.as_ref())?;
-        undo::fork(&*open::existing(self)?, turn, folder.as_ref(), dry_run)
+        let store = open::existing(self, Access::unless_dry_run(dry_run))?;
+        undo::fork(&store, turn, folder.as_ref(), dry_run)
     }
 }
 
 fn own_open_turn(project: &Project) -> Result<Option<(Transaction<'_>, u64)>> {
-    Ok(open::if_any(project)?.and_then(|store| store.own_open_turn().map(|turn| (store, turn))))
+    Ok(open::if_any(project, Access::Write)?
+        .and_then(|store| store.own_open_turn().map(|turn| (store, turn))))
 }

@@ -5,8 +5,9 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::copies::Bucket;
-use super::ledger::settled_store;
+use super::intent::Intent;
 use super::rollback::is_same;
+use super::store::Store;
 use super::version::{Revision, Version};
 use crate::disk::{Obstacle, RelPath};
 use crate::error::{Context, ErrorCode, Report, Result};
@@ -48,7 +49,11 @@ pub struct FileStatus {
 }
 
 pub fn bucket_status(project: &Project, paths: &[impl AsRef<Path>]) -> Result<Report<FileStatus>> {
-    let store = settled_store(project)?;
+    let store = Store::open_untouched(project)?;
+    if store.own()?.is_some_and(|own| Intent::is_pending(&own)) {
+        let verify = project.command("verify");
+        project.warn(format!("an interrupted command is unfinished; `{verify}` finishes it"));
+    }
     Ok(store.select(paths).then(|path| {
         let bucket = store.bucket(&path)?;
         let base = bucket.base();

@@ -5,7 +5,7 @@ use crate::error::{Error, ErrorCode, Result};
 use crate::ops::look;
 use crate::project::{Project, log};
 use crate::text::count;
-use crate::turn::{open, run};
+use crate::turn::{Access, open, run};
 
 /// Clear the open findings, once you have looked at them
 ///
@@ -35,7 +35,7 @@ impl Args {
                 return Err(Error::declined());
             }
             findings = run::acknowledge(
-                &mut open::existing(project)?,
+                &mut open::existing(project, Access::Write)?,
                 &findings,
                 self.message.as_deref(),
             )?;

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::ui::Ui;
 use crate::error::{Error, Result};
 use crate::project::Project;
-use crate::text::count;
+use crate::text::{count, some_of};
 use crate::turn::{Action, Reverted, TurnRef, UndoOptions};
 
 #[derive(clap::Args)]
@@ -58,6 +58,12 @@ impl Flags {
             print_files(ui, &report);
         }
 
+        if !report.kept.is_empty() {
+            ui.line(format!(
+                "kept what changed outside the agent's calls: {}",
+                some_of(&report.kept)
+            ));
+        }
         ui.json(&report);
         ui.json(&json!({ "dry_run": dry_run }));
         let (subject, files) = (subject(&report), count(report.files.len(), "path"));

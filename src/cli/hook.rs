@@ -86,7 +86,7 @@ fn work(host: Host, root: Option<&Path>, news: &Sender<News>) -> Result<Option<S
     let mut payload = Vec::new();
     io::stdin().read_to_end(&mut payload).doing("read it", "the event")?;
     let Some(hook) = Hook::read(host, &payload, root)? else { return Ok(None) };
-    let _ = news.send(News::Began { root: hook.project.root().into(), patience: hook.patience() });
+    let _ = news.send(News::Began { root: hook.home.root().into(), patience: hook.patience() });
     hook.run()
 }
 

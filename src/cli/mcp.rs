@@ -1,8 +1,11 @@
+use std::path::Path;
+
 use clap::Parser;
 
 use super::panics::without_panic;
 use super::ui::Ui;
-use crate::agents::mcp;
+use crate::agents::hooks::mcp_caller;
+use crate::agents::mcp::{self, Meta};
 use crate::error::{Error, Result};
 use crate::project::Project;
 
@@ -25,12 +28,12 @@ impl Args {
             return Err(Error::usage("mcp needs stdout for its protocol").hint("leave --json out"));
         }
         let (root, inherited) = (project.root().to_owned(), project.session.clone());
-        mcp::serve(Box::new(move |words, session| {
+        mcp::serve(Box::new(move |words, meta| {
             let mut ui = Ui::captured();
             let outcome = without_panic(|| {
-                let command = parse(words?)?;
-                let mut project = Project::for_command(Some(&root))?;
-                project.session = session.or(inherited.as_deref()).map(str::to_owned);
+                let words = words?;
+                let project = callers_project(&root, inherited.as_deref(), &words[0], &meta)?;
+                let command = parse(words)?;
                 let outcome = execute(command, &project, &mut ui);
                 ui.warn(project.take_warnings());
                 outcome
@@ -39,6 +42,25 @@ impl Args {
             ui.into_transcript()
         }))
     }
+}
+
+/// The project as the conversation that calls `tool` sees it. `root` and `inherited` are from when
+/// the server was started, and stand in where neither the call nor a hook says more.
+fn callers_project(
+    root: &Path,
+    inherited: Option<&str>,
+    tool: &str,
+    meta: &Meta,
+) -> Result<Project> {
+    let noted = mcp_caller(meta.call, root, tool);
+    let noted = noted.filter(|(session, _)| meta.session.is_none_or(|named| named == session));
+    let mut project = match &noted {
+        Some((_, moved_to)) if moved_to != root => Project::open(moved_to)?,
+        _ => Project::for_command(Some(root))?,
+    };
+    let session = meta.session.or(noted.as_ref().map(|(session, _)| session.as_str()));
+    project.session = session.or(inherited).map(str::to_owned);
+    Ok(project)
 }
 
 fn parse<C: Parser>(words: Vec<String>) -> Result<C> {

@@ -5,7 +5,8 @@ use crate::project::Project;
 
 /// Take back the last undo, rewind or restore
 ///
-/// It can be repeated, and works until a later turn changes a file.
+/// Where a session is known, it is that session's last. It can be repeated, and works until a later
+/// turn changes a file.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

@@ -46,6 +46,15 @@ impl Lock {
         }
     }
 
+    /// Whether someone has the file `name` locked. It needs no right to write there.
+    pub fn is_held(dir: &Dir, name: &str) -> io::Result<bool> {
+        match dir.reader(name)?.map(|opened| opened.file.try_lock_shared()) {
+            None | Some(Ok(())) => Ok(false),
+            Some(Err(TryLockError::WouldBlock)) => Ok(true),
+            Some(Err(TryLockError::Error(error))) => Err(error),
+        }
+    }
+
     /// Lets the processes that this one starts hold the lock too, even after it has died.
     pub fn bequeath(&self) -> io::Result<()> {
         sys::bequeath(&self.file)

@@ -1,54 +1,102 @@
-//! The events that begin and end a hooked turn. They span both stores, because a turn that ends is
-//! journalled.
+//! What each of a host's events does to one project. They span both stores, because a turn that
+//! ends is journalled.
 
 use std::collections::BTreeSet;
 
-use super::journal;
+use super::{gaps, journal};
 use crate::disk::RelPath;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::project::Project;
-use crate::turn::{BeginOptions, Bookmark, Transaction, open, record};
+use crate::turn::record::{self, CallEvent, Sender, Task};
+use crate::turn::{Access, BeginOptions, Bookmark, CallState, Transaction, open};
 
 /// Opens a turn for a prompt. Returns the paths that went back since the session's last one.
-/// `on_setback` is told of a failure that does not stop that.
 pub fn on_prompt(
     project: &Project,
-    host: &str,
+    sender: Sender,
     options: &BeginOptions,
     bookmark: Option<Bookmark>,
-    on_setback: impl Fn(Error),
 ) -> Result<BTreeSet<RelPath>> {
-    let mut store = open::or_create(project)?;
-    journal::catch_up(&store);
-    if let Some(turn) = store.joined_run() {
-        return record::join_prompt(&mut store, turn, host, bookmark);
+    let mut store = open::or_create(project, Access::Hook)?;
+    journal::catch_up(&mut store);
+    if store.joined_run().is_none() {
+        if record::has_prompt(&store, options.key.as_deref()) {
+            return Ok(BTreeSet::new());
+        }
+        if let Some(earlier) = store.own_open_turn() {
+            record::interrupt(&mut store, earlier)?;
+            // Its rows go in first, or they would pass for the new turn's own snaps.
+            if let Err(error) = journal::commit_closed_turn(store, earlier) {
+                gaps::record(project, sender.host, &error.to_string());
+            }
+            store = open::or_create(project, Access::Hook)?;
+        }
     }
-    if record::has_prompt(&store, options.key.as_deref()) {
-        return Ok(BTreeSet::new());
-    }
-    if let Some(earlier) = store.own_open_turn() {
-        record::interrupt(&mut store, earlier)?;
-        // Its rows go in first, or they would pass for the new turn's own snaps.
-        journal::commit_closed_turn(store, earlier).unwrap_or_else(on_setback);
-        store = open::or_create(project)?;
-    }
-    record::begin_prompted(&mut store, host, options, bookmark)
+    record::begin_prompted(&mut store, sender, options, bookmark)?;
+    commit_with_news(store)
 }
 
-pub fn on_stop(project: &Project) -> Result<()> {
-    end_turn(project, record::stop)
+/// The same for a host's notice that a background task has ended, which opens no new turn.
+pub fn on_notice(
+    project: &Project,
+    sender: Sender,
+    task: Option<&str>,
+) -> Result<BTreeSet<RelPath>> {
+    let mut store = open::or_create(project, Access::Hook)?;
+    record::resume_on_notice(&mut store, sender, task)?;
+    commit_with_news(store)
 }
 
-pub fn on_session_end(project: &Project) -> Result<()> {
-    end_turn(project, record::interrupt)
+fn commit_with_news(mut store: Transaction) -> Result<BTreeSet<RelPath>> {
+    let taken_back = record::take_news(&mut store);
+    store.commit().map(|()| taken_back)
 }
 
-fn end_turn(project: &Project, close: fn(&mut Transaction, u64) -> Result<()>) -> Result<()> {
-    let Some(mut store) = open::if_any(project)? else { return Ok(()) };
-    journal::catch_up(&store);
+pub fn on_subagent(project: &Project, agent: &str) -> Result<()> {
+    let Some(mut store) = open::if_any(project, Access::Hook)? else { return Ok(()) };
+    record::adopt_subagent(&mut store, agent);
+    store.commit()
+}
+
+pub fn before_call(project: &Project, event: &CallEvent) -> Result<()> {
+    record::before_call(&mut open::or_create(project, Access::Hook)?, event)
+}
+
+pub fn after_call(project: &Project, event: &CallEvent, then: &CallState) -> Result<()> {
+    record::after_call(&mut open::or_create(project, Access::Hook)?, event, then.clone())
+}
+
+/// Does nothing, and says so, unless the call was announced in this project.
+pub fn after_expected_call(project: &Project, event: &CallEvent, then: &CallState) -> Result<bool> {
+    match open::if_any(project, Access::Hook)?.filter(|store| record::expects(store, event)) {
+        Some(mut store) => record::after_call(&mut store, event, then.clone()).map(|()| true),
+        None => Ok(false),
+    }
+}
+
+/// `tasks` is what the host says is still going on, if it says.
+pub fn on_stop(project: &Project, tasks: Option<&[Task]>) -> Result<()> {
+    end(project, |store| {
+        let Some(turn) = store.own_open_turn() else { return Ok(None) };
+        record::stop(store, turn, tasks).map(|()| Some(turn))
+    })
+}
+
+/// The session has ended, or has had a prompt in another project.
+pub fn on_leaving(project: &Project) -> Result<()> {
+    end(project, record::end_session)
+}
+
+/// `close` returns the turn that it has closed, if any.
+fn end(project: &Project, close: impl Fn(&mut Transaction) -> Result<Option<u64>>) -> Result<()> {
+    let Some(mut store) = open::if_any(project, Access::Hook)? else { return Ok(()) };
+    journal::catch_up(&mut store);
     // A run's turn outlasts the prompts and sessions in it.
-    let turn = store.own_open_turn().filter(|_| store.joined_run().is_none());
-    let Some(turn) = turn else { return Ok(()) };
-    close(&mut store, turn)?;
-    journal::commit_closed_turn(store, turn)
+    if store.joined_run().is_some() {
+        return Ok(());
+    }
+    match close(&mut store)? {
+        Some(turn) => journal::commit_closed_turn(store, turn),
+        None => store.commit(),
+    }
 }

@@ -11,7 +11,7 @@ use crate::project::log::{self, LogRow};
 use crate::text::count;
 use crate::tree::{Delta, State};
 use crate::turn::query::{file_changes, file_diff};
-use crate::turn::{Reader, Transaction, Turn, open, upkeep};
+use crate::turn::{Access, Reader, Transaction, Turn, open, upkeep};
 
 /// With a turn's number, names an empty file in the store that stays until it is journalled.
 const DUE: &str = "journal-due-";
@@ -44,7 +44,10 @@ pub fn commit_closed_turn(mut store: Transaction, turn: u64) -> Result<()> {
     // Whoever waits for the store gets it before the slow part.
     let project = store.project;
     drop(store);
-    let store = open::existing(project)?;
+    let mut store = open::existing(project, Access::Hook)?;
+    if !store.timeline.turns.contains_key(&turn) {
+        store.load_whole()?;
+    }
     if journal(&store, turn, Attempt::First)? {
         let _ = store.dir.remove(format!("{DUE}{turn}"));
     }
@@ -53,12 +56,12 @@ pub fn commit_closed_turn(mut store: Transaction, turn: u64) -> Result<()> {
 
 /// A journal that was cut short gets one more try: one that cannot be written must not slow every
 /// prompt for good.
-pub fn catch_up(store: &Transaction) {
+pub fn catch_up(store: &mut Transaction) {
     let number = |name: &[u8]| str::from_utf8(name).ok()?.strip_prefix(DUE)?.parse().ok();
     let names = store.dir.list().unwrap_or_default();
     let due: BTreeSet<u64> = names.iter().filter_map(|(name, _)| number(name)).collect();
     for turn in due {
-        if let Err(error) = journal(store, turn, Attempt::Again) {
+        if let Err(error) = store.load_whole().and_then(|()| journal(store, turn, Attempt::Again)) {
             store.project.warn(format!("turn {turn} is not in the journal: {error}"));
         }
         let _ = store.dir.remove(format!("{DUE}{turn}"));

@@ -1,4 +1,5 @@
-//! Looking at turns as they are now, with an open turn's changes so far.
+//! Looking at turns as they are now, with an open turn's changes so far. All of it is rehearsed, so
+//! nothing is written.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -7,11 +8,11 @@ use crate::diff::{Detail, FileDiff};
 use crate::error::{Report, Result};
 use crate::project::Project;
 use crate::turn::undo::{self, Preview};
-use crate::turn::{FindingInfo, Transaction, Turn, TurnInfo, TurnRef, open, query, record};
+use crate::turn::{Access, FindingInfo, Transaction, TurnInfo, TurnRef, open, query, record};
 
 /// The retained turns of one session, or of all, newest first.
 pub fn turns(project: &Project, session: Option<&str>) -> Result<Vec<TurnInfo>> {
-    let Some(mut store) = open::if_any(project)? else { return Ok(Vec::new()) };
+    let Some(mut store) = open::if_any(project, Access::Rehearse)? else { return Ok(Vec::new()) };
     newest_turns(&mut store, session, usize::MAX)
 }
 
@@ -20,8 +21,9 @@ pub(super) fn newest_turns(
     session: Option<&str>,
     most: usize,
 ) -> Result<Vec<TurnInfo>> {
-    if store.timeline.newest_first(session).take(most).any(Turn::is_open) {
-        record::capture(store).and_then(|_| store.commit())?;
+    let at_work: Vec<_> = store.timeline.turns_at_work().map(|turn| turn.id).collect();
+    if store.timeline.newest_first(session).take(most).any(|turn| at_work.contains(&turn.id)) {
+        record::capture(store)?;
     }
     let turns = store.timeline.newest_first(session).take(most);
     Ok(turns.map(|turn| query::describe(store, turn)).collect())
@@ -34,27 +36,28 @@ pub fn diff_turn(
     detail: Detail,
 ) -> Result<Report<FileDiff>> {
     let within = query::locate_all(project, paths)?;
-    let mut store = open::existing(project)?;
-    if store.turn(turn)?.is_open() {
-        record::capture(&mut store).and_then(|_| store.commit())?;
+    let mut store = open::existing(project, Access::Rehearse)?;
+    let id = store.turn(turn)?.id;
+    if store.timeline.turns_at_work().any(|turn| turn.id == id) {
+        record::capture(&mut store)?;
     }
     query::diff_turn(&store, store.turn(turn)?, &within, detail)
 }
 
 /// What nobody has acknowledged, oldest first.
 pub fn open_findings(project: &Project) -> Result<Vec<FindingInfo>> {
-    let store = open::if_any(project)?;
+    let store = open::if_any(project, Access::Rehearse)?;
     Ok(store.map(|store| store.timeline.open_findings().collect()).unwrap_or_default())
 }
 
 /// The dry run of a rewind that skips conflicts, or with `force` overwrites them.
 pub fn preview_rewind(project: &Project, turn: TurnRef, force: bool) -> Result<Preview> {
-    undo::preview_rewind(&mut open::existing(project)?, turn, force)
+    undo::preview_rewind(&mut open::existing(project, Access::Rehearse)?, turn, force)
 }
 
 /// The host whose hook began each turn, for those that one did.
 pub fn hosts_by_turn(project: &Project) -> Result<BTreeMap<u64, String>> {
-    let store = open::existing(project)?;
+    let store = open::existing(project, Access::Rehearse)?;
     let turns = store.timeline.turns.values();
     Ok(turns.filter_map(|turn| Some((turn.id, turn.origin.as_ref()?.host.clone()))).collect())
 }

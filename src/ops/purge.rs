@@ -6,7 +6,7 @@ use crate::bucket::{self, Purged};
 use crate::disk::RelPath;
 use crate::error::{Error, ErrorCode, Report, Result};
 use crate::project::{Project, stores};
-use crate::turn::{Transaction, upkeep};
+use crate::turn::{Access, Transaction, upkeep};
 
 /// How to purge.
 #[derive(Clone, Debug, Default)]
@@ -44,9 +44,10 @@ pub fn purge(
     let meanings = |path: &Path| [project.locate_as_written(path), project.locate(path)];
     let located = paths.iter().map(|it| meanings(it.as_ref()).into_iter().flatten().collect());
     let located: Vec<Vec<_>> = located.collect();
-    let turns = Transaction::open(project).and_then(|store| {
-        store.map(|mut store| upkeep::purge(&mut store, &located, options.dry_run)).transpose()
-    });
+    let turns =
+        Transaction::open(project, Access::unless_dry_run(options.dry_run)).and_then(|store| {
+            store.map(|mut store| upkeep::purge(&mut store, &located, options.dry_run)).transpose()
+        });
 
     let Report { mut files, mut errors } = bucket::purge_buckets(project, paths, options.dry_run)?;
     let turns = turns.map_err(|error| errors.push(error.explained("turns were not purged")));

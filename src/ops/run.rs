@@ -9,7 +9,7 @@ use crate::process::{Outcome, Supervised};
 use crate::project::Project;
 use crate::project::policy::{Glob, Policy};
 use crate::turn::run::{self, Begun, RunRecord, SignOfLife, Start};
-use crate::turn::{BeginOptions, FindingInfo, Reverted, Transaction, open, undo};
+use crate::turn::{Access, BeginOptions, FindingInfo, Reverted, Transaction, open, undo};
 
 pub struct RunOptions {
     pub allow: Vec<Glob>,
@@ -61,7 +61,8 @@ pub fn run(project: &Project, command: Command, options: &RunOptions) -> Result<
     let mut record = end(current, begun, outcome);
     // Even with nothing to take back, the undo names the ignored files that stay as they are.
     let is_due = *undo_on_failure && !outcome.is_success() && record.changed.is_some();
-    let undo = is_due.then(|| undo::undo_run(&mut open::existing(current)?, record.turn));
+    let undo =
+        is_due.then(|| undo::undo_run(&mut open::existing(current, Access::Write)?, record.turn));
     let undo = undo.and_then(|undo| undo.map_err(|error| record.errors.push(error)).ok());
     let undo = undo.filter(|undo| undo.id.is_some() || record.changed > Some(0));
     current.take_warnings().into_iter().for_each(|warning| project.warn(warning));
@@ -70,7 +71,7 @@ pub fn run(project: &Project, command: Command, options: &RunOptions) -> Result<
 
 fn begin(project: &Project, options: &BeginOptions, policy: Policy) -> Result<Start> {
     options.check()?;
-    let mut store = open::or_create(project)?;
+    let mut store = open::or_create(project, Access::Write)?;
     let start = run::begin(&mut store, options, policy)?;
     if let Start::Refused(record) = &start {
         tidy_after(store, record);
@@ -80,7 +81,7 @@ fn begin(project: &Project, options: &BeginOptions, policy: Policy) -> Result<St
 
 /// It cannot fail: whatever goes wrong is a finding, stored or not.
 fn end(project: &Project, Begun { turn, sign_of_life }: Begun, outcome: Outcome) -> RunRecord {
-    let ended = open::or_create(project).and_then(|mut store| {
+    let ended = open::or_create(project, Access::Write).and_then(|mut store| {
         let record = run::end(&mut store, &sign_of_life.token, outcome)?;
         tidy_after(store, &record);
         Ok(record)

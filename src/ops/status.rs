@@ -7,7 +7,7 @@ use super::look;
 use crate::bucket::{self, FileStatus};
 use crate::error::{Error, Result};
 use crate::project::Project;
-use crate::turn::{FindingInfo, TurnInfo, open};
+use crate::turn::{Access, FindingInfo, TurnInfo, open};
 
 /// Where a project stands.
 #[derive(Debug, Serialize)]
@@ -43,7 +43,9 @@ pub fn status(project: &Project, paths: &[impl AsRef<Path>]) -> Result<Status> {
 
 /// The newest turn, and the open findings of all.
 fn turn_status(project: &Project) -> Result<(Option<TurnInfo>, Vec<FindingInfo>)> {
-    let Some(mut store) = open::if_any(project)? else { return Ok(Default::default()) };
+    let Some(mut store) = open::if_any(project, Access::Rehearse)? else {
+        return Ok(Default::default());
+    };
     // What keeps a project from being captured is often what the finding is about.
     let newest = look::newest_turns(&mut store, None, 1);
     let newest = newest.inspect_err(|error| project.warn(error.to_string()));

@@ -4,7 +4,7 @@ use crate::bucket;
 use crate::disk::RelPath;
 use crate::error::{Error, Result};
 use crate::project::Project;
-use crate::turn::{Transaction, open, upkeep};
+use crate::turn::{Access, Transaction, open, upkeep};
 
 /// How to verify.
 #[derive(Clone, Debug, Default)]
@@ -39,9 +39,11 @@ pub struct Verification {
 pub fn verify(project: &Project, options: &VerifyOptions) -> Result<Verification> {
     let mut errors = Vec::from_iter(project.settings().err());
     // Damage may be what keeps a store from catching up, and is no less worth naming then.
-    let turns = open::if_any(project).or_else(|_| Transaction::open(project)).and_then(|store| {
-        store.map(|mut store| upkeep::verify(&mut store, options.repair)).transpose()
-    });
+    let turns = open::if_any(project, Access::Write)
+        .or_else(|_| Transaction::open(project, Access::Write))
+        .and_then(|store| {
+            store.map(|mut store| upkeep::verify(&mut store, options.repair)).transpose()
+        });
     let turns = turns.map_err(|error| errors.push(error)).ok().flatten().unwrap_or_default();
     let checked = bucket::verify_buckets(project, options.repair)?;
     errors.extend(checked.problems.into_iter().chain(turns.problems));

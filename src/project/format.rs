@@ -10,6 +10,8 @@ const NAME: &str = "format";
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     Current,
+    /// An earlier ckpt wrote it.
+    Older,
     /// A new store, or one whose creation was cut short.
     Missing,
     Damaged,
@@ -22,6 +24,7 @@ pub fn check(dir: &Dir, store: impl fmt::Display, current: u32) -> Result<Format
     };
     match String::from_utf8_lossy(bytes.trim_ascii()).parse::<u32>() {
         Ok(found) if found == current => Ok(Format::Current),
+        Ok(found) if (1..current).contains(&found) => Ok(Format::Older),
         Ok(found) if found > current => Err(Error::new(
             ErrorCode::NewerFormat,
             format!("{store} has format {found}, and this ckpt reads up to {current}"),

@@ -3,6 +3,8 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
+
 use super::reserved::SNAPSHOTS;
 use super::{settings, stores};
 use crate::disk::{Dir, real_path};
@@ -12,12 +14,28 @@ const MARKERS: [&str; 5] = [SNAPSHOTS, settings::FILE, ".git", ".jj", ".hg"];
 
 /// The nearest folder that looks like a project's top, or else `cwd`.
 pub fn discover(cwd: &Path) -> &Path {
+    marked_above(cwd).unwrap_or(cwd)
+}
+
+/// The nearest folder, from `cwd` upward, that looks like a project's top.
+pub fn marked_above(cwd: &Path) -> Option<&Path> {
     let is_marked =
         |folder: &&Path| MARKERS.iter().any(|name| exists(&folder.join(name))) || has_turns(folder);
     // `.snapshots/.ckpt.toml` is that file's bucket, and marks nothing.
     let in_buckets =
         |folder: &&Path| folder.iter().any(|name| name.eq_ignore_ascii_case(SNAPSHOTS));
-    upward(cwd).filter(|folder| !in_buckets(folder)).find(is_marked).unwrap_or(cwd)
+    upward(cwd).filter(|folder| !in_buckets(folder)).find(is_marked)
+}
+
+/// Whether `folder` is the top of a linked git worktree. A submodule has a `.git` file too, but
+/// that leads to `modules`.
+pub fn is_worktree(folder: &Path) -> bool {
+    let link = Dir::open(folder).and_then(|dir| dir.reader(".git"));
+    let Ok(Some(Ok(link))) = link.map(|file| file.map(|file| file.read_range(0, 4096))) else {
+        return false;
+    };
+    let target = link.strip_prefix(b"gitdir:").unwrap_or_default().trim_ascii().to_path_lossy();
+    target.parent().and_then(Path::file_name).is_some_and(|name| name == "worktrees")
 }
 
 /// `start` and the folders above it, short of the home folder, those above that, and `/`.

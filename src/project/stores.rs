@@ -32,7 +32,11 @@ pub fn name_for(root: &Path) -> String {
 }
 
 /// Adds, to a failure of the file system, where the turn store is and how to move it.
-pub fn mention_store(root: &Path, error: Error) -> Error {
+pub fn mention_store(root: &Path, mut error: Error) -> Error {
+    if error.is_write_refused() {
+        error = error
+            .hint("an agent's sandbox may keep the store read-only: run it outside the sandbox");
+    }
     match folder_for(root) {
         Some(folder) if error.code() == ErrorCode::Io => error.explained(format!(
             "turns are kept in {}; set CKPT_HOME to keep them somewhere else",

@@ -50,6 +50,11 @@ pub fn apply(
     applier.failed
 }
 
+/// Whether the path of `delta` is in its new state.
+pub fn is_applied(root: &Dir, delta: &Delta) -> bool {
+    look(root, &delta.path).is_ok_and(|now| is_same(&now, &delta.after))
+}
+
 impl Applier<'_> {
     fn each<'d>(
         &mut self,

@@ -18,6 +18,17 @@ pub struct Delta {
     pub after: State,
 }
 
+impl Delta {
+    pub fn is_new_folder(&self) -> bool {
+        self.before == State::Absent && self.after.is_folder()
+    }
+
+    /// Naming a file also names the folders that had to be made for it.
+    pub fn is_named_by(&self, named: &RelPath) -> bool {
+        self.path.is_within(named) || self.is_new_folder() && named.is_within(&self.path)
+    }
+}
+
 /// One side of a comparison: what is at a path, and the tree below it.
 type Side<'a> = (&'a State, Option<Id>);
 

@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use super::pack::{self, MAX_SHARED, Pack, Slot};
 use super::pack_writer::{PackWriter, locked};
+use super::rehearsal::{Rehearsal, Source};
 use super::state::{Entry, Id, Overlay};
-use crate::disk::{Dir, Reader, Staged};
+use crate::disk::{Dir, Reader, RelPath, Staged};
 
 const PACKS: &str = "packs";
 pub(super) const PURGED: &str = "purged";
@@ -35,6 +36,8 @@ pub struct Objects {
     /// What a repair found to be gone.
     pub(super) lost: HashSet<Id>,
     pub(super) parsed: Mutex<HashMap<Id, Parsed>>,
+    /// If there is one, it gets what is put, and nothing is written.
+    pub(super) rehearsal: Option<Rehearsal>,
     /// What the writer has been given.
     added: Mutex<HashSet<Id>>,
     frames: Mutex<VecDeque<(FrameKey, Arc<Vec<u8>>)>>,
@@ -42,10 +45,20 @@ pub struct Objects {
 
 impl Objects {
     pub fn open(store: &Dir) -> io::Result<Self> {
-        let dir = store.create_child_with_mode(PACKS.as_bytes(), 0o700)?;
+        Self::load(store, store.create_child_with_mode(PACKS.as_bytes(), 0o700)?, None)
+    }
+
+    /// For a command that only reads. Files that it puts are left where they are, below `root`.
+    pub fn rehearsing(store: &Dir, root: &Dir) -> io::Result<Self> {
+        // The store's own folder has no packs, and stands in if theirs is missing.
+        let packs = store.child(PACKS)?.unwrap_or_else(|| store.clone());
+        Self::load(store, packs, Some(Rehearsal::new(root)))
+    }
+
+    fn load(store: &Dir, dir: Dir, rehearsal: Option<Rehearsal>) -> io::Result<Self> {
         let mut packs = Vec::new();
         for (name, _) in dir.list()? {
-            if Staged::is_temporary(&name) {
+            if Staged::is_temporary(&name) && rehearsal.is_none() {
                 // The command that left it may have named a pack, which this one will rely on.
                 dir.sync()?;
                 dir.remove(&name)?;
@@ -59,16 +72,31 @@ impl Objects {
         packs.sort_by_key(|pack| std::cmp::Reverse(pack.size));
         let (purged, lost) = (read_ids(store, PURGED)?, read_ids(store, LOST)?);
         let (writer, (parsed, added, frames)) = (PackWriter::new(&dir), Default::default());
-        Ok(Self { store: store.clone(), dir, packs, writer, purged, lost, parsed, added, frames })
+        Ok(Self {
+            store: store.clone(),
+            dir,
+            packs,
+            writer,
+            purged,
+            lost,
+            parsed,
+            rehearsal,
+            added,
+            frames,
+        })
     }
 
     /// Whether a sealed pack lists it. [`Self::is_intact`] also reads it.
     pub fn has(&self, id: Id) -> bool {
-        self.packs.iter().any(|pack| pack.find(id).is_some())
+        self.packs.iter().any(|pack| pack.find(id).is_some()) || self.is_rehearsed(id)
     }
 
     pub fn is_intact(&self, id: Id) -> bool {
-        self.intact_slot(id).is_ok()
+        self.is_rehearsed(id) || self.intact_slot(id).is_ok()
+    }
+
+    fn is_rehearsed(&self, id: Id) -> bool {
+        self.rehearsal.as_ref().is_some_and(|rehearsal| rehearsal.has(id))
     }
 
     pub fn put(&self, bytes: &[u8]) -> io::Result<Id> {
@@ -79,8 +107,16 @@ impl Objects {
     pub(super) fn put_file(
         &self,
         file: &Reader,
+        path: &RelPath,
         is_stored: fn(&Self, Id) -> bool,
     ) -> io::Result<Option<(Id, u64)>> {
+        if let Some(rehearsal) = &self.rehearsal {
+            let Ok(id) = file.hash().map(Id::from) else { return Ok(None) };
+            if !is_stored(self, id) {
+                rehearsal.add(id, Source::File(path.clone()));
+            }
+            return Ok(Some((id, file.stat.size)));
+        }
         if file.stat.size <= MAX_SHARED {
             let Ok(bytes) = file.read_range(0, u64::MAX) else { return Ok(None) };
             return Ok(Some((self.put_bytes(&bytes, false, is_stored)?, bytes.len() as u64)));
@@ -105,7 +141,9 @@ impl Objects {
         if is_stored(self, id) || !locked(&self.added).insert(id) {
             return Ok(id);
         }
-        if bytes.len() as u64 <= MAX_SHARED {
+        if let Some(rehearsal) = &self.rehearsal {
+            rehearsal.add(id, Source::Bytes(bytes.to_vec()));
+        } else if bytes.len() as u64 <= MAX_SHARED {
             self.writer.add_small(id, bytes, is_record)?;
         } else {
             self.writer.add_large(|frame| frame.write_all(bytes).map(|()| id))?;
@@ -130,6 +168,9 @@ impl Objects {
 
     /// Writes nothing unless the object is intact.
     pub fn copy_to(&self, id: Id, sink: &mut dyn Write) -> io::Result<()> {
+        if let Some(copied) = self.rehearsal.as_ref().and_then(|held| held.copy_to(id, sink)) {
+            return copied;
+        }
         let (pack, slot) = self.intact_slot(id)?;
         self.copy_slot(pack, slot, sink)
     }

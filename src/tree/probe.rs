@@ -10,7 +10,7 @@ use crate::project::guard::Skip;
 
 /// Looks at `path`, and stores its content so that it is certain to come back.
 pub fn probe(root: &Dir, objects: &Objects, path: &RelPath, max_size: u64) -> io::Result<State> {
-    state_at(root, path, max_size, |file| objects.put_file(file, Objects::is_intact))
+    state_at(root, path, max_size, |file| objects.put_file(file, path, Objects::is_intact))
 }
 
 /// Looks at `path`, and stores nothing.

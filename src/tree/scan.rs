@@ -33,7 +33,8 @@ pub fn scan(
     unseen.sort();
 
     objects.seal()?;
-    if folders.iter().any(|(_, record)| record.is_some())
+    if objects.rehearsal.is_none()
+        && folders.iter().any(|(_, record)| record.is_some())
         && let Some(updated) = cache.updated(files, &folders).encode(objects)
     {
         drop(bytes);

@@ -230,13 +230,12 @@ impl<'a> Scanner<'a> {
         } else if let Some(why) = excluded {
             seen.state = State::skipped(why, &stat);
         } else {
-            let max_size =
-                if is_rule_file(&place.path, name) { 64 << 20 } else { self.max_file_size };
+            let max_size = size_limit(&place.path, name, self.max_file_size);
             let stamp = self.trusted(&stat).filter(|_| stat.size <= max_size);
             seen.state = match known.filter(|known| stamp.is_some() && known.stamp == stamp) {
                 Some(known) => known.state.clone(),
                 None => state_of(&place.dir, name, &stat, max_size, |file| {
-                    self.objects.put_file(file, Objects::has)
+                    self.objects.put_file(file, &place.path.join(name), Objects::has)
                 })?,
             };
             seen.stamp = stamp.filter(|_| seen.state.is_held());
@@ -315,6 +314,11 @@ impl<'a> Scanner<'a> {
         self.project.progress(Progress::Capturing { files, expected: self.cache.files });
         Ok(())
     }
+}
+
+/// A rule file is held however low the limit is, or a turn could hide its own changes.
+pub fn size_limit(folder: &RelPath, name: &[u8], max_file_size: u64) -> u64 {
+    if is_rule_file(folder, name) { 64 << 20 } else { max_file_size }
 }
 
 fn max_files() -> usize {

@@ -1,7 +1,7 @@
 //! Turns: everything that changed in a project during one prompt, and taking it back.
 //!
-//! Checkpoints form one timeline. Each stretch between two of them belongs to the turns that were
-//! open, to the user if none was, or to ckpt. An undo compares before, after and now for each path
+//! Checkpoints form one timeline. Each change between two of them belongs to the tool call that was
+//! at work, to the user if none was, or to ckpt. An undo compares before, after and now for each path
 //! that a turn owns, so nothing else is touched. It is itself a pair of checkpoints, which is what
 //! makes it safe: whatever it replaces can be restored, and `redo` is the same plan run backwards.
 //!
@@ -18,9 +18,9 @@ pub(crate) mod undo;
 pub(crate) mod upkeep;
 
 pub use model::TurnRef;
-pub(crate) use model::{Bookmark, FindingInfo, Turn};
+pub(crate) use model::{Bookmark, CallState, FindingInfo, Turn, Witness};
 pub use query::{Moment, PathChange, TurnInfo, TurnState};
 pub use record::{BeginOptions, Touched, TurnMark};
-pub(crate) use store::{Reader, Transaction};
+pub(crate) use store::{Access, Reader, Transaction};
 pub use undo::{Action, Forked, LeftAlone, Reverted, RevertedFile, UndoOptions};
 pub use upkeep::{GcOptions, GcReport, Orphan};

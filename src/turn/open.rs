@@ -1,22 +1,22 @@
 //! Getting a store for a command, with whatever killed commands left undone done first.
 
-use super::store::Transaction;
+use super::store::{Access, Transaction};
 use super::{record, run, undo};
 use crate::error::{Error, ErrorCode, Result};
 use crate::project::Project;
 
 /// Creates the store if there is none.
-pub fn or_create(project: &Project) -> Result<Transaction<'_>> {
-    catch_up(Transaction::create(project)?)
+pub fn or_create(project: &Project, access: Access) -> Result<Transaction<'_>> {
+    catch_up(Transaction::create(project, access)?)
 }
 
 /// `None` if no turn was ever recorded here.
-pub fn if_any(project: &Project) -> Result<Option<Transaction<'_>>> {
-    Transaction::open(project)?.map(catch_up).transpose()
+pub fn if_any(project: &Project, access: Access) -> Result<Option<Transaction<'_>>> {
+    Transaction::open(project, access)?.map(catch_up).transpose()
 }
 
-pub fn existing(project: &Project) -> Result<Transaction<'_>> {
-    if_any(project)?.ok_or_else(|| no_turns(project))
+pub fn existing(project: &Project, access: Access) -> Result<Transaction<'_>> {
+    if_any(project, access)?.ok_or_else(|| no_turns(project))
 }
 
 fn no_turns(project: &Project) -> Error {
@@ -27,7 +27,8 @@ fn no_turns(project: &Project) -> Error {
     ))
 }
 
-/// This is the one place where opening a store leads to a write in the project.
+/// This is the one place where opening a store leads to a write in the project. A rehearsal takes
+/// the same steps in memory, and so reports what is true now.
 fn catch_up(mut store: Transaction) -> Result<Transaction> {
     store.catch_up_on_rows()?;
     undo::resume(&mut store)?;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::event::{Event, Kind, Parsed, owned, text};
+use super::event::{Event, Kind, Parsed, Then, ToolCall, Transcript, owned, text};
 use super::patch;
 
 /// Any other tool may write. A subagent's own tools are reported one by one.
@@ -20,7 +20,11 @@ const READ_ONLY: [&str; 8] = [
 pub fn parse(payload: &Value) -> Parsed {
     let tool = text(payload, &["tool_name"]).unwrap_or_default();
     // A shell command that is really a patch gets no event after it, so the patch's stands in.
-    let call = text(payload, &["parent_tool_use_id", "tool_use_id"]).unwrap_or(tool).to_owned();
+    let call = || {
+        let id = text(payload, &["parent_tool_use_id", "tool_use_id"]).unwrap_or(tool);
+        let patch = text(&payload["tool_input"], &["command"]).filter(|_| tool == "apply_patch");
+        ToolCall::new(id, tool, &payload["tool_input"], patch.map(patch::paths).unwrap_or_default())
+    };
     let mut id = owned(payload, &["tool_use_id"]);
     let kind = match text(payload, &["hook_event_name"]).ok_or("hook_event_name")? {
         _ if READ_ONLY.contains(&tool) => return Ok(None),
@@ -29,12 +33,13 @@ pub fn parse(payload: &Value) -> Parsed {
             Kind::prompt(payload)
         }
         "PreToolUse" => {
-            let patch =
-                text(&payload["tool_input"], &["command"]).filter(|_| tool == "apply_patch");
-            Kind::BeforeTool { call, paths: patch.map(patch::paths).unwrap_or_default() }
+            let path = owned(payload, &["transcript_path"]);
+            let transcript = path.map(|path| Transcript { path, commands_run_on: true });
+            Kind::BeforeTool { call: call(), transcript }
         }
-        "PostToolUse" => Kind::AfterTool { call },
-        "Stop" => Kind::Stop,
+        "PostToolUse" => Kind::AfterTool { call: call(), then: Then::Done },
+        "SubagentStart" => Kind::Subagent { parent: None },
+        "Stop" => Kind::Stop { tasks: None },
         "SessionEnd" => Kind::SessionEnd,
         _ => return Ok(None),
     };

@@ -4,8 +4,14 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+use crate::turn::record::Task;
+
 pub struct Event {
     pub session: String,
+    /// The subagent that it is about, where that shares its parent's session.
+    pub agent: Option<String>,
+    /// The program that sent it, if that only runs the host's hooks.
+    pub client: Option<&'static str>,
     /// What the tool's relative paths start from.
     pub cwd: Option<PathBuf>,
     /// What tells this event from others of its kind in the session, if the host gives anything.
@@ -18,20 +24,50 @@ pub enum Kind {
         text: String,
         transcript: Option<PathBuf>,
     },
-    /// Only of a tool that can write. `paths` are those that it is known to edit.
+    /// The host tells the agent that a background task has ended. No user is behind that.
+    Notice {
+        task: Option<String>,
+    },
+    /// Only of a tool that can write.
     BeforeTool {
-        call: String,
-        paths: Vec<PathBuf>,
+        call: ToolCall,
+        /// Where the host will say what became of the call, if it does.
+        transcript: Option<Transcript>,
     },
     AfterTool {
-        call: String,
+        call: ToolCall,
+        then: Then,
     },
-    Stop,
+    Stop {
+        /// What is still going on, if the host says.
+        tasks: Option<Vec<Task>>,
+    },
     SessionEnd,
-    /// The session is a subagent's, and its work belongs to the turn of `parent`.
+    /// A subagent has started. If it has a session of its own, that is a part of `parent`.
     Subagent {
-        parent: String,
+        parent: Option<String>,
     },
+}
+
+pub struct ToolCall {
+    /// The same before and after the tool.
+    pub id: String,
+    pub tool: String,
+    /// The paths that it is known to edit. With none, it may write anything.
+    pub paths: Vec<PathBuf>,
+    pub command: String,
+}
+
+pub struct Transcript {
+    pub path: PathBuf,
+    /// Whether the host lets a command run on after the agent has stopped or been interrupted.
+    pub commands_run_on: bool,
+}
+
+/// What becomes of a call once the agent has its result.
+pub enum Then {
+    Done,
+    RunsInBackground { task: Option<String> },
 }
 
 /// `Ok(None)` is an event that needs nothing done. An error is the field that is missing.
@@ -46,6 +82,14 @@ pub fn owned<T: for<'a> From<&'a str>>(object: &Value, names: &[&str]) -> Option
     text(object, names).map(T::from)
 }
 
+impl ToolCall {
+    /// `input` is the tool's arguments.
+    pub fn new(id: &str, tool: &str, input: &Value, paths: Vec<PathBuf>) -> Self {
+        let command = owned(input, &["command", "cmd"]).unwrap_or_default();
+        Self { id: id.to_owned(), tool: tool.to_owned(), paths, command }
+    }
+}
+
 impl Kind {
     pub fn prompt(payload: &Value) -> Self {
         let text = owned(payload, &["prompt"]).unwrap_or_default();
@@ -57,6 +101,7 @@ impl Event {
     /// From the fields that Claude Code introduced, and other hosts took over.
     pub fn from_common_fields(payload: &Value, id: Option<String>, kind: Kind) -> Parsed {
         let session = owned(payload, &["session_id"]).ok_or("session_id")?;
-        Ok(Some(Self { session, cwd: owned(payload, &["cwd"]), id, kind }))
+        let (agent, cwd) = (owned(payload, &["agent_id"]), owned(payload, &["cwd"]));
+        Ok(Some(Self { session, agent, client: None, cwd, id, kind }))
     }
 }

@@ -2,7 +2,12 @@
 
 use serde::de::IgnoredAny;
 
-use super::{Host, Kind, label, parse, patch};
+use super::event::Kind;
+use super::hook::parse;
+use super::patch;
+use crate::agents::host::Host;
+use crate::text::label;
+use crate::turn::record::testimony;
 
 /// Every host gets the same bytes.
 pub fn event(input: &[u8]) {
@@ -20,11 +25,26 @@ pub fn event(input: &[u8]) {
     if serde_json::from_slice::<IgnoredAny>(&quoted).is_ok() {
         let start = br#"{"hook_event_name":"UserPromptSubmit","session_id":"s","prompt":"#;
         let kind = parse(Host::Claude, &[start, &quoted[..], b"}"].concat());
-        let Ok(Some(Kind::Prompt { text, .. })) = kind.map(|it| it.map(|it| it.kind)) else {
-            panic!("the prompt is lost");
+        let text = match kind.map(|event| event.map(|event| event.kind)) {
+            Ok(Some(Kind::Prompt { text, .. })) => text,
+            Ok(Some(Kind::Notice { .. })) => return,
+            _ => panic!("the prompt is lost"),
         };
         assert!(serde_json::from_slice::<String>(&quoted).ok().is_none_or(|exact| exact == text));
     }
+}
+
+/// The rows that a host has written since it announced the call `call`.
+pub fn transcript(input: &[u8]) {
+    let said = testimony(input, "call", true);
+    // What is said of a call's end stands, whatever comes after it.
+    if said.is_denied || said.ended.is_some() {
+        let later = br#"{"type":"declined-call","call":{"id":"call"}}"#;
+        assert_eq!(testimony(&[input, b"\n", later].concat()[..], "call", true), said);
+    }
+    // Rows that do not name a command never deny it or say when it started.
+    let unnamed = testimony(input, &crate::text::digest(input), false);
+    assert!(!unnamed.is_denied && unnamed.started.is_none());
 }
 
 pub fn patch_call(text: &str) {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::event::{Event, Kind, Parsed, owned, text};
+use super::event::{Event, Kind, Parsed, Then, ToolCall, owned, text};
 
 /// Any other tool may write. A subagent's own tools are reported one by one.
 const READ_ONLY: [&str; 12] = [
@@ -24,7 +24,9 @@ const EDITS: [&str; 2] = ["replace", "write_file"];
 pub fn parse(payload: &Value) -> Parsed {
     let (tool, input) = (text(payload, &["tool_name"]).unwrap_or_default(), &payload["tool_input"]);
     // Calls have no id here.
-    let call = format!("{tool} {}", text(input, &["command"]).unwrap_or_default());
+    let call = format!("{tool} {}", text(input, &["command", "file_path"]).unwrap_or_default());
+    let path = owned(input, &["file_path"]).filter(|_| EDITS.contains(&tool));
+    let call = ToolCall::new(&call, tool, input, Vec::from_iter(path));
     let mut id = owned(payload, &["timestamp"]);
     if !tool.is_empty() {
         id = id.map(|time| format!("{time} {tool} {input}"));
@@ -32,12 +34,9 @@ pub fn parse(payload: &Value) -> Parsed {
     let kind = match text(payload, &["hook_event_name"]).ok_or("hook_event_name")? {
         _ if READ_ONLY.contains(&tool) => return Ok(None),
         "BeforeAgent" => Kind::prompt(payload),
-        "BeforeTool" => {
-            let path = owned(input, &["file_path"]).filter(|_| EDITS.contains(&tool));
-            Kind::BeforeTool { call, paths: Vec::from_iter(path) }
-        }
-        "AfterTool" => Kind::AfterTool { call },
-        "AfterAgent" => Kind::Stop,
+        "BeforeTool" => Kind::BeforeTool { call, transcript: None },
+        "AfterTool" => Kind::AfterTool { call, then: Then::Done },
+        "AfterAgent" => Kind::Stop { tasks: None },
         "SessionEnd" => Kind::SessionEnd,
         _ => return Ok(None),
     };

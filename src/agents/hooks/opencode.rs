@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::event::{Event, Kind, Parsed, owned, text};
+use super::event::{Event, Kind, Parsed, Then, ToolCall, owned, text};
 use super::patch;
 
 /// Any other tool may write. A subagent's own tools are reported one by one.
@@ -25,11 +25,15 @@ const EDITS: [&str; 3] = ["edit", "multiedit", "write"];
 pub fn parse(payload: &Value) -> Parsed {
     let (input, output) = (&payload["input"], &payload["output"]);
     let tool = text(input, &["tool"]).unwrap_or_default();
-    let call = text(input, &["callID"]).unwrap_or(tool).to_owned();
+    let call = |arguments: &Value| {
+        let path = owned(arguments, &["filePath"]).filter(|_| EDITS.contains(&tool));
+        let paths = text(arguments, &["patchText"]).map_or(Vec::from_iter(path), patch::paths);
+        ToolCall::new(text(input, &["callID"]).unwrap_or(tool), tool, arguments, paths)
+    };
     let kind = match text(payload, &["hook_event_name"]).ok_or("hook_event_name")? {
         _ if READ_ONLY.contains(&tool) => return Ok(None),
         "session.created" => match owned(&input["info"], &["parentID"]) {
-            Some(parent) => Kind::Subagent { parent },
+            parent @ Some(_) => Kind::Subagent { parent },
             None => return Ok(None),
         },
         "chat.message" => {
@@ -38,17 +42,15 @@ pub fn parse(payload: &Value) -> Parsed {
             let text = typed.find_map(|part| owned(part, &["text"])).unwrap_or_default();
             Kind::Prompt { text, transcript: None }
         }
-        "tool.execute.before" => {
-            let path = owned(&output["args"], &["filePath"]).filter(|_| EDITS.contains(&tool));
-            let patched = text(&output["args"], &["patchText"]).map(patch::paths);
-            Kind::BeforeTool { call, paths: patched.unwrap_or(Vec::from_iter(path)) }
-        }
-        "tool.execute.after" => Kind::AfterTool { call },
-        "session.idle" => Kind::Stop,
+        "tool.execute.before" => Kind::BeforeTool { call: call(&output["args"]), transcript: None },
+        "tool.execute.after" => Kind::AfterTool { call: call(&input["args"]), then: Then::Done },
+        "session.idle" => Kind::Stop { tasks: None },
         _ => return Ok(None),
     };
     Ok(Some(Event {
         session: owned(input, &["sessionID"]).ok_or("input.sessionID")?,
+        agent: None,
+        client: None,
         cwd: owned(payload, &["cwd"]),
         id: owned(input, &["callID"]).or_else(|| owned(&output["message"], &["id"])),
         kind,

@@ -14,9 +14,33 @@ struct Payload {
     fields: Value,
 }
 
+/// The one part of a tool's output that matters.
+#[derive(Deserialize)]
+struct Backgrounded {
+    tool_response: Task,
+}
+
+#[derive(Deserialize)]
+struct Task {
+    #[serde(rename = "backgroundTaskId")]
+    id: String,
+}
+
+/// All but a tool's output. If that names a background task, `background_task_id` has it.
+pub fn fields(payload: &[u8]) -> serde_json::Result<Value> {
+    let mut fields = without_output(payload)?;
+    if payload.contains_str("backgroundTaskId")
+        && let Ok(Backgrounded { tool_response: Task { id } }) = serde_json::from_slice(payload)
+        && let Some(fields) = fields.as_object_mut()
+    {
+        fields.insert("background_task_id".to_owned(), id.into());
+    }
+    Ok(fields)
+}
+
 /// Hosts cut text short in the middle of a character. What is left of one reads as U+FFFD, which
 /// is also what a JavaScript host puts in a file's name for it.
-pub fn fields(payload: &[u8]) -> serde_json::Result<Value> {
+fn without_output(payload: &[u8]) -> serde_json::Result<Value> {
     serde_json::from_slice::<Payload>(payload)
         .or_else(|_| serde_json::from_str(&without_lone_surrogates(&payload.to_str_lossy())))
         .map(|payload| payload.fields)

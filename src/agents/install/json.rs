@@ -20,6 +20,9 @@ const SYNTAX: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
+/// An installation from before ckpt asked for this event still protects the project.
+const OPTIONAL_EVENT: &str = "SubagentStart";
+
 fn events(host: Host) -> &'static [&'static str] {
     match host {
         Host::Claude => &[
@@ -30,7 +33,9 @@ fn events(host: Host) -> &'static [&'static str] {
             "Stop",
             "SessionEnd",
         ],
-        Host::Codex => &["UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SessionEnd"],
+        Host::Codex => {
+            &["UserPromptSubmit", "PreToolUse", "PostToolUse", OPTIONAL_EVENT, "Stop", "SessionEnd"]
+        }
         Host::Gemini => &["BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd"],
         Host::Opencode => &[],
     }
@@ -64,8 +69,18 @@ fn is_ours(handler: &CstNode, host: Host) -> bool {
 }
 
 pub fn add_hooks(file: Option<&str>, host: Host) -> Edit<String> {
+    add_hooks_for(file, host, events(host))
+}
+
+pub fn has_needed_hooks(text: &str, host: Host) -> Edit<bool> {
+    let mut needed = events(host).to_vec();
+    needed.retain(|event| *event != OPTIONAL_EVENT);
+    Ok(add_hooks_for(Some(text), host, &needed)? == text)
+}
+
+fn add_hooks_for(file: Option<&str>, host: Host, events: &[&str]) -> Edit<String> {
     add_to(file, "hooks", |hooks| {
-        for &event in events(host) {
+        for &event in events {
             let groups = hooks.array_value_or_create(event);
             let groups = groups.ok_or_else(|| format!("`hooks.{event}` is not a list"))?;
             // One that the user has adapted, say with a full path, is not doubled.

@@ -23,7 +23,7 @@ use part::Part;
 
 use crate::error::{Error, ErrorCode, Report, Result};
 use crate::project::{Project, gitignore, root};
-use crate::turn::{open, record};
+use crate::turn::{Access, open, record};
 
 pub const PUT_ON_PATH: &str = "put ckpt on PATH: the hooks do nothing until they can find it";
 
@@ -122,7 +122,7 @@ fn found_or_generic(project: &Project, scope: Scope) -> Vec<Agent> {
 }
 
 fn take_first_checkpoint(project: &Project) -> Result<bool> {
-    let mut store = open::or_create(project)?;
+    let mut store = open::or_create(project, Access::Write)?;
     let is_first = store.timeline.head.checkpoint.is_none();
     if is_first {
         record::capture(&mut store)?;
@@ -146,7 +146,7 @@ pub fn hooked(agent: Agent, scope: Scope, top: &Project) -> Result<Hooked> {
         return Ok(Hooked::None);
     }
     let unusable = |cause| crate::project::settings::invalid(&path, cause);
-    Ok(if part.add(Some(&text)).map_err(unusable)?.as_ref() == Some(&text) {
+    Ok(if part.is_in(&text).map_err(unusable)? {
         Hooked::All
     } else if part.remove(&text).map_err(unusable)?.as_ref() == Some(&text) {
         Hooked::None

@@ -60,6 +60,14 @@ impl Part {
         Ok(Some(bom.unwrap_or_default().to_owned() + &added))
     }
 
+    /// Whether `file` has all of this part that ckpt cannot do without.
+    pub fn is_in(self, file: &str) -> Edit<bool> {
+        match self {
+            Self::Hooks(host) => json::has_needed_hooks(split_bom(file).1, host),
+            _ => Ok(self.add(Some(file))?.as_deref() == Some(file)),
+        }
+    }
+
     /// Whether an edited copy outlived [`Self::remove`].
     pub fn lingers_in(self, rest: &str) -> bool {
         match self {

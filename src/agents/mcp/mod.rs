@@ -22,8 +22,15 @@ pub struct Transcript {
     pub has_failed: bool,
 }
 
-/// Runs the words after `ckpt`, for the session that the call names, if it names one.
-type Runner = dyn Fn(Result<Vec<String>>, Option<&str>) -> Transcript + Send + Sync;
+/// What a host says about who is calling a tool.
+pub struct Meta<'a> {
+    pub session: Option<&'a str>,
+    /// The id that the host's hooks know the call by.
+    pub call: Option<&'a str>,
+}
+
+/// Runs the words after `ckpt`.
+type Runner = dyn Fn(Result<Vec<String>>, Meta) -> Transcript + Send + Sync;
 
 /// Answers on stdin and stdout until the client leaves. Calls run one at a time.
 pub fn serve(run: Box<Runner>) -> Result<()> {
@@ -97,9 +104,10 @@ impl Server {
     }
 
     fn answer(&self, call: impl CommandLine, meta: &RequestMetaObject) -> CallToolResult {
-        // Codex names the session on each call; other hosts put it in the environment.
-        let session = meta.get("sessionId").and_then(|id| id.as_str()).filter(|id| !id.is_empty());
-        let Transcript { output, diagnostics, has_failed } = (self.run)(call.words(), session);
+        let id = |key: &str| meta.get(key).and_then(|id| id.as_str()).filter(|id| !id.is_empty());
+        let meta =
+            Meta { session: id("sessionId"), call: id("claudecode/toolUseId").or(id("callId")) };
+        let Transcript { output, diagnostics, has_failed } = (self.run)(call.words(), meta);
         let mut text = cut(output) + &cut(diagnostics);
         if text.is_empty() {
             text.push_str("no changes\n");

@@ -1,5 +1,7 @@
 //! Where the timeline stands now.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::limits::Limits;
@@ -9,6 +11,9 @@ use crate::tree::Checkpoint;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Head {
+    /// The format that the records before this one are in. Format 1 did not say, and reads as 0.
+    #[serde(default)]
+    pub format: u32,
     /// The project as ckpt last knew it.
     pub checkpoint: Option<Checkpoint>,
     /// Grows with each capture and each synced line, and so puts both in order.
@@ -25,6 +30,9 @@ pub struct Head {
     pub owed: Option<OwedRows>,
     #[serde(default)]
     pub upkeep: Upkeep,
+    /// The programs that have ever reported a call here. A turn of any other owns everything.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub clients_with_calls: BTreeSet<String>,
 }
 
 /// Rows that are on record here, and may not have reached the log.
@@ -44,4 +52,10 @@ pub struct Upkeep {
     pub packs: usize,
     /// The number of bytes that the last collection left.
     pub size: u64,
+    /// The newest turn when retention was last applied.
+    #[serde(default)]
+    pub retained_at_turn: u64,
+    /// When retention was last applied, in seconds since the epoch.
+    #[serde(default)]
+    pub retained_at: i64,
 }

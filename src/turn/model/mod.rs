@@ -1,5 +1,6 @@
 //! What is known of a project's turns, as plain data. These types are the stored format.
 
+mod call;
 mod finding;
 mod head;
 mod limits;
@@ -9,11 +10,12 @@ mod timeline;
 mod turn;
 mod undo;
 
+pub use call::{Call, CallKind, CallState, Witness};
 pub use finding::{Finding, FindingInfo, FindingKind};
 pub use head::{Head, OwedRows, Upkeep};
 pub use limits::Limits;
 pub use run::{Diagnostic, Run, Terms};
-pub use span::{Claims, Paths, Span};
+pub use span::{Owner, Owners, Paths, Span};
 pub use timeline::{Record, Timeline};
 pub use turn::{Activity, Bookmark, Origin, Phase, Turn, TurnRef};
 pub use undo::{Stage, Undo, Verb};

@@ -1,16 +1,22 @@
 //! All that is known of a project's turns, and the records that it is built from.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io;
 
 use serde::{Deserialize, Serialize};
 
+use super::call::{Call, CallState};
 use super::finding::{Finding, FindingInfo};
 use super::head::Head;
 use super::span::Span;
 use super::turn::{Phase, Turn};
 use super::undo::{Stage, Undo};
 use crate::tree::Checkpoint;
+
+/// How many sessions a hook can serve from the part of the timeline that is kept at hand.
+const SESSIONS_AT_HAND: usize = 16;
+/// How many undos that part keeps for sessions that have yet to be told of them.
+const NEWS_AT_HAND: usize = 32;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -19,6 +25,7 @@ pub enum Record {
     Head(Head),
     Turn(Turn),
     Span(Span),
+    Call(Call),
     #[serde(rename = "reversal")]
     Undo(Undo),
     DropTurn(u64),
@@ -27,13 +34,17 @@ pub enum Record {
 }
 
 impl Record {
+    /// What each kind is called in the file.
+    pub const KINDS: [&str; 7] =
+        ["head", "turn", "span", "call", "reversal", "drop_turn", "drop_reversal"];
+
     /// Whether the numbers that are counted on, or reckoned with, leave room for that.
     pub fn is_far_from_overflow(&self) -> bool {
         let largest = match self {
             Self::Head(Head { tick, last_turn, last_undo, upkeep, .. }) => {
                 [*tick, *last_turn, *last_undo, upkeep.dropped as u64].into_iter().max()
             }
-            Self::Turn(turn) if turn.steps > u32::MAX / 2 => return false,
+            Self::Turn(turn) if turn.steps.max(turn.calls) > u32::MAX / 2 => return false,
             Self::Turn(turn) => Some(turn.active.unsigned_abs().max(turn.spans as u64)),
             _ => None,
         };
@@ -46,6 +57,8 @@ pub struct Timeline {
     pub head: Head,
     pub turns: BTreeMap<u64, Turn>,
     spans: BTreeMap<u64, Vec<Span>>,
+    /// By turn, and then by number.
+    calls: BTreeMap<(u64, u32), Call>,
     pub undos: BTreeMap<u64, Undo>,
 }
 
@@ -59,7 +72,12 @@ impl Timeline {
                 self.spans.entry(span.turn).or_insert_with(|| Vec::with_capacity(1)).push(span)
             }
             Record::Undo(undo) => drop(self.undos.insert(undo.id, undo)),
-            Record::DropTurn(id) => drop((self.turns.remove(&id), self.spans.remove(&id))),
+            Record::Call(call) => drop(self.calls.insert((call.turn, call.number), call)),
+            Record::DropTurn(id) => {
+                self.turns.remove(&id);
+                self.spans.remove(&id);
+                self.calls.extract_if((id, 0)..=(id, u32::MAX), |_, _| true).for_each(drop);
+            }
             Record::DropUndo(id) => drop(self.undos.remove(&id)),
         }
     }
@@ -74,6 +92,10 @@ impl Timeline {
             if turn.terms.is_some() {
                 turn.findings.push(Finding::incomplete("the turn's record is damaged"));
             }
+        }
+        // It may have ended a call, which must not be given all that changes from now on.
+        for call in self.calls.values_mut().filter(|call| call.is_live()) {
+            call.state = CallState::Lapsed { at: call.began };
         }
         // It may have finished an undo, which must not be carried out a second time.
         for undo in self.undos.values_mut().filter(|undo| undo.is_pending()) {
@@ -100,6 +122,82 @@ impl Timeline {
 
     pub fn open_turns(&self) -> impl Iterator<Item = &Turn> {
         self.turns.values().filter(|turn| turn.is_open())
+    }
+
+    /// The turns that may be changing the project: those that are open, or have a live call.
+    pub fn turns_at_work(&self) -> impl Iterator<Item = &Turn> {
+        let with_live_call: BTreeSet<_> = self.live_calls().map(|call| call.turn).collect();
+        self.turns.values().filter(move |turn| turn.is_open() || with_live_call.contains(&turn.id))
+    }
+
+    pub fn calls(&self, turn: u64) -> impl DoubleEndedIterator<Item = &Call> {
+        self.calls.range((turn, 0)..=(turn, u32::MAX)).map(|(_, call)| call)
+    }
+
+    pub fn call(&self, turn: u64, number: u32) -> Option<&Call> {
+        self.calls.get(&(turn, number))
+    }
+
+    pub fn live_calls(&self) -> impl Iterator<Item = &Call> {
+        self.calls.values().filter(|call| call.is_live())
+    }
+
+    /// Whether only its calls make a change `turn`'s own. Otherwise it owns whatever changes.
+    pub fn goes_by_calls(&self, turn: &Turn) -> bool {
+        let client =
+            turn.origin.as_ref().map(|origin| origin.client.as_ref().unwrap_or(&origin.host));
+        turn.run.is_none() && client.is_some_and(|name| self.head.clients_with_calls.contains(name))
+    }
+
+    /// The turns that an event of `session` can be about, newest first: its last two, those that
+    /// started its tasks, and those still at work.
+    pub fn recent_turns<'a>(&'a self, session: &'a str) -> Vec<&'a Turn> {
+        let mut ids = BTreeSet::new();
+        for turn in self.newest_first(Some(session)).take(2) {
+            ids.insert(turn.id);
+            ids.extend(turn.activity.tasks.values());
+        }
+        ids.extend(self.turns_at_work().filter(|turn| turn.session == session).map(|turn| turn.id));
+        ids.iter().rev().filter_map(|id| self.turns.get(id)).collect()
+    }
+
+    /// The records that a hook can need, which are few however long the timeline is.
+    pub fn at_hand(&self) -> Vec<Record> {
+        let mut by_activity: Vec<_> = self.turns.values().collect();
+        by_activity.sort_by_key(|turn| std::cmp::Reverse((turn.active, turn.id)));
+        let (mut sessions, mut ids) = (HashSet::new(), BTreeSet::new());
+        for turn in by_activity {
+            if sessions.len() < SESSIONS_AT_HAND && sessions.insert(&turn.session) {
+                ids.extend(self.recent_turns(&turn.session).iter().map(|turn| turn.id));
+            }
+            if turn.open_findings().next().is_some() {
+                ids.insert(turn.id);
+            }
+        }
+        let mut oldest_at_work = u64::MAX;
+        for turn in self.turns_at_work() {
+            oldest_at_work = oldest_at_work.min(turn.tick);
+            ids.extend(self.turns_of_run(turn.id).chain([turn]).map(|turn| turn.id));
+        }
+        let turns = ids.iter().filter_map(|id| self.turns.get(id));
+        let mut records: Vec<_> = turns.flat_map(|turn| self.records_of(turn)).collect();
+        let mut news = 0;
+        for undo in self.undos.values().rev() {
+            news += usize::from(!undo.untold.is_empty());
+            let is_news = !undo.untold.is_empty() && news <= NEWS_AT_HAND;
+            // An audit looks at the undos that were made during its turn.
+            if is_news || undo.stage != Stage::Settled || undo.tick > oldest_at_work {
+                records.push(Record::Undo(undo.clone()));
+            }
+        }
+        records.push(Record::Head(self.head.clone()));
+        records
+    }
+
+    fn records_of(&self, turn: &Turn) -> Vec<Record> {
+        let spans = self.spans(turn.id).iter().cloned().map(Record::Span);
+        let calls = self.calls(turn.id).cloned().map(Record::Call);
+        spans.chain(calls).chain([Record::Turn(turn.clone())]).collect()
     }
 
     /// The turns of `session`, or of all, newest first.
@@ -136,7 +234,7 @@ impl Timeline {
 
     pub fn checkpoints_of(&self, turn: &Turn) -> Vec<Checkpoint> {
         let spans = self.spans(turn.id).iter().flat_map(|span| [span.from, span.to]);
-        spans.chain([turn.before]).collect()
+        spans.chain(self.calls(turn.id).flat_map(Call::checkpoints)).chain([turn.before]).collect()
     }
 
     /// Every checkpoint that anything refers to, newest first, each once.
@@ -144,7 +242,11 @@ impl Timeline {
         let mut pairs = Vec::new();
         pairs.extend(self.spans.values().flatten().map(|span| (span.tick, [span.from, span.to])));
         pairs.extend(self.undos.values().map(|undo| (undo.tick, [undo.from, undo.to])));
-        pairs.extend(self.turns.values().map(|turn| (turn.tick, [turn.before; 2])));
+        for turn in self.turns.values() {
+            pairs.push((turn.tick, [turn.before; 2]));
+            // A call's checkpoints are those of spans too, or show what these already do.
+            pairs.extend(self.calls(turn.id).map(|call| (turn.tick, call.checkpoints())));
+        }
         pairs.sort_by_key(|(tick, _)| *tick);
         let oldest_first = pairs.into_iter().flat_map(|(_, pair)| pair).chain(self.head.checkpoint);
         let mut seen = HashSet::new();
@@ -154,17 +256,14 @@ impl Timeline {
     /// How many records are not superseded.
     pub fn record_count(&self) -> usize {
         let spans: usize = self.spans.values().map(Vec::len).sum();
-        1 + self.turns.len() + spans + self.undos.len()
+        1 + self.turns.len() + spans + self.calls.len() + self.undos.len()
     }
 
     /// The same timeline with nothing superseded. Each turn and undo is a transaction of its own
     /// and the head comes twice, so that one damaged line costs little. The first head is a tick
     /// behind, so that the file is only up to date if it has its end.
     pub fn transactions(&self) -> impl Iterator<Item = Vec<Record>> {
-        let turns = self.turns.values().map(|turn| {
-            let spans = self.spans(turn.id).iter().cloned().map(Record::Span);
-            spans.chain([Record::Turn(turn.clone())]).collect()
-        });
+        let turns = self.turns.values().map(|turn| self.records_of(turn));
         let undos = self.undos.values().map(|undo| vec![Record::Undo(undo.clone())]);
         let head = |tick| [vec![Record::Head(Head { tick, ..self.head.clone() })]];
         let (first, last) = (head(self.head.tick.saturating_sub(1)), head(self.head.tick));

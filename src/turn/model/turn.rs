@@ -1,6 +1,6 @@
 //! One prompt's work.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -61,6 +61,9 @@ pub struct Turn {
     pub steps: u32,
     /// How many spans it has, so that a lost one is noticed.
     pub spans: usize,
+    /// How many calls it has had.
+    #[serde(default)]
+    pub calls: u32,
     /// The paths that it has claimed since its last step.
     pub touched: Paths,
     /// Once it has ended, exactly whether it has changes. Until then, whether it may have.
@@ -101,26 +104,17 @@ impl Turn {
     pub fn saved_diff(&self) -> Option<Id> {
         if let Diagnostic::Saved(id) = self.diagnostic()? { Some(*id) } else { None }
     }
-
-    /// Whether the user may have stopped the agent and edited on, so that what changed since the
-    /// last step is not the turn's. Without a step, nothing shows that tools are reported at all.
-    pub fn is_paused(&self) -> bool {
-        self.is_open() && self.steps > 0 && self.is_between_tools()
-    }
-
-    /// Whether hooks drive it, and by their account no tool is at work.
-    pub fn is_between_tools(&self) -> bool {
-        let is_hooked = self.origin.is_some() && self.run.is_none();
-        is_hooked && self.activity.running.is_empty() && self.touched.is_empty()
-    }
 }
 
 /// What hooks have reported of a turn.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Activity {
-    /// Whether a prompt began it.
-    pub prompted: bool,
-    /// The calls that have started and not ended, other than edits.
+    /// The session's subagents and background commands, each with the turn that started it. A turn
+    /// takes these over from the one before it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tasks: BTreeMap<String, u64>,
+    /// The keys of the commands that were running. Only format 1 wrote these.
+    #[serde(default, skip_serializing)]
     pub running: BTreeSet<String>,
     /// The latest events, so that a repeat is known.
     pub seen: Vec<String>,
@@ -136,6 +130,9 @@ impl Activity {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Origin {
     pub host: String,
+    /// The program that ran the host's hooks, if that was not the host itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub client: Option<String>,
     pub bookmark: Option<Bookmark>,
     /// How long the log was. Rows past that are the turn's own snaps.
     pub log_length: u64,

@@ -1,5 +1,6 @@
 //! An undo, rewind, redo or restore. The code calls each of them an undo.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -43,6 +44,9 @@ pub struct Undo {
     pub completes: Vec<u64>,
     /// The undo that it takes back, if it is a redo that leaves nothing over.
     pub clears: Option<u64>,
+    /// The sessions whose agent has yet to be told what it changed.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub untold: BTreeSet<String>,
     #[serde(flatten)]
     pub stage: Stage,
 }

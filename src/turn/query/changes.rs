@@ -7,7 +7,7 @@ use crate::disk::RelPath;
 use crate::error::{Context, Result};
 use crate::project::guard::Skip;
 use crate::tree::{Checkpoint, Delta, Objects, State};
-use crate::turn::model::{Claims, Paths, Turn};
+use crate::turn::model::{Call, CallState, Owner, Span, Turn};
 use crate::turn::store::Reader;
 
 /// What a turn did to one path, without anyone else in between.
@@ -33,6 +33,8 @@ pub struct Changes {
     pub by_path: BTreeMap<RelPath, Vec<Change>>,
     /// Ignored paths that came, went or changed. Nothing more is known of them.
     pub ignored: BTreeSet<RelPath>,
+    /// What the user changed meanwhile, from its state before that to its state after.
+    by_user: BTreeMap<RelPath, [State; 2]>,
 }
 
 #[derive(PartialEq)]
@@ -41,13 +43,6 @@ pub enum Significance {
     Ignored,
     /// A rule changed what can be seen, which says nothing about the path.
     None,
-}
-
-#[derive(PartialEq)]
-pub enum Owner {
-    Turn,
-    Other,
-    Unclear,
 }
 
 pub fn significance(Delta { before, after, .. }: &Delta) -> Significance {
@@ -70,55 +65,38 @@ pub fn significance(Delta { before, after, .. }: &Delta) -> Significance {
     }
 }
 
-pub fn owner(claims: Option<&Claims>, delta: &Delta) -> Owner {
-    let Some(Claims { own, others }) = claims else { return Owner::Turn };
-    // Touching a file also claims the folders that had to be made for it.
-    let is_new_folder = delta.before == State::Absent && delta.after.is_folder();
-    let covers = |touched: &Paths| {
-        let mut paths = touched.iter().map(|path| &path.0);
-        paths.any(|path| delta.path.is_within(path) || is_new_folder && path.is_within(&delta.path))
-    };
-    match (covers(own), others.iter().filter(|touched| covers(touched)).count()) {
-        (true, rivals) if rivals == 0 || is_new_folder => Owner::Turn,
-        (false, 1) => Owner::Other,
-        _ => Owner::Unclear,
-    }
-}
-
 impl Changes {
     pub fn between(objects: &Objects, from: Checkpoint, to: Checkpoint) -> io::Result<Self> {
         let mut changes = Self::default();
-        changes.add(objects, from, to, None).map(|()| changes)
-    }
-
-    fn add(
-        &mut self,
-        objects: &Objects,
-        from: Checkpoint,
-        to: Checkpoint,
-        claims: Option<&Claims>,
-    ) -> io::Result<()> {
         for delta in objects.diff(Some(from), to, &RelPath::ROOT)? {
-            match (significance(&delta), owner(claims, &delta)) {
-                (Significance::None, _) | (_, Owner::Other) => {}
-                (Significance::Ignored, _) => drop(self.ignored.insert(delta.path)),
-                (Significance::Change, owner) => {
-                    let Delta { path, before, after } = delta;
-                    self.push(path, Change { before, after, unclear: owner == Owner::Unclear });
-                }
-            }
+            changes.add(delta, Owner::Turn(None));
         }
-        Ok(())
+        Ok(changes)
     }
 
-    /// Adds the changes of a later turn.
-    pub fn append(&mut self, later: Self) {
-        for (path, changes) in later.by_path {
-            for change in changes {
-                self.push(path.clone(), change);
+    /// `delta` is later than all that were added before it.
+    pub(super) fn add(&mut self, delta: Delta, owner: Owner) {
+        let significance = significance(&delta);
+        let Delta { path, before, after } = delta;
+        match (significance, owner) {
+            (Significance::Change, Owner::Turn(_) | Owner::Unclear(_)) => {
+                let unclear = matches!(owner, Owner::Unclear(_));
+                self.push(path, Change { before, after, unclear });
             }
+            (Significance::Change, Owner::User) => {
+                let before = self.by_user.remove(&path).map_or(before, |[first, _]| first);
+                self.by_user.insert(path, [before, after]);
+            }
+            (Significance::Ignored, _) if owner.concerns_turn() => drop(self.ignored.insert(path)),
+            _ => {}
         }
-        self.ignored.extend(later.ignored);
+    }
+
+    /// What the user changed meanwhile, less the folders that came or went with something in it.
+    pub fn by_user(&self) -> impl Iterator<Item = &RelPath> {
+        let changed = || self.by_user.iter().filter(|(_, [before, after])| before != after);
+        let parents: BTreeSet<_> = changed().map(|(path, _)| path.parent()).collect();
+        changed().map(|(path, _)| path).filter(move |path| !parents.contains(path))
     }
 
     /// Changes that follow on from each other are one change, and none if it ends where it began.
@@ -155,24 +133,71 @@ impl Changes {
 }
 
 pub fn changes(store: &Reader, turn: &Turn) -> Result<Changes> {
-    let read = || {
-        let spans = store.timeline.all_spans(turn)?;
-        let mut changes = Changes::default();
-        for span in spans.iter().filter(|span| span.step <= turn.steps || !turn.is_paused()) {
-            changes.add(&store.objects, span.from, span.to, span.claims.as_ref())?;
-        }
-        io::Result::Ok(changes)
-    };
-    read().doing("read its changes", format_args!("turn {}", turn.id))
+    changes_of_turns(store, [turn])
+}
+
+/// In the order in which they happened, which a turn's background work can make another than that
+/// of the turns.
+pub fn changes_of_turns<'a>(
+    store: &Reader,
+    turns: impl IntoIterator<Item = &'a Turn>,
+) -> Result<Changes> {
+    let mut changes = Changes::default();
+    each_delta(store, turns, |delta, owner| changes.add(delta, owner)).map(|()| changes)
 }
 
 /// What the run that turn `last` is part of has changed, and has not taken back.
 pub fn changes_of_run(store: &Reader, last: u64) -> Result<Changes> {
-    let mut all = Changes::default();
-    for turn in store.timeline.turns_of_run(last).filter(|turn| !turn.undone) {
-        all.append(changes(store, turn)?);
+    changes_of_turns(store, store.timeline.turns_of_run(last).filter(|turn| !turn.undone))
+}
+
+/// Visits all that differs in the spans of `turns`, oldest first.
+pub(super) fn each_delta<'a>(
+    store: &Reader,
+    turns: impl IntoIterator<Item = &'a Turn>,
+    mut visit: impl FnMut(Delta, Owner),
+) -> Result<()> {
+    const ACTION: &str = "read its changes";
+    let mut spans = Vec::new();
+    for turn in turns {
+        spans.extend(
+            store.timeline.all_spans(turn).doing(ACTION, format_args!("turn {}", turn.id))?,
+        );
     }
-    Ok(all)
+    spans.sort_by_key(|span| span.tick);
+    for span in spans {
+        let deltas = store.objects.diff(Some(span.from), span.to, &RelPath::ROOT);
+        for delta in deltas.doing(ACTION, format_args!("turn {}", span.turn))? {
+            let owner = owner(store, span, &delta);
+            visit(delta, owner);
+        }
+    }
+    Ok(())
+}
+
+/// A call that was waiting for approval is given what changes meanwhile. If it is then denied,
+/// that was the user's.
+fn owner(store: &Reader, span: &Span, delta: &Delta) -> Owner {
+    let owner = span.owner(delta);
+    let call = owner.call().and_then(|number| store.timeline.call(span.turn, number));
+    match owner {
+        _ if call.is_none_or(|call| call.state != CallState::Denied) => owner,
+        Owner::Turn(_) => Owner::User,
+        _ => Owner::OtherTurn,
+    }
+}
+
+/// The paths that `call` certainly changed.
+pub fn paths_changed_by(store: &Reader, call: &Call) -> io::Result<BTreeSet<RelPath>> {
+    let mut paths = BTreeSet::new();
+    for span in store.timeline.spans(call.turn) {
+        if span.owners.as_ref().is_some_and(|owners| owners.includes_call(call.number)) {
+            let mut deltas = store.objects.diff(Some(span.from), span.to, &RelPath::ROOT)?;
+            deltas.retain(|delta| span.owner(delta) == Owner::Turn(Some(call.number)));
+            paths.extend(deltas.into_iter().map(|delta| delta.path));
+        }
+    }
+    Ok(paths)
 }
 
 /// From first to last, each regular file that `turn` certainly changed.

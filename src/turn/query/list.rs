@@ -1,10 +1,11 @@
 //! Turns, as they are listed.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::changes::{Change, Changes, changes};
+use super::changes::{Change, Changes, each_delta};
 use super::diff::kind;
 use crate::clock;
 use crate::diff::ChangeKind;
@@ -44,6 +45,17 @@ pub struct PathChange {
     pub skipped: Option<Skip>,
 }
 
+/// One use of a tool that can write.
+#[derive(Clone, Debug, Serialize)]
+pub struct CallInfo {
+    /// `7.2` for the second call of turn 7.
+    id: String,
+    tool: String,
+    /// Its paths or its command line.
+    detail: String,
+    changes: Vec<PathChange>,
+}
+
 /// One turn.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -66,6 +78,7 @@ pub struct TurnInfo {
     pub damaged: bool,
     /// What it changed; for an open turn, so far.
     pub changes: Vec<PathChange>,
+    pub(crate) calls: Vec<CallInfo>,
     /// For a run that has ended.
     #[serde(flatten)]
     pub(crate) ending: Option<Ending>,
@@ -78,8 +91,23 @@ pub struct TurnInfo {
 }
 
 pub fn describe(store: &Reader, turn: &Turn) -> TurnInfo {
-    let changes = if turn.changed { changes(store, turn) } else { Ok(Changes::default()) };
-    let changes = changes.inspect_err(|error| store.project.warn(error.to_string()));
+    let (mut changes, mut by_call) = (Changes::default(), BTreeMap::<u32, Changes>::new());
+    let read = each_delta(store, turn.changed.then_some(turn), |delta, owner| {
+        if let Some(number) = owner.call() {
+            by_call.entry(number).or_default().add(delta.clone(), owner);
+        }
+        changes.add(delta, owner);
+    });
+    if let Err(error) = &read {
+        store.project.warn(error.to_string());
+        (changes, by_call) = Default::default();
+    }
+    let calls = store.timeline.calls(turn.id).map(|call| CallInfo {
+        id: format!("{}.{}", turn.id, call.number),
+        tool: call.tool.clone(),
+        detail: call.detail.clone(),
+        changes: describe_changes(store, &by_call.remove(&call.number).unwrap_or_default()),
+    });
     TurnInfo {
         id: turn.id,
         time: clock::local(turn.began).to_rfc3339(),
@@ -93,8 +121,9 @@ pub fn describe(store: &Reader, turn: &Turn) -> TurnInfo {
         },
         pinned: turn.pinned,
         steps: turn.steps,
-        damaged: changes.is_err(),
-        changes: describe_changes(store, &changes.unwrap_or_default()),
+        damaged: read.is_err(),
+        changes: describe_changes(store, &changes),
+        calls: calls.collect(),
         ending: turn.run.as_ref().and_then(|run| run.outcome).map(Ending::from),
         findings: turn.findings.iter().map(|finding| finding.describe(turn.id)).collect(),
         diagnostic: diagnostic_path(store, turn).map(|path| path.display().to_string()),

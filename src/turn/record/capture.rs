@@ -1,27 +1,29 @@
-//! Taking a checkpoint, and giving what changed to the turns that are open.
+//! Moving the head to the project as it is now: by a scan of all of it, or a look at a few paths.
 
-use super::watched::with_watched;
+use std::io;
+
+use super::attribute::{Occasion, Testimonies, attribute, hear_witnesses};
+use super::watched::{named_paths, with_watched};
+use crate::clock;
 use crate::disk::RelPath;
 use crate::error::{Context, Result};
 use crate::project::Progress;
 use crate::project::policy::Policy;
-use crate::tree::{self, Checkpoint, Scope};
-use crate::turn::model::{Claims, Record, Span, Stage, Turn, Undo};
-use crate::turn::query::{Owner, Significance, owner, significance};
-use crate::turn::store::{Reader, Transaction};
+use crate::tree::{self, Checkpoint, Overlay, Scope, State};
+use crate::turn::model::{Call, CallState, Paths, Record};
+use crate::turn::store::{Reader, Storing, Transaction};
 
 pub fn capture(store: &mut Transaction) -> Result<Checkpoint> {
-    capture_doubting(store, &[])
+    capture_on(store, &Occasion::default())
 }
 
-/// Nothing since the last checkpoint is certain to be the work of the `doubted` turns.
-pub fn capture_doubting(store: &mut Transaction, doubted: &[u64]) -> Result<Checkpoint> {
-    capture_with(store, &scope(store, &Policy::default()), doubted)
+pub fn capture_on(store: &mut Transaction, occasion: &Occasion) -> Result<Checkpoint> {
+    capture_with(store, &scope(store, &Policy::default()), occasion)
 }
 
 /// What the settings, the open turns and `policy` need a checkpoint to hold.
 pub fn scope(store: &Reader, policy: &Policy) -> Scope {
-    let terms = store.timeline.open_turns().filter_map(|turn| turn.terms.as_ref());
+    let terms = store.timeline.turns_at_work().filter_map(|turn| turn.terms.as_ref());
     let policies = terms.map(|terms| &terms.policy).chain([&store.timeline.head.policy, policy]);
     let watched = policies.flat_map(Policy::watched).cloned().collect();
     Scope { max_file_size: recording_limit(store), watched }
@@ -33,17 +35,19 @@ pub fn recording_limit(store: &Reader) -> u64 {
     of_open.unwrap_or(store.timeline.head.limits.max_file_size)
 }
 
-pub fn capture_with(store: &mut Transaction, scope: &Scope, doubted: &[u64]) -> Result<Checkpoint> {
-    let (project, previous) = (store.project, store.timeline.head.checkpoint);
-    let mut open: Vec<Turn> = store.timeline.open_turns().cloned().collect();
-    for turn in open.iter_mut().filter(|turn| doubted.contains(&turn.id)) {
-        turn.touched.clear();
-    }
-    let previous = previous.filter(|_| !open.is_empty());
+pub fn capture_with(
+    store: &mut Transaction,
+    scope: &Scope,
+    occasion: &Occasion,
+) -> Result<Checkpoint> {
+    let (project, testimonies) = (store.project, hear_witnesses(store, occasion));
+    let beginnings: Vec<_> = store.timeline.turns_at_work().map(|turn| turn.before).collect();
+    let previous = store.timeline.head.checkpoint.filter(|_| !beginnings.is_empty());
+    let named = named_paths(store);
 
     let scanned = tree::scan(project, store.objects_mut(), scope, |objects, scanned| {
         let Some(previous) = previous else { return Ok(scanned) };
-        with_watched(project, objects, [previous, scanned], &open, scope.max_file_size)
+        with_watched(project, objects, [previous, scanned], &beginnings, named, scope.max_file_size)
     });
     project.progress(Progress::Done);
     let scanned = scanned.doing("capture it", project.root().display());
@@ -52,44 +56,86 @@ pub fn capture_with(store: &mut Transaction, scope: &Scope, doubted: &[u64]) -> 
     store.unseen = scanned.unseen;
 
     store.move_head(now);
-    if let Some(from) = previous.filter(|&previous| previous != now) {
-        attribute(store, &open, doubted, [from, now]);
-    }
+    attribute(store, [previous.unwrap_or(now), now], occasion, &testimonies);
+    end_witnessed_calls(store, &testimonies);
     Ok(now)
 }
 
-fn attribute(store: &mut Transaction, open: &[Turn], doubted: &[u64], [from, to]: [Checkpoint; 2]) {
-    let tick = store.next_tick();
-    // If the old checkpoint is damaged, new work is still recorded, and an undo will say so.
-    let deltas = store.objects.diff(Some(from), to, &RelPath::ROOT).ok();
-    let mut is_any_changed = false;
-    for turn in open {
-        let claims = (open.len() > 1 || doubted.contains(&turn.id)).then(|| {
-            let others = open.iter().filter(|other| other.id != turn.id);
-            let others = others.map(|other| other.touched.clone()).collect();
-            Claims { own: turn.touched.clone(), others }
-        });
-        let changed = deltas.as_ref().is_none_or(|deltas| {
-            let mut changes =
-                deltas.iter().filter(|delta| significance(delta) == Significance::Change);
-            changes.any(|delta| owner(claims.as_ref(), delta) != Owner::Other)
-        });
-        is_any_changed |= changed;
-        let span = Span { turn: turn.id, step: turn.steps + 1, tick, from, to, claims };
-        store.record(Record::Span(span));
-        store.update_turn(turn.id, |turn| {
-            turn.spans += 1;
-            turn.changed |= changed;
-        });
-    }
-    if is_any_changed {
-        settle_staged_undos(store);
+/// All that these calls wrote has just been captured.
+fn end_witnessed_calls(store: &mut Transaction, testimonies: &Testimonies) {
+    for (&(turn, number), said) in testimonies {
+        let state = match said.ended {
+            _ if said.is_denied => CallState::Denied,
+            Some(at) => CallState::Lapsed { at },
+            None => continue,
+        };
+        if let Some(call) = store.timeline.call(turn, number) {
+            end_call(store, call.clone(), state);
+        }
     }
 }
 
-fn settle_staged_undos(store: &mut Transaction) {
-    let staged = store.timeline.undos.values().filter(|undo| undo.stage == Stage::Staged);
-    for undo in staged.cloned().collect::<Vec<_>>() {
-        store.record(Record::Undo(Undo { stage: Stage::Settled, ..undo }));
+/// Records that `call` is in `state` from the head on.
+pub fn end_call(store: &mut Transaction, call: Call, state: CallState) {
+    let mut call = Call { state, after: store.timeline.head.checkpoint, ..call };
+    if !call.is_live() {
+        call.witness = None;
     }
+    store.record(Record::Call(call));
+}
+
+/// Takes each live call that `is_over` for ended, though the host has not said so.
+pub fn lapse_calls(store: &mut Transaction, is_over: impl Fn(&Call) -> bool) {
+    let over: Vec<_> = store.timeline.live_calls().filter(|call| is_over(call)).cloned().collect();
+    for call in over {
+        end_call(store, call, CallState::Lapsed { at: clock::nanoseconds() });
+    }
+}
+
+/// Like a capture, but of `paths` alone, so it costs the same in a project of any size. What has
+/// changed elsewhere is found by the next scan.
+pub fn look_at(store: &mut Transaction, paths: &Paths, occasion: &Occasion) -> Result<Checkpoint> {
+    let Some(head) = store.timeline.head.checkpoint else { return capture_on(store, occasion) };
+    if paths.is_empty() {
+        return Ok(head);
+    }
+    let testimonies = hear_witnesses(store, occasion);
+    let Some([from, to]) = probe_all(store, head, paths).storing(store.project)? else {
+        return capture_on(store, occasion);
+    };
+    store.move_head(to);
+    attribute(store, [from, to], occasion, &testimonies);
+    Ok(to)
+}
+
+/// `head` with what it did not know of `paths`, and then with what has changed there. `None` if
+/// only a scan can tell: a folder is gone with whatever it held, or `head` is damaged.
+fn probe_all(
+    store: &Reader,
+    head: Checkpoint,
+    paths: &Paths,
+) -> io::Result<Option<[Checkpoint; 2]>> {
+    let probe = |path: &RelPath| {
+        let limit = tree::size_limit(&path.parent(), path.name(), recording_limit(store));
+        tree::probe(&store.project.dir, &store.objects, path, limit)
+    };
+    let (mut unknown, mut changed) = (Overlay::new(), Overlay::new());
+    for named in paths.iter().map(|path| &path.0) {
+        for path in named.ancestors().skip(1).chain([named.clone()]) {
+            let Ok(known) = store.objects.lookup(head, &path) else { return Ok(None) };
+            if known.is_excluded() && path != *named {
+                continue;
+            }
+            match (known, probe(&path)?) {
+                // Saving a folder without its files would let an undo claim to have brought it back.
+                (known, State::Folder { .. }) if known.is_folder() || known.is_excluded() => {}
+                (State::Folder { .. }, _) => return Ok(None),
+                (known, now) if known.is_excluded() => drop(unknown.insert(path, now)),
+                (known, now) if known != now => drop(changed.insert(path, now)),
+                _ => {}
+            }
+        }
+    }
+    let from = store.objects.amended(head, unknown)?;
+    Ok(Some([from, store.objects.amended(from, changed)?]))
 }

@@ -1,18 +1,27 @@
 //! Recording: taking checkpoints, saying whose each change is, and opening and closing turns.
 
+mod attribute;
+mod calls;
 mod capture;
-mod hooked;
+mod ownership;
+mod prompts;
+mod session;
 mod touch;
+mod transcript;
 mod turns;
 mod watched;
 
+pub use calls::{CallEvent, after_call, before_call, expects};
 pub use capture::capture;
-pub use hooked::{
-    ToolEvent, after_tool, before_tool, begin_prompted, close_idle_turns, disown_since_last_step,
-    has_prompt, interrupt, join_prompt, set_origin, stop,
+pub use prompts::{
+    Task, begin_prompted, close_idle_turns, end_session, has_prompt, interrupt, resume_on_notice,
+    stop, take_news,
 };
+pub use session::{Sender, adopt_subagent};
 pub use touch::{Touched, not_protected, touch};
+#[cfg(fuzzing)]
+pub use transcript::testimony;
 pub use turns::{
-    BeginOptions, TurnMark, begin_turn, close, end_earlier_turn, end_turn, no_open_turn, open_turn,
-    pin, stand_in_for_lost_findings, step_turn,
+    BeginOptions, TurnMark, begin_turn, close, continue_in_new_turn, end_earlier_turn, end_turn,
+    no_open_turn, open_turn, pin, stand_in_for_lost_findings, step_turn,
 };

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::capture::{capture, capture_with, scope};
+use super::attribute::Occasion;
+use super::capture::{capture, capture_with, lapse_calls, scope};
 use super::watched::still_watched;
 use crate::clock;
 use crate::error::{Error, ErrorCode, Result};
@@ -11,7 +12,8 @@ use crate::project::{Project, log};
 use crate::text::count;
 use crate::tree::Checkpoint;
 use crate::turn::model::{
-    Activity, Finding, FindingKind, Paths, Phase, Record, Terms, Turn, TurnRef,
+    Activity, Call, CallState, Finding, FindingKind, Origin, Paths, Phase, Record, Terms, Turn,
+    TurnRef,
 };
 use crate::turn::query::changes;
 use crate::turn::run::{add_findings, audit};
@@ -129,7 +131,7 @@ pub fn begin(store: &mut Transaction, options: &BeginOptions) -> Result<u64> {
 /// Ends the session's open turn, if any, and returns the checkpoint for a new one under `policy`.
 pub fn end_earlier_turn(store: &mut Transaction, policy: &Policy) -> Result<Checkpoint> {
     let used = scope(store, policy);
-    let taken = capture_with(store, &used, &[])?;
+    let taken = capture_with(store, &used, &Occasion::default())?;
     if let Some(earlier) = store.own_open_turn() {
         close(store, earlier, Phase::Done);
     }
@@ -139,7 +141,7 @@ pub fn end_earlier_turn(store: &mut Transaction, policy: &Policy) -> Result<Chec
     if needed == used {
         return Ok(store.timeline.head.checkpoint.unwrap_or(taken));
     }
-    capture_with(store, &needed, &[])
+    capture_with(store, &needed, &Occasion::default())
 }
 
 pub fn open_turn(
@@ -164,6 +166,7 @@ pub fn open_turn(
         phase: Phase::Open,
         steps: 0,
         spans: 0,
+        calls: 0,
         touched: Paths::new(),
         changed: false,
         undone: false,
@@ -181,6 +184,11 @@ pub fn open_turn(
 pub fn close(store: &mut Transaction, id: u64, phase: Phase) {
     let Some(turn) = store.timeline.turns.get(&id) else { return };
     let turn = &Turn { phase, ..turn.clone() };
+    let may_outlast = |call: &Call| {
+        turn.run.is_none()
+            && (call.state != CallState::Running || call.agent.is_some() || call.runs_on())
+    };
+    lapse_calls(store, |call| call.turn == id && !may_outlast(call));
     let changed =
         turn.changed && !changes(store, turn).is_ok_and(|changes| changes.by_path.is_empty());
     audit(store, turn);
@@ -191,6 +199,37 @@ pub fn close(store: &mut Transaction, id: u64, phase: Phase) {
     // If the overlay cannot be narrowed, more is watched than has to be, and nothing is lost.
     if let Some(Ok(head)) = store.timeline.head.checkpoint.map(|head| still_watched(store, head)) {
         store.move_head(head);
+    }
+}
+
+/// Closes a turn that is being taken back while its agent is still at work. What that does next
+/// goes to a new turn, which begins at `before` and takes over the calls that are running.
+pub fn continue_in_new_turn(
+    store: &mut Transaction,
+    turn: Turn,
+    label: String,
+    before: Checkpoint,
+) {
+    let Turn { id, session, limits, origin, mut activity, terms, run, .. } = turn;
+    let is_running = |call: &Call| call.turn == id && call.state == CallState::Running;
+    let running = store.timeline.live_calls().filter(|call| is_running(call));
+    let running: Vec<_> = running.cloned().collect();
+    lapse_calls(store, is_running);
+    close(store, id, Phase::Done);
+
+    let next = open_turn(store, session, &BeginOptions::labelled(label), before);
+    for started_by in activity.tasks.values_mut().filter(|started_by| **started_by == id) {
+        *started_by = next;
+    }
+    let (project, calls) = (store.project, running.len() as u32);
+    store.update_turn(next, |turn| {
+        (turn.limits, turn.activity, turn.run, turn.calls) = (limits, activity, run, calls);
+        turn.terms = terms.map(|terms| Terms::starting_now(project, terms.policy));
+        let log_length = project.log_length();
+        turn.origin = origin.map(|origin| Origin { bookmark: None, log_length, ..origin });
+    });
+    for (number, call) in (1..).zip(running) {
+        store.record(Record::Call(Call { turn: next, number, before, ..call }));
     }
 }
 

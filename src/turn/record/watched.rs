@@ -3,22 +3,30 @@
 use std::collections::BTreeSet;
 use std::io;
 
-use crate::disk::{RelPath, StoredPath};
+use crate::disk::RelPath;
 use crate::project::Project;
 use crate::tree::{self, Checkpoint, Objects, Overlay, State};
-use crate::turn::model::Turn;
 use crate::turn::store::Reader;
 
-/// `scanned` with the states of what the `open` turns must not lose sight of.
+/// What turns have touched, and what their live calls name.
+pub fn named_paths(store: &Reader) -> BTreeSet<RelPath> {
+    let touched = store.timeline.open_turns().flat_map(|turn| &turn.touched);
+    let named = store.timeline.live_calls().flat_map(|call| &call.paths);
+    touched.chain(named).map(|path| path.0.clone()).collect()
+}
+
+/// `scanned` with the states of the `named` paths, and of what else the turns that are at work must
+/// not lose sight of. `beginnings` are those turns' first checkpoints.
 pub fn with_watched(
     project: &Project,
     objects: &Objects,
     [previous, scanned]: [Checkpoint; 2],
-    open: &[Turn],
+    beginnings: &[Checkpoint],
+    named: BTreeSet<RelPath>,
     max_file_size: u64,
 ) -> io::Result<Checkpoint> {
-    let mut paths = out_of_sight(objects, previous, scanned, open).unwrap_or_default();
-    paths.extend(open.iter().flat_map(|turn| &turn.touched).map(|path| path.0.clone()));
+    let mut paths = out_of_sight(objects, previous, scanned, beginnings).unwrap_or_default();
+    paths.extend(named);
     let mut overlay = Overlay::new();
     for path in paths {
         let state = match objects.lookup(scanned, &path)? {
@@ -39,11 +47,11 @@ fn out_of_sight(
     objects: &Objects,
     previous: Checkpoint,
     scanned: Checkpoint,
-    open: &[Turn],
+    beginnings: &[Checkpoint],
 ) -> io::Result<BTreeSet<RelPath>> {
     let mut paths = BTreeSet::new();
     // A file that a turn removed before the rule came may be written again behind it.
-    let beginnings = open.iter().map(|turn| Checkpoint { overlay: None, ..turn.before });
+    let beginnings = beginnings.iter().map(|first| Checkpoint { overlay: None, ..*first });
     for earlier in beginnings.chain([previous]) {
         for delta in objects.diff(Some(earlier), scanned, &RelPath::ROOT)? {
             if delta.before.is_held() && delta.after.is_excluded() {
@@ -76,14 +84,13 @@ fn unseen_arrivals(
         .collect()
 }
 
-/// `head` without the watched paths that each open turn only inherited from an earlier one.
+/// `head` without the watched paths that each turn at work only inherited from an earlier one.
 pub fn still_watched(store: &Reader, head: Checkpoint) -> io::Result<Checkpoint> {
-    let mut kept = Overlay::new();
-    for turn in store.timeline.open_turns() {
+    let (mut kept, named) = (Overlay::new(), named_paths(store));
+    for turn in store.timeline.turns_at_work() {
         let inherited = store.objects.overlay(turn.before)?;
         for (path, state) in store.objects.overlay(head)?.iter() {
-            let is_touched = turn.touched.contains(&StoredPath(path.clone()));
-            if is_touched || inherited.get(path) != Some(state) {
+            if named.contains(path) || inherited.get(path) != Some(state) {
                 kept.insert(path.clone(), state.clone());
             }
         }

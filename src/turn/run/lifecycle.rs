@@ -106,11 +106,11 @@ pub fn catch_up(store: &mut Transaction) -> Result<()> {
             store.project.warn(format!("audited the run of turn {id}, left unfinished: {found}"));
         }
     }
-    if !left.is_empty() {
+    if !left.is_empty() && !store.is_rehearsal() {
         sweep_signs_of_life(store);
     }
     // A hook has no time for it.
-    if !store.project.is_in_a_hurry() {
+    if !store.project.is_in_a_hurry() && !store.is_rehearsal() {
         export_due(store);
     }
 

@@ -46,7 +46,7 @@ pub fn is_going(run: &Run, store: &Dir) -> io::Result<bool> {
     let Some(dir) = store.child(FOLDER)?.filter(|_| run.outcome.is_none()) else {
         return Ok(false);
     };
-    if dir.stat(&run.token)?.is_some() && Lock::try_named(&dir, &run.token)?.is_none() {
+    if Lock::is_held(&dir, &run.token)? {
         return Ok(true);
     }
     let note = dir.read(note_name(&run.token))?.unwrap_or_default();

@@ -1,14 +1,18 @@
 //! The timeline's file: a transaction a line, each with its checksum.
 
-use std::io;
+use std::collections::BTreeMap;
+use std::{fmt, io};
 
 use bstr::ByteSlice;
 use rayon::prelude::*;
 
+use serde::de::IgnoredAny;
+
 use super::line;
+use super::recent::{FileStamp, LeftOut, Recent};
 use super::tip::Tip;
 use crate::disk::{Dir, Staged};
-use crate::turn::model::{Head, Record, Timeline};
+use crate::turn::model::{Head, Record, Timeline, Undo};
 
 pub const NAME: &str = "timeline";
 /// Stands where lines were lost, and reads as a damaged one until a repair.
@@ -18,6 +22,52 @@ const CUT: &str = "lines were lost here\n";
 const SLACK: usize = 256;
 /// This many lines are worth starting threads for.
 const BATCH: usize = 1024;
+
+/// A timeline of fewer records than this is read whole about as quickly as a part of it is.
+const FEW_RECORDS: usize = 256;
+
+/// What a command is going to do with a store.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// Anything.
+    Write,
+    /// Record a hook's event. Only the recent part of the timeline need be loaded.
+    Hook,
+    /// Work out what is true now, or what a command would do, in memory. Commits go nowhere, so it
+    /// shares the lock with other readers, and works where the store is read-only.
+    Rehearse,
+}
+
+impl Access {
+    pub fn unless_dry_run(dry_run: bool) -> Self {
+        if dry_run { Self::Rehearse } else { Self::Write }
+    }
+}
+
+/// A whole line has a kind of record that this version does not know. It travels inside an
+/// [`io::Error`].
+#[derive(Debug)]
+pub struct NewerRecord(String);
+
+impl NewerRecord {
+    pub fn behind(error: &io::Error) -> Option<&Self> {
+        error.get_ref()?.downcast_ref()
+    }
+
+    fn in_line(line: &[u8]) -> Option<Self> {
+        let records: Vec<BTreeMap<String, IgnoredAny>> = line::decode(line)?;
+        let mut kinds = records.into_iter().flat_map(BTreeMap::into_keys);
+        kinds.find(|kind| !Record::KINDS.contains(&kind.as_str())).map(Self)
+    }
+}
+
+impl fmt::Display for NewerRecord {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "its timeline has a `{:.40}` record, written by a newer ckpt", self.0)
+    }
+}
+
+impl std::error::Error for NewerRecord {}
 
 pub struct TimelineFile {
     dir: Dir,
@@ -32,6 +82,8 @@ pub struct TimelineFile {
     is_cut: bool,
     /// Open findings that went with those lines, and that nothing stands for yet.
     pub lost_findings: usize,
+    /// None if all of the timeline was loaded.
+    pub left_out: Option<LeftOut>,
 }
 
 impl TimelineFile {
@@ -41,7 +93,12 @@ impl TimelineFile {
     }
 
     /// A damaged line costs what it recorded, and no more. A lost end counts as one such line.
-    pub fn load(dir: &Dir, has_packs: bool) -> io::Result<(Self, Timeline)> {
+    pub fn load(dir: &Dir, has_packs: bool, access: Access) -> io::Result<(Self, Timeline)> {
+        if access == Access::Hook
+            && let Some(loaded) = Self::load_recent(dir)
+        {
+            return Ok(loaded);
+        }
         let (mut bytes, found) = (dir.read(NAME)?.unwrap_or_default(), Tip::read(dir)?);
         // A power cut leaves zeros for what was not synced, and may spare what came after. That
         // builds on what is lost, so the timeline ends here.
@@ -51,11 +108,13 @@ impl TimelineFile {
         }
         let (whole, rest) = bytes.split_at(bytes.rfind_byte(b'\n').map_or(0, |end| end + 1));
         let tip = Tip { synced: synced.min(whole.len()) as u64, ..found.unwrap_or_default() };
-        let (records, damaged, is_cut, lost_findings) = Default::default();
-        let (dir, length) = (dir.clone(), whole.len() as u64);
-        let mut file = Self { dir, length, tip, records, damaged, is_cut, lost_findings };
+        let mut file = Self::new(dir, whole.len() as u64, tip);
         let lines: Vec<_> = whole.lines().collect();
         let mut timeline = file.replay(&lines);
+        if let Some(newer) = file.damaged.iter().find_map(|at| NewerRecord::in_line(lines[at - 1]))
+        {
+            return Err(io::Error::other(newer));
+        }
 
         // A first checkpoint that was cut short has left a tip.
         let has_nothing_for_packs = has_packs && lines.is_empty() && found.is_none();
@@ -73,10 +132,45 @@ impl TimelineFile {
             file.lost_findings = tip.open_findings.saturating_sub(timeline.open_findings().count());
         }
         // This command will rely on lines that a killed one did not get to sync.
-        if tip.is_syncing {
+        if tip.is_syncing && access != Access::Rehearse {
             file.sync()?;
         }
         Ok((file, timeline))
+    }
+
+    fn new(dir: &Dir, length: u64, tip: Tip) -> Self {
+        let (records, damaged, is_cut, lost_findings, left_out) = Default::default();
+        Self { dir: dir.clone(), length, tip, records, damaged, is_cut, lost_findings, left_out }
+    }
+
+    /// `None` if anything has happened to the file since a commit last noted its recent part.
+    fn load_recent(dir: &Dir) -> Option<(Self, Timeline)> {
+        let Recent { of_file, records_in_file, left_out, records } = Recent::read(dir)?;
+        let tip = Tip::read(dir).ok()?.filter(|tip| !tip.is_syncing)?;
+        // A power cut can leave the file's size and times as they were, and zeros in it.
+        let unsynced = dir.reader(NAME).ok()??.read_range(tip.synced, u64::MAX).ok()?;
+        if stamp(dir) != Some(of_file) || tip.synced > of_file.0 || unsynced.contains(&0) {
+            return None;
+        }
+        let mut timeline = Timeline::default();
+        records.into_iter().for_each(|record| timeline.apply(record));
+        let (records, left_out) = (records_in_file, Some(left_out));
+        Some((Self { records, left_out, ..Self::new(dir, of_file.0, tip) }, timeline))
+    }
+
+    /// Keeps what the next hook needs at hand. Without that it is slower, and no less right.
+    fn note_recent(&self, timeline: &Timeline) {
+        let is_plain = self.damaged.is_empty() && !timeline.undos.values().any(Undo::is_pending);
+        if self.records < FEW_RECORDS || !is_plain {
+            return;
+        }
+        let Some(of_file) = stamp(&self.dir) else { return };
+        let (records, mut left_out) = (timeline.at_hand(), self.left_out.unwrap_or_default());
+        let turns = records.iter().filter(|record| matches!(record, Record::Turn(_))).count();
+        left_out.turns += timeline.turns.len() - turns;
+        left_out.records += timeline.record_count() - records.len();
+        let _ =
+            Recent { of_file, records_in_file: self.records, left_out, records }.write(&self.dir);
     }
 
     fn replay(&mut self, lines: &[&[u8]]) -> Timeline {
@@ -134,6 +228,7 @@ impl TimelineFile {
         if durably {
             self.note_synced(self.tip_of(timeline));
         }
+        self.note_recent(timeline);
         Ok(())
     }
 
@@ -164,13 +259,15 @@ impl TimelineFile {
     }
 
     pub fn is_worth_rewriting(&self, timeline: &Timeline) -> bool {
-        self.records > timeline.record_count() * 5 / 4 + SLACK
+        let current = timeline.record_count() + self.left_out.unwrap_or_default().records;
+        self.records > current * 5 / 4 + SLACK
     }
 
     /// Replaces the file, in one step, with just what `timeline` holds.
     pub fn rewrite(&mut self, timeline: &Timeline) -> io::Result<()> {
         let lines = timeline.transactions().map(|records| line::encode(&records));
         let bytes = lines.collect::<io::Result<Vec<_>>>()?.concat();
+        Recent::remove(&self.dir)?;
         // The file gets shorter, and the tip must never be ahead of it.
         self.tip.synced = 0;
         Tip { is_syncing: true, ..self.tip }.write(&self.dir)?.sync()?;
@@ -178,8 +275,16 @@ impl TimelineFile {
         (self.length, self.records) = (bytes.len() as u64, timeline.record_count());
         self.damaged.clear();
         self.is_cut = false;
-        self.dir.sync().map(|()| self.note_synced(self.tip_of(timeline)))
+        self.dir.sync()?;
+        self.note_synced(self.tip_of(timeline));
+        self.note_recent(timeline);
+        Ok(())
     }
+}
+
+fn stamp(dir: &Dir) -> Option<FileStamp> {
+    let stat = dir.stat(NAME).ok()??;
+    Some(FileStamp(stat.size, stat.inode, stat.ctime))
 }
 
 /// A write that is cut short leaves the start of a line, or zeros, but no other byte for its end.

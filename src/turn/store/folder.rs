@@ -3,13 +3,15 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::file::{self, NewerRecord, TimelineFile};
 use crate::disk::{Dir, Staged};
-use crate::error::{Context, Error, ErrorCode, Result};
-use crate::project::{Project, format, root, stores};
+use crate::error::{Error, ErrorCode, Result};
+use crate::project::format::{self, Format};
+use crate::project::{Project, root, stores};
 
 pub const NAME: &str = "the turn store";
 pub const ROOT_FILE: &str = "root";
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 pub fn folder(project: &Project) -> Result<PathBuf> {
     stores::folder_for(project.root()).ok_or_else(|| {
@@ -39,7 +41,7 @@ pub fn create(project: &Project) -> Result<Dir> {
 }
 
 /// A killed command may have made any of these folders. One that refuses a sync is not among those.
-pub fn sync_way_to(folder: &Path) {
+fn sync_way_to(folder: &Path) {
     for above in folder.ancestors().skip(1) {
         let _ = Dir::open(above).and_then(|dir| dir.sync());
     }
@@ -52,6 +54,24 @@ pub fn initialise(dir: &Dir, root: &Path) -> io::Result<()> {
     format::write(dir, FORMAT, 0o600)
 }
 
+/// Makes a store that is new, or whose creation was cut short, ready for its first commit.
+pub fn prepare(project: &Project, dir: &Dir, has_packs: bool) -> Result<()> {
+    if format::check(dir, NAME, FORMAT)? == Format::Missing {
+        sync_way_to(&folder(project)?);
+        if !has_packs {
+            TimelineFile::start(dir).storing(project)?;
+        }
+        initialise(dir, project.root()).storing(project)?;
+        if has_packs {
+            project.warn(format!("{NAME}: its format file was missing, and is written again"));
+        }
+    } else if dir.stat(file::NAME).storing(project)?.is_none() {
+        // The command that wrote the format may have been killed before its sync.
+        dir.sync().storing(project)?;
+    }
+    Ok(())
+}
+
 pub trait Storing<T> {
     /// For a write to the store. If that fails, the user needs to know where it is.
     fn storing(self, project: &Project) -> Result<T>;
@@ -59,6 +79,10 @@ pub trait Storing<T> {
 
 impl<T> Storing<T> for io::Result<T> {
     fn storing(self, project: &Project) -> Result<T> {
-        self.doing("write to it", NAME).map_err(|error| project.mention_store(error))
+        self.map_err(|cause| match NewerRecord::behind(&cause) {
+            Some(newer) => Error::new(ErrorCode::NewerFormat, format!("{NAME}: {newer}"))
+                .hint("upgrade ckpt; nothing was changed"),
+            None => project.mention_store(Error::io(NAME, "write to it", &cause)),
+        })
     }
 }

@@ -5,9 +5,12 @@ mod file;
 mod folder;
 mod line;
 mod reader;
+mod recent;
 mod tip;
 mod transaction;
+mod upgrade;
 
+pub use file::Access;
 pub use folder::{FORMAT, NAME, ROOT_FILE, Storing, folder, initialise};
 pub use reader::{EnclosingRun, Reader};
 pub use transaction::Transaction;

@@ -1,6 +1,6 @@
 //! What can be asked of a store without changing it.
 
-use super::file::TimelineFile;
+use super::file::{Access, TimelineFile};
 use crate::disk::{Dir, Lock};
 use crate::error::{Error, ErrorCode, Result};
 use crate::project::Project;
@@ -17,7 +17,9 @@ pub struct Reader<'a> {
     pub timeline: Timeline,
     pub(super) file: TimelineFile,
     pub enclosing_run: Option<EnclosingRun>,
-    pub(super) _lock: Lock,
+    pub(super) access: Access,
+    /// A rehearsal has none if the store has no lock file, which it cannot make.
+    pub(super) _lock: Option<Lock>,
 }
 
 /// The run that this process is under. Whatever it records or takes back is that run's doing.
@@ -65,6 +67,21 @@ impl Reader<'_> {
     pub fn no_such_turn(&self, why: String) -> Error {
         let turns = self.project.command("turns");
         Error::new(ErrorCode::NoSuchTurn, why).hint(format!("`{turns}` lists the turns"))
+    }
+
+    /// Whether nothing may be written, here or in the project.
+    pub fn is_rehearsal(&self) -> bool {
+        self.access == Access::Rehearse
+    }
+
+    /// Whether the timeline has all turns, and not only those that a hook can need.
+    pub fn is_whole(&self) -> bool {
+        self.file.left_out.is_none()
+    }
+
+    /// How many turns are retained, whether they were loaded or not.
+    pub fn turn_count(&self) -> usize {
+        self.timeline.turns.len() + self.file.left_out.unwrap_or_default().turns
     }
 
     /// Whether any line of the timeline could not be read.

@@ -3,9 +3,10 @@
 use std::ops::Deref;
 use std::{io, mem};
 
-use super::file::{self, TimelineFile};
+use super::file::{Access, TimelineFile};
 use super::folder::{self, FORMAT, NAME, Storing};
 use super::reader::{EnclosingRun, Reader};
+use super::upgrade;
 use crate::bucket;
 use crate::disk::{Dir, Lock, RelPath, Staged};
 use crate::error::{Context, Result};
@@ -21,6 +22,8 @@ pub struct Transaction<'a> {
     /// Applied to the timeline, and not yet in its file.
     uncommitted: Vec<Record>,
     committed_head: Head,
+    /// Whether the format file still has a number that an older ckpt would accept.
+    has_older_format: bool,
     /// The interrupted undo that this command has finished on its way in.
     pub resumed: Option<u64>,
     /// What the last capture, and an audit after it, did not look into.
@@ -37,49 +40,55 @@ impl<'a> Deref for Transaction<'a> {
 
 impl<'a> Transaction<'a> {
     /// Creates the store if there is none.
-    pub fn create(project: &'a Project) -> Result<Self> {
-        Self::load(project, folder::create(project)?)
+    pub fn create(project: &'a Project, access: Access) -> Result<Self> {
+        Self::load(project, folder::create(project)?, access)
     }
 
     /// `None` if no turn was ever recorded here.
-    pub fn open(project: &'a Project) -> Result<Option<Self>> {
-        folder::find(project)?.map(|dir| Self::load(project, dir)).transpose()
+    pub fn open(project: &'a Project, access: Access) -> Result<Option<Self>> {
+        folder::find(project)?.map(|dir| Self::load(project, dir, access)).transpose()
     }
 
-    fn load(project: &'a Project, dir: Dir) -> Result<Self> {
+    fn load(project: &'a Project, dir: Dir, access: Access) -> Result<Self> {
         format::check(&dir, NAME, FORMAT)?;
-        let lock = project.lock(NAME, |wait| Lock::exclusive_private(&dir, wait));
-        let _lock = lock.map_err(|error| project.mention_store(error))?;
-        Staged::sweep(&dir).storing(project)?;
-        let objects = Objects::open(&dir).storing(project)?;
+        let lock = match access {
+            Access::Rehearse if !Lock::exists(&dir) => None,
+            Access::Rehearse => Some(project.lock(NAME, |wait| Lock::shared(&dir, wait))),
+            _ => Some(project.lock(NAME, |wait| Lock::exclusive_private(&dir, wait))),
+        };
+        let _lock = lock.transpose().map_err(|error| project.mention_store(error))?;
+        let objects = open_objects(project, &dir, access)?;
         let has_packs = objects.pack_count() > 0;
-        if format::check(&dir, NAME, FORMAT)? == Format::Missing {
-            folder::sync_way_to(&folder::folder(project)?);
-            if !has_packs {
-                TimelineFile::start(&dir).storing(project)?;
-            }
-            folder::initialise(&dir, project.root()).storing(project)?;
-            if has_packs {
-                project.warn(format!("{NAME}: its format file was missing, and is written again"));
-            }
-        } else if dir.stat(file::NAME).storing(project)?.is_none() {
-            // The command that wrote the format may have been killed before its sync.
-            dir.sync().storing(project)?;
+        if access != Access::Rehearse {
+            Staged::sweep(&dir).storing(project)?;
+            folder::prepare(project, &dir, has_packs)?;
         }
-        let (file, timeline) = TimelineFile::load(&dir, has_packs).storing(project)?;
+        let has_older_format = format::check(&dir, NAME, FORMAT)? == Format::Older;
+        let (file, timeline) = TimelineFile::load(&dir, has_packs, access).storing(project)?;
         if !file.damaged.is_empty() {
             let verify = project.command("verify");
             project.warn(format!("part of the timeline is damaged; see `{verify}`"));
         }
+        let (committed_head, enclosing_run) = (timeline.head.clone(), None);
         let mut store = Self {
-            committed_head: timeline.head.clone(),
-            reader: Reader { project, dir, objects, timeline, file, enclosing_run: None, _lock },
+            reader: Reader { project, dir, objects, timeline, file, enclosing_run, access, _lock },
             uncommitted: Vec::new(),
+            committed_head,
+            has_older_format,
             resumed: None,
             unseen: Vec::new(),
         };
-        store.take_up_settings();
+        store.bring_up_to_date();
         Ok(store)
+    }
+
+    fn bring_up_to_date(&mut self) {
+        if self.timeline.head.format < FORMAT {
+            upgrade::from_format_1(&self.timeline)
+                .into_iter()
+                .for_each(|record| self.record(record));
+        }
+        self.take_up_settings();
     }
 
     fn take_up_settings(&mut self) {
@@ -95,12 +104,21 @@ impl<'a> Transaction<'a> {
 
     /// After a failure that may have left a pack half written.
     pub fn forget_uncommitted(&mut self) -> Result<()> {
-        let reader = &mut self.reader;
-        reader.objects = Objects::open(&reader.dir).storing(reader.project)?;
-        let loaded = TimelineFile::load(&reader.dir, reader.objects.pack_count() > 0);
-        (reader.file, reader.timeline) = loaded.storing(reader.project)?;
+        self.reader.objects = open_objects(self.project, &self.dir, self.access)?;
+        self.reload()
+    }
+
+    /// Commits, and loads the part of the timeline that a hook has left out.
+    pub fn load_whole(&mut self) -> Result<()> {
+        if self.is_whole() { Ok(()) } else { self.commit().and_then(|()| self.reload()) }
+    }
+
+    fn reload(&mut self) -> Result<()> {
+        let access = if self.is_rehearsal() { Access::Rehearse } else { Access::Write };
+        let loaded = TimelineFile::load(&self.dir, self.objects.pack_count() > 0, access);
+        (self.reader.file, self.reader.timeline) = loaded.storing(self.project)?;
         self.uncommitted.clear();
-        self.take_up_settings();
+        self.bring_up_to_date();
         Ok(())
     }
 
@@ -137,6 +155,11 @@ impl<'a> Transaction<'a> {
         self.head().last_undo
     }
 
+    /// From now on, the turns of `client` own only what their calls do.
+    pub fn note_calls_from(&mut self, client: &str) {
+        self.head().clients_with_calls.insert(client.to_owned());
+    }
+
     pub fn upkeep_mut(&mut self) -> &mut Upkeep {
         &mut self.head().upkeep
     }
@@ -147,11 +170,20 @@ impl<'a> Transaction<'a> {
     }
 
     pub fn record(&mut self, record: Record) {
-        if let Record::Turn(turn) = &record {
-            let is_older = |old: &Record| matches!(old, Record::Turn(old) if old.id == turn.id);
-            self.uncommitted.retain(|record| !is_older(record));
+        let is_superseded = |earlier: &Record| match (earlier, &record) {
+            (Record::Turn(old), Record::Turn(new)) => old.id == new.id,
+            (Record::Call(old), Record::Call(new)) => {
+                (old.turn, old.number) == (new.turn, new.number)
+            }
+            _ => false,
+        };
+        if matches!(record, Record::Turn(_) | Record::Call(_)) {
+            self.uncommitted.retain(|earlier| !is_superseded(earlier));
         }
-        self.uncommitted.push(record.clone());
+        // Every commit ends with the head.
+        if !matches!(record, Record::Head(_)) {
+            self.uncommitted.push(record.clone());
+        }
         self.reader.timeline.apply(record);
     }
 
@@ -177,6 +209,7 @@ impl<'a> Transaction<'a> {
     /// unwritable must not slow every command for good.
     pub fn catch_up_on_rows(&mut self) -> Result<()> {
         if self.timeline.head.owed.is_some()
+            && !self.is_rehearsal()
             && (self.write_owed_rows() || self.timeline.open_findings().next().is_none())
         {
             self.head().owed = None;
@@ -207,10 +240,14 @@ impl<'a> Transaction<'a> {
     }
 
     fn append(&mut self, durably: bool) -> Result<()> {
+        if self.is_rehearsal() {
+            return Ok(());
+        }
         let has_new_pack = self.reader.objects.seal().storing(self.project)?;
         if self.uncommitted.is_empty() && self.timeline.head == self.committed_head {
             return Ok(());
         }
+        self.raise_format()?;
         let owed = &self.timeline.head.owed;
         let owes_rows = owed.is_some() && *owed != self.committed_head.owed;
         let durably = durably || has_new_pack || owes_rows;
@@ -231,6 +268,15 @@ impl<'a> Transaction<'a> {
         Ok(())
     }
 
+    /// An older ckpt would take the new records for damage, so it is shut out before there are any.
+    fn raise_format(&mut self) -> Result<()> {
+        if self.has_older_format {
+            format::write(&self.dir, FORMAT, 0o600).storing(self.project)?;
+            self.has_older_format = false;
+        }
+        Ok(())
+    }
+
     /// Makes every committed line durable, whichever process wrote it.
     pub fn sync(&mut self) -> io::Result<()> {
         self.reader.file.sync()
@@ -238,6 +284,18 @@ impl<'a> Transaction<'a> {
 
     /// Rewrites the timeline's file without what is superseded or damaged.
     pub fn compact(&mut self) -> Result<()> {
-        self.reader.file.rewrite(&self.reader.timeline).doing("rewrite its timeline", NAME)
+        self.load_whole()?;
+        self.raise_format()?;
+        self.reader.file.rewrite(&self.reader.timeline).doing("rewrite its timeline", NAME)?;
+        // They are in the new file, and a span that was appended again would count twice.
+        self.uncommitted.clear();
+        Ok(())
+    }
+}
+
+fn open_objects(project: &Project, dir: &Dir, access: Access) -> Result<Objects> {
+    match access {
+        Access::Rehearse => Objects::rehearsing(dir, &project.dir).doing("read it", NAME),
+        _ => Objects::open(dir).storing(project),
     }
 }

@@ -29,6 +29,9 @@ pub fn resume(store: &mut Transaction) -> Result<()> {
             return store.commit_durably();
         }
     };
+    if store.is_rehearsal() {
+        return take_as_it_stands(store, undo, deltas);
+    }
     // A rollback under way has a temporary file among these too.
     if let Ok(_buckets) = bucket::hold_buckets(project) {
         sweep_beside(&project.dir, &deltas);
@@ -53,6 +56,22 @@ pub fn resume(store: &mut Transaction) -> Result<()> {
     if left.is_empty() {
         project.warn(format!("finished the {verb} u{id}, which had been interrupted"));
         store.resumed = Some(id);
+    }
+    conclude(store, undo, &left)
+}
+
+/// A command that only reads finishes nothing, and goes by how far the undo has got.
+fn take_as_it_stands(store: &mut Transaction, undo: Undo, mut left: Vec<Delta>) -> Result<()> {
+    let (project, id, verb) = (store.project, undo.id, undo.verb);
+    left.retain(|delta| !tree::is_applied(&project.dir, delta));
+    if left.is_empty() {
+        store.resumed = Some(id);
+    } else {
+        let (paths, verify) = (text::count(left.len(), "path"), project.command("verify"));
+        project.warn(format!(
+            "the {verb} u{id} was interrupted with {paths} to go; the next command that writes \
+             finishes it, such as `{verify}`"
+        ));
     }
     conclude(store, undo, &left)
 }
@@ -101,7 +120,9 @@ pub fn conclude(store: &mut Transaction, mut undo: Undo, left: &[Delta]) -> Resu
         }
     }
     if let Some(cleared) = undo.clears.and_then(|id| store.timeline.undos.get(&id)) {
-        store.record(Record::Undo(Undo { stage: Stage::Settled, ..cleared.clone() }));
+        // What has come back again is no news to its agent.
+        let (stage, untold) = (Stage::Settled, BTreeSet::new());
+        store.record(Record::Undo(Undo { stage, untold, ..cleared.clone() }));
     }
     store.move_head(undo.to);
     store.record(Record::Undo(undo));

@@ -1,5 +1,6 @@
 //! Carrying a plan out: store, verify, announce, apply.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::PathBuf;
 
@@ -10,9 +11,9 @@ use crate::clock;
 use crate::disk::RelPath;
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::Project;
-use crate::tree::{self, Checkpoint, Delta, Overlay, State};
-use crate::turn::model::{Phase, Record, Stage, Terms, Turn, Undo, Verb};
-use crate::turn::record::{self, BeginOptions, not_protected};
+use crate::tree::{self, Delta, Overlay, State};
+use crate::turn::model::{Record, Stage, Undo, Verb};
+use crate::turn::record::{continue_in_new_turn, not_protected};
 use crate::turn::store::{NAME, Reader, Storing, Transaction};
 
 /// How to undo, rewind, redo or restore.
@@ -47,7 +48,6 @@ impl Purpose {
 /// Whoever does that wants that undo finished, not a further one.
 pub fn take_repeated(
     store: &mut Transaction,
-    options: &UndoOptions,
     is_repeat: impl Fn(Verb, &Reverted) -> bool,
 ) -> Option<Reverted> {
     let id = store.resumed.take()?;
@@ -55,16 +55,7 @@ pub fn take_repeated(
     let files = listed(&store.objects.diff(Some(from), to, &RelPath::ROOT).ok()?, |_| false);
     let finished = Reverted { id: Some(format!("u{id}")), turns, files, ..Reverted::default() };
     // Another session's command is no repeat of this one.
-    if session.as_deref() != store.session() || !is_repeat(verb, &finished) {
-        return None;
-    }
-    if options.dry_run {
-        store.project.warn(format!(
-            "this is no plan: even a dry run finishes an interrupted {verb}, so these paths \
-             have changed, and another {verb} would be a further step"
-        ));
-    }
-    Some(finished)
+    (session.as_deref() == store.session() && is_repeat(verb, &finished)).then_some(finished)
 }
 
 pub fn carry_out(
@@ -80,6 +71,7 @@ pub fn carry_out(
     let is_idle = deltas.is_empty() && purpose.completes.is_empty() && purpose.clears.is_none();
     if !is_stopped {
         report.files = list_checked(store, &plan, &deltas)?;
+        report.kept = std::mem::take(&mut plan.kept).into_iter().collect();
     }
     if is_stopped || is_idle || options.dry_run {
         return store.commit().map(|()| report);
@@ -190,6 +182,11 @@ fn announce(
     let from = store.objects.amended(plan.now, safety)?;
     let to = store.objects.amended(from, side(|delta| &delta.after))?;
 
+    let mut untold = BTreeSet::new();
+    if matches!(verb, Verb::Undo | Verb::Rewind) {
+        let turns = turns.iter().filter_map(|id| store.timeline.turns.get(id));
+        untold.extend(turns.map(|turn| turn.session.clone()));
+    }
     let undo = Undo {
         id: store.next_undo_id(),
         verb,
@@ -201,32 +198,15 @@ fn announce(
         turns,
         completes,
         clears,
+        untold,
         stage: Stage::Pending { log_length: store.project.log_length() },
     };
     store.record(Record::Undo(undo.clone()));
     let open = store.timeline.open_turns().filter(|turn| undo.turns.contains(&turn.id));
     for turn in open.cloned().collect::<Vec<_>>() {
-        continue_in_new_turn(store, turn, verb, to);
+        let label = format!("after the {verb} of turn {}", turn.id);
+        continue_in_new_turn(store, turn, label, to);
     }
     store.move_head(to);
     Ok(undo)
-}
-
-/// The agent is still at work, and what it does next needs a turn of its own.
-fn continue_in_new_turn(store: &mut Transaction, turn: Turn, verb: Verb, before: Checkpoint) {
-    if turn.is_paused() {
-        record::disown_since_last_step(store, turn.clone());
-    }
-    let Turn { id, session, limits, origin, activity, terms, run, .. } = turn;
-    record::close(store, id, Phase::Done);
-    let options = BeginOptions::labelled(format!("after the {verb} of turn {id}"));
-    let next = record::open_turn(store, session, &options, before);
-    let terms = terms.map(|terms| Terms::starting_now(store.project, terms.policy));
-    store.update_turn(next, |turn| {
-        (turn.limits, turn.activity.running) = (limits, activity.running);
-        (turn.terms, turn.run) = (terms, run);
-    });
-    if let Some(origin) = origin {
-        record::set_origin(store, next, &origin.host, None);
-    }
 }

@@ -9,11 +9,11 @@ use super::plan::Plan;
 use super::report::Reverted;
 use crate::disk::RelPath;
 use crate::error::{Context, Error, ErrorCode, Result};
-use crate::project::Project;
+use crate::project::{Project, root};
 use crate::text::some_of;
-use crate::tree::Checkpoint;
-use crate::turn::model::{Stage, Turn, TurnRef, Verb};
-use crate::turn::query::{Changes, changes, locate_all};
+use crate::tree::{Checkpoint, State};
+use crate::turn::model::{Stage, Turn, TurnRef, Undo, Verb};
+use crate::turn::query::{Changes, changes, changes_of_turns, locate_all};
 use crate::turn::record::capture;
 use crate::turn::store::{NAME, Reader, Transaction};
 
@@ -23,16 +23,16 @@ pub fn undo(
     options: &UndoOptions,
 ) -> Result<Reverted> {
     let is_repeat = |verb, _: &_| verb == Verb::Undo && turn.is_none();
-    if let Some(finished) = take_repeated(store, options, is_repeat) {
+    if let Some(finished) = take_repeated(store, is_repeat) {
         return Ok(finished);
     }
     let now = capture(store)?;
-    let turn = match turn {
-        Some(turn) => Some(store.turn(turn)?),
+    let (turn, kept) = match turn {
+        Some(turn) => (Some(store.turn(turn)?), BTreeSet::new()),
         None => newest_to_undo(store)?,
     };
-    let (plan, purpose) =
-        plan_turns(store, now, &Vec::from_iter(turn.cloned()), Verb::Undo, options)?;
+    let turns = Vec::from_iter(turn.cloned());
+    let (plan, purpose) = plan_turns(store, now, &turns, kept, Verb::Undo, options)?;
     carry_out(store, plan, purpose, options)
 }
 
@@ -40,7 +40,7 @@ pub fn undo(
 pub fn undo_run(store: &mut Transaction, last: u64) -> Result<Reverted> {
     let (now, options) = (capture(store)?, &UndoOptions::default());
     let turns: Vec<_> = store.timeline.turns_of_run(last).cloned().collect();
-    let (plan, purpose) = plan_turns(store, now, &turns, Verb::Undo, options)?;
+    let (plan, purpose) = plan_turns(store, now, &turns, BTreeSet::new(), Verb::Undo, options)?;
     carry_out(store, plan, purpose, options)
 }
 
@@ -50,12 +50,12 @@ pub fn rewind(store: &mut Transaction, turn: TurnRef, options: &UndoOptions) -> 
 }
 
 pub fn redo(store: &mut Transaction, options: &UndoOptions) -> Result<Reverted> {
-    if let Some(finished) = take_repeated(store, options, |verb, _| verb == Verb::Redo) {
+    if let Some(finished) = take_repeated(store, |verb, _| verb == Verb::Redo) {
         return Ok(finished);
     }
     let now = capture(store)?;
-    let staged = store.timeline.undos.values().rfind(|undo| undo.stage == Stage::Staged);
-    let Some(staged) = staged.cloned() else {
+    let mut staged = store.timeline.undos.values().filter(|undo| undo.stage == Stage::Staged);
+    let Some(staged) = staged.rfind(|undo| is_sessions_own(store, undo)).cloned() else {
         return store.commit().and(Err(nothing_to_redo()));
     };
     let mut changes =
@@ -67,6 +67,17 @@ pub fn redo(store: &mut Transaction, options: &UndoOptions) -> Result<Reverted> 
     carry_out(store, plan, purpose, options)
 }
 
+/// An undo that the user made from a terminal has no session, and goes with the turns that it took
+/// back. Where no session is known, any undo will do.
+fn is_sessions_own(store: &Reader, undo: &Undo) -> bool {
+    let Some(session) = store.session() else { return true };
+    let mut turns = undo.turns.iter().filter_map(|id| store.timeline.turns.get(id));
+    match &undo.session {
+        Some(maker) => maker == session,
+        None => turns.any(|turn| turn.session == session),
+    }
+}
+
 pub fn nothing_to_redo() -> Error {
     Error::new(ErrorCode::NothingToRedo, "nothing to redo: no undo is staged")
         .hint(
@@ -75,8 +86,9 @@ pub fn nothing_to_redo() -> Error {
         .hint("a rollback goes back with the command that it printed: `ckpt rollback FILE VERSION`")
 }
 
-fn newest_to_undo<'a>(store: &'a Reader) -> Result<Option<&'a Turn>> {
-    let (mut newest, mut passed_over) = (None, BTreeSet::new());
+/// With what the user changed during the newer turns, which changed nothing themselves.
+fn newest_to_undo<'a>(store: &'a Reader) -> Result<(Option<&'a Turn>, BTreeSet<RelPath>)> {
+    let (mut newest, mut passed_over, mut kept) = (None, BTreeSet::new(), BTreeSet::new());
     for turn in store.timeline.newest_first(store.session()).filter(|turn| !turn.undone) {
         let changes = match changes(store, turn) {
             Err(_) if !turn.changed => continue,
@@ -87,11 +99,12 @@ fn newest_to_undo<'a>(store: &'a Reader) -> Result<Option<&'a Turn>> {
             newest = Some(turn);
             break;
         }
+        kept.extend(changes.by_user().cloned());
         passed_over.extend(changes.ignored);
     }
     // Those may be the very files that the user has come for.
     warn_of_ignored(store.project, &passed_over);
-    Ok(newest)
+    Ok((newest, kept))
 }
 
 fn warn_of_ignored<'a>(project: &Project, paths: impl IntoIterator<Item = &'a RelPath>) {
@@ -121,27 +134,37 @@ pub fn plan_rewind(
     let first = store.turn(turn)?;
     let later = store.timeline.turns.range(first.id..).map(|(_, turn)| turn);
     let turns: Vec<_> = later.filter(|turn| turn.session == first.session).cloned().collect();
-    plan_turns(store, now, &turns, Verb::Rewind, options)
+    plan_turns(store, now, &turns, BTreeSet::new(), Verb::Rewind, options)
 }
 
-/// `turns` are oldest first.
+/// `turns` are oldest first. `kept` is what the user is known to have changed in other turns.
 fn plan_turns(
     store: &mut Transaction,
     now: Checkpoint,
     turns: &[Turn],
+    mut kept: BTreeSet<RelPath>,
     verb: Verb,
     options: &UndoOptions,
 ) -> Result<(Plan, Purpose)> {
     let origin = turns.first().map_or(now, |turn| turn.before);
-    let (mut all, mut paths_by_turn) = (Changes::default(), Vec::new());
-    for turn in turns.iter().filter(|turn| !turn.undone) {
-        let changes = changes(store, turn)?;
-        if !changes.by_path.is_empty() {
-            paths_by_turn.push((turn.id, Vec::from_iter(changes.by_path.keys().cloned())));
+    let turns: Vec<_> = turns.iter().filter(|turn| !turn.undone).collect();
+    let mut all = changes_of_turns(store, turns.iter().copied())?;
+    let mut paths_by_turn = Vec::new();
+    for turn in &turns {
+        let paths: Vec<_> = match turns.len() {
+            1 => all.by_path.keys().cloned().collect(),
+            _ => changes(store, turn)?.by_path.into_keys().collect(),
+        };
+        if !paths.is_empty() {
+            paths_by_turn.push((turn.id, paths));
         }
-        all.append(changes);
     }
-    let plan = plan(store, now, &mut all, origin, options)?;
+    spare_worktrees(store, &mut all, now);
+    let mut plan = plan(store, now, &mut all, origin, options)?;
+    kept.extend(all.by_user().cloned());
+    // Where both changed a path, force may have dropped the user's part.
+    kept.retain(|path| !(options.force && plan.wanted.contains_key(path)));
+    plan.kept = kept;
     let mut purpose = Purpose::new(verb);
     for (turn, paths) in paths_by_turn {
         purpose.turns.push(turn);
@@ -150,6 +173,31 @@ fn plan_turns(
         }
     }
     Ok((plan, purpose))
+}
+
+/// A git worktree inside the project is a project of its own, with work that its own turns hold.
+/// What is missing from one comes back, and nothing in it is removed or overwritten.
+fn spare_worktrees(store: &Reader, changes: &mut Changes, now: Checkpoint) {
+    let project = store.project;
+    let mut folders = BTreeSet::new();
+    for path in changes.by_path.keys() {
+        folders.extend(path.ancestors().skip(1));
+    }
+    folders.retain(|folder| root::is_worktree(&project.root().join(folder.to_path_buf())));
+    for worktree in folders {
+        let is_missing =
+            |path| store.objects.lookup(now, path).is_ok_and(|state| state == State::Absent);
+        let spared = changes.by_path.keys().filter(|path| path.is_within(&worktree));
+        let spared: Vec<_> = spared.filter(|path| !is_missing(path)).cloned().collect();
+        for path in &spared {
+            changes.by_path.remove(path);
+        }
+        if !spared.is_empty() {
+            project.warn(format!(
+                "{worktree} is a git worktree, and its files stay; `ckpt undo` there takes back its own turns"
+            ));
+        }
+    }
 }
 
 fn plan(

@@ -29,12 +29,14 @@ pub struct Plan {
     pub hindered: BTreeMap<RelPath, Hindrance>,
     /// What could have gone back, and was not asked for.
     pub left_out: BTreeSet<RelPath>,
+    /// The user's changes during the turns, which stay.
+    pub kept: BTreeSet<RelPath>,
 }
 
 impl Plan {
     pub fn new(now: Checkpoint, force: bool) -> Self {
-        let (probed, wanted, merged, hindered, left_out) = Default::default();
-        Self { now, probed, force, wanted, merged, hindered, left_out }
+        let (probed, wanted, merged, hindered, left_out, kept) = Default::default();
+        Self { now, probed, force, wanted, merged, hindered, left_out, kept }
     }
 
     pub fn current(&mut self, store: &Reader, path: &RelPath) -> io::Result<State> {

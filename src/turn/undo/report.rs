@@ -58,6 +58,8 @@ pub struct Reverted {
     pub conflicts: Vec<LeftAlone>,
     /// What a guard kept out, or could not be read.
     pub unprotected: Vec<LeftAlone>,
+    /// What changed during the turns and outside their calls, and so stays.
+    pub(crate) kept: Vec<RelPath>,
     /// The conflicts that stopped it, the unprotected paths, and what failed.
     #[serde(skip)]
     pub errors: Vec<Error>,

@@ -25,7 +25,7 @@ pub fn restore(
 ) -> Result<Reverted> {
     // A repeat would find that the newest different version is the one just replaced.
     let is_selected = |file: &RevertedFile| selected.iter().any(|path| file.path.is_within(path));
-    if let Some(finished) = take_repeated(store, options, |verb, finished| {
+    if let Some(finished) = take_repeated(store, |verb, finished| {
         verb == Verb::Restore && moment.is_none() && finished.files.iter().all(is_selected)
     }) {
         return Ok(finished);

@@ -12,7 +12,7 @@ use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::{Project, format, stores};
 use crate::sys;
 use crate::text::count;
-use crate::turn::store::{self, FORMAT, NAME, ROOT_FILE, Transaction};
+use crate::turn::store::{self, Access, FORMAT, NAME, ROOT_FILE, Transaction};
 
 /// How to collect.
 #[derive(Clone, Debug, Default)]
@@ -106,7 +106,7 @@ fn collect_other(project: &Project, folder: &Path, report: &mut GcReport) -> Res
     let other = (exists && root.is_dir()).then(|| Project::open(&root)).transpose()?;
     match other.filter(|other| stores::folder_for(other.root()).as_deref() == Some(folder)) {
         Some(other) => {
-            let collected = report.collect(Transaction::open(&other)?);
+            let collected = report.collect(Transaction::open(&other, Access::Write)?);
             for warning in other.take_warnings() {
                 project.warn(format!("{}: {warning}", root.display()));
             }

@@ -7,6 +7,8 @@ use super::retention::require_whole_timeline;
 use crate::disk::RelPath;
 use crate::error::{Context, Result};
 use crate::tree::Id;
+use crate::turn::model::{Call, CallKind, Record};
+use crate::turn::query::paths_changed_by;
 use crate::turn::run::{diagnostics_showing, export_due, withdraw_diagnostics_of};
 use crate::turn::store::{NAME, Reader, Transaction};
 
@@ -39,9 +41,30 @@ pub fn purge(
     if !dry_run {
         let paths: Vec<_> = named.iter().flatten().chain(&purged.shared).collect();
         withdraw_diagnostics_of(store, &paths)?;
+        withdraw_command_lines(store, &paths)?;
         export_due(store);
     }
     Ok(purged)
+}
+
+/// The command that wrote a file may have its content in its own text.
+fn withdraw_command_lines(store: &mut Transaction, paths: &[&RelPath]) -> Result<()> {
+    const PURGED: &str = "(purged)";
+    let calls = store.timeline.turns.keys().flat_map(|&turn| store.timeline.calls(turn));
+    let is_telling = |call: &&Call| {
+        let is_purged = |changed: &RelPath| paths.iter().any(|path| changed.is_within(path));
+        call.kind == CallKind::Command
+            && paths_changed_by(store, call).map_or(true, |changed| changed.iter().any(is_purged))
+    };
+    let telling: Vec<_> = calls.filter(is_telling).cloned().collect();
+    if telling.is_empty() {
+        return Ok(());
+    }
+    for call in telling {
+        store.record(Record::Call(Call { detail: PURGED.to_owned(), ..call }));
+    }
+    store.commit()?;
+    store.compact()
 }
 
 fn purge_content(

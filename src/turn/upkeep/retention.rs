@@ -6,7 +6,7 @@ use std::io;
 use crate::clock;
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::tree::{Checkpoint, Live, Sweep};
-use crate::turn::model::{Limits, Record, Stage, Turn, Upkeep};
+use crate::turn::model::{Call, Limits, Record, Stage, Turn, Upkeep};
 use crate::turn::run::trim_diagnostics;
 use crate::turn::store::{NAME, Reader, Transaction};
 
@@ -15,6 +15,10 @@ const UNCHANGED_KEPT: usize = 100;
 /// Unasked, data is collected after this many dropped turns, or this many new packs.
 const DROPS_DUE: usize = 20;
 const PACKS_DUE: usize = 64;
+/// Retention has to load the whole timeline. So that hooks cost the same however long that is, it
+/// waits until this part of the turns is new, or for a day.
+const SHARE_OF_NEW_TURNS: u64 = 128;
+const DAY_SECONDS: u64 = 86_400;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Occasion {
@@ -24,6 +28,10 @@ enum Occasion {
 
 /// Commits, and applies retention. The turn is safe by then, so a failure is only a warning.
 pub fn commit_and_tidy(store: &mut Transaction) -> Result<()> {
+    if !store.is_whole() && !is_retention_due(store) {
+        return store.commit();
+    }
+    store.load_whole()?;
     drop_expired(store, Occasion::Unasked);
     store.commit()?;
     if let Err(error) = tidy(store) {
@@ -31,6 +39,14 @@ pub fn commit_and_tidy(store: &mut Transaction) -> Result<()> {
         store.project.warn(format!("{error}; `{gc}` tries again"));
     }
     Ok(())
+}
+
+fn is_retention_due(store: &Reader) -> bool {
+    let head = &store.timeline.head;
+    let new_turns = head.last_turn.saturating_sub(head.upkeep.retained_at_turn);
+    new_turns > store.turn_count() as u64 / SHARE_OF_NEW_TURNS
+        || clock::now().timestamp().abs_diff(head.upkeep.retained_at) >= DAY_SECONDS
+        || is_collection_due(store)
 }
 
 /// Applies the current limits in full.
@@ -65,7 +81,7 @@ fn tidy(store: &mut Transaction) -> Result<()> {
 
 /// Only growth counts, or a store that cannot shrink would be collected after every turn.
 fn is_collection_due(store: &Reader) -> bool {
-    let Upkeep { dropped, packs, size } = store.timeline.head.upkeep;
+    let Upkeep { dropped, packs, size, .. } = store.timeline.head.upkeep;
     dropped >= DROPS_DUE
         || store.objects.pack_count() > packs + PACKS_DUE
         || store.objects.size() > size.max(store.timeline.head.limits.max_size)
@@ -80,6 +96,7 @@ fn limits_for(store: &Reader, turn: &Turn, occasion: Occasion) -> Limits {
 fn is_protected(store: &Reader, turn: &Turn) -> bool {
     let mut unsettled = store.timeline.undos.values().filter(|undo| undo.stage != Stage::Settled);
     turn.is_open()
+        || store.timeline.calls(turn.id).any(Call::is_live)
         || turn.pinned
         || turn.open_findings().next().is_some()
         || unsettled.any(|undo| undo.turns.contains(&turn.id))
@@ -88,6 +105,8 @@ fn is_protected(store: &Reader, turn: &Turn) -> bool {
 fn drop_expired(store: &mut Transaction, occasion: Occasion) {
     let now = clock::now().timestamp();
     let is_older = |time: i64, max_age| u64::try_from(now - time).is_ok_and(|age| age > max_age);
+    let last_turn = store.timeline.head.last_turn;
+    (store.upkeep_mut().retained_at_turn, store.upkeep_mut().retained_at) = (last_turn, now);
     let mut expired = Vec::new();
     let mut newer = HashMap::<&str, (usize, usize)>::new();
     for turn in store.timeline.newest_first(None).filter(|turn| !turn.is_open()) {
@@ -134,7 +153,7 @@ fn collect(store: &mut Transaction, occasion: Occasion) -> Result<()> {
     };
     store.objects_mut().sweep(&live, sweep).doing(ACTION, NAME)?;
     let (packs, size) = (store.objects.pack_count(), store.objects.size());
-    *store.upkeep_mut() = Upkeep { dropped: 0, packs, size };
+    *store.upkeep_mut() = Upkeep { dropped: 0, packs, size, ..store.timeline.head.upkeep };
     store.commit()
 }
 

@@ -18,7 +18,8 @@ pub struct Checked {
 
 pub fn verify(store: &mut Transaction, repair: bool) -> Result<Checked> {
     let packs = store.objects.check_packs();
-    let bad_format = format::check(&store.dir, NAME, FORMAT)? != Format::Current;
+    let bad_format =
+        matches!(format::check(&store.dir, NAME, FORMAT)?, Format::Missing | Format::Damaged);
     let root = store.dir.read(ROOT_FILE).doing("read it", NAME)?;
     let bad_root = root.as_deref() != Some(store.project.root().as_os_str().as_encoded_bytes());
     let diffs = damaged_diagnostics(store);

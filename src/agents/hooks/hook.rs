@@ -1,0 +1,313 @@
+//! One event, from the host's bytes to the projects that it is about.
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::event::{Event, Kind, Then, ToolCall, Transcript};
+use super::notes::{self, Caller, Root, Session};
+use super::{claude, codex, gemini, opencode, payload, place};
+use crate::agents::conversation;
+use crate::agents::host::Host;
+use crate::clock;
+use crate::disk::RelPath;
+use crate::error::{Context, Error, Result};
+use crate::ops::{gaps, hooked};
+use crate::project::Project;
+use crate::text::{digest, label, printable, some_of};
+use crate::turn::record::{CallEvent, Sender};
+use crate::turn::{BeginOptions, CallState, Witness};
+
+/// Hooks are installed with a time-out of 30 seconds.
+pub const PATIENCE: Duration = Duration::from_secs(25);
+/// Codex waits 3 seconds for the last hook of a session, whatever its settings say.
+const PATIENCE_AT_EXIT: Duration = Duration::from_millis(2500);
+/// How each host spells the start of the names of ckpt's own MCP tools.
+const OWN_TOOLS: [&str; 3] = ["mcp__ckpt__", "mcp_ckpt_", "ckpt_"];
+
+/// An event that calls for work.
+pub struct Hook {
+    host: Host,
+    event: Event,
+    /// The session as it is on record, if it is.
+    noted: Option<Session>,
+    session: Session,
+    /// The project that the session was started in.
+    pub home: Project,
+    /// The root of the project that the event is about: the home, or where the session has moved.
+    here: PathBuf,
+}
+
+impl Hook {
+    /// Writes nothing. `None` if there is nothing to do, as for a tool that only reads.
+    pub fn read(host: Host, payload: &[u8], root: Option<&Path>) -> Result<Option<Self>> {
+        let Some(event) = parse(host, payload)? else { return Ok(None) };
+        let id = match &event.kind {
+            Kind::Subagent { parent: Some(parent) } => parent,
+            _ => &event.session,
+        };
+        let known = notes::recall::<Session>(id);
+        let owner = known.as_ref().map_or(id, |session| &session.owner).clone();
+        let noted = if owner == *id { known } else { notes::recall(&owner).or(known) };
+        let kept = noted.as_ref().map(|session| session.home.path());
+        let kept = kept.filter(|home| place::is_still_home(host, &event, home));
+        let home = match root.or(kept.as_deref()) {
+            Some(root) => Project::open(root),
+            None => Project::discover(place::starting_folder(host, &event)),
+        };
+        let home = prepared(home?, &owner, patience(host, &event));
+
+        let mut here = home.root().to_owned();
+        if let Some(cwd) = event.cwd.as_ref().filter(|_| root.is_none()) {
+            here = place::of_folder(home.root(), cwd);
+            if let Kind::BeforeTool { call, .. } | Kind::AfterTool { call, .. } = &event.kind
+                && let Some(file) = call.paths.first()
+            {
+                here = place::of_edit(home.root(), &here, &cwd.join(file));
+            }
+        }
+        let (visited, label, prompt) = match noted.clone() {
+            Some(Session { visited, label, prompt, .. }) => (visited, label, prompt),
+            None => Default::default(),
+        };
+        let session = Session { owner, home: Root::new(home.root()), visited, label, prompt };
+        Ok(Some(Self { host, event, noted, session, home, here }))
+    }
+
+    /// How long it may take, well short of when the host would kill it.
+    pub fn patience(&self) -> Duration {
+        patience(self.host, &self.event)
+    }
+
+    /// Returns what to print for the host. A failure that does not stop it becomes a gap.
+    pub fn run(&self) -> Result<Option<String>> {
+        let noted = self.take_notes().doing("write to them", "the hooks' notes");
+        let taken_back = self.record()?;
+        let mut setbacks = Vec::from_iter(noted.err());
+        if !self.home.take_warnings().is_empty() {
+            setbacks.extend(self.home.settings().err());
+        }
+        for error in setbacks {
+            gaps::record(&self.home, self.host.name(), &error.to_string());
+        }
+        Ok((!taken_back.is_empty()).then(|| reply(self.host, &notice(&taken_back))))
+    }
+
+    fn take_notes(&self) -> io::Result<()> {
+        let mut session = self.session.clone();
+        if let Kind::Prompt { text, .. } = &self.event.kind
+            && self.is_new_prompt()
+        {
+            (session.label, session.prompt) = (Some(label(text)), self.event.id.clone());
+            session.visited.clear();
+        }
+        let here = Root::new(&self.here);
+        if here != session.home && !session.visited.contains(&here) {
+            session.visited.push(here.clone());
+        }
+        if self.noted.as_ref() != Some(&session) {
+            notes::remember(&session.owner, &session)?;
+        }
+        if let Kind::Subagent { parent: Some(_) } = self.event.kind {
+            notes::remember(&self.event.session, &session)?;
+        }
+        if let Kind::BeforeTool { call, .. } | Kind::AfterTool { call, .. } = &self.event.kind
+            && let Some(tool) = OWN_TOOLS.iter().find_map(|start| call.tool.strip_prefix(start))
+        {
+            let caller = Caller { session: session.owner, root: here };
+            for name in [Caller::by_id(&call.id), Caller::by_tool(self.home.root(), tool)] {
+                match self.event.kind {
+                    Kind::BeforeTool { .. } => notes::remember(&name, &caller)?,
+                    _ => notes::forget(&name)?,
+                }
+            }
+        }
+        gaps::note_hook(&self.home, self.host.name())
+    }
+
+    /// A subagent's prompt falls inside its parent's turn, and so does one that the user sends
+    /// while the agent works, which has the id of the one before.
+    fn is_new_prompt(&self) -> bool {
+        self.agent().is_none() && (self.event.id.is_none() || self.event.id != self.session.prompt)
+    }
+
+    fn agent(&self) -> Option<&str> {
+        let has_own_session = self.event.session != self.session.owner;
+        self.event.agent.as_deref().or(has_own_session.then_some(&self.event.session))
+    }
+
+    /// Returns the paths that the agent has to be told went back.
+    fn record(&self) -> Result<BTreeSet<RelPath>> {
+        let (here, sender) = (self.here.as_path(), self.sender());
+        match (&self.event.kind, self.agent()) {
+            (Kind::BeforeTool { call, transcript }, _) => self.before_tool(call, transcript)?,
+            (Kind::AfterTool { call, then }, _) => self.after_tool(call, then)?,
+            (Kind::Prompt { .. } | Kind::Subagent { .. }, Some(agent)) => {
+                self.within(here, |project| hooked::on_subagent(project, agent))?
+            }
+            (Kind::Subagent { .. }, None) | (_, Some(_)) => {}
+            // The project that it has moved into since does not know this prompt for a repeat.
+            (Kind::Prompt { .. }, None) if self.has_moved() && !self.is_new_prompt() => {}
+            (Kind::Prompt { text, transcript }, None) => {
+                let key = self.delivery(&self.event.session);
+                let options = BeginOptions { label: label(text), key };
+                let bookmark = transcript.as_deref().and_then(conversation::bookmark);
+                let left = self.roots().filter(|root| root != here);
+                let has_left = self.within_each(left, hooked::on_leaving);
+                let begin = |project: &_| hooked::on_prompt(project, sender, &options, bookmark);
+                return self.within(here, begin).and_then(|news| has_left.map(|()| news));
+            }
+            (Kind::Notice { task }, None) => {
+                return self
+                    .within(here, |project| hooked::on_notice(project, sender, task.as_deref()));
+            }
+            (Kind::Stop { tasks }, None) => self
+                .within_each(self.roots(), |project| hooked::on_stop(project, tasks.as_deref()))?,
+            (Kind::SessionEnd, None) => self.within_each(self.roots(), hooked::on_leaving)?,
+        }
+        Ok(BTreeSet::new())
+    }
+
+    /// A command that starts elsewhere may well reach back, so the home project records it too.
+    fn before_tool(&self, call: &ToolCall, transcript: &Option<Transcript>) -> Result<()> {
+        let mut event = self.call_event(call, "before");
+        event.witness = transcript.as_ref().and_then(|Transcript { path, commands_run_on }| {
+            let offset = path.metadata().ok().filter(|found| found.is_file())?.len();
+            let (path, id) = (path.to_str()?.to_owned(), call.id.clone());
+            Some(Witness { path, offset, id, runs_on: *commands_run_on })
+        });
+        let mut roots = vec![self.here.clone()];
+        if self.here != self.home.root() && call.paths.is_empty() {
+            roots.insert(0, self.home.root().to_owned());
+            event.worktree = Some(&self.here);
+        }
+        self.within_each(roots.into_iter(), |project| hooked::before_call(project, &event))
+    }
+
+    /// The call may have moved the session, so it ends wherever it was announced.
+    fn after_tool(&self, call: &ToolCall, then: &Then) -> Result<()> {
+        let event = self.call_event(call, "after");
+        let then = match then {
+            Then::Done => CallState::Done { at: clock::nanoseconds() },
+            Then::RunsInBackground { task } => CallState::Background { task: task.clone() },
+        };
+        let was_announced = Cell::new(false);
+        if self.has_moved() {
+            self.within_each(self.roots(), |project| {
+                let is_expected = hooked::after_expected_call(project, &event, &then)?;
+                was_announced.set(was_announced.get() || is_expected);
+                Ok(())
+            })?;
+        }
+        if was_announced.get() {
+            return Ok(());
+        }
+        self.within(&self.here, |project| hooked::after_call(project, &event, &then))
+    }
+
+    fn call_event<'a>(&'a self, call: &'a ToolCall, stage: &str) -> CallEvent<'a> {
+        let cwd = self.event.cwd.as_deref().unwrap_or(self.home.root());
+        CallEvent {
+            sender: self.sender(),
+            key: digest(&call.id),
+            delivery: self.delivery(stage),
+            agent: self.agent(),
+            tool: &call.tool,
+            paths: call.paths.iter().map(|path| cwd.join(path)).collect(),
+            command: &call.command,
+            worktree: None,
+            witness: None,
+        }
+    }
+
+    fn sender(&self) -> Sender<'_> {
+        let (host, label) = (self.host.name(), self.session.label.as_deref());
+        let label = label.filter(|_| self.has_moved());
+        Sender { host, client: self.event.client.unwrap_or(host), label }
+    }
+
+    /// Whether the session has worked outside its home since its last prompt.
+    fn has_moved(&self) -> bool {
+        self.here != self.home.root() || !self.session.visited.is_empty()
+    }
+
+    fn delivery(&self, stage: &str) -> Option<String> {
+        self.event.id.as_ref().map(|id| digest(format!("{stage} {id}")))
+    }
+
+    /// Every project in which the session may have a turn open. A worktree may be gone by now.
+    fn roots(&self) -> impl Iterator<Item = PathBuf> {
+        let visited = self.session.visited.iter().map(Root::path).filter(|root| root.is_dir());
+        [self.home.root().to_owned()].into_iter().chain(visited)
+    }
+
+    fn within<T>(&self, root: &Path, work: impl FnOnce(&Project) -> Result<T>) -> Result<T> {
+        if root == self.home.root() {
+            return work(&self.home);
+        }
+        work(&prepared(Project::open(root)?, &self.session.owner, self.patience()))
+    }
+
+    /// A failure in one project does not keep the others from being recorded.
+    fn within_each(
+        &self,
+        roots: impl Iterator<Item = PathBuf>,
+        work: impl Fn(&Project) -> Result<()>,
+    ) -> Result<()> {
+        let outcomes: Vec<_> = roots.map(|root| self.within(&root, &work)).collect();
+        outcomes.into_iter().collect()
+    }
+}
+
+/// The session and the root of the conversation that calls ckpt's MCP tool `tool`. The server's
+/// own environment is that of the conversation which started it, and may be long out of date.
+pub fn mcp_caller(call: Option<&str>, home: &Path, tool: &str) -> Option<(String, PathBuf)> {
+    let by_id = call.and_then(|call| notes::recall::<Caller>(&Caller::by_id(call)));
+    let caller = by_id.or_else(|| notes::recall(&Caller::by_tool(home, tool)))?;
+    Some((caller.session, caller.root.path()))
+}
+
+fn prepared(project: Project, session: &str, patience: Duration) -> Project {
+    let mut project = project.with_session(session);
+    project.wait_for_locks_at_most(patience / 2);
+    project
+}
+
+pub(super) fn parse(host: Host, payload: &[u8]) -> Result<Option<Event>> {
+    let fields = payload::fields(payload)
+        .map_err(|error| Error::usage(format!("the event cannot be read: {error}")))?;
+    let parse = match host {
+        Host::Claude => claude::parse,
+        Host::Codex => codex::parse,
+        Host::Gemini => gemini::parse,
+        Host::Opencode => opencode::parse,
+    };
+    parse(&fields).map_err(|field| Error::usage(format!("the event has no `{field}`")))
+}
+
+fn patience(host: Host, event: &Event) -> Duration {
+    match (host, &event.kind) {
+        (Host::Codex, Kind::SessionEnd) => PATIENCE_AT_EXIT,
+        _ => PATIENCE,
+    }
+}
+
+fn notice(paths: &BTreeSet<RelPath>) -> String {
+    let names = some_of(paths);
+    format!("ckpt: earlier edits were undone; read these again before use: {}", printable(&names))
+}
+
+/// `context`, in the form in which `host` adds it to a prompt.
+fn reply(host: Host, context: &str) -> String {
+    let event = match host {
+        Host::Claude | Host::Codex => "UserPromptSubmit",
+        Host::Gemini => "BeforeAgent",
+        Host::Opencode => return context.to_owned(),
+    };
+    json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": context } })
+        .to_string()
+}

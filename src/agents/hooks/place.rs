@@ -1,0 +1,50 @@
+//! Which project an event is about.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use super::event::{Event, Kind};
+use crate::agents::host::Host;
+use crate::disk::real_path;
+use crate::project::root;
+
+/// Where a session that is not yet known was started.
+pub fn starting_folder(host: Host, event: &Event) -> PathBuf {
+    let launched = env::var_os("CLAUDE_PROJECT_DIR");
+    let launched = launched.filter(|folder| host == Host::Claude && !folder.is_empty());
+    launched.map(PathBuf::from).or_else(|| event.cwd.clone()).unwrap_or_else(|| ".".into())
+}
+
+/// A session gets a new home only by being resumed in another project. Claude's folder wanders
+/// with its shell, and so proves nothing; for other hosts, a prompt's is where they were started.
+pub fn is_still_home(host: Host, event: &Event, root: &Path) -> bool {
+    let is_launch_folder = host != Host::Claude && matches!(event.kind, Kind::Prompt { .. });
+    let launched = event.cwd.as_ref().filter(|_| is_launch_folder);
+    let launched = launched.and_then(|folder| real_path(folder).ok());
+    root.is_dir() && launched.is_none_or(|folder| folder.starts_with(root))
+}
+
+/// The root of the project that a session from `home` is working in, when its folder is `cwd`.
+pub fn of_folder(home: &Path, cwd: &Path) -> PathBuf {
+    match real_path(cwd) {
+        Ok(cwd) if cwd.starts_with(home) => worktree_or_root(home, &cwd),
+        Ok(cwd) => root::marked_above(&cwd).unwrap_or(home).to_owned(),
+        Err(_) => home.to_owned(),
+    }
+}
+
+/// The root of the project that an edit of `file` belongs to: `here`, `home`, or a worktree in one.
+pub fn of_edit(home: &Path, here: &Path, file: &Path) -> PathBuf {
+    let folder = file.ancestors().skip(1).find_map(|folder| real_path(folder).ok());
+    let within = |root: &Path| {
+        let folder = folder.as_ref().filter(|folder| folder.starts_with(root))?;
+        Some(worktree_or_root(root, folder))
+    };
+    within(here).or_else(|| within(home)).unwrap_or_else(|| here.to_owned())
+}
+
+/// A repository that is merely nested in a project is part of it. A worktree is not.
+fn worktree_or_root(root: &Path, folder: &Path) -> PathBuf {
+    let mut below_root = folder.ancestors().take_while(|folder| *folder != root);
+    below_root.find(|folder| root::is_worktree(folder)).unwrap_or(root).to_owned()
+}

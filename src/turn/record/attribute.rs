@@ -1,0 +1,229 @@
+//! Recording who made the changes between two checkpoints: gathering what `ownership` decides by,
+//! and storing its verdicts as spans.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::ownership::{Actor, CLOCK_SLACK, GRACE, Role, When, decide};
+use super::transcript::{self, Testimony};
+use crate::disk::{Dir, RelPath};
+use crate::tree::{Checkpoint, Delta, State};
+use crate::turn::model::{
+    Call, CallKind, CallState, Owner, Owners, Paths, Record, Span, Stage, Turn, Undo,
+};
+use crate::turn::query::{Significance, paths_changed_by, significance};
+use crate::turn::run::audit;
+use crate::turn::store::{Reader, Transaction};
+
+/// A turn's number, and the number of its call.
+pub type CallId = (u64, u32);
+
+/// What the caller knows about the time since the last checkpoint that the timeline does not.
+#[derive(Default)]
+pub struct Occasion {
+    /// Turns that nothing is certain to be the work of.
+    pub doubted: Vec<u64>,
+    /// Turns that own only what their calls do, though they would otherwise own everything.
+    pub stopped: Vec<u64>,
+    /// The call whose end the host is reporting.
+    pub ending: Option<CallId>,
+}
+
+/// What the transcripts say of each live call. It is heard before the project is looked at, so
+/// that the look sees all that a call which has ended wrote.
+pub type Testimonies = BTreeMap<CallId, Testimony>;
+
+pub fn hear_witnesses(store: &Reader, occasion: &Occasion) -> Testimonies {
+    let hear = |call: &Call| {
+        let (id, mut said) = ((call.turn, call.number), transcript::consult(call));
+        if occasion.ending == Some(id) {
+            (said.ended, said.is_denied) = (None, false);
+        }
+        (id, said)
+    };
+    store.timeline.live_calls().map(hear).collect()
+}
+
+pub fn attribute(
+    store: &mut Transaction,
+    [from, to]: [Checkpoint; 2],
+    occasion: &Occasion,
+    testimonies: &Testimonies,
+) {
+    let turns: Vec<Turn> = store.timeline.turns_at_work().cloned().collect();
+    if from == to || turns.is_empty() {
+        return;
+    }
+    let tick = store.next_tick();
+    let span = |turn: &Turn, owners| Span {
+        turn: turn.id,
+        step: turn.steps + 1,
+        tick,
+        from,
+        to,
+        owners,
+        claims: None,
+    };
+    let Ok(mut deltas) = store.objects.diff(Some(from), to, &RelPath::ROOT) else {
+        // The old checkpoint is damaged. New work is still recorded, and an undo will say so.
+        for turn in turns.iter().filter(|turn| turn.is_open()) {
+            add_span(store, span(turn, Some(Owners::all(Owner::Unclear(None)))), true);
+        }
+        return settle_staged_undos(store);
+    };
+    deltas.retain(|delta| significance(delta) != Significance::None);
+
+    let mut actors = Vec::new();
+    for turn in &turns {
+        actors.extend(actors_of(store, turn, occasion, testimonies));
+    }
+    let calls = || turns.iter().flat_map(|turn| store.timeline.calls(turn.id));
+    let times: Vec<_> = match calls().map(|call| call.began).min() {
+        Some(since) => deltas.iter().map(|delta| when(&store.project.dir, delta, since)).collect(),
+        None => vec![When::Unknown; deltas.len()],
+    };
+    actors.extend(aftermaths(store, &turns, &times));
+    let verdicts: Vec<_> = deltas
+        .iter()
+        .zip(times)
+        .map(|(delta, when)| (delta, decide(&actors, delta, when)))
+        .collect();
+
+    for turn in &turns {
+        let (mut by_path, mut is_changed, mut is_certain) = (Vec::new(), false, false);
+        for (delta, verdict) in &verdicts {
+            let owner = verdict.as_seen_by(turn.id);
+            if significance(delta) == Significance::Change {
+                is_changed |= owner.concerns_turn();
+                is_certain |= matches!(owner, Owner::Turn(_));
+            }
+            by_path.push((&delta.path, owner));
+        }
+        if turn.is_open() || by_path.iter().any(|(_, owner)| owner.concerns_turn()) {
+            add_span(store, span(turn, Some(Owners::new(&by_path))), is_changed);
+        }
+        // What may only be the user's own edit, beside a background command, must not cost a redo.
+        if is_certain || is_changed && turn.is_open() {
+            settle_staged_undos(store);
+        }
+    }
+}
+
+fn add_span(store: &mut Transaction, span: Span, is_changed: bool) {
+    let id = span.turn;
+    store.record(Record::Span(span));
+    store.update_turn(id, |turn| {
+        turn.spans += 1;
+        turn.changed |= is_changed;
+        turn.undone &= !is_changed;
+    });
+    // An open turn is audited when it closes. This one's work has outlasted that.
+    if let Some(turn) = store.timeline.turns.get(&id).filter(|turn| is_changed && !turn.is_open()) {
+        audit(store, &turn.clone());
+    }
+}
+
+fn settle_staged_undos(store: &mut Transaction) {
+    let staged = store.timeline.undos.values().filter(|undo| undo.stage == Stage::Staged);
+    for undo in staged.cloned().collect::<Vec<_>>() {
+        store.record(Record::Undo(Undo { stage: Stage::Settled, ..undo }));
+    }
+}
+
+/// The live calls of `turn`, the likeliest author first, and then the turn itself if it acts.
+fn actors_of(store: &Reader, turn: &Turn, occasion: &Occasion, heard: &Testimonies) -> Vec<Actor> {
+    let is_doubted = occasion.doubted.contains(&turn.id);
+    let mut calls: Vec<_> = store.timeline.calls(turn.id).filter(|call| call.is_live()).collect();
+    calls.sort_by_key(|call| (occasion.ending == Some((turn.id, call.number)), call.number));
+    let mut actors = Vec::new();
+    for call in calls.into_iter().rev() {
+        let said = heard.get(&(turn.id, call.number)).copied().unwrap_or_default();
+        if said.is_denied {
+            continue;
+        }
+        let actor = |role| Actor {
+            started: said.started,
+            ended: said.ended,
+            is_doubted: is_doubted && said.ended.is_none(),
+            ..of_call(call, role)
+        };
+        actors.push(actor(Role::Edit(plain(&call.paths))));
+        match (call.kind, &call.state) {
+            (CallKind::Edit, _) => {}
+            (CallKind::Command, CallState::Running) => actors.push(actor(Role::Command)),
+            (CallKind::Command, _) => actors.push(actor(Role::Background)),
+        }
+    }
+    let (call, except, began, started, ended) = Default::default();
+    let itself = Actor {
+        turn: turn.id,
+        call,
+        role: Role::Command,
+        except,
+        began,
+        started,
+        ended,
+        is_doubted,
+    };
+    if !is_doubted {
+        actors.push(Actor { role: Role::Edit(plain(&turn.touched)), ..itself.clone() });
+    }
+    let is_stopped = occasion.stopped.contains(&turn.id);
+    if turn.is_open() && !is_stopped && !store.timeline.goes_by_calls(turn) {
+        actors.push(itself);
+    }
+    actors
+}
+
+/// The calls that ended just before any of `times`. A host waits for formatters before it stops,
+/// so a turn that is closed has none.
+fn aftermaths(store: &Reader, turns: &[Turn], times: &[When]) -> Vec<Actor> {
+    let earliest = times.iter().filter_map(|when| match when {
+        When::At(time) | When::NoLaterThan(time) => Some(*time),
+        When::Unknown => None,
+    });
+    let Some(earliest) = earliest.min() else { return Vec::new() };
+    let mut actors = Vec::new();
+    for turn in turns {
+        for call in store.timeline.calls(turn.id) {
+            if let CallState::Done { at } = call.state
+                && earliest.saturating_sub(at) <= GRACE
+                && turn.is_open()
+            {
+                let paths = paths_changed_by(store, call).unwrap_or_default();
+                actors.push(Actor { ended: Some(at), ..of_call(call, Role::Aftermath(paths)) });
+            }
+        }
+    }
+    actors
+}
+
+fn of_call(call: &Call, role: Role) -> Actor {
+    Actor {
+        turn: call.turn,
+        call: Some(call.number),
+        role,
+        except: call.worktree.clone().map(|folder| folder.0),
+        began: call.began,
+        started: None,
+        ended: None,
+        is_doubted: false,
+    }
+}
+
+fn plain(paths: &Paths) -> BTreeSet<RelPath> {
+    paths.iter().map(|path| path.0.clone()).collect()
+}
+
+/// When `delta` happened, by ctimes, which nobody can set back. What was moved here inside a folder
+/// keeps a time from before `since`, and came when that folder did.
+fn when(root: &Dir, delta: &Delta, since: i64) -> When {
+    let ctime = |path: &RelPath| Some(root.stat_path(path).ok()??.ctime);
+    let mut upward: Vec<_> = delta.path.ancestors().chain([delta.path.clone()]).collect();
+    upward.reverse();
+    let mut times = upward.iter().filter_map(ctime);
+    match times.find(|time| time.saturating_add(CLOCK_SLACK) >= since) {
+        None => When::Unknown,
+        Some(time) if delta.after == State::Absent => When::NoLaterThan(time),
+        Some(time) => When::At(time),
+    }
+}

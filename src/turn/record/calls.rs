@@ -1,0 +1,210 @@
+//! The events before and after a tool that can write. Either may be missing, or come twice.
+
+use std::path::{Path, PathBuf};
+
+use super::attribute::Occasion;
+use super::capture::{capture, capture_on, end_call, lapse_calls, look_at};
+use super::session::{Sender, adopt_subagent, begin_hooked, recent_turns, set_origin};
+use super::turns::{count_step, open_turn};
+use crate::clock;
+use crate::disk::{RelPath, StoredPath};
+use crate::error::Result;
+use crate::project::Project;
+use crate::text::some_of;
+use crate::tree::Checkpoint;
+use crate::turn::model::{Call, CallKind, CallState, Paths, Record, Turn, Witness};
+use crate::turn::store::{Reader, Transaction};
+
+/// A repeat follows its original closely, and each of these is stored again with every step.
+const DELIVERIES_KEPT: usize = 8;
+/// A command line can hold a whole file.
+const MAX_DETAIL_CHARS: usize = 1000;
+
+/// One event of a tool that can write.
+pub struct CallEvent<'a> {
+    pub sender: Sender<'a>,
+    /// The same before and after the tool.
+    pub key: String,
+    /// The same only if this very event comes again.
+    pub delivery: Option<String>,
+    pub agent: Option<&'a str>,
+    pub tool: &'a str,
+    /// The paths that the tool edits. With none, it is a command.
+    pub paths: Vec<PathBuf>,
+    pub command: &'a str,
+    /// The root of the worktree that it runs in, if that is recorded as a project of its own.
+    pub worktree: Option<&'a Path>,
+    pub witness: Option<Witness>,
+}
+
+impl CallEvent<'_> {
+    fn kind(&self) -> CallKind {
+        if self.paths.is_empty() { CallKind::Command } else { CallKind::Edit }
+    }
+}
+
+/// What changed before the call is not its work, so that is recorded first.
+pub fn before_call(store: &mut Transaction, event: &CallEvent) -> Result<()> {
+    if has_seen(store, event) {
+        return Ok(());
+    }
+    store.note_calls_from(event.sender.client);
+    let turn = match turn_for(store, event) {
+        Some(turn) if event.kind() == CallKind::Command => capture(store).map(|_| turn)?,
+        Some(turn) => turn,
+        None => begin_hooked(store, event.sender, &event.sender.unprompted(), None)?,
+    };
+    let paths = named_paths(store.project, event);
+    let before = look_at(store, &paths, &Occasion::default())?;
+    // A host that hands a command over to its edit tool announces the call a second time.
+    let mut call = match unfinished(store, event) {
+        Some(call) if call.turn == turn && call.state == CallState::Running => call.clone(),
+        _ => new_call(store, turn, event, before),
+    };
+    call.paths.extend(paths);
+    store.record(Record::Call(call));
+    store.update_turn(turn, |turn| note_delivery(turn, event));
+    store.commit()
+}
+
+/// Whether this store has had the event before the call, or this very event.
+pub fn expects(store: &Reader, event: &CallEvent) -> bool {
+    unfinished(store, event).is_some() || has_seen(store, event)
+}
+
+/// `then` is the state that the host reports: done, or in the background.
+pub fn after_call(store: &mut Transaction, event: &CallEvent, then: CallState) -> Result<()> {
+    if has_seen(store, event) {
+        return Ok(());
+    }
+    store.note_calls_from(event.sender.client);
+    let mut occasion = Occasion::default();
+    let call = match unfinished(store, event) {
+        Some(call) => call.clone(),
+        None => unannounced(store, event, &mut occasion)?,
+    };
+    let call = Call { state: CallState::Running, ..call };
+    store.record(Record::Call(call.clone()));
+    occasion.ending = Some((call.turn, call.number));
+
+    // An edit that fails may never be reported, so it is over once its agent's next call is.
+    let is_overtaken = |earlier: &Call| {
+        (earlier.turn, &earlier.agent) == (call.turn, &call.agent)
+            && earlier.number < call.number
+            && (earlier.kind == CallKind::Edit
+                || !earlier.paths.is_empty() && call.kind == CallKind::Command)
+    };
+    if call.kind == CallKind::Command {
+        capture_on(store, &occasion)?;
+    } else {
+        let overtaken = store.timeline.live_calls().filter(|earlier| is_overtaken(earlier));
+        let paths = overtaken.chain([&call]).flat_map(|call| call.paths.clone()).collect();
+        look_at(store, &paths, &occasion)?;
+    }
+    lapse_calls(store, is_overtaken);
+    store.update_turn(call.turn, |turn| {
+        count_step(turn);
+        note_delivery(turn, event);
+    });
+    end_call(store, call, then);
+    store.commit()
+}
+
+/// A call that is first heard of when it is over. It may have done anything since the last
+/// checkpoint, and if no turn was open, others may have been at work too.
+fn unannounced(
+    store: &mut Transaction,
+    event: &CallEvent,
+    occasion: &mut Occasion,
+) -> Result<Call> {
+    let (sender, last) = (event.sender, store.timeline.head.checkpoint);
+    let turn = match (turn_for(store, event), last) {
+        (Some(turn), _) => turn,
+        (None, Some(last)) => {
+            let turn = open_turn(store, store.own_session().to_owned(), &sender.unprompted(), last);
+            set_origin(store, turn, sender, None);
+            occasion.doubted.push(turn);
+            turn
+        }
+        (None, None) => begin_hooked(store, sender, &sender.unprompted(), None)?,
+    };
+    let before = store.timeline.head.checkpoint.map_or_else(|| capture(store), Ok)?;
+    Ok(Call { paths: named_paths(store.project, event), ..new_call(store, turn, event, before) })
+}
+
+/// A subagent's calls belong to the turn that started it, which may be closed by now.
+fn turn_for(store: &mut Transaction, event: &CallEvent) -> Option<u64> {
+    match event.agent {
+        Some(agent) if store.joined_run().is_none() => adopt_subagent(store, agent),
+        _ => store.own_open_turn(),
+    }
+}
+
+fn new_call(store: &mut Transaction, turn: u64, event: &CallEvent, before: Checkpoint) -> Call {
+    let project = store.project;
+    let mut number = 0;
+    store.update_turn(turn, |turn| {
+        turn.calls += 1;
+        number = turn.calls;
+    });
+    let shown = |path: &PathBuf| match project.locate_as_written(path) {
+        Ok(inside) => inside.to_string(),
+        Err(_) => path.display().to_string(),
+    };
+    let detail = match event.kind() {
+        CallKind::Edit => &some_of(event.paths.iter().map(shown)),
+        CallKind::Command => event.command,
+    };
+    Call {
+        turn,
+        number,
+        key: event.key.clone(),
+        tool: event.tool.chars().take(MAX_DETAIL_CHARS).collect(),
+        kind: event.kind(),
+        detail: detail.chars().take(MAX_DETAIL_CHARS).collect(),
+        paths: Paths::new(),
+        worktree: event.worktree.and_then(|root| inside(project, root)).map(StoredPath),
+        agent: event.agent.map(str::to_owned),
+        witness: event.witness.clone(),
+        began: clock::nanoseconds(),
+        before,
+        after: None,
+        state: CallState::Running,
+    }
+}
+
+/// The session's newest call with the event's key whose end has not been reported.
+fn unfinished<'a>(store: &'a Reader, event: &CallEvent) -> Option<&'a Call> {
+    let mut calls = recent_turns(store).flat_map(|turn| store.timeline.calls(turn.id).rev());
+    calls.find(|call| call.key == event.key && !matches!(call.state, CallState::Done { .. }))
+}
+
+/// An edit of a symlink may write where that leads, or replace the link, so both count. A path
+/// outside the project is not this store's concern.
+fn named_paths(project: &Project, event: &CallEvent) -> Paths {
+    let mut paths = Paths::new();
+    for path in &event.paths {
+        let folder = path.parent().and_then(|folder| project.locate(folder).ok());
+        let link = folder.zip(path.file_name());
+        let link = link.map(|(folder, name)| folder.join(name.as_encoded_bytes()));
+        let both = inside(project, path).into_iter().chain(link);
+        paths.extend(both.filter(|path| !project.is_reserved(path)).map(StoredPath));
+    }
+    paths
+}
+
+fn inside(project: &Project, path: &Path) -> Option<RelPath> {
+    project.locate(path).ok().filter(|path| !path.is_root())
+}
+
+fn has_seen(store: &Reader, event: &CallEvent) -> bool {
+    let mut seen = recent_turns(store).flat_map(|turn| &turn.activity.seen);
+    seen.any(|delivery| Some(delivery) == event.delivery.as_ref())
+}
+
+fn note_delivery(turn: &mut Turn, event: &CallEvent) {
+    let seen = &mut turn.activity.seen;
+    seen.extend(event.delivery.clone());
+    seen.drain(..seen.len().saturating_sub(DELIVERIES_KEPT));
+    turn.active = clock::now().timestamp();
+}

@@ -1,0 +1,136 @@
+//! Whose change is it? One function decides, from who was at work and when the path changed.
+
+use std::collections::BTreeSet;
+
+use crate::disk::RelPath;
+use crate::tree::Delta;
+use crate::turn::model::Owner;
+
+const MILLISECOND: i64 = 1_000_000;
+/// A host runs the user's formatter hook beside ckpt's, so it may write after the call has ended.
+pub const GRACE: i64 = 5000 * MILLISECOND;
+/// The system stamps files from a clock that lags the one that programs read.
+pub const CLOCK_SLACK: i64 = 20 * MILLISECOND;
+/// A host may note that a command has started only once it is already writing.
+const START_SLACK: i64 = 250 * MILLISECOND;
+
+/// Someone who may have changed the project since it was last looked at.
+#[derive(Clone, Debug)]
+pub struct Actor {
+    pub turn: u64,
+    pub call: Option<u32>,
+    pub role: Role,
+    /// A folder in which nothing is this actor's work.
+    pub except: Option<RelPath>,
+    /// When it was announced. It, and the two times after it, are nanoseconds since the epoch.
+    pub began: i64,
+    /// When it really started, if it had to wait for the user's approval.
+    pub started: Option<i64>,
+    pub ended: Option<i64>,
+    /// Nobody has heard from it for so long that nothing is certain to be its work.
+    pub is_doubted: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Role {
+    /// It is writing these paths.
+    Edit(BTreeSet<RelPath>),
+    /// It may be writing anything: a command, or a turn that has no calls to go by.
+    Command,
+    /// It has ended, and changed these paths.
+    Aftermath(BTreeSet<RelPath>),
+    /// It may be writing anything, while the user goes on working too.
+    Background,
+}
+
+/// When a path changed, in nanoseconds since the epoch.
+#[derive(Clone, Copy, Debug)]
+pub enum When {
+    At(i64),
+    /// All that is known of a removal is when its folder last changed.
+    NoLaterThan(i64),
+    Unknown,
+}
+
+/// Those who made a change, or may have. With none, the user made it.
+#[derive(Debug)]
+pub struct Verdict<'a> {
+    actors: Vec<&'a Actor>,
+    is_certain: bool,
+}
+
+impl Verdict<'_> {
+    pub fn as_seen_by(&self, turn: u64) -> Owner {
+        let mut own = self.actors.iter().filter(|actor| actor.turn == turn).peekable();
+        match own.peek() {
+            None if self.actors.is_empty() => Owner::User,
+            None => Owner::OtherTurn,
+            Some(_) if self.is_certain => Owner::Turn(own.find_map(|actor| actor.call)),
+            Some(_) => Owner::Unclear(own.find_map(|actor| actor.call)),
+        }
+    }
+}
+
+/// Where several calls of one turn could have made the change, the first in `actors` gets it.
+pub fn decide<'a>(actors: &'a [Actor], delta: &Delta, when: When) -> Verdict<'a> {
+    let (mut edits, mut commands, mut aftermaths, mut background) =
+        (vec![], vec![], vec![], vec![]);
+    for actor in actors.iter().filter(|actor| actor.may_have_made(delta, when)) {
+        match actor.role {
+            Role::Edit(_) => edits.push(actor),
+            Role::Command => commands.push(actor),
+            Role::Aftermath(_) => aftermaths.push(actor),
+            Role::Background => background.push(actor),
+        }
+    }
+    if !edits.is_empty() {
+        // Each of two edits needed the new folder, and whichever is undone last removes it.
+        return among(edits, delta.is_new_folder());
+    }
+    if !commands.is_empty() {
+        // A host waits for its formatter before its own next call, but not before another agent's.
+        let first = commands.iter().map(|command| command.began).min();
+        commands.extend(aftermaths.into_iter().filter(|call| first < call.ended));
+        return among(commands, false);
+    }
+    match aftermaths.into_iter().max_by_key(|call| call.ended) {
+        Some(latest) => among(vec![latest], false),
+        None => Verdict { actors: background, is_certain: false },
+    }
+}
+
+fn among(actors: Vec<&Actor>, may_be_shared: bool) -> Verdict<'_> {
+    let is_one_turn = actors.windows(2).all(|pair| pair[0].turn == pair[1].turn);
+    let is_certain = (is_one_turn || may_be_shared) && actors.iter().any(|actor| !actor.is_doubted);
+    Verdict { actors, is_certain }
+}
+
+impl Actor {
+    fn may_have_made(&self, delta: &Delta, when: When) -> bool {
+        if self.except.as_ref().is_some_and(|folder| delta.path.is_within(folder)) {
+            return false;
+        }
+        // A change from before the call was announced would have been seen then. So the file
+        // system's clock is off, and tells nothing.
+        let latest = match when {
+            When::At(time) | When::NoLaterThan(time) => Some(time),
+            When::Unknown => None,
+        };
+        let latest = latest.filter(|time| time.saturating_add(CLOCK_SLACK) >= self.began);
+        let past_end = latest.zip(self.ended).map(|(time, end)| time.saturating_sub(end));
+        let until_start = latest.zip(self.started).map(|(time, start)| start.saturating_sub(time));
+        let is_late = matches!(when, When::At(_)) && past_end > Some(CLOCK_SLACK);
+        let was_at_work = !is_late && until_start <= Some(START_SLACK);
+        match &self.role {
+            Role::Edit(paths) => was_at_work && paths.iter().any(|path| delta.is_named_by(path)),
+            Role::Command | Role::Background => was_at_work,
+            Role::Aftermath(paths) => {
+                paths.contains(&delta.path) && past_end.is_some_and(|time| time <= GRACE)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+#[path = "ownership_tests.rs"]
+mod tests;

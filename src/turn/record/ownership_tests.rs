@@ -1,0 +1,100 @@
+//! The table of ownership. Times are in seconds.
+
+use super::When::{At, NoLaterThan, Unknown};
+use super::{Actor, Role, When, decide};
+use crate::disk::RelPath;
+use crate::tree::{Delta, State};
+use crate::turn::model::Owner::{self, OtherTurn, Turn, Unclear, User};
+
+const SECOND: i64 = 1_000_000_000;
+
+fn path(text: &str) -> RelPath {
+    text.split('/').fold(RelPath::ROOT, |path, name| path.join(name))
+}
+
+/// A call that was announced at 10.
+fn call(turn: u64, number: u32, role: Role) -> Actor {
+    let (except, started, ended, is_doubted) = Default::default();
+    Actor { turn, call: Some(number), role, except, began: 10 * SECOND, started, ended, is_doubted }
+}
+
+fn edit(turn: u64, named: &str) -> Actor {
+    call(turn, 1, Role::Edit([path(named)].into()))
+}
+
+fn command(turn: u64) -> Actor {
+    call(turn, 2, Role::Command)
+}
+
+/// A call that changed `f`, and ended at 20.
+fn ended(turn: u64) -> Actor {
+    Actor { ended: Some(20 * SECOND), ..call(turn, 3, Role::Aftermath([path("f")].into())) }
+}
+
+fn background(turn: u64) -> Actor {
+    call(turn, 4, Role::Background)
+}
+
+fn without_calls(turn: u64) -> Actor {
+    Actor { call: None, began: 0, ..command(turn) }
+}
+
+#[test]
+fn each_change_has_the_owner_that_the_manual_gives_it() {
+    let at = |seconds| At(seconds * SECOND);
+    let by = |seconds| NoLaterThan(seconds * SECOND);
+    let interrupted = || Actor { ended: Some(20 * SECOND), ..command(1) };
+    let approved = || Actor { started: Some(20 * SECOND), ..command(1) };
+    let later = |turn| Actor { began: 21 * SECOND, ..command(turn) };
+    let in_worktree = || Actor { except: Some(path("w")), ..command(1) };
+    // A path that ends in a slash is a new folder. The owners are as turns 1 and 2 see them.
+    #[rustfmt::skip]
+    let table: Vec<(Vec<Actor>, &str, When, [Owner; 2])> = vec![
+        (vec![], "f", at(15), [User, User]),
+        (vec![edit(1, "f")], "f", at(15), [Turn(Some(1)), OtherTurn]),
+        (vec![edit(1, "f")], "g", at(15), [User, User]),
+        (vec![edit(1, "d/f")], "d/", at(15), [Turn(Some(1)), OtherTurn]),
+        (vec![edit(1, "f"), edit(2, "f")], "f", at(15), [Unclear(Some(1)); 2]),
+        (vec![edit(1, "d/f"), edit(2, "d/g")], "d/", at(15), [Turn(Some(1)); 2]),
+        (vec![command(1)], "f", Unknown, [Turn(Some(2)), OtherTurn]),
+        (vec![command(1), command(2)], "f", at(15), [Unclear(Some(2)); 2]),
+        (vec![command(1), edit(2, "f")], "f", at(15), [OtherTurn, Turn(Some(1))]),
+        (vec![command(1), edit(2, "f")], "g", at(15), [Turn(Some(2)), OtherTurn]),
+        (vec![in_worktree()], "w/f", at(15), [User, User]),
+        (vec![in_worktree()], "f", at(15), [Turn(Some(2)), OtherTurn]),
+        // A formatter.
+        (vec![ended(1)], "f", at(25), [Turn(Some(3)), OtherTurn]),
+        (vec![ended(1)], "f", at(26), [User, User]),
+        (vec![ended(1)], "g", at(21), [User, User]),
+        (vec![ended(1)], "f", Unknown, [User, User]),
+        (vec![later(1), ended(1)], "f", at(22), [Turn(Some(2)), OtherTurn]),
+        (vec![later(2), ended(1)], "f", at(22), [OtherTurn, Turn(Some(2))]),
+        (vec![command(2), ended(1)], "f", at(22), [Unclear(Some(3)), Unclear(Some(2))]),
+        // What the transcript says of a call's start and end.
+        (vec![interrupted()], "f", at(19), [Turn(Some(2)), OtherTurn]),
+        (vec![interrupted()], "f", at(21), [User, User]),
+        (vec![interrupted()], "f", by(21), [Turn(Some(2)), OtherTurn]),
+        (vec![approved()], "f", at(15), [User, User]),
+        (vec![approved()], "f", by(15), [User, User]),
+        (vec![approved()], "f", at(20), [Turn(Some(2)), OtherTurn]),
+        (vec![approved()], "f", at(5), [Turn(Some(2)), OtherTurn]),
+        // Background commands, and turns with nothing to go by.
+        (vec![background(1)], "f", at(15), [Unclear(Some(4)), OtherTurn]),
+        (vec![background(1), command(2)], "f", at(15), [OtherTurn, Turn(Some(2))]),
+        (vec![background(1), ended(1)], "f", at(21), [Turn(Some(3)), OtherTurn]),
+        (vec![without_calls(1)], "f", at(15), [Turn(None), OtherTurn]),
+        (vec![without_calls(1), command(1)], "f", at(15), [Turn(Some(2)), OtherTurn]),
+        (vec![without_calls(1), command(2)], "f", at(15), [Unclear(None), Unclear(Some(2))]),
+        (vec![Actor { is_doubted: true, ..command(1) }], "f", at(15), [Unclear(Some(2)), OtherTurn]),
+    ];
+    for (row, (actors, changed, when, expected)) in table.into_iter().enumerate() {
+        let after = match changed.ends_with('/') {
+            true => State::Folder { mode: 0o755 },
+            false => State::Symlink { target: "anything".into() },
+        };
+        let delta =
+            Delta { path: path(changed.trim_end_matches('/')), before: State::Absent, after };
+        let verdict = decide(&actors, &delta, when);
+        assert_eq!([1, 2].map(|turn| verdict.as_seen_by(turn)), expected, "row {row}: {actors:?}");
+    }
+}

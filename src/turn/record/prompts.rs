@@ -1,0 +1,184 @@
+//! The events that open and close a hooked turn. Any of them may be missing, or come twice.
+
+use std::collections::BTreeSet;
+
+use super::attribute::Occasion;
+use super::capture::{capture, capture_on, end_call, lapse_calls};
+use super::session::{Sender, begin_hooked, note_task, recent_turns, set_origin};
+use super::turns::{BeginOptions, close};
+use crate::clock;
+use crate::disk::RelPath;
+use crate::error::Result;
+use crate::turn::model::{Bookmark, Call, CallKind, CallState, Phase, Record, Turn};
+use crate::turn::store::{Reader, Transaction};
+use crate::turn::undo::listed;
+
+const IDLE_SECONDS: i64 = 3600;
+
+/// Work that a host says is still going on when the agent stops.
+pub struct Task {
+    pub id: String,
+    pub is_command: bool,
+}
+
+/// Whether the session has a turn for the prompt with this key.
+pub fn has_prompt(store: &Reader, key: Option<&str>) -> bool {
+    key.is_some() && recent_turns(store).any(|turn| turn.key.as_deref() == key)
+}
+
+/// Opens a turn for the user's prompt, or adds the prompt to the run that this process is under.
+pub fn begin_prompted(
+    store: &mut Transaction,
+    sender: Sender,
+    options: &BeginOptions,
+    bookmark: Option<Bookmark>,
+) -> Result<()> {
+    if let Some(turn) = store.joined_run() {
+        if store.timeline.turns.get(&turn).is_some_and(|turn| turn.origin.is_none()) {
+            set_origin(store, turn, sender, bookmark);
+        }
+        return Ok(());
+    }
+    begin_hooked(store, sender, options, bookmark)?;
+    // A server may run for days, and must not make all that the user does unclear for so long.
+    let own = own_live_turns(store);
+    lapse_calls(store, |call| own.contains(&call.turn) && call.state != CallState::Running);
+    move_to_background(store, &own);
+    Ok(())
+}
+
+/// A host's notice that `task` has ended is no new prompt: the agent goes on with its last turn.
+pub fn resume_on_notice(store: &mut Transaction, sender: Sender, task: Option<&str>) -> Result<()> {
+    if store.joined_run().is_some() {
+        return Ok(());
+    }
+    let Some(newest) = recent_turns(store).find(|turn| turn.run.is_none()).map(|turn| turn.id)
+    else {
+        return begin_hooked(store, sender, &sender.unprompted(), None).map(drop);
+    };
+    capture(store)?;
+    let own = own_live_turns(store);
+    lapse_calls(store, |call| own.contains(&call.turn) && task.is_some() && task_of(call) == task);
+    store.update_turn(newest, |turn| {
+        (turn.phase, turn.active) = (Phase::Open, clock::now().timestamp());
+    });
+    Ok(())
+}
+
+/// Closes the session's open turn at its stop event. `tasks` is `None` if the host lists none.
+pub fn stop(store: &mut Transaction, turn: u64, tasks: Option<&[Task]>) -> Result<()> {
+    capture(store)?;
+    let own = own_live_turns(store);
+    move_to_background(store, &own);
+    if let Some(tasks) = tasks {
+        take_up_tasks(store, turn, tasks);
+        let is_listed = |id: &str| tasks.iter().any(|task| task.id == id);
+        let is_over = |call: &Call| !task_of(call).is_some_and(is_listed);
+        lapse_calls(store, |call| own.contains(&call.turn) && is_over(call));
+    }
+    close(store, turn, Phase::Done);
+    Ok(())
+}
+
+/// Notes the tasks that are new as `turn`'s, and forgets those that are over.
+fn take_up_tasks(store: &mut Transaction, turn: u64, tasks: &[Task]) {
+    store.update_turn(turn, |turn| {
+        turn.activity.tasks.retain(|id, _| tasks.iter().any(|task| task.id == *id));
+    });
+    for Task { id, is_command } in tasks {
+        if store.timeline.turns.get(&turn).is_some_and(|turn| turn.activity.tasks.contains_key(id))
+        {
+            continue;
+        }
+        note_task(store, id, turn);
+        let calls = || store.timeline.calls(turn).filter(|call| call.kind == CallKind::Command);
+        if !is_command || calls().any(|call| task_of(call) == Some(id)) {
+            continue;
+        }
+        // The event after the call did not name the task, so the likeliest call stands for it.
+        let unnamed = calls().find(|call| call.state == CallState::Background { task: None });
+        if let Some(call) = unnamed.or_else(|| calls().rfind(|call| !call.is_live())) {
+            end_call(store, call.clone(), CallState::Background { task: Some(id.clone()) });
+        }
+    }
+}
+
+/// The host's name for the background command or the subagent that `call` is part of.
+fn task_of(call: &Call) -> Option<&str> {
+    match &call.state {
+        CallState::Background { task } => task.as_deref(),
+        _ => call.agent.as_deref(),
+    }
+}
+
+/// The commands of these turns that the agent has left running.
+fn move_to_background(store: &mut Transaction, turns: &[u64]) {
+    let is_left =
+        |call: &&Call| call.runs_on() && call.agent.is_none() && turns.contains(&call.turn);
+    for call in store.timeline.live_calls().filter(is_left).cloned().collect::<Vec<_>>() {
+        end_call(store, call, CallState::Background { task: None });
+    }
+}
+
+fn own_live_turns(store: &Reader) -> Vec<u64> {
+    let turns = store.timeline.turns_at_work().filter(|turn| turn.run.is_none());
+    turns.filter(|turn| turn.session == store.own_session()).map(|turn| turn.id).collect()
+}
+
+/// Closes a turn that had no stop event, because the user interrupted the agent.
+pub fn interrupt(store: &mut Transaction, id: u64) -> Result<()> {
+    let is_hooked = store.timeline.turns.get(&id).is_some_and(|turn| turn.origin.is_some());
+    let stopped = if is_hooked { vec![id] } else { Vec::new() };
+    capture_on(store, &Occasion { stopped, ..Occasion::default() })?;
+    lapse_calls(store, |call| call.turn == id && call.agent.is_some());
+    close(store, id, Phase::Interrupted);
+    Ok(())
+}
+
+/// Ends all that the session has going here. Returns the turn that was open, if one was.
+pub fn end_session(store: &mut Transaction) -> Result<Option<u64>> {
+    let (own, open) = (own_live_turns(store), store.own_open_turn());
+    match open {
+        Some(turn) => interrupt(store, turn)?,
+        None if own.is_empty() => {}
+        None => drop(capture(store)?),
+    }
+    lapse_calls(store, |call| own.contains(&call.turn));
+    Ok(open)
+}
+
+/// Ends the turns that nobody has heard from for an hour, and their calls.
+pub fn close_idle_turns(store: &mut Transaction) -> Result<()> {
+    let now = clock::now().timestamp();
+    let is_idle = |turn: &&Turn| turn.run.is_none() && now - turn.active >= IDLE_SECONDS;
+    let idle: Vec<_> = store.timeline.turns_at_work().filter(is_idle).cloned().collect();
+    if idle.is_empty() {
+        return Ok(());
+    }
+    let occasion = Occasion {
+        doubted: idle.iter().map(|turn| turn.id).collect(),
+        stopped: idle.iter().filter(|turn| turn.origin.is_some()).map(|turn| turn.id).collect(),
+        ending: None,
+    };
+    capture_on(store, &occasion)?;
+    lapse_calls(store, |call| occasion.doubted.contains(&call.turn));
+    for turn in idle.iter().filter(|turn| turn.is_open()) {
+        close(store, turn.id, Phase::Interrupted);
+    }
+    store.commit()
+}
+
+/// What undos and rewinds of the session's turns have changed since it was last told.
+pub fn take_news(store: &mut Transaction) -> BTreeSet<RelPath> {
+    let session = store.own_session().to_owned();
+    let untold = store.timeline.undos.values().filter(|undo| undo.untold.contains(&session));
+    let mut paths = BTreeSet::new();
+    for mut undo in untold.cloned().collect::<Vec<_>>() {
+        let deltas = store.objects.diff(Some(undo.from), undo.to, &RelPath::ROOT);
+        let files = listed(&deltas.unwrap_or_default(), |_| false);
+        paths.extend(files.into_iter().map(|file| file.path));
+        undo.untold.remove(&session);
+        store.record(Record::Undo(undo));
+    }
+    paths
+}

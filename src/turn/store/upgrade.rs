@@ -1,0 +1,82 @@
+//! From format 1, in which an open turn owned everything, to format 2, which has calls.
+//!
+//! The upgrade is a list of ordinary records. They join the first commit, whose head says that they
+//! are there, so a kill leaves the timeline in one format or the other.
+
+use std::collections::BTreeSet;
+
+use crate::turn::model::{
+    Call, CallKind, CallState, Head, Owner, Owners, Paths, Record, Timeline, Turn, Undo, Verb,
+};
+
+pub fn from_format_1(timeline: &Timeline) -> Vec<Record> {
+    let mut head = Head { format: 2, ..timeline.head.clone() };
+    let mut records = Vec::new();
+    for turn in timeline.turns.values() {
+        let Some(origin) = &turn.origin else { continue };
+        if turn.steps > 0 || !turn.activity.running.is_empty() || !turn.touched.is_empty() {
+            head.clients_with_calls.insert(origin.host.clone());
+        }
+        if turn.is_open() && turn.run.is_none() {
+            records.extend(open_hooked_turn(timeline, turn));
+        }
+    }
+    for undo in timeline.undos.values() {
+        let untold = untold(timeline, undo);
+        if !untold.is_empty() {
+            records.push(Record::Undo(Undo { untold, ..undo.clone() }));
+        }
+    }
+    records.push(Record::Head(head));
+    records
+}
+
+fn open_hooked_turn(timeline: &Timeline, turn: &Turn) -> Vec<Record> {
+    let mut turn = turn.clone();
+    let running = std::mem::take(&mut turn.activity.running);
+    let mut records = vec![Record::DropTurn(turn.id)];
+    // A command that looked at the turn between two tools stored a span, which did not count.
+    let is_between_tools = turn.steps > 0 && running.is_empty() && turn.touched.is_empty();
+    for mut span in timeline.spans(turn.id).iter().cloned() {
+        if is_between_tools && span.step > turn.steps {
+            span.owners = Some(Owners::all(Owner::User));
+        }
+        records.push(Record::Span(span));
+    }
+    for key in running {
+        turn.calls += 1;
+        records.push(Record::Call(Call {
+            turn: turn.id,
+            number: turn.calls,
+            key,
+            tool: "unknown".to_owned(),
+            kind: CallKind::Command,
+            detail: String::new(),
+            paths: Paths::new(),
+            worktree: None,
+            agent: None,
+            witness: None,
+            began: turn.active.saturating_mul(1_000_000_000),
+            before: timeline.head.checkpoint.unwrap_or(turn.before),
+            after: None,
+            state: CallState::Running,
+        }));
+    }
+    records.push(Record::Turn(turn));
+    records
+}
+
+/// The sessions that have had no turn since `undo` took back one of theirs.
+fn untold(timeline: &Timeline, undo: &Undo) -> BTreeSet<String> {
+    let is_redone = timeline.undos.values().any(|redo| redo.clears == Some(undo.id));
+    if is_redone || !matches!(undo.verb, Verb::Undo | Verb::Rewind) {
+        return BTreeSet::new();
+    }
+    let is_told = |session: &str| {
+        let mut later =
+            timeline.newest_first(Some(session)).take_while(|turn| turn.tick > undo.tick);
+        later.any(|turn| turn.key.is_some())
+    };
+    let turns = undo.turns.iter().filter_map(|id| timeline.turns.get(id));
+    turns.map(|turn| turn.session.clone()).filter(|session| !is_told(session)).collect()
+}
