@@ -54,7 +54,7 @@ pub enum ErrorCode {
     OutsideRoot,
     /// Only the file's metadata was recorded.
     NotSaved,
-    /// There is no such turn or undo step, or it is no longer retained.
+    /// There is no such turn or undo, or it is no longer retained.
     NoSuchTurn,
     /// The session has no open turn.
     NoOpenTurn,

@@ -9,7 +9,8 @@ use crate::measure::{Target, print_times, race, time};
 use crate::workspace::Workspace;
 
 const ROUNDS: usize = 101;
-const FILE: &str = "lib/0/0.py";
+/// The file that every edit names.
+pub const FILE: &str = "lib/0/0.py";
 const ALLOWANCE: Target = Target::AddsAtMost(2.0);
 
 pub fn run() {
@@ -51,17 +52,18 @@ pub fn run() {
     }
 }
 
-fn hook(project: &Workspace, event: &str, tool: &str, prompt: [usize; 2]) -> Duration {
+/// One event of Claude Code's. `prompt` tells its prompt from others, and starts with the session.
+pub fn hook(project: &Workspace, event: &str, tool: &str, prompt: [usize; 2]) -> Duration {
     let event = json!({
         "hook_event_name": event,
-        "session_id": "benchmark",
+        "session_id": prompt[0].to_string(),
         "cwd": project.root,
         "transcript_path": project.beside("transcript"),
         "prompt": "Tidy up",
         "prompt_id": format!("{prompt:?}"),
         "tool_name": tool,
         "tool_use_id": format!("{tool} {prompt:?}"),
-        "tool_input": { "file_path": project.root.join(FILE) },
+        "tool_input": { "file_path": project.root.join(FILE), "command": "make" },
     });
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, event.to_string()).unwrap();

@@ -4,6 +4,7 @@
 //! those for scale, which take 20 minutes and 15 GB.
 
 mod buckets;
+mod calls;
 mod floor;
 mod hooks;
 mod measure;
@@ -12,15 +13,18 @@ mod semantic;
 mod turns;
 mod workspace;
 
-const GROUPS: [(&str, fn()); 9] = [
+const GROUPS: [(&str, fn()); 12] = [
     ("buckets", buckets::run),
     ("hooks", hooks::run),
+    ("calls", calls::by_files),
+    ("earlier", calls::beside_earlier_release),
     ("semantic", semantic::run),
     ("turns-10k", turns::small),
     ("turns-80k", turns::large),
     ("scale-files", scale::files),
     ("scale-refusal", scale::refusal),
     ("scale-history", scale::turns),
+    ("scale-hooks", calls::by_turns),
     ("scale-snaps", scale::buckets),
 ];
 

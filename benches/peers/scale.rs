@@ -11,12 +11,12 @@ use crate::workspace::Workspace;
 const TENFOLD: Target = Target::CostsAtMost(12.0);
 const FILES_IN_FOLDER: usize = 100;
 
-fn path(at: usize) -> String {
+pub fn path(at: usize) -> String {
     let folder = at / FILES_IN_FOLDER;
     format!("lib/{}/{}/{at}.py", folder / 100, folder % 100)
 }
 
-fn filled(files: usize) -> Workspace {
+pub fn filled(files: usize) -> Workspace {
     let project = Workspace::new();
     (0..files).for_each(|at| project.write(path(at), format!("value = {at}\n")));
     project.settle();

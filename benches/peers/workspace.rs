@@ -11,6 +11,8 @@ use crate::measure::time;
 
 pub struct Workspace {
     pub root: PathBuf,
+    /// The ckpt that is measured: this checkout's, unless `CKPT_BENCH_BINARY` names another.
+    pub binary: PathBuf,
     base: TempDir,
 }
 
@@ -18,7 +20,8 @@ impl Workspace {
     pub fn new() -> Self {
         // Not in `/tmp`, where a sync may cost nothing.
         let base = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let workspace = Self { root: base.path().join("project"), base };
+        let binary = env::var_os("CKPT_BENCH_BINARY").unwrap_or(env!("CARGO_BIN_EXE_ckpt").into());
+        let workspace = Self { root: base.path().join("project"), binary: binary.into(), base };
         workspace.write(".ckpt.toml", "");
         workspace.init_git();
         workspace
@@ -48,7 +51,7 @@ impl Workspace {
     }
 
     pub fn ckpt(&self, words: &str) -> Command {
-        self.program(env!("CARGO_BIN_EXE_ckpt"), words)
+        self.program(&self.binary, words)
     }
 
     pub fn git(&self, words: &str) -> Command {

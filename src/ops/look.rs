@@ -1,5 +1,5 @@
-//! Looking at turns as they are now, with an open turn's changes so far. All of it is rehearsed, so
-//! nothing is written.
+//! Looking at turns as they are now, with an open turn's changes so far. It is rehearsed, so nothing
+//! is written.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -44,9 +44,13 @@ pub fn diff_turn(
     query::diff_turn(&store, store.turn(turn)?, &within, detail)
 }
 
-/// What nobody has acknowledged, oldest first.
+/// What nobody has acknowledged, oldest first. Unlike the rest, this stores a killed run's audit
+/// where it can, so that nothing which is done after a person has looked counts as the run's.
 pub fn open_findings(project: &Project) -> Result<Vec<FindingInfo>> {
-    let store = open::if_any(project, Access::Rehearse)?;
+    let store = match open::if_any(project, Access::Write) {
+        Err(error) if error.is_write_refused() => open::if_any(project, Access::Rehearse)?,
+        opened => opened?,
+    };
     Ok(store.map(|store| store.timeline.open_findings().collect()).unwrap_or_default())
 }
 

@@ -6,8 +6,9 @@ use std::io;
 use super::cache::{self, Cache};
 use super::objects::{LOST, PURGED, damaged};
 use super::pack::{MAX_SHARED, Pack, Slot};
+use super::state::{Entry, State};
 use super::{Id, Live, Objects};
-use crate::disk::Staged;
+use crate::disk::{Staged, StoredPath};
 
 /// Packs below this size are merged, so that lookups stay short.
 const SMALL_PACK: u64 = 1 << 20;
@@ -70,9 +71,26 @@ impl Objects {
             // A sweep that was killed may have removed them, and no more.
             return self.dir.sync();
         }
-        match self.copy_out(&old, |id| live.contains(id), &live.records)?.into_iter().next() {
+        self.replace(&old, |id| live.contains(id))
+    }
+
+    /// Joins the small packs. It removes nothing, so it need not know what is live.
+    pub fn merge_packs(&mut self) -> io::Result<()> {
+        let merged_up_to = self.largest_to_merge();
+        let mut old = Vec::new();
+        for pack in self.packs.iter().filter(|pack| Some(pack.size) <= merged_up_to) {
+            // One whose index is damaged would seem empty, and has to stay for a repair.
+            pack.slots()?;
+            old.push(pack.name.clone());
+        }
+        if old.is_empty() { Ok(()) } else { self.replace(&old, |_| true) }
+    }
+
+    /// Replaces the `old` packs by one with their `wanted` objects.
+    fn replace(&mut self, old: &[String], wanted: impl Fn(Id) -> bool) -> io::Result<()> {
+        match self.copy_out(old, &wanted)?.into_iter().next() {
             Some(unreadable) => Err(damaged(unreadable)),
-            None => self.retire(&old, |id| live.contains(id)),
+            None => self.retire(old, wanted),
         }
     }
 
@@ -120,7 +138,7 @@ impl Objects {
             return Ok(());
         }
         self.void_cache()?;
-        self.copy_out(&check.damaged, |_| true, &HashSet::new())?;
+        self.copy_out(&check.damaged, |_| true)?;
         self.retire(&check.damaged, |_| false)
     }
 
@@ -135,12 +153,7 @@ impl Objects {
 
     /// Gives the writer each `wanted` object that only the `old` packs hold, and returns those
     /// that could not be read.
-    fn copy_out(
-        &self,
-        old: &[String],
-        wanted: impl Fn(Id) -> bool,
-        records: &HashSet<Id>,
-    ) -> io::Result<Vec<Id>> {
+    fn copy_out(&self, old: &[String], wanted: impl Fn(Id) -> bool) -> io::Result<Vec<Id>> {
         let (old, staying): (Vec<_>, Vec<_>) =
             self.packs.iter().partition(|pack| old.contains(&pack.name));
         let stays =
@@ -159,7 +172,7 @@ impl Objects {
                     unreadable.push(slot.id);
                     continue;
                 }
-                self.copy_to_writer(pack, slot, records.contains(&slot.id))?;
+                self.copy_to_writer(pack, slot)?;
                 copied.insert(slot.id);
             }
         }
@@ -167,13 +180,16 @@ impl Objects {
         Ok(unreadable)
     }
 
-    fn copy_to_writer(&self, pack: &Pack, slot: Slot, is_record: bool) -> io::Result<()> {
+    fn copy_to_writer(&self, pack: &Pack, slot: Slot) -> io::Result<()> {
         if slot.size > MAX_SHARED {
             let copy = |frame: &mut dyn io::Write| self.copy_slot(pack, slot, frame);
             return self.writer.add_large(|frame| copy(frame).map(|()| slot.id)).map(drop);
         }
         let mut bytes = Vec::new();
         self.copy_slot(pack, slot, &mut bytes)?;
+        // This only chooses the size of its frame, so a file that passes for a record is no harm.
+        let is_record = postcard::from_bytes::<Vec<Entry>>(&bytes).is_ok()
+            || postcard::from_bytes::<Vec<(StoredPath, State)>>(&bytes).is_ok();
         self.writer.add_small(slot.id, &bytes, is_record)
     }
 

@@ -16,6 +16,7 @@ const FUNCTIONS: &str = r#"
     event() {
         echo '{"hook_event_name":"'$1'","session_id":"s","prompt":"'$2'","cwd":"'$PWD'"}' >../event
     }
+    edit_event() { event $1 '","tool_name":"Edit","tool_input":{"file_path":"a"},"tool_use_id":"e'; }
     holds() { test "$(cat $1)" = "$2"; }
 "#;
 /// No command may touch these.

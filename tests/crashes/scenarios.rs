@@ -128,6 +128,20 @@ scenarios! {
         recovery: Script("ckpt hook claude <../event"),
         then: "ckpt rollback a; holds a old",
     }
+    hook_before_an_edit_over_a_hand_edit {
+        given: "echo old >a; event UserPromptSubmit one; ckpt hook claude <../event
+                echo mine >a; edit_event PreToolUse",
+        command: "hook claude",
+        recovery: Script("ckpt hook claude <../event"),
+        then: "echo new >a; edit_event PostToolUse; ckpt hook claude <../event; ckpt undo; holds a mine",
+    }
+    hook_after_an_edit {
+        given: "echo old >a; edit_event PreToolUse; ckpt hook claude <../event
+                echo new >a; edit_event PostToolUse",
+        command: "hook claude",
+        recovery: Script("ckpt hook claude <../event"),
+        then: "ckpt undo; holds a old; ckpt redo",
+    }
     pin {
         given: "turn 'echo 1 >a'",
         command: "pin 1",

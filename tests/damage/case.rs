@@ -54,7 +54,8 @@ impl Case<'_> {
 
     fn reads_as_newer_format(&self) -> bool {
         let text = std::fs::read_to_string(self.path()).unwrap_or_default();
-        self.name() == "format" && text.trim().parse::<u32>().is_ok_and(|number| number > 1)
+        let current = if self.is_in_turn_store() { 2 } else { 1 };
+        self.name() == "format" && text.trim().parse::<u32>().is_ok_and(|number| number > current)
     }
 
     /// Why `verify` need not name this damage. Everything else still has to hold.

@@ -92,7 +92,7 @@ fn rows_wait_for_a_log_that_cannot_be_written() {
     assert_eq!(sandbox.findings(), ["protected a"]);
     sandbox.ckpt("ack --yes").ok();
     sandbox.remove("REVISION_LOG.md");
-    sandbox.ckpt("status").ok();
+    sandbox.ckpt("findings").ok();
     assert_eq!(sandbox.rows().len(), 2);
 }
 
@@ -147,8 +147,8 @@ fn retention_keeps_a_turn_until_its_finding_is_acknowledged() {
 }
 
 #[test]
-fn each_turn_command_audits_a_run_that_a_killed_ckpt_left() {
-    for words in ["findings", "status", "verify"] {
+fn each_command_that_writes_audits_a_run_that_a_killed_ckpt_left() {
+    for words in ["findings", "gc", "verify"] {
         let sandbox = Sandbox::new();
         sandbox.abandon_run("echo once >>a");
         sandbox.ckpt(words).complains("audited the run of turn 1");

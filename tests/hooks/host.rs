@@ -57,6 +57,24 @@ impl Sandbox {
         self.claude("PostToolUse", shell(file));
     }
 
+    /// An edit that writes `file`, from start to end.
+    #[track_caller]
+    pub fn edit_writes(&self, file: &str) {
+        self.claude("PreToolUse", edit(file));
+        self.write(file, "agent\n");
+        self.claude("PostToolUse", edit(file));
+    }
+
+    /// A shell command that runs `script`, from start to end.
+    #[track_caller]
+    pub fn runs(&self, script: &str) {
+        let mut call = shell(script);
+        call["tool_input"]["command"] = script.into();
+        self.claude("PreToolUse", call.clone());
+        self.sh(script).ok();
+        self.claude("PostToolUse", call);
+    }
+
     #[track_caller]
     pub fn stop(&self) {
         self.claude("Stop", json!({}));

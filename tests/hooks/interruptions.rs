@@ -79,7 +79,7 @@ fn a_turn_left_idle_between_tools_does_not_get_the_users_work() {
     let sandbox = after_one_step();
     sandbox.write("mine", "user\n");
     let later = (chrono::Utc::now() + chrono::Duration::hours(2)).to_rfc3339();
-    sandbox.command().arg("turns").env("CKPT_TEST_NOW", later).run().ok();
+    sandbox.command().arg("verify").env("CKPT_TEST_NOW", later).run().ok();
     assert_eq!(sandbox.story(), ["interrupted: a"]);
 }
 

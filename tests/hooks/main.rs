@@ -3,9 +3,13 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod background;
 mod context;
 mod failures;
 mod host;
 mod interruptions;
+mod ownership;
 mod recorded;
 mod sessions;
+mod transcripts;
+mod worktrees;

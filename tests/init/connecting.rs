@@ -14,7 +14,12 @@ fn each_host_gets_its_events_with_its_own_unit_of_time() {
             "UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure Stop SessionEnd",
             30,
         ),
-        ("codex", "hooks", "UserPromptSubmit PreToolUse PostToolUse Stop SessionEnd", 30),
+        (
+            "codex",
+            "hooks",
+            "UserPromptSubmit PreToolUse PostToolUse SubagentStart Stop SessionEnd",
+            30,
+        ),
         ("gemini", "settings", "BeforeAgent BeforeTool AfterTool AfterAgent SessionEnd", 30_000),
     ] {
         let mut expected = json!({});

@@ -74,3 +74,23 @@ fn an_undo_can_be_limited_to_paths_of_any_name() {
     Client::connect(&sandbox).call("undo", json!({ "turn": 1, "paths": ["--force", "b"] }));
     assert_eq!(["--force", "b", "c"].map(|file| sandbox.exists(file)), [false, false, true]);
 }
+
+#[test]
+fn a_tool_acts_for_the_conversation_that_the_hook_saw_calling_it() {
+    for meta in [json!({ "claudecode/toolUseId": "call" }), json!({})] {
+        let sandbox = Sandbox::new();
+        for session in ["cleared", "earlier"] {
+            let turn = format!("ckpt turn begin; touch {session}; ckpt turn end");
+            sandbox.sh(&format!("export CKPT_SESSION={session}; {turn}")).ok();
+        }
+        let mut client =
+            Client::connect_to(sandbox.command().env("CLAUDE_CODE_SESSION_ID", "earlier"));
+        let event = json!({
+            "hook_event_name": "PreToolUse", "session_id": "cleared", "cwd": sandbox.root,
+            "tool_name": "mcp__ckpt__undo", "tool_use_id": "call",
+        });
+        sandbox.sh(&format!("echo '{event}' | ckpt hook claude")).ok();
+        client.request("tools/call", json!({ "name": "undo", "arguments": {}, "_meta": meta }));
+        assert!(sandbox.exists("earlier") && !sandbox.exists("cleared"));
+    }
+}

@@ -87,6 +87,8 @@ pub fn buckets(sandbox: &Sandbox, facts: &mut Facts, files: &[&str]) -> Probed {
 
 /// The project with the turns that are undone, and what restoring each of `points` gives.
 pub fn turns(sandbox: &Sandbox, facts: &mut Facts, points: &[&str]) -> Probed {
+    // This finishes what was cut short, which a command that only reads does not.
+    ckpt(sandbox, "verify", &[0])?;
     let listed = ckpt(sandbox, "turns --json", &[0])?.json();
     let listed = listed["turns"].as_array().unwrap();
     let undone = listed.iter().filter(|turn| turn["state"] == "undone").map(|turn| &turn["id"]);
@@ -97,7 +99,6 @@ pub fn turns(sandbox: &Sandbox, facts: &mut Facts, points: &[&str]) -> Probed {
     let fact = format!("{:?}, undone {undone}, found {findings}", project(sandbox));
     facts.insert("project".into(), fact);
     rows(sandbox, facts);
-    ckpt(sandbox, "verify", &[0])?;
     for point in points {
         let restored = ckpt(sandbox, &format!("restore --force --json {point}"), &[0, 1])?.json();
         let fact = match restored["error"]["code"].as_str() {

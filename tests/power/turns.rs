@@ -59,6 +59,26 @@ fn a_step_and_an_end() {
 }
 
 #[test]
+fn an_edits_two_hooks() {
+    Scenario {
+        start: r#"echo old >a; for event in UserPromptSubmit PreToolUse PostToolUse; do
+                echo '{"hook_event_name":"'$event'","session_id":"s","tool_name":"Edit",
+                       "tool_input":{"file_path":"a"}}' >../home/$event
+            done; ckpt hook claude <../home/UserPromptSubmit"#,
+        steps: &[
+            "edit a mine",
+            "ckpt hook claude <../home/PreToolUse",
+            "edit a new",
+            "ckpt hook claude <../home/PostToolUse",
+        ],
+        probe: |sandbox, facts| turns(sandbox, facts, &["--after 1 --step 1"]),
+        shows: &["restored", "new"],
+        ..FIRST
+    }
+    .check();
+}
+
+#[test]
 fn a_change_after_lines_that_were_not_synced() {
     Scenario {
         start: ONE_TURN,

@@ -8,6 +8,7 @@ mod coverage;
 mod ignoring;
 mod listing;
 mod ownership;
+mod reading;
 mod recording;
 mod settings;
 mod store;

@@ -102,8 +102,8 @@ fn a_turn_idle_for_an_hour_is_interrupted_and_its_last_changes_are_unclear() {
     at("10:50:00", "ckpt turn step").ok();
     at("11:49:59", "ckpt turns").ok().says("open");
     at("11:50:00", "touch b; ckpt turns").ok().says("interrupted");
-    assert_eq!(sandbox.changes(1), ["added a", "added b?"]);
     at("11:51:00", "ckpt undo").exits(4);
+    assert_eq!(sandbox.changes(1), ["added a", "added b?"]);
     at("11:51:00", "ckpt undo --skip-conflicts");
     assert_eq!([sandbox.exists("a"), sandbox.exists("b")], [false, true]);
 }

@@ -109,7 +109,7 @@ fn a_tree_with_too_many_files_is_refused_and_ignored_ones_do_not_count() {
 #[test]
 fn a_newer_format_is_refused_and_left_untouched() {
     let sandbox = project("ckpt turn begin; touch a");
-    fs::write(sandbox.store().join("format"), "2\n").unwrap();
+    fs::write(sandbox.store().join("format"), "3\n").unwrap();
     let before = support::tree(&sandbox.base);
     for words in ["turn begin", "turn touch a", "turn step", "turn end", "turns", "pin 1", "undo"] {
         let refusal = sandbox.ckpt(&format!("{words} --json")).exits(1).json();

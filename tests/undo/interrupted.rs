@@ -25,7 +25,7 @@ fn the_next_command_rolls_forward_only_what_is_as_the_undo_found_it() {
     sandbox.turn("echo new | tee a b");
     with_every_fault(&sandbox, &["undo"], |_| {
         sandbox.write("b", "mine");
-        let next = sandbox.ckpt("turns").ok();
+        let next = sandbox.sh("ckpt verify >/dev/null; ckpt turns").ok();
         let rows = sandbox.rows().len();
         assert_eq!(sandbox.text("b"), "mine");
         assert_eq!(sandbox.text("a"), ["new\n", "old\n"][rows]);
@@ -41,19 +41,21 @@ fn a_recovery_that_is_itself_stopped_is_finished_by_a_repeat() {
     let before = sandbox.files();
     sandbox.turn("rm -r d swap; mkdir swap");
     kill_undo(&sandbox, || !sandbox.exists("swap"));
-    with_every_fault(&sandbox, &["turns"], |_| {
+    with_every_fault(&sandbox, &["verify"], |_| {
         sandbox.ckpt("undo").ok();
         assert_eq!((sandbox.files(), sandbox.states()), (before.clone(), vec!["undone".into()]));
     });
 }
 
 #[test]
-fn a_dry_run_that_finishes_an_undo_says_that_it_is_no_plan() {
+fn a_dry_run_finishes_no_undo_and_says_what_is_left_of_it() {
     let sandbox = Sandbox::with("echo old | tee a b");
     sandbox.turn("echo new | tee a b");
     kill_undo(&sandbox, || sandbox.text("a") == "old\n");
-    sandbox.ckpt("undo --dry-run").ok().says("b restored").complains("this is no plan");
-    assert_eq!(sandbox.text("b"), "old\n");
+    let before = tree(&sandbox.base);
+    let plan = sandbox.ckpt("undo --dry-run").ok().says("b would be restored");
+    plan.complains("the undo u1 was interrupted with 1 path to go");
+    assert_eq!(tree(&sandbox.base), before);
 }
 
 #[test]

@@ -62,7 +62,9 @@ pub fn parse(payload: &Value) -> Parsed {
         "posttooluse" => Kind::AfterTool { call: call(payload, tool), then: then(payload) },
         "posttoolusefailure" => Kind::AfterTool { call: call(payload, tool), then: Then::Done },
         "subagentstart" => Kind::Subagent { parent: None },
-        "stop" => Kind::Stop { tasks: Some(tasks(payload)) },
+        "stop" => {
+            Kind::Stop { tasks: payload["background_tasks"].as_array().map(|listed| tasks(listed)) }
+        }
         "sessionend" => Kind::SessionEnd,
         _ => return Ok(None),
     };
@@ -96,9 +98,8 @@ fn then(payload: &Value) -> Then {
     }
 }
 
-fn tasks(payload: &Value) -> Vec<Task> {
-    let listed = payload["background_tasks"].as_array().into_iter().flatten();
-    let going = listed.filter(|task| {
+fn tasks(listed: &[Value]) -> Vec<Task> {
+    let going = listed.iter().filter(|task| {
         !matches!(text(task, &["status"]), Some("completed" | "failed" | "killed" | "stopped"))
     });
     let read = |task| Some(Task { id: owned(task, &["id"])?, is_command: task["type"] == "shell" });

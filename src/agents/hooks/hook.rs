@@ -176,9 +176,11 @@ impl Hook {
     fn before_tool(&self, call: &ToolCall, transcript: &Option<Transcript>) -> Result<()> {
         let mut event = self.call_event(call, "before");
         event.witness = transcript.as_ref().and_then(|Transcript { path, commands_run_on }| {
-            let offset = path.metadata().ok().filter(|found| found.is_file())?.len();
+            // A host makes the file only when it first writes a row, which may be after this.
+            let length = path.metadata().ok().map(|found| found.len());
             let (path, id) = (path.to_str()?.to_owned(), call.id.clone());
-            Some(Witness { path, offset, id, runs_on: *commands_run_on })
+            let runs_on = *commands_run_on && length.is_some();
+            Some(Witness { path, offset: length.unwrap_or(0), id, runs_on })
         });
         let mut roots = vec![self.here.clone()];
         if self.here != self.home.root() && call.paths.is_empty() {

@@ -48,7 +48,7 @@ pub struct OwedRows {
 pub struct Upkeep {
     /// The number of turns and undos that were dropped since the last collection.
     pub dropped: usize,
-    /// The number of packs that the last collection left.
+    /// The number of packs that the last collection or merge left.
     pub packs: usize,
     /// The number of bytes that the last collection left.
     pub size: u64,

@@ -14,7 +14,9 @@ use super::undo::{Stage, Undo};
 use crate::tree::Checkpoint;
 
 /// How many sessions a hook can serve from the part of the timeline that is kept at hand.
-const SESSIONS_AT_HAND: usize = 16;
+const SESSIONS_AT_HAND: usize = 8;
+/// A session that has been quiet for this many seconds, while others went on, is not among them.
+const QUIET_SECONDS: i64 = 3600;
 /// How many undos that part keeps for sessions that have yet to be told of them.
 const NEWS_AT_HAND: usize = 32;
 
@@ -166,8 +168,10 @@ impl Timeline {
         let mut by_activity: Vec<_> = self.turns.values().collect();
         by_activity.sort_by_key(|turn| std::cmp::Reverse((turn.active, turn.id)));
         let (mut sessions, mut ids) = (HashSet::new(), BTreeSet::new());
+        let latest = by_activity.first().map_or(0, |turn| turn.active);
         for turn in by_activity {
-            if sessions.len() < SESSIONS_AT_HAND && sessions.insert(&turn.session) {
+            let has_room = sessions.len() < SESSIONS_AT_HAND;
+            if has_room && latest - turn.active < QUIET_SECONDS && sessions.insert(&turn.session) {
                 ids.extend(self.recent_turns(&turn.session).iter().map(|turn| turn.id));
             }
             if turn.open_findings().next().is_some() {
@@ -177,7 +181,8 @@ impl Timeline {
         let mut oldest_at_work = u64::MAX;
         for turn in self.turns_at_work() {
             oldest_at_work = oldest_at_work.min(turn.tick);
-            ids.extend(self.turns_of_run(turn.id).chain([turn]).map(|turn| turn.id));
+            ids.extend(self.recent_turns(&turn.session).iter().map(|turn| turn.id));
+            ids.extend(self.turns_of_run(turn.id).map(|turn| turn.id));
         }
         let turns = ids.iter().filter_map(|id| self.turns.get(id));
         let mut records: Vec<_> = turns.flat_map(|turn| self.records_of(turn)).collect();

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::ownership::{Actor, CLOCK_SLACK, GRACE, Role, When, decide};
 use super::transcript::{self, Testimony};
-use crate::disk::{Dir, RelPath};
+use crate::disk::{Dir, Kind, RelPath};
 use crate::tree::{Checkpoint, Delta, State};
 use crate::turn::model::{
     Call, CallKind, CallState, Owner, Owners, Paths, Record, Span, Stage, Turn, Undo,
@@ -214,14 +214,21 @@ fn plain(paths: &Paths) -> BTreeSet<RelPath> {
     paths.iter().map(|path| path.0.clone()).collect()
 }
 
-/// When `delta` happened, by ctimes, which nobody can set back. What was moved here inside a folder
-/// keeps a time from before `since`, and came when that folder did.
+/// When `delta` happened, by ctimes, which nobody can set back. What is moved here inside a folder
+/// keeps its own times, which may be from before `since`, and came when that folder did.
 fn when(root: &Dir, delta: &Delta, since: i64) -> When {
-    let ctime = |path: &RelPath| Some(root.stat_path(path).ok()??.ctime);
-    let mut upward: Vec<_> = delta.path.ancestors().chain([delta.path.clone()]).collect();
-    upward.reverse();
-    let mut times = upward.iter().filter_map(ctime);
-    match times.find(|time| time.saturating_add(CLOCK_SLACK) >= since) {
+    let (mut nearest, mut moved) = (None, None);
+    for path in delta.path.ancestors().chain([delta.path.clone()]) {
+        let Ok(Some(stat)) = root.stat_path(&path) else { break };
+        if stat.ctime.saturating_add(CLOCK_SLACK) >= since {
+            nearest = Some(stat.ctime);
+            // A change in a folder moves both of its times, and a rename only its ctime.
+            if stat.kind == Kind::Folder && stat.ctime > stat.mtime && !path.is_root() {
+                moved = moved.max(nearest);
+            }
+        }
+    }
+    match nearest.max(moved) {
         None => When::Unknown,
         Some(time) if delta.after == State::Absent => When::NoLaterThan(time),
         Some(time) => When::At(time),

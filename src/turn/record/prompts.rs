@@ -52,13 +52,22 @@ pub fn resume_on_notice(store: &mut Transaction, sender: Sender, task: Option<&s
     if store.joined_run().is_some() {
         return Ok(());
     }
+    // The task may have run for so long that its session's turns are no longer at hand.
+    if recent_turns(store).next().is_none() {
+        store.load_whole()?;
+    }
     let Some(newest) = recent_turns(store).find(|turn| turn.run.is_none()).map(|turn| turn.id)
     else {
         return begin_hooked(store, sender, &sender.unprompted(), None).map(drop);
     };
     capture(store)?;
     let own = own_live_turns(store);
-    lapse_calls(store, |call| own.contains(&call.turn) && task.is_some() && task_of(call) == task);
+    let live: Vec<_> =
+        store.timeline.live_calls().filter(|call| own.contains(&call.turn)).collect();
+    // Where the notice or the call has no name for the task, it can only be told if it is alone.
+    let is_alone = matches!(live[..], [only] if only.state != CallState::Running);
+    let has_ended = |call: &Call| task.zip(task_of(call)).map_or(is_alone, |(a, b)| a == b);
+    lapse_calls(store, |call| own.contains(&call.turn) && has_ended(call));
     store.update_turn(newest, |turn| {
         (turn.phase, turn.active) = (Phase::Open, clock::now().timestamp());
     });

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
+use std::path::Path;
 
 use bstr::ByteSlice;
 use chrono::DateTime;
@@ -21,7 +22,9 @@ pub struct Testimony {
 pub fn consult(call: &Call) -> Testimony {
     let read = || {
         let witness = call.witness.as_ref()?;
-        let mut file = File::open(&witness.path).ok()?;
+        // Opening a pipe would wait for ever.
+        let path = Some(Path::new(&witness.path)).filter(|path| path.is_file())?;
+        let mut file = File::open(path).ok()?;
         file.seek(SeekFrom::Start(witness.offset)).ok()?;
         let is_edit = call.kind == CallKind::Edit || !call.paths.is_empty();
         Some(testimony(BufReader::new(file), &witness.id, is_edit))

@@ -284,7 +284,13 @@ impl<'a> Transaction<'a> {
 
     /// Rewrites the timeline's file without what is superseded or damaged.
     pub fn compact(&mut self) -> Result<()> {
-        self.load_whole()?;
+        if !self.is_whole() {
+            self.load_whole()?;
+            // Only a repair may drop damaged lines, and a repair has seen them.
+            if self.is_damaged() {
+                return Ok(());
+            }
+        }
         self.raise_format()?;
         self.reader.file.rewrite(&self.reader.timeline).doing("rewrite its timeline", NAME)?;
         // They are in the new file, and a span that was appended again would count twice.

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use serde::Serialize;
 
 use super::retention::collect_now;
-use crate::disk::{Dir, Kind, Lock, real_path};
+use crate::disk::{Dir, Kind, Lock, Staged, real_path};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::{Project, format, stores};
 use crate::sys;
@@ -88,6 +88,7 @@ pub fn adopt(project: &Project, old_root: &Path) -> Result<()> {
     let name = |folder: &Path| folder.file_name().unwrap_or_default().to_owned();
     // The rename is last, so an adoption that was cut short can be repeated.
     let adopt = || {
+        Staged::sweep(&dir)?;
         store::initialise(&dir, project.root())?;
         // Where open files pin their folder, anyone who takes the lock next stops the rename.
         let _lock = (!sys::OPEN_FILES_PIN_FOLDERS).then_some(lock);

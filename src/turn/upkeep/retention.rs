@@ -12,8 +12,10 @@ use crate::turn::store::{NAME, Reader, Transaction};
 
 /// Of a session's turns that changed nothing.
 const UNCHANGED_KEPT: usize = 100;
-/// Unasked, data is collected after this many dropped turns, or this many new packs.
+/// Unasked, data is collected after this many dropped turns. A collection walks every turn, so in
+/// a long timeline it waits until as many as an eighth of them have been dropped.
 const DROPS_DUE: usize = 20;
+/// Each pack makes a lookup slower, so small ones are merged after this many new ones.
 const PACKS_DUE: usize = 64;
 /// Retention has to load the whole timeline. So that hooks cost the same however long that is, it
 /// waits until this part of the turns is new, or for a day.
@@ -28,11 +30,10 @@ enum Occasion {
 
 /// Commits, and applies retention. The turn is safe by then, so a failure is only a warning.
 pub fn commit_and_tidy(store: &mut Transaction) -> Result<()> {
-    if !store.is_whole() && !is_retention_due(store) {
-        return store.commit();
+    if store.is_whole() || is_retention_due(store) {
+        store.load_whole()?;
+        drop_expired(store, Occasion::Unasked);
     }
-    store.load_whole()?;
-    drop_expired(store, Occasion::Unasked);
     store.commit()?;
     if let Err(error) = tidy(store) {
         let gc = store.project.command("gc");
@@ -75,15 +76,18 @@ fn tidy(store: &mut Transaction) -> Result<()> {
     }
     if is_collection_due(store) {
         collect(store, Occasion::Unasked)?;
+    } else if store.objects.pack_count() > store.timeline.head.upkeep.packs + PACKS_DUE {
+        store.objects_mut().merge_packs().doing("merge its packs", NAME)?;
+        store.upkeep_mut().packs = store.objects.pack_count();
+        store.commit()?;
     }
     if store.is_worth_compacting() { store.compact() } else { Ok(()) }
 }
 
 /// Only growth counts, or a store that cannot shrink would be collected after every turn.
 fn is_collection_due(store: &Reader) -> bool {
-    let Upkeep { dropped, packs, size, .. } = store.timeline.head.upkeep;
-    dropped >= DROPS_DUE
-        || store.objects.pack_count() > packs + PACKS_DUE
+    let Upkeep { dropped, size, .. } = store.timeline.head.upkeep;
+    dropped >= DROPS_DUE.max(store.turn_count() / 8)
         || store.objects.size() > size.max(store.timeline.head.limits.max_size)
 }
 
@@ -138,6 +142,9 @@ fn drop_turn(store: &mut Transaction, id: u64) {
 /// References go, durably, before the data does.
 fn collect(store: &mut Transaction, occasion: Occasion) -> Result<()> {
     const ACTION: &str = "remove old data";
+    // What a turn that is not loaded needs would pass for garbage.
+    store.load_whole()?;
+    require_whole_timeline(store)?;
     let is_too_large = store.objects.size() > store.timeline.head.limits.max_size;
     if is_too_large {
         let excess = turns_that_do_not_fit(store, occasion).doing(ACTION, NAME)?;

@@ -1,0 +1,128 @@
+//! What the hooks around a call cost: in a large project, after many turns, and in another release.
+
+use std::env;
+use std::time::Duration;
+
+use crate::hooks::{FILE, hook};
+use crate::measure::{Target, print_times, race, time};
+use crate::scale::{filled, path};
+use crate::workspace::Workspace;
+
+const ROUNDS: usize = 101;
+/// Fewer than a session keeps, so that retention drops none.
+const TURNS_IN_SESSION: usize = 20;
+const EVENTS: [&str; 6] = [
+    "UserPromptSubmit",
+    "PreToolUse Edit",
+    "PostToolUse Edit",
+    "PreToolUse Bash",
+    "PostToolUse Bash",
+    "Stop",
+];
+
+/// Both hooks of a call that changes one file.
+fn call(project: &Workspace, tool: &str, id: [usize; 2]) -> [Duration; 2] {
+    let before = hook(project, "PreToolUse", tool, id);
+    project.write(FILE, format!("value = '{tool} {id:?}'\n"));
+    [before, hook(project, "PostToolUse", tool, id)]
+}
+
+/// A prompt with an edit and a command. Returns what each of [`EVENTS`] took.
+fn turn(project: &Workspace, number: usize) -> [Duration; 6] {
+    let id = [number / TURNS_IN_SESSION, number];
+    let prompt = hook(project, "UserPromptSubmit", "", id);
+    let ([a, b], [c, d]) = (call(project, "Edit", id), call(project, "Bash", id));
+    [prompt, a, b, c, d, hook(project, "Stop", "", id)]
+}
+
+pub fn by_files() {
+    let [small, large] = [1_000, 78_000].map(filled);
+    for project in [&small, &large] {
+        hook(project, "UserPromptSubmit", "", [0, 0]);
+        project.settle();
+    }
+    for (tool, rounds, target) in
+        [("Edit", ROUNDS, Target::CostsAtMost(1.5)), ("Bash", 21, Target::None)]
+    {
+        let both = |project: &Workspace, round| call(project, tool, [0, round]).iter().sum();
+        let [usual, many] =
+            race(rounds, [&mut |round| both(&small, round), &mut |round| both(&large, round)]);
+        print_times(
+            &format!("both hooks of {tool}, 78,000 files"),
+            many,
+            "1,000 files",
+            usual,
+            target,
+        );
+    }
+}
+
+/// The median of each event over turns that the two `projects` take in turn, then the mean turn.
+/// Upkeep falls on few hooks, so only the mean shows it.
+fn compare_events(projects: [&Workspace; 2], peer: &str, rounds: usize, target: Target) {
+    const LATER: usize = 1_000_000;
+    let mut turns = [Vec::new(), Vec::new()];
+    for round in 0..rounds {
+        for side in [round % 2, 1 - round % 2] {
+            turns[side].push(turn(projects[side], LATER + round));
+        }
+    }
+    for (at, event) in EVENTS.iter().enumerate() {
+        let [ours, theirs] = turns.each_ref().map(|turns| {
+            let mut times: Vec<_> = turns.iter().map(|turn| turn[at]).collect();
+            times.sort();
+            times[rounds / 2]
+        });
+        print_times(event, ours, peer, theirs, target);
+    }
+    let [ours, theirs] =
+        turns.map(|turns| turns.iter().flatten().sum::<Duration>() / rounds as u32);
+    print_times("all six, as a mean", ours, peer, theirs, target);
+}
+
+pub fn by_turns() {
+    let [few, many] = [100, 10_000].map(|turns| {
+        let project = filled(100);
+        for number in 0..turns {
+            let id = [number / TURNS_IN_SESSION, number];
+            hook(&project, "UserPromptSubmit", "", id);
+            call(&project, "Edit", id);
+            hook(&project, "Stop", "", id);
+        }
+        project.settle();
+        project
+    });
+    compare_events([&many, &few], "100 turns", ROUNDS, Target::CostsAtMost(2.0));
+}
+
+/// Needs `CKPT_BENCH_EARLIER`, the binary of an earlier release.
+pub fn beside_earlier_release() {
+    let Some(earlier) = env::var_os("CKPT_BENCH_EARLIER") else {
+        return println!("\nSkipped: set CKPT_BENCH_EARLIER to another ckpt binary.");
+    };
+    let (ours, mut theirs) = (filled(10_000), filled(10_000));
+    theirs.binary = earlier.into();
+    compare_events([&ours, &theirs], "earlier", ROUNDS, Target::None);
+
+    let edit = |project: &Workspace, round: usize| project.write(path(0), format!("{round}\n"));
+    let compare = |words: &str, prepare: &dyn Fn(&Workspace, usize)| {
+        let run = |project: &Workspace, round| {
+            prepare(project, round);
+            time([project.ckpt(words)])
+        };
+        let [now, before] =
+            race(41, [&mut |round| run(&ours, round), &mut |round| run(&theirs, round)]);
+        print_times(words, now, "earlier", before, Target::None);
+    };
+    compare("--version", &|_, _| {});
+    compare(&format!("snap {}", path(0)), &edit);
+    compare("turns", &|_, _| {});
+    compare("turn begin", &|_, _| {});
+    compare(&format!("turn touch {FILE}"), &|_, _| {});
+    compare("turn step", &edit);
+    compare("undo", &|project, round| {
+        time([project.ckpt("turn begin")]);
+        edit(project, round + 100);
+        time([project.ckpt("turn end")]);
+    });
+}

@@ -1,0 +1,80 @@
+//! Sessions that move into a git worktree, or into another project.
+
+use serde_json::{Value, json};
+
+use crate::host::{edit, shell};
+use crate::support::Sandbox;
+
+/// A repository whose turn 1 has changed `a` and made the worktree `w`.
+fn with_worktree() -> Sandbox {
+    let commit = "git -c user.name=t -c user.email=t@example.com commit -qm one";
+    let sandbox = Sandbox::with(&format!("echo old | tee a b; git init -q; git add .; {commit}"));
+    sandbox.prompt("one");
+    sandbox.runs("echo main >a; git worktree add -q w");
+    sandbox
+}
+
+fn call_in(sandbox: &Sandbox, folder: &str, mut call: Value, script: &str) {
+    call["cwd"] = json!(sandbox.path(folder));
+    sandbox.claude("PreToolUse", call.clone());
+    sandbox.sh(&format!("cd {folder}; {script}")).ok();
+    sandbox.claude("PostToolUse", call);
+}
+
+#[test]
+fn work_in_a_worktree_is_undone_there_under_the_prompts_label() {
+    let sandbox = with_worktree();
+    call_in(&sandbox, "w", shell("rm"), "rm a");
+    sandbox.edit_writes("w/b");
+    sandbox.stop();
+    sandbox.sh("cd w; ckpt turns").ok().says("one  (2 files, done)");
+    sandbox.sh("cd w; ckpt undo; git diff --quiet").ok();
+    assert_eq!(sandbox.text("a"), "main\n");
+}
+
+#[test]
+fn an_undo_in_the_main_checkout_leaves_a_worktrees_files() {
+    let sandbox = with_worktree();
+    call_in(&sandbox, "w", edit("b"), "echo new >b");
+    sandbox.stop();
+    sandbox.ckpt("undo").ok().complains("w is a git worktree");
+    assert_eq!(["a", "w/a", "w/b"].map(|path| sandbox.text(path)), ["old\n", "old\n", "new\n"]);
+}
+
+#[test]
+fn what_a_command_in_the_main_checkout_removes_from_a_worktree_comes_back() {
+    let sandbox = with_worktree();
+    sandbox.prompt("two");
+    sandbox.runs("rm w/a");
+    sandbox.stop();
+    sandbox.ckpt("undo").ok().says("w/a recreated");
+}
+
+#[test]
+fn a_command_in_another_project_is_recorded_there_and_at_home() {
+    let sandbox = Sandbox::with("touch a; mkdir -p ../other/.git; touch ../other/b");
+    sandbox.prompt("one");
+    call_in(&sandbox, "../other", shell("rm"), "rm b ../project/a");
+    sandbox.stop();
+    sandbox.ckpt("undo").ok().says("a recreated");
+    sandbox.sh("cd ../other; ckpt undo").ok().says("b recreated");
+}
+
+#[test]
+fn a_call_that_moves_the_session_ends_where_it_began() {
+    let sandbox = with_worktree();
+    sandbox.claude("PreToolUse", shell("enter"));
+    let mut entered = shell("enter");
+    entered["cwd"] = json!(sandbox.path("w"));
+    sandbox.claude("PostToolUse", entered);
+    sandbox.write("mine", "");
+    sandbox.ckpt("undo").ok().says("calls: mine");
+}
+
+#[test]
+fn a_folder_that_is_no_project_gets_no_store() {
+    let sandbox = Sandbox::with("mkdir ../scratch");
+    sandbox.prompt("one");
+    call_in(&sandbox, "../scratch", shell("x"), "touch x");
+    sandbox.sh("cd ../scratch; ckpt turns").ok().says("no turns");
+}
