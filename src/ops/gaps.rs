@@ -49,7 +49,8 @@ pub fn record(project: &Project, host: &str, cause: &str) {
         let mut earlier = gaps_in(&dir);
         dir.private_updater(&name)?.overwrite(cause.as_bytes()).and_then(|()| {
             earlier.sort_by(|a, b| b.cmp(a));
-            for (newer, (gap, file)) in earlier.iter().filter(|it| it.1 != name).enumerate() {
+            for (newer, (gap, file)) in earlier.iter().filter(|(_, file)| *file != name).enumerate()
+            {
                 if newer + 1 >= MAX_GAPS || (gap.host == host && gap.cause == cause) {
                     dir.remove(file)?;
                 }

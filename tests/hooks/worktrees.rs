@@ -42,6 +42,15 @@ fn an_undo_in_the_main_checkout_leaves_a_worktrees_files() {
 }
 
 #[test]
+fn an_undo_that_passes_over_a_turn_in_a_worktree_says_where_that_is() {
+    let sandbox = with_worktree();
+    sandbox.prompt("two");
+    call_in(&sandbox, "w", shell("rm"), "rm a");
+    sandbox.stop();
+    sandbox.ckpt("undo").ok().says("undo of turn 1").complains("turn 2 worked in the worktree w");
+}
+
+#[test]
 fn what_a_command_in_the_main_checkout_removes_from_a_worktree_comes_back() {
     let sandbox = with_worktree();
     sandbox.prompt("two");

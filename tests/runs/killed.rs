@@ -23,6 +23,7 @@ fn the_run_is_audited_only_once_its_command_is_gone() {
         assert_eq!(sandbox.story(), ["open:"]);
         sandbox.release();
         until("the command to end", || !is_alive(command));
+        sandbox.ckpt("findings").exits(if strays { 5 } else { 0 });
         sandbox.has_one_run("unknown", strays);
         assert_eq!(sandbox.held(1), [command], "it was started again");
     }

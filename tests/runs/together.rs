@@ -32,7 +32,7 @@ fn a_run_is_ended_neither_by_time_nor_from_outside() {
     let sandbox = project();
     let job = sandbox.start("", &format!("{HOLD}; {}", edits(true)));
     sandbox.held(1);
-    sandbox.command().arg("turns").env("CKPT_TEST_NOW", "2099-01-01T00:00:00Z").run().ok();
+    sandbox.command().arg("verify").env("CKPT_TEST_NOW", "2099-01-01T00:00:00Z").run().ok();
     sandbox.ckpt("turn end");
     assert_eq!(sandbox.story(), ["open:"]);
     sandbox.release();

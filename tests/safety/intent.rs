@@ -26,11 +26,11 @@ fn killed_rollback() -> Sandbox {
 fn a_recovery_that_is_itself_interrupted_is_finished_by_the_next() {
     let killed = killed_rollback();
     let done = copy_of(&killed);
-    done.ckpt("status").ok().complains("interrupted");
+    done.ckpt("history a.py").ok().complains("interrupted");
     assert_eq!((done.rows().len(), done.copies("a.py").len()), (6, 5));
     for fault in Fault::ALL {
-        let status = |sandbox: &Sandbox| command(sandbox, "status");
-        fault.at_every_boundary(&killed, status, |sandbox, _| {
+        let history = |sandbox: &Sandbox| command(sandbox, "history a.py");
+        fault.at_every_boundary(&killed, history, |sandbox, _| {
             sandbox.ckpt("verify --repair").ok();
             assert_eq!(sandbox.tree(), done.tree());
             assert_no_temporary_file(sandbox);
@@ -48,10 +48,18 @@ fn an_edit_after_a_killed_rollback_is_left_alone_and_the_safety_copy_stays() {
 }
 
 #[test]
+fn status_says_that_a_command_is_unfinished_and_writes_nothing() {
+    let sandbox = killed_rollback();
+    let before = crate::support::tree(&sandbox.root);
+    sandbox.ckpt("status").ok().complains("`ckpt verify` finishes it");
+    assert_eq!(crate::support::tree(&sandbox.root), before);
+}
+
+#[test]
 fn a_stale_intent_changes_nothing() {
     let sandbox = killed_rollback();
     let stale = sandbox.read(INTENT);
-    for words in ["status", "snap a.py -m later"] {
+    for words in ["history a.py", "snap a.py -m later"] {
         sandbox.ckpt(words).ok();
         let before = sandbox.tree();
         sandbox.write(INTENT, &stale);
@@ -75,7 +83,7 @@ fn a_torn_intent_is_no_intent() {
 fn recover_from(sandbox: &Sandbox, step: Value) {
     let before = sandbox.tree();
     sandbox.write(INTENT, json!({"log_length": 0, "owed": [], "steps": [step]}).to_string());
-    sandbox.ckpt("status").ok();
+    sandbox.ckpt("history a.py").ok();
     assert_eq!(sandbox.tree(), before, "{step}");
 }
 

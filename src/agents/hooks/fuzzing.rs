@@ -3,7 +3,7 @@
 use serde::de::IgnoredAny;
 
 use super::event::Kind;
-use super::hook::parse;
+use super::hosts::parse;
 use super::patch;
 use crate::agents::host::Host;
 use crate::text::label;

@@ -6,26 +6,21 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use serde_json::json;
-
 use super::event::{Event, Kind, Then, ToolCall, Transcript};
+use super::hosts::{parse, patience, reply};
 use super::notes::{self, Caller, Root, Session};
-use super::{claude, codex, gemini, opencode, payload, place};
+use super::place;
 use crate::agents::conversation;
 use crate::agents::host::Host;
 use crate::clock;
 use crate::disk::RelPath;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result};
 use crate::ops::{gaps, hooked};
 use crate::project::Project;
 use crate::text::{digest, label, printable, some_of};
 use crate::turn::record::{CallEvent, Sender};
 use crate::turn::{BeginOptions, CallState, Witness};
 
-/// Hooks are installed with a time-out of 30 seconds.
-pub const PATIENCE: Duration = Duration::from_secs(25);
-/// Codex waits 3 seconds for the last hook of a session, whatever its settings say.
-const PATIENCE_AT_EXIT: Duration = Duration::from_millis(2500);
 /// How each host spells the start of the names of ckpt's own MCP tools.
 const OWN_TOOLS: [&str; 3] = ["mcp__ckpt__", "mcp_ckpt_", "ckpt_"];
 
@@ -279,37 +274,7 @@ fn prepared(project: Project, session: &str, patience: Duration) -> Project {
     project
 }
 
-pub(super) fn parse(host: Host, payload: &[u8]) -> Result<Option<Event>> {
-    let fields = payload::fields(payload)
-        .map_err(|error| Error::usage(format!("the event cannot be read: {error}")))?;
-    let parse = match host {
-        Host::Claude => claude::parse,
-        Host::Codex => codex::parse,
-        Host::Gemini => gemini::parse,
-        Host::Opencode => opencode::parse,
-    };
-    parse(&fields).map_err(|field| Error::usage(format!("the event has no `{field}`")))
-}
-
-fn patience(host: Host, event: &Event) -> Duration {
-    match (host, &event.kind) {
-        (Host::Codex, Kind::SessionEnd) => PATIENCE_AT_EXIT,
-        _ => PATIENCE,
-    }
-}
-
 fn notice(paths: &BTreeSet<RelPath>) -> String {
     let names = some_of(paths);
     format!("ckpt: earlier edits were undone; read these again before use: {}", printable(&names))
-}
-
-/// `context`, in the form in which `host` adds it to a prompt.
-fn reply(host: Host, context: &str) -> String {
-    let event = match host {
-        Host::Claude | Host::Codex => "UserPromptSubmit",
-        Host::Gemini => "BeforeAgent",
-        Host::Opencode => return context.to_owned(),
-    };
-    json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": context } })
-        .to_string()
 }

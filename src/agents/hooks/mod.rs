@@ -7,10 +7,12 @@ mod event;
 pub mod fuzzing;
 mod gemini;
 mod hook;
+mod hosts;
 mod notes;
 mod opencode;
 mod patch;
 mod payload;
 mod place;
 
-pub use hook::{Hook, PATIENCE, mcp_caller};
+pub use hook::{Hook, mcp_caller};
+pub use hosts::PATIENCE;

@@ -11,8 +11,10 @@ use crate::project::root;
 /// Where a session that is not yet known was started.
 pub fn starting_folder(host: Host, event: &Event) -> PathBuf {
     let launched = env::var_os("CLAUDE_PROJECT_DIR");
-    let launched = launched.filter(|folder| host == Host::Claude && !folder.is_empty());
-    launched.map(PathBuf::from).or_else(|| event.cwd.clone()).unwrap_or_else(|| ".".into())
+    // The folder may be a worktree that the session has left and removed.
+    let launched =
+        launched.map(PathBuf::from).filter(|folder| host == Host::Claude && folder.is_dir());
+    launched.or_else(|| event.cwd.clone()).unwrap_or_else(|| ".".into())
 }
 
 /// A session gets a new home only by being resumed in another project. Claude's folder wanders

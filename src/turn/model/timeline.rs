@@ -13,13 +13,6 @@ use super::turn::{Phase, Turn};
 use super::undo::{Stage, Undo};
 use crate::tree::Checkpoint;
 
-/// How many sessions a hook can serve from the part of the timeline that is kept at hand.
-const SESSIONS_AT_HAND: usize = 8;
-/// A session that has been quiet for this many seconds, while others went on, is not among them.
-const QUIET_SECONDS: i64 = 3600;
-/// How many undos that part keeps for sessions that have yet to be told of them.
-const NEWS_AT_HAND: usize = 32;
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[allow(clippy::large_enum_variant, reason = "records are few, and are applied at once")]
@@ -163,43 +156,7 @@ impl Timeline {
         ids.iter().rev().filter_map(|id| self.turns.get(id)).collect()
     }
 
-    /// The records that a hook can need, which are few however long the timeline is.
-    pub fn at_hand(&self) -> Vec<Record> {
-        let mut by_activity: Vec<_> = self.turns.values().collect();
-        by_activity.sort_by_key(|turn| std::cmp::Reverse((turn.active, turn.id)));
-        let (mut sessions, mut ids) = (HashSet::new(), BTreeSet::new());
-        let latest = by_activity.first().map_or(0, |turn| turn.active);
-        for turn in by_activity {
-            let has_room = sessions.len() < SESSIONS_AT_HAND;
-            if has_room && latest - turn.active < QUIET_SECONDS && sessions.insert(&turn.session) {
-                ids.extend(self.recent_turns(&turn.session).iter().map(|turn| turn.id));
-            }
-            if turn.open_findings().next().is_some() {
-                ids.insert(turn.id);
-            }
-        }
-        let mut oldest_at_work = u64::MAX;
-        for turn in self.turns_at_work() {
-            oldest_at_work = oldest_at_work.min(turn.tick);
-            ids.extend(self.recent_turns(&turn.session).iter().map(|turn| turn.id));
-            ids.extend(self.turns_of_run(turn.id).map(|turn| turn.id));
-        }
-        let turns = ids.iter().filter_map(|id| self.turns.get(id));
-        let mut records: Vec<_> = turns.flat_map(|turn| self.records_of(turn)).collect();
-        let mut news = 0;
-        for undo in self.undos.values().rev() {
-            news += usize::from(!undo.untold.is_empty());
-            let is_news = !undo.untold.is_empty() && news <= NEWS_AT_HAND;
-            // An audit looks at the undos that were made during its turn.
-            if is_news || undo.stage != Stage::Settled || undo.tick > oldest_at_work {
-                records.push(Record::Undo(undo.clone()));
-            }
-        }
-        records.push(Record::Head(self.head.clone()));
-        records
-    }
-
-    fn records_of(&self, turn: &Turn) -> Vec<Record> {
+    pub fn records_of(&self, turn: &Turn) -> Vec<Record> {
         let spans = self.spans(turn.id).iter().cloned().map(Record::Span);
         let calls = self.calls(turn.id).cloned().map(Record::Call);
         spans.chain(calls).chain([Record::Turn(turn.clone())]).collect()

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde::de::IgnoredAny;
 
 use super::line;
-use super::recent::{FileStamp, LeftOut, Recent};
+use super::recent::{FileStamp, LeftOut, Recent, at_hand};
 use super::tip::Tip;
 use crate::disk::{Dir, Staged};
 use crate::turn::model::{Head, Record, Timeline, Undo};
@@ -165,7 +165,7 @@ impl TimelineFile {
             return;
         }
         let Some(of_file) = stamp(&self.dir) else { return };
-        let (records, mut left_out) = (timeline.at_hand(), self.left_out.unwrap_or_default());
+        let (records, mut left_out) = (at_hand(timeline), self.left_out.unwrap_or_default());
         let turns = records.iter().filter(|record| matches!(record, Record::Turn(_))).count();
         left_out.turns += timeline.turns.len() - turns;
         left_out.records += timeline.record_count() - records.len();

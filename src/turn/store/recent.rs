@@ -4,6 +4,7 @@
 //! It is a cache: written in place after a commit, never synced, and believed only while the
 //! timeline's file is exactly as it was then.
 
+use std::collections::{BTreeSet, HashSet};
 use std::io;
 
 use bstr::ByteSlice;
@@ -11,9 +12,15 @@ use serde::{Deserialize, Serialize};
 
 use super::line;
 use crate::disk::Dir;
-use crate::turn::model::Record;
+use crate::turn::model::{Record, Stage, Timeline};
 
 const NAME: &str = "recent";
+/// How many sessions have their recent turns kept at hand.
+const SESSIONS_AT_HAND: usize = 8;
+/// A session that has been quiet for this many seconds, while others went on, is not among them.
+const QUIET_SECONDS: i64 = 3600;
+/// How many undos are kept at hand for sessions that have yet to be told of them.
+const NEWS_AT_HAND: usize = 32;
 
 #[derive(Serialize, Deserialize)]
 pub struct Recent {
@@ -50,4 +57,40 @@ impl Recent {
     pub fn remove(store: &Dir) -> io::Result<()> {
         if store.stat(NAME)?.is_some() { store.remove(NAME) } else { Ok(()) }
     }
+}
+
+/// The records that a hook can need, which are few however long the timeline is.
+pub fn at_hand(timeline: &Timeline) -> Vec<Record> {
+    let mut by_activity: Vec<_> = timeline.turns.values().collect();
+    by_activity.sort_by_key(|turn| std::cmp::Reverse((turn.active, turn.id)));
+    let (mut sessions, mut ids) = (HashSet::new(), BTreeSet::new());
+    let latest = by_activity.first().map_or(0, |turn| turn.active);
+    for turn in by_activity {
+        let has_room = sessions.len() < SESSIONS_AT_HAND;
+        if has_room && latest - turn.active < QUIET_SECONDS && sessions.insert(&turn.session) {
+            ids.extend(timeline.recent_turns(&turn.session).iter().map(|turn| turn.id));
+        }
+        if turn.open_findings().next().is_some() {
+            ids.insert(turn.id);
+        }
+    }
+    let mut oldest_at_work = u64::MAX;
+    for turn in timeline.turns_at_work() {
+        oldest_at_work = oldest_at_work.min(turn.tick);
+        ids.extend(timeline.recent_turns(&turn.session).iter().map(|turn| turn.id));
+        ids.extend(timeline.turns_of_run(turn.id).map(|turn| turn.id));
+    }
+    let turns = ids.iter().filter_map(|id| timeline.turns.get(id));
+    let mut records: Vec<_> = turns.flat_map(|turn| timeline.records_of(turn)).collect();
+    let mut news = 0;
+    for undo in timeline.undos.values().rev() {
+        news += usize::from(!undo.untold.is_empty());
+        let is_news = !undo.untold.is_empty() && news <= NEWS_AT_HAND;
+        // An audit looks at the undos that were made during its turn.
+        if is_news || undo.stage != Stage::Settled || undo.tick > oldest_at_work {
+            records.push(Record::Undo(undo.clone()));
+        }
+    }
+    records.push(Record::Head(timeline.head.clone()));
+    records
 }

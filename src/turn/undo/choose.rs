@@ -99,6 +99,14 @@ fn newest_to_undo<'a>(store: &'a Reader) -> Result<(Option<&'a Turn>, BTreeSet<R
             newest = Some(turn);
             break;
         }
+        if let Some(worktree) =
+            store.timeline.calls(turn.id).find_map(|call| call.worktree.as_ref())
+        {
+            let (id, worktree) = (turn.id, &worktree.0);
+            store.project.warn(format!(
+                "turn {id} worked in the worktree {worktree}; `ckpt undo` there takes that back"
+            ));
+        }
         kept.extend(changes.by_user().cloned());
         passed_over.extend(changes.ignored);
     }
