@@ -81,7 +81,14 @@ pub fn attribute(
         Some(since) => deltas.iter().map(|delta| when(&store.project.dir, delta, since)).collect(),
         None => vec![When::Unknown; deltas.len()],
     };
-    actors.extend(aftermaths(store, &turns, &times));
+    // Reading what earlier calls changed takes time, and cannot matter while one turn is at work
+    // and its live calls account for everything.
+    let is_accounted_for = |(delta, when): (&Delta, &When)| {
+        matches!(decide(&actors, delta, *when).as_seen_by(turns[0].id), Owner::Turn(Some(_)))
+    };
+    if turns.len() > 1 || !deltas.iter().zip(&times).all(is_accounted_for) {
+        actors.extend(aftermaths(store, &turns, &times));
+    }
     let verdicts: Vec<_> = deltas
         .iter()
         .zip(times)
