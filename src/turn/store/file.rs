@@ -143,7 +143,7 @@ impl TimelineFile {
         Self { dir: dir.clone(), length, tip, records, damaged, is_cut, lost_findings, left_out }
     }
 
-    /// `None` if anything has happened to the file since a commit last noted its recent part.
+    /// `None` if anything has happened to the file since a hook last noted its recent part.
     fn load_recent(dir: &Dir) -> Option<(Self, Timeline)> {
         let Recent { of_file, records_in_file, left_out, records } = Recent::read(dir)?;
         let tip = Tip::read(dir).ok()?.filter(|tip| !tip.is_syncing)?;
@@ -159,7 +159,7 @@ impl TimelineFile {
     }
 
     /// Keeps what the next hook needs at hand. Without that it is slower, and no less right.
-    fn note_recent(&self, timeline: &Timeline) {
+    pub fn note_recent(&self, timeline: &Timeline) {
         let is_plain = self.damaged.is_empty() && !timeline.undos.values().any(Undo::is_pending);
         if self.records < FEW_RECORDS || !is_plain {
             return;
@@ -228,7 +228,6 @@ impl TimelineFile {
         if durably {
             self.note_synced(self.tip_of(timeline));
         }
-        self.note_recent(timeline);
         Ok(())
     }
 
@@ -275,10 +274,7 @@ impl TimelineFile {
         (self.length, self.records) = (bytes.len() as u64, timeline.record_count());
         self.damaged.clear();
         self.is_cut = false;
-        self.dir.sync()?;
-        self.note_synced(self.tip_of(timeline));
-        self.note_recent(timeline);
-        Ok(())
+        self.dir.sync().map(|()| self.note_synced(self.tip_of(timeline)))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The part of a long timeline that a hook needs, so that hooks cost the same however many turns
 //! are retained.
 //!
-//! It is a cache: written in place after a commit, never synced, and believed only while the
+//! It is a cache: written in place after a hook's commit, never synced, and believed only while the
 //! timeline's file is exactly as it was then.
 
 use std::collections::{BTreeSet, HashSet};

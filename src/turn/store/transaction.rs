@@ -260,6 +260,7 @@ impl<'a> Transaction<'a> {
         }
         self.uncommitted.clear();
         self.committed_head = timeline.head.clone();
+        self.prepare_for_next_hook();
         if owes_rows && self.write_owed_rows() {
             self.head().owed = None;
             // If this line is lost, the next command finds the rows in the log.
@@ -295,7 +296,15 @@ impl<'a> Transaction<'a> {
         self.reader.file.rewrite(&self.reader.timeline).doing("rewrite its timeline", NAME)?;
         // They are in the new file, and a span that was appended again would count twice.
         self.uncommitted.clear();
+        self.prepare_for_next_hook();
         Ok(())
+    }
+
+    /// Other commands do not pay for this, and the first hook after one reads the whole timeline.
+    fn prepare_for_next_hook(&self) {
+        if self.access == Access::Hook {
+            self.file.note_recent(&self.timeline);
+        }
     }
 }
 
