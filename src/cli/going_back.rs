@@ -67,13 +67,14 @@ impl Flags {
         ui.json(&report);
         ui.json(&json!({ "dry_run": dry_run }));
         let (subject, files) = (subject(&report), count(report.files.len(), "path"));
+        let has_turn_to_mark = !report.turns.is_empty() && report.errors.is_empty();
         match &report.id {
             Some(id) if verb == "redo" => ui.line(format!("{id}: redo{subject}, {files}")),
             Some(id) => ui.line(format!(
                 "{id}: {verb}{subject}, {files}; to take that back: {}",
                 project.command("redo")
             )),
-            None if dry_run && !report.files.is_empty() => {
+            None if dry_run && (!report.files.is_empty() || has_turn_to_mark) => {
                 ui.line(format!("dry run: this {verb}{subject} would change {files}"))
             }
             None if report.errors.is_empty() => ui.line(format!("nothing to {verb}")),

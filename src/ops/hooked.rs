@@ -66,11 +66,11 @@ pub fn after_call(project: &Project, event: &CallEvent, then: &CallState) -> Res
     record::after_call(&mut open::or_create(project, Access::Hook)?, event, then.clone())
 }
 
-/// Does nothing, and says so, unless the call was announced in this project.
-pub fn after_expected_call(project: &Project, event: &CallEvent, then: &CallState) -> Result<bool> {
+/// Does nothing unless the call was announced in this project.
+pub fn after_expected_call(project: &Project, event: &CallEvent, then: &CallState) -> Result<()> {
     match open::if_any(project, Access::Hook)?.filter(|store| record::expects(store, event)) {
-        Some(mut store) => record::after_call(&mut store, event, then.clone()).map(|()| true),
-        None => Ok(false),
+        Some(mut store) => record::after_call(&mut store, event, then.clone()),
+        None => Ok(()),
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::host::{edit, shell};
-use crate::support::Sandbox;
+use crate::support::{Run, Sandbox};
 
 fn stop_with(sandbox: &Sandbox, kind: &str) {
     let task = json!({ "id": "t", "type": kind, "status": "running" });
@@ -105,8 +105,24 @@ fn a_subagents_write_after_an_undo_can_be_taken_back_and_is_audited() {
     sandbox.claude("PreToolUse", of_subagent(edit("key")));
     sandbox.write("key", "");
     sandbox.claude("PostToolUse", of_subagent(edit("key")));
-    sandbox.ckpt("findings").exits(5).says("turn 1: key");
-    sandbox.ckpt("undo").ok().says("key removed");
+    sandbox.ckpt("findings").exits(5).says("turn 2: key");
+    // The user has put the file back by hand, and what was taken back stays so.
+    sandbox.write("a", "agent\n");
+    sandbox.ckpt("undo").ok().says("key removed").says("1 path");
+    assert_eq!(sandbox.story(), ["undone: a", "undone: key", "done:"]);
+}
+
+#[test]
+fn a_notice_does_not_reopen_a_turn_that_is_undone() {
+    let sandbox = Sandbox::new();
+    sandbox.prompt("one");
+    sandbox.shell_writes("a");
+    sandbox.stop();
+    sandbox.ckpt("undo").ok();
+    let text = json!({ "prompt": "<task-notification>" });
+    sandbox.hook("claude", sandbox.event("UserPromptSubmit", text).to_string()).run().says(": a");
+    sandbox.shell_writes("b");
+    assert_eq!(sandbox.story(), ["undone: a", "open: b"]);
 }
 
 #[test]

@@ -99,6 +99,29 @@ fn an_edits_hooks_scan_nothing() {
 }
 
 #[test]
+fn an_ignored_file_whose_edit_was_not_announced_is_named() {
+    let sandbox = Sandbox::with("echo local | tee .gitignore local");
+    sandbox.prompt("one");
+    sandbox.write("local", "agent\n");
+    sandbox.claude("PostToolUse", edit("local"));
+    sandbox.stop();
+    sandbox.ckpt("undo").ok().complains("not taken back: local");
+}
+
+#[test]
+fn the_journal_does_not_put_a_hand_edit_down_to_the_agent() {
+    let sandbox = Sandbox::with("echo old >a");
+    sandbox.prompt("one");
+    sandbox.runs("echo agent >>a");
+    sleep(Duration::from_millis(5200));
+    sandbox.sh("echo user >>a").ok();
+    sandbox.runs("echo again >>a");
+    sandbox.stop();
+    sandbox.ckpt("rollback a").ok();
+    assert_eq!(sandbox.text("a"), "old\nagent\nuser\n");
+}
+
+#[test]
 fn a_turn_that_only_talks_is_passed_over_once_the_host_has_reported_a_call() {
     let sandbox = Sandbox::new();
     sandbox.prompt("before any call");

@@ -42,31 +42,50 @@ fn an_undo_in_the_main_checkout_leaves_a_worktrees_files() {
 }
 
 #[test]
-fn an_undo_that_passes_over_a_turn_in_a_worktree_says_where_that_is() {
-    let sandbox = with_worktree();
-    sandbox.prompt("two");
-    call_in(&sandbox, "w", shell("rm"), "rm a");
-    sandbox.stop();
-    sandbox.ckpt("undo").ok().says("undo of turn 1").complains("turn 2 worked in the worktree w");
+fn an_undo_that_passes_over_a_turn_that_worked_elsewhere_says_where() {
+    for edited in ["w/a", "../beside/a"] {
+        let sandbox = with_worktree();
+        sandbox.runs("git worktree add -q ../beside");
+        sandbox.prompt("two");
+        sandbox.edit_writes(edited);
+        sandbox.stop();
+        sandbox.ckpt("undo").ok().says("undo of turn 1").complains("turn 2 worked in /");
+        sandbox.sh(&format!("cd $(dirname {edited}); ckpt undo; git diff --quiet")).ok();
+    }
 }
 
 #[test]
-fn what_a_command_in_the_main_checkout_removes_from_a_worktree_comes_back() {
+fn what_a_command_in_the_main_checkout_did_to_a_worktree_is_named_with_its_way_back() {
     let sandbox = with_worktree();
     sandbox.prompt("two");
     sandbox.runs("rm w/a");
     sandbox.stop();
-    sandbox.ckpt("undo").ok().says("w/a recreated");
+    sandbox.ckpt("undo --dry-run").ok().says("would change 0 paths");
+    sandbox.ckpt("undo").ok().complains("`ckpt restore PATH --before 2` brings back any of w/a");
+    assert!(!sandbox.exists("w/a"));
+    sandbox.ckpt("restore w/a --before 2").ok().says("w/a recreated");
 }
 
 #[test]
-fn a_command_in_another_project_is_recorded_there_and_at_home() {
+fn what_changes_at_home_during_a_command_in_another_project_is_unclear() {
     let sandbox = Sandbox::with("touch a; mkdir -p ../other/.git; touch ../other/b");
     sandbox.prompt("one");
     call_in(&sandbox, "../other", shell("rm"), "rm b ../project/a");
     sandbox.stop();
-    sandbox.ckpt("undo").ok().says("a recreated");
+    assert_eq!(sandbox.story(), ["done: a?"]);
     sandbox.sh("cd ../other; ckpt undo").ok().says("b recreated");
+}
+
+#[test]
+fn a_command_that_enters_a_project_with_turns_is_recorded_there_afterwards() {
+    let sandbox = with_worktree();
+    sandbox.sh("cd w; ckpt turn begin; ckpt turn end").ok();
+    sandbox.claude("PreToolUse", shell("enter"));
+    sandbox.remove("w/a");
+    let mut entered = shell("enter");
+    entered["cwd"] = json!(sandbox.path("w"));
+    sandbox.claude("PostToolUse", entered);
+    sandbox.sh("cd w; ckpt undo --force").ok().says("a recreated");
 }
 
 #[test]

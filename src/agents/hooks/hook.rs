@@ -1,6 +1,5 @@
 //! One event, from the host's bytes to the projects that it is about.
 
-use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -16,7 +15,7 @@ use crate::clock;
 use crate::disk::RelPath;
 use crate::error::{Context, Result};
 use crate::ops::{gaps, hooked};
-use crate::project::Project;
+use crate::project::{Project, root};
 use crate::text::{digest, label, printable, some_of};
 use crate::turn::record::{CallEvent, Sender};
 use crate::turn::{BeginOptions, CallState, Witness};
@@ -167,7 +166,8 @@ impl Hook {
         Ok(BTreeSet::new())
     }
 
-    /// A command that starts elsewhere may well reach back, so the home project records it too.
+    /// A call that works elsewhere may reach back, and an undo at home has to say where the work
+    /// went. So the home project records it too.
     fn before_tool(&self, call: &ToolCall, transcript: &Option<Transcript>) -> Result<()> {
         let mut event = self.call_event(call, "before");
         event.witness = transcript.as_ref().and_then(|Transcript { path, commands_run_on }| {
@@ -178,32 +178,27 @@ impl Hook {
             Some(Witness { path, offset: length.unwrap_or(0), id, runs_on })
         });
         let mut roots = vec![self.here.clone()];
-        if self.here != self.home.root() && call.paths.is_empty() {
+        if self.here != self.home.root() {
             roots.insert(0, self.home.root().to_owned());
-            event.worktree = Some(&self.here);
         }
         self.within_each(roots.into_iter(), |project| hooked::before_call(project, &event))
     }
 
-    /// The call may have moved the session, so it ends wherever it was announced.
+    /// The call may have moved the session. It ends wherever it was announced, and where it has led.
     fn after_tool(&self, call: &ToolCall, then: &Then) -> Result<()> {
         let event = self.call_event(call, "after");
         let then = match then {
             Then::Done => CallState::Done { at: clock::nanoseconds() },
             Then::RunsInBackground { task } => CallState::Background { task: task.clone() },
         };
-        let was_announced = Cell::new(false);
-        if self.has_moved() {
-            self.within_each(self.roots(), |project| {
-                let is_expected = hooked::after_expected_call(project, &event, &then)?;
-                was_announced.set(was_announced.get() || is_expected);
-                Ok(())
-            })?;
+        let others = self.roots().filter(|root| *root != self.here);
+        let others =
+            self.within_each(others, |project| hooked::after_expected_call(project, &event, &then));
+        // A project that is first entered now has no earlier state to compare with.
+        if self.here != self.home.root() && !root::has_turns(&self.here) {
+            return others;
         }
-        if was_announced.get() {
-            return Ok(());
-        }
-        self.within(&self.here, |project| hooked::after_call(project, &event, &then))
+        self.within(&self.here, |project| hooked::after_call(project, &event, &then)).and(others)
     }
 
     fn call_event<'a>(&'a self, call: &'a ToolCall, stage: &str) -> CallEvent<'a> {
@@ -216,7 +211,7 @@ impl Hook {
             tool: &call.tool,
             paths: call.paths.iter().map(|path| cwd.join(path)).collect(),
             command: &call.command,
-            worktree: None,
+            root: &self.here,
             witness: None,
         }
     }

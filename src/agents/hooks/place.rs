@@ -35,14 +35,19 @@ pub fn of_folder(home: &Path, cwd: &Path) -> PathBuf {
     }
 }
 
-/// The root of the project that an edit of `file` belongs to: `here`, `home`, or a worktree in one.
+/// The root of the project that an edit of `file` belongs to. Outside `here` and `home`, that is
+/// only a worktree, or a project that has turns: one edit must not start a store just anywhere.
 pub fn of_edit(home: &Path, here: &Path, file: &Path) -> PathBuf {
     let folder = file.ancestors().skip(1).find_map(|folder| real_path(folder).ok());
     let within = |root: &Path| {
         let folder = folder.as_ref().filter(|folder| folder.starts_with(root))?;
         Some(worktree_or_root(root, folder))
     };
-    within(here).or_else(|| within(home)).unwrap_or_else(|| here.to_owned())
+    let other = || {
+        let root = root::marked_above(folder.as_ref()?)?;
+        (root::is_worktree(root) || root::has_turns(root)).then(|| root.to_owned())
+    };
+    within(here).or_else(|| within(home)).or_else(other).unwrap_or_else(|| here.to_owned())
 }
 
 /// A repository that is merely nested in a project is part of it. A worktree is not.

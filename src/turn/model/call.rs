@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::span::Paths;
-use crate::disk::StoredPath;
 use crate::tree::Checkpoint;
 
 /// Users know the second call of turn 7 as `7.2`. Its times are nanoseconds since the epoch, so
@@ -21,9 +20,9 @@ pub struct Call {
     /// The paths in the project that it names.
     #[serde(default, skip_serializing_if = "Paths::is_empty")]
     pub paths: Paths,
-    /// The worktree inside this project that it runs in. That has a record of the call too.
+    /// The root of the worktree or other project that it works in, which has a record of it too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub worktree: Option<StoredPath>,
+    pub elsewhere: Option<String>,
     /// The subagent that made it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,

@@ -200,12 +200,12 @@ pub fn paths_changed_by(store: &Reader, call: &Call) -> io::Result<BTreeSet<RelP
     Ok(paths)
 }
 
-/// From first to last, each regular file that `turn` certainly changed.
+/// Each regular file that `turn` certainly changed, from when anyone else last did.
 pub fn file_changes(store: &Reader, turn: &Turn) -> Result<Vec<Delta>> {
     let is_file = |state: &State| matches!(state, State::Absent | State::File { .. });
     let mut deltas = Vec::new();
-    for (path, changes) in changes(store, turn)?.by_path {
-        if let Some(Change { before, after, unclear: false }) = Change::spanning(&changes)
+    for (path, mut changes) in changes(store, turn)?.by_path {
+        if let Some(Change { before, after, unclear: false }) = changes.pop()
             && is_file(&before)
             && is_file(&after)
         {

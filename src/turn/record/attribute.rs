@@ -121,7 +121,6 @@ fn add_span(store: &mut Transaction, span: Span, is_changed: bool) {
     store.update_turn(id, |turn| {
         turn.spans += 1;
         turn.changed |= is_changed;
-        turn.undone &= !is_changed;
     });
     // An open turn is audited when it closes. This one's work has outlasted that.
     if let Some(turn) = store.timeline.turns.get(&id).filter(|turn| is_changed && !turn.is_open()) {
@@ -151,12 +150,19 @@ fn actors_of(store: &Reader, turn: &Turn, occasion: &Occasion, heard: &Testimoni
             started: said.started,
             ended: said.ended,
             is_doubted: is_doubted && said.ended.is_none(),
+            except: call
+                .elsewhere
+                .as_ref()
+                .and_then(|root| store.project.locate(root.as_ref()).ok()),
             ..of_call(call, role)
         };
         actors.push(actor(Role::Edit(plain(&call.paths))));
         match (call.kind, &call.state) {
             (CallKind::Edit, _) => {}
-            (CallKind::Command, CallState::Running) => actors.push(actor(Role::Command)),
+            // One that runs in another project may reach back, while the user works on here.
+            (CallKind::Command, CallState::Running) if call.elsewhere.is_none() => {
+                actors.push(actor(Role::Command))
+            }
             (CallKind::Command, _) => actors.push(actor(Role::Background)),
         }
     }
@@ -209,7 +215,7 @@ fn of_call(call: &Call, role: Role) -> Actor {
         turn: call.turn,
         call: Some(call.number),
         role,
-        except: call.worktree.clone().map(|folder| folder.0),
+        except: None,
         began: call.began,
         started: None,
         ended: None,

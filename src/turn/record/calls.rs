@@ -32,14 +32,18 @@ pub struct CallEvent<'a> {
     /// The paths that the tool edits. With none, it is a command.
     pub paths: Vec<PathBuf>,
     pub command: &'a str,
-    /// The root of the worktree that it runs in, if that is recorded as a project of its own.
-    pub worktree: Option<&'a Path>,
+    /// The root of the project that it works in, which may be another than the store's.
+    pub root: &'a Path,
     pub witness: Option<Witness>,
 }
 
 impl CallEvent<'_> {
     fn kind(&self) -> CallKind {
         if self.paths.is_empty() { CallKind::Command } else { CallKind::Edit }
+    }
+
+    fn elsewhere(&self, project: &Project) -> Option<String> {
+        (self.root != project.root()).then(|| self.root.display().to_string())
     }
 }
 
@@ -106,7 +110,9 @@ pub fn after_call(store: &mut Transaction, event: &CallEvent, then: CallState) -
         count_step(turn);
         note_delivery(turn, event);
     });
-    end_call(store, call, then);
+    // It may have moved the session, and done some of its work there.
+    let elsewhere = call.elsewhere.clone().or(event.elsewhere(store.project));
+    end_call(store, Call { elsewhere, ..call }, then);
     store.commit()
 }
 
@@ -163,7 +169,7 @@ fn new_call(store: &mut Transaction, turn: u64, event: &CallEvent, before: Check
         kind: event.kind(),
         detail: detail.chars().take(MAX_DETAIL_CHARS).collect(),
         paths: Paths::new(),
-        worktree: event.worktree.and_then(|root| inside(project, root)).map(StoredPath),
+        elsewhere: event.elsewhere(project),
         agent: event.agent.map(str::to_owned),
         witness: event.witness.clone(),
         began: clock::nanoseconds(),
@@ -175,7 +181,8 @@ fn new_call(store: &mut Transaction, turn: u64, event: &CallEvent, before: Check
 
 /// The session's newest call with the event's key whose end has not been reported.
 fn unfinished<'a>(store: &'a Reader, event: &CallEvent) -> Option<&'a Call> {
-    let mut calls = recent_turns(store).flat_map(|turn| store.timeline.calls(turn.id).rev());
+    let turns = recent_turns(store).filter(|turn| !turn.undone);
+    let mut calls = turns.flat_map(|turn| store.timeline.calls(turn.id).rev());
     calls.find(|call| call.key == event.key && !matches!(call.state, CallState::Done { .. }))
 }
 
@@ -183,7 +190,7 @@ fn unfinished<'a>(store: &'a Reader, event: &CallEvent) -> Option<&'a Call> {
 /// outside the project is not this store's concern.
 fn named_paths(project: &Project, event: &CallEvent) -> Paths {
     let mut paths = Paths::new();
-    for path in &event.paths {
+    for path in event.paths.iter().filter(|path| is_own(project, event, path)) {
         let folder = path.parent().and_then(|folder| project.locate(folder).ok());
         let link = folder.zip(path.file_name());
         let link = link.map(|(folder, name)| folder.join(name.as_encoded_bytes()));
@@ -191,6 +198,12 @@ fn named_paths(project: &Project, event: &CallEvent) -> Paths {
         paths.extend(both.filter(|path| !project.is_reserved(path)).map(StoredPath));
     }
     paths
+}
+
+/// A path in a worktree inside the project is that worktree's.
+fn is_own(project: &Project, event: &CallEvent, path: &Path) -> bool {
+    let worktree = inside(project, event.root);
+    worktree.zip(inside(project, path)).is_none_or(|(worktree, path)| !path.is_within(&worktree))
 }
 
 fn inside(project: &Project, path: &Path) -> Option<RelPath> {

@@ -100,7 +100,9 @@ pub fn look_at(store: &mut Transaction, paths: &Paths, occasion: &Occasion) -> R
         return Ok(head);
     }
     let testimonies = hear_witnesses(store, occasion);
-    let Some([from, to]) = probe_all(store, head, paths).storing(store.project)? else {
+    let Some([from, to]) =
+        probe_all(store, head, paths, occasion.ending.is_some()).storing(store.project)?
+    else {
         return capture_on(store, occasion);
     };
     store.move_head(to);
@@ -114,6 +116,7 @@ fn probe_all(
     store: &Reader,
     head: Checkpoint,
     paths: &Paths,
+    is_after_call: bool,
 ) -> io::Result<Option<[Checkpoint; 2]>> {
     let probe = |path: &RelPath| {
         let limit = tree::size_limit(&path.parent(), path.name(), recording_limit(store));
@@ -124,6 +127,13 @@ fn probe_all(
         for path in named.ancestors().skip(1).chain([named.clone()]) {
             let Ok(known) = store.objects.lookup(head, &path) else { return Ok(None) };
             if known.is_excluded() && path != *named {
+                continue;
+            }
+            // It was not saved before the call. Its new stat lets an undo at least name it.
+            if let Some(why) = known.skip().filter(|_| is_after_call && known.is_excluded()) {
+                if let Ok(Some(stat)) = store.project.dir.stat_path(&path) {
+                    changed.insert(path, State::skipped(why, &stat));
+                }
                 continue;
             }
             match (known, probe(&path)?) {

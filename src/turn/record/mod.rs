@@ -23,5 +23,5 @@ pub use touch::{Touched, not_protected, touch};
 pub use transcript::testimony;
 pub use turns::{
     BeginOptions, TurnMark, begin_turn, close, continue_in_new_turn, end_earlier_turn, end_turn,
-    no_open_turn, open_turn, pin, stand_in_for_lost_findings, step_turn,
+    may_go_on, no_open_turn, open_turn, pin, stand_in_for_lost_findings, step_turn,
 };

@@ -56,11 +56,11 @@ pub fn resume_on_notice(store: &mut Transaction, sender: Sender, task: Option<&s
     if recent_turns(store).next().is_none() {
         store.load_whole()?;
     }
-    let Some(newest) = recent_turns(store).find(|turn| turn.run.is_none()).map(|turn| turn.id)
-    else {
-        return begin_hooked(store, sender, &sender.unprompted(), None).map(drop);
+    let newest = recent_turns(store).find(|turn| turn.run.is_none()).filter(|turn| !turn.undone);
+    let newest = match store.own_open_turn().or(newest.map(|turn| turn.id)) {
+        Some(newest) => capture(store).map(|_| newest)?,
+        None => begin_hooked(store, sender, &sender.unprompted(), None)?,
     };
-    capture(store)?;
     let own = own_live_turns(store);
     let live: Vec<_> =
         store.timeline.live_calls().filter(|call| own.contains(&call.turn)).collect();

@@ -1,6 +1,6 @@
 //! The turns of the session that a hook speaks for.
 
-use super::turns::{BeginOptions, begin};
+use super::turns::{BeginOptions, begin, tasks_of};
 use crate::error::Result;
 use crate::turn::model::{Bookmark, Origin, Turn};
 use crate::turn::store::{Reader, Transaction};
@@ -36,10 +36,10 @@ pub fn begin_hooked(
     options: &BeginOptions,
     bookmark: Option<Bookmark>,
 ) -> Result<u64> {
-    let tasks = recent_turns(store).next().map(|turn| turn.activity.tasks.clone());
+    let tasks = tasks_of(store, store.own_session());
     let turn = begin(store, options)?;
     set_origin(store, turn, sender, bookmark);
-    store.update_turn(turn, |turn| turn.activity.tasks = tasks.unwrap_or_default());
+    store.update_turn(turn, |turn| turn.activity.tasks = tasks);
     Ok(turn)
 }
 
@@ -54,11 +54,13 @@ pub fn set_origin(store: &mut Transaction, turn: u64, sender: Sender, bookmark: 
     store.update_turn(turn, |turn| turn.origin = Some(origin));
 }
 
-/// The turn that started the subagent `agent`. One that is new is the newest turn's.
+/// The turn that started the subagent `agent`. One that is new is the newest turn's. `None` if
+/// that turn is undone, and so takes no more work.
 pub fn adopt_subagent(store: &mut Transaction, agent: &str) -> Option<u64> {
     let newest = recent_turns(store).find(|turn| turn.run.is_none())?;
     let known = newest.activity.tasks.get(agent).copied();
-    let turn = known.filter(|turn| store.timeline.turns.contains_key(turn)).unwrap_or(newest.id);
+    let known = known.and_then(|id| store.timeline.turns.get(&id)).filter(|turn| !turn.undone);
+    let turn = known.or(Some(newest).filter(|turn| !turn.undone))?.id;
     note_task(store, agent, turn);
     Some(turn)
 }

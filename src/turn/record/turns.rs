@@ -1,5 +1,7 @@
 //! Opening and closing turns.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::attribute::Occasion;
@@ -17,7 +19,7 @@ use crate::turn::model::{
 };
 use crate::turn::query::changes;
 use crate::turn::run::{add_findings, audit};
-use crate::turn::store::Transaction;
+use crate::turn::store::{Reader, Transaction};
 use crate::turn::upkeep::commit_and_tidy;
 
 const MAX_LABEL_CHARS: usize = 2000;
@@ -202,33 +204,48 @@ pub fn close(store: &mut Transaction, id: u64, phase: Phase) {
     }
 }
 
-/// Closes a turn that is being taken back while its agent is still at work. What that does next
-/// goes to a new turn, which begins at `before` and takes over the calls that are running.
+/// Whether more work may come for `turn`: it is open, or has a live call or a task.
+pub fn may_go_on(store: &Reader, turn: &Turn) -> bool {
+    turn.is_open()
+        || store.timeline.calls(turn.id).any(Call::is_live)
+        || tasks_of(store, &turn.session).values().any(|&started_by| started_by == turn.id)
+}
+
+/// The tasks that `session` has going, each with the turn that started it.
+pub fn tasks_of(store: &Reader, session: &str) -> BTreeMap<String, u64> {
+    let newest = store.timeline.newest_first(Some(session)).find(|turn| turn.run.is_none());
+    newest.map(|turn| turn.activity.tasks.clone()).unwrap_or_default()
+}
+
+/// A turn that is being taken back takes no more work. What its agent does next goes to a new turn,
+/// which begins at `before`, and takes over its live calls and its tasks.
 pub fn continue_in_new_turn(
     store: &mut Transaction,
     turn: Turn,
     label: String,
     before: Checkpoint,
 ) {
-    let Turn { id, session, limits, origin, mut activity, terms, run, .. } = turn;
-    let is_running = |call: &Call| call.turn == id && call.state == CallState::Running;
-    let running = store.timeline.live_calls().filter(|call| is_running(call));
-    let running: Vec<_> = running.cloned().collect();
-    lapse_calls(store, is_running);
-    close(store, id, Phase::Done);
+    let Turn { id, session, limits, origin, mut activity, terms, run, phase, .. } = turn;
+    let live: Vec<_> = store.timeline.calls(id).filter(|call| call.is_live()).cloned().collect();
+    lapse_calls(store, |call| call.turn == id);
+    if phase == Phase::Open {
+        close(store, id, Phase::Done);
+    }
 
+    activity.tasks = tasks_of(store, &session);
     let next = open_turn(store, session, &BeginOptions::labelled(label), before);
     for started_by in activity.tasks.values_mut().filter(|started_by| **started_by == id) {
         *started_by = next;
     }
-    let (project, calls) = (store.project, running.len() as u32);
+    let (project, calls) = (store.project, live.len() as u32);
     store.update_turn(next, |turn| {
+        turn.phase = if phase == Phase::Open { phase } else { Phase::Done };
         (turn.limits, turn.activity, turn.run, turn.calls) = (limits, activity, run, calls);
         turn.terms = terms.map(|terms| Terms::starting_now(project, terms.policy));
         let log_length = project.log_length();
         turn.origin = origin.map(|origin| Origin { bookmark: None, log_length, ..origin });
     });
-    for (number, call) in (1..).zip(running) {
+    for (number, call) in (1..).zip(live) {
         store.record(Record::Call(Call { turn: next, number, before, ..call }));
     }
 }

@@ -53,7 +53,7 @@ fn open_hooked_turn(timeline: &Timeline, turn: &Turn) -> Vec<Record> {
             kind: CallKind::Command,
             detail: String::new(),
             paths: Paths::new(),
-            worktree: None,
+            elsewhere: None,
             agent: None,
             witness: None,
             began: turn.active.saturating_mul(1_000_000_000),

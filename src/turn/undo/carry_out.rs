@@ -13,7 +13,7 @@ use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::Project;
 use crate::tree::{self, Delta, Overlay, State};
 use crate::turn::model::{Record, Stage, Undo, Verb};
-use crate::turn::record::{continue_in_new_turn, not_protected};
+use crate::turn::record::{continue_in_new_turn, may_go_on, not_protected};
 use crate::turn::store::{NAME, Reader, Storing, Transaction};
 
 /// How to undo, rewind, redo or restore.
@@ -202,8 +202,12 @@ fn announce(
         stage: Stage::Pending { log_length: store.project.log_length() },
     };
     store.record(Record::Undo(undo.clone()));
-    let open = store.timeline.open_turns().filter(|turn| undo.turns.contains(&turn.id));
-    for turn in open.cloned().collect::<Vec<_>>() {
+    let mut going_on: Vec<_> =
+        undo.turns.iter().filter_map(|id| store.timeline.turns.get(id)).cloned().collect();
+    going_on.retain(|turn| {
+        turn.is_open() || undo.completes.contains(&turn.id) && may_go_on(store, turn)
+    });
+    for turn in going_on {
         let label = format!("after the {verb} of turn {}", turn.id);
         continue_in_new_turn(store, turn, label, to);
     }

@@ -99,13 +99,11 @@ fn newest_to_undo<'a>(store: &'a Reader) -> Result<(Option<&'a Turn>, BTreeSet<R
             newest = Some(turn);
             break;
         }
-        if let Some(worktree) =
-            store.timeline.calls(turn.id).find_map(|call| call.worktree.as_ref())
-        {
-            let (id, worktree) = (turn.id, &worktree.0);
-            store.project.warn(format!(
-                "turn {id} worked in the worktree {worktree}; `ckpt undo` there takes that back"
-            ));
+        if let Some(root) = store.timeline.calls(turn.id).find_map(|call| call.elsewhere.as_ref()) {
+            let id = turn.id;
+            store
+                .project
+                .warn(format!("turn {id} worked in {root}; `ckpt undo` there takes that back"));
         }
         kept.extend(changes.by_user().cloned());
         passed_over.extend(changes.ignored);
@@ -167,7 +165,9 @@ fn plan_turns(
             paths_by_turn.push((turn.id, paths));
         }
     }
-    spare_worktrees(store, &mut all, now);
+    if let Some(first) = turns.first() {
+        spare_worktrees(store.project, &mut all, first.id);
+    }
     let mut plan = plan(store, now, &mut all, origin, options)?;
     kept.extend(all.by_user().cloned());
     // Where both changed a path, force may have dropped the user's part.
@@ -183,28 +183,27 @@ fn plan_turns(
     Ok((plan, purpose))
 }
 
-/// A git worktree inside the project is a project of its own, with work that its own turns hold.
-/// What is missing from one comes back, and nothing in it is removed or overwritten.
-fn spare_worktrees(store: &Reader, changes: &mut Changes, now: Checkpoint) {
-    let project = store.project;
+/// A git worktree inside the project is a project of its own, where another agent may have been at
+/// work during this one's commands. So it is left alone. `first` is the oldest turn that goes back.
+fn spare_worktrees(project: &Project, changes: &mut Changes, first: u64) {
     let mut folders = BTreeSet::new();
     for path in changes.by_path.keys() {
         folders.extend(path.ancestors().skip(1));
     }
     folders.retain(|folder| root::is_worktree(&project.root().join(folder.to_path_buf())));
     for worktree in folders {
-        let is_missing =
-            |path| store.objects.lookup(now, path).is_ok_and(|state| state == State::Absent);
-        let spared = changes.by_path.keys().filter(|path| path.is_within(&worktree));
-        let spared: Vec<_> = spared.filter(|path| !is_missing(path)).cloned().collect();
-        for path in &spared {
-            changes.by_path.remove(path);
+        let mut was_there = Vec::new();
+        for (path, changes) in changes.by_path.extract_if(.., |path, _| path.is_within(&worktree)) {
+            if changes.first().is_some_and(|change| change.before != State::Absent) {
+                was_there.push(path);
+            }
         }
-        if !spared.is_empty() {
-            project.warn(format!(
-                "{worktree} is a git worktree, and its files stay; `ckpt undo` there takes back its own turns"
-            ));
+        let mut warning = format!("{worktree} is a git worktree, and is left alone");
+        if !was_there.is_empty() {
+            let restore = project.command(&format!("restore PATH --before {first}"));
+            warning += &format!("; `{restore}` brings back any of {}", some_of(was_there));
         }
+        project.warn(warning);
     }
 }
 
