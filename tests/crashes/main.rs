@@ -10,6 +10,7 @@ mod faults;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod migration;
 mod promises;
 mod scenarios;
 mod state;

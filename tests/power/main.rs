@@ -10,6 +10,7 @@
 mod support;
 
 mod buckets;
+mod migration;
 mod model;
 mod probes;
 mod recording;
