@@ -5,5 +5,6 @@ mod support;
 
 mod cases;
 mod edit;
+mod hooked;
 mod player;
 mod random;
