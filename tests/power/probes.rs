@@ -109,8 +109,9 @@ pub fn turns(sandbox: &Sandbox, facts: &mut Facts, points: &[&str]) -> Probed {
         facts.insert(format!("restore {point}"), fact);
     }
     for store in fs::read_dir(sandbox.base.join("store")).into_iter().flatten() {
-        let root = fs::read_to_string(store.unwrap().path().join("root")).unwrap_or_default();
-        if Path::new(&root) != sandbox.root {
+        let store = store.unwrap().path();
+        let root = fs::read_to_string(store.join("root")).unwrap_or_default();
+        if Path::new(&root) != sandbox.root && !store.ends_with("hooks") {
             return Err(format!("the turn store has {root:?} for its root"));
         }
     }

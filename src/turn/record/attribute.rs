@@ -3,10 +3,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::ownership::{Actor, CLOCK_SLACK, GRACE, Role, When, decide};
+use super::dating::date;
+use super::ownership::{Actor, GRACE, Role, When, decide};
 use super::transcript::{self, Testimony};
-use crate::disk::{Dir, Kind, RelPath};
-use crate::tree::{Checkpoint, Delta, State};
+use crate::disk::RelPath;
+use crate::tree::{Checkpoint, Delta};
 use crate::turn::model::{
     Call, CallKind, CallState, Owner, Owners, Paths, Record, Span, Stage, Turn, Undo,
 };
@@ -78,7 +79,7 @@ pub fn attribute(
     }
     let calls = || turns.iter().flat_map(|turn| store.timeline.calls(turn.id));
     let times: Vec<_> = match calls().map(|call| call.began).min() {
-        Some(since) => deltas.iter().map(|delta| when(&store.project.dir, delta, since)).collect(),
+        Some(since) => date(&store.project.dir, &deltas, since),
         None => vec![When::Unknown; deltas.len()],
     };
     // Reading what earlier calls changed takes time, and cannot matter while one turn is at work
@@ -190,11 +191,9 @@ fn actors_of(store: &Reader, turn: &Turn, occasion: &Occasion, heard: &Testimoni
 /// The calls that ended just before any of `times`. A host waits for formatters before it stops,
 /// so a turn that is closed has none.
 fn aftermaths(store: &Reader, turns: &[Turn], times: &[When]) -> Vec<Actor> {
-    let earliest = times.iter().filter_map(|when| match when {
-        When::At(time) | When::NoLaterThan(time) => Some(*time),
-        When::Unknown => None,
-    });
-    let Some(earliest) = earliest.min() else { return Vec::new() };
+    let Some(earliest) = times.iter().filter_map(|when| when.latest()).min() else {
+        return Vec::new();
+    };
     let mut actors = Vec::new();
     for turn in turns {
         for call in store.timeline.calls(turn.id) {
@@ -225,25 +224,4 @@ fn of_call(call: &Call, role: Role) -> Actor {
 
 fn plain(paths: &Paths) -> BTreeSet<RelPath> {
     paths.iter().map(|path| path.0.clone()).collect()
-}
-
-/// When `delta` happened, by ctimes, which nobody can set back. What is moved here inside a folder
-/// keeps its own times, which may be from before `since`, and came when that folder did.
-fn when(root: &Dir, delta: &Delta, since: i64) -> When {
-    let (mut nearest, mut moved) = (None, None);
-    for path in delta.path.ancestors().chain([delta.path.clone()]) {
-        let Ok(Some(stat)) = root.stat_path(&path) else { break };
-        if stat.ctime.saturating_add(CLOCK_SLACK) >= since {
-            nearest = Some(stat.ctime);
-            // A change in a folder moves both of its times, and a rename only its ctime.
-            if stat.kind == Kind::Folder && stat.ctime > stat.mtime && !path.is_root() {
-                moved = moved.max(nearest);
-            }
-        }
-    }
-    match nearest.max(moved) {
-        None => When::Unknown,
-        Some(time) if delta.after == State::Absent => When::NoLaterThan(time),
-        Some(time) => When::At(time),
-    }
 }

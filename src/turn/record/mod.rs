@@ -3,6 +3,7 @@
 mod attribute;
 mod calls;
 mod capture;
+mod dating;
 mod ownership;
 mod prompts;
 mod session;

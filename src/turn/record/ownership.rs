@@ -49,7 +49,18 @@ pub enum When {
     At(i64),
     /// All that is known of a removal is when its folder last changed.
     NoLaterThan(i64),
+    /// The same, where nothing else that has changed accounts for the folder's time.
+    ProbablyAt(i64),
     Unknown,
+}
+
+impl When {
+    pub fn latest(self) -> Option<i64> {
+        match self {
+            Self::At(time) | Self::NoLaterThan(time) | Self::ProbablyAt(time) => Some(time),
+            Self::Unknown => None,
+        }
+    }
 }
 
 /// Those who made a change, or may have. With none, the user made it.
@@ -85,23 +96,29 @@ pub fn decide<'a>(actors: &'a [Actor], delta: &Delta, when: When) -> Verdict<'a>
     }
     if !edits.is_empty() {
         // Each of two edits needed the new folder, and whichever is undone last removes it.
-        return among(edits, delta.is_new_folder());
+        return among(edits, when, delta.is_new_folder());
     }
     if !commands.is_empty() {
         // A host waits for its formatter before its own next call, but not before another agent's.
         let first = commands.iter().map(|command| command.began).min();
         commands.extend(aftermaths.into_iter().filter(|call| first < call.ended));
-        return among(commands, false);
+        return among(commands, when, false);
     }
     match aftermaths.into_iter().max_by_key(|call| call.ended) {
-        Some(latest) => among(vec![latest], false),
+        Some(latest) => Verdict { actors: vec![latest], is_certain: true },
         None => Verdict { actors: background, is_certain: false },
     }
 }
 
-fn among(actors: Vec<&Actor>, may_be_shared: bool) -> Verdict<'_> {
+fn among(actors: Vec<&Actor>, when: When, may_be_shared: bool) -> Verdict<'_> {
+    // An editor's temporary file moves a folder's time too, and leaves nothing to show for it.
+    let was_probably_over = |actor: &Actor| match (when, actor.ended) {
+        (When::ProbablyAt(time), Some(end)) => time.saturating_sub(end) > CLOCK_SLACK,
+        _ => false,
+    };
+    let is_sure = |actor: &&Actor| !actor.is_doubted && !was_probably_over(actor);
     let is_one_turn = actors.windows(2).all(|pair| pair[0].turn == pair[1].turn);
-    let is_certain = (is_one_turn || may_be_shared) && actors.iter().any(|actor| !actor.is_doubted);
+    let is_certain = (is_one_turn || may_be_shared) && actors.iter().any(is_sure);
     Verdict { actors, is_certain }
 }
 
@@ -112,11 +129,7 @@ impl Actor {
         }
         // A change from before the call was announced would have been seen then. So the file
         // system's clock is off, and tells nothing.
-        let latest = match when {
-            When::At(time) | When::NoLaterThan(time) => Some(time),
-            When::Unknown => None,
-        };
-        let latest = latest.filter(|time| time.saturating_add(CLOCK_SLACK) >= self.began);
+        let latest = when.latest().filter(|time| time.saturating_add(CLOCK_SLACK) >= self.began);
         let past_end = latest.zip(self.ended).map(|(time, end)| time.saturating_sub(end));
         let until_start = latest.zip(self.started).map(|(time, start)| start.saturating_sub(time));
         let is_late = matches!(when, When::At(_)) && past_end > Some(CLOCK_SLACK);

@@ -1,6 +1,6 @@
 //! The table of ownership. Times are in seconds.
 
-use super::When::{At, NoLaterThan, Unknown};
+use super::When::{At, NoLaterThan, ProbablyAt, Unknown};
 use super::{Actor, Role, When, decide};
 use crate::disk::RelPath;
 use crate::tree::{Delta, State};
@@ -74,6 +74,8 @@ fn each_change_has_the_owner_that_the_manual_gives_it() {
         (vec![interrupted()], "f", at(19), [Turn(Some(2)), OtherTurn]),
         (vec![interrupted()], "f", at(21), [User, User]),
         (vec![interrupted()], "f", by(21), [Turn(Some(2)), OtherTurn]),
+        (vec![interrupted()], "f", ProbablyAt(19 * SECOND), [Turn(Some(2)), OtherTurn]),
+        (vec![interrupted()], "f", ProbablyAt(21 * SECOND), [Unclear(Some(2)), OtherTurn]),
         (vec![approved()], "f", at(15), [User, User]),
         (vec![approved()], "f", by(15), [User, User]),
         (vec![approved()], "f", at(20), [Turn(Some(2)), OtherTurn]),

@@ -22,7 +22,7 @@ pub struct Transaction<'a> {
     /// Applied to the timeline, and not yet in its file.
     uncommitted: Vec<Record>,
     committed_head: Head,
-    /// Whether the format file still has a number that an older ckpt would accept.
+    /// Whether the format file may still have a number that an older ckpt would accept.
     has_older_format: bool,
     /// The interrupted undo that this command has finished on its way in.
     pub resumed: Option<u64>,
@@ -63,12 +63,14 @@ impl<'a> Transaction<'a> {
             Staged::sweep(&dir).storing(project)?;
             folder::prepare(project, &dir, has_packs)?;
         }
-        let has_older_format = format::check(&dir, NAME, FORMAT)? == Format::Older;
         let (file, timeline) = TimelineFile::load(&dir, has_packs, access).storing(project)?;
         if !file.damaged.is_empty() {
             let verify = project.command("verify");
             project.warn(format!("part of the timeline is damaged; see `{verify}`"));
         }
+        // A command that was killed may have raised the number, and not synced that.
+        let has_older_format = timeline.head.format < FORMAT && timeline.head.checkpoint.is_some()
+            || format::check(&dir, NAME, FORMAT)? == Format::Older;
         let (committed_head, enclosing_run) = (timeline.head.clone(), None);
         let mut store = Self {
             reader: Reader { project, dir, objects, timeline, file, enclosing_run, access, _lock },
