@@ -41,6 +41,8 @@ fn a_recovery_that_is_itself_stopped_is_finished_by_a_repeat() {
     let before = sandbox.files();
     sandbox.turn("rm -r d swap; mkdir swap");
     kill_undo(&sandbox, || !sandbox.exists("swap"));
+    // Whether the kill has left such a file depends on timing.
+    sandbox.write(".ckpt-1-1-1.tmp", "half");
     with_every_fault(&sandbox, &["verify"], |_| {
         sandbox.ckpt("undo").ok();
         assert_eq!((sandbox.files(), sandbox.states()), (before.clone(), vec!["undone".into()]));

@@ -34,7 +34,7 @@ pub fn resume(store: &mut Transaction) -> Result<()> {
     }
     // A rollback under way has a temporary file among these too.
     if let Ok(_buckets) = bucket::hold_buckets(project) {
-        sweep_beside(&project.dir, &deltas);
+        sweep_beside(project, &project.dir, &deltas);
     }
     // A path is only given up if what stood there can still be had.
     let is_safe =
@@ -171,11 +171,14 @@ pub fn append_row(project: &Project, undo: &Undo, done: &[Delta]) -> Result<()> 
     project.append_rows(missing.as_slice(), since).doing("append", log::FILE)
 }
 
-/// Removes the temporary files of an earlier attempt at `deltas`.
-pub fn sweep_beside(root: &Dir, deltas: &[Delta]) {
+/// Removes the temporary files of an earlier attempt at `deltas`. No later command looks for them,
+/// so a removal that fails gets a second try, and then a warning.
+pub fn sweep_beside(project: &Project, root: &Dir, deltas: &[Delta]) {
     for folder in folders_of(deltas) {
-        if let Ok(Some(dir)) = root.descend(&folder) {
-            let _ = Staged::sweep(&dir);
+        if let Ok(Some(dir)) = root.descend(&folder)
+            && let Err(error) = Staged::sweep(&dir).or_else(|_| Staged::sweep(&dir))
+        {
+            project.warn(format!("{folder}: a `.ckpt-*.tmp` file may be left there: {error}"));
         }
     }
 }

@@ -89,7 +89,7 @@ pub fn fork(store: &Reader, turn: TurnRef, folder: &Path, dry_run: bool) -> Resu
         let dir = Dir::open_or_create(&destination, 0o777).doing("create it", &shown)?;
         dir.updater(&marker).and_then(|_| dir.sync()).doing("write in it", &shown)?;
         if !is_empty {
-            sweep_beside(&dir, &deltas);
+            sweep_beside(store.project, &dir, &deltas);
         }
         let failed = tree::apply(store.project, &dir, &store.objects, &deltas);
         if failed.is_empty() {
