@@ -68,8 +68,8 @@ pub fn patch(input: &[u8]) {
         assert_eq!(merge(base, one, other).as_deref(), Some(ours));
     }
     let merged = merge(base, ours, theirs);
-    assert_eq!(merged, merge(base, theirs, ours));
     let Some(merged) = merged else { return };
+    assert!(merge(base, theirs, ours).is_none_or(|swapped| swapped == merged));
     let count = |text: &[u8], line| text.lines_with_terminator().filter(|it| *it == line).count();
     for line in [ours, theirs, &merged].into_iter().flat_map(|it| it.lines_with_terminator()) {
         let [base, ours, theirs, merged] = [base, ours, theirs, &merged].map(|it| count(it, line));

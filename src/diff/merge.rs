@@ -1,22 +1,64 @@
 //! Three-way merge by lines.
 //!
-//! Unlike git's, it accepts edits on neighbouring lines: they are other lines, and the order of the
-//! result is not in doubt.
+//! A diff is one reading of what an edit did, and repeated lines allow others. So two edits that
+//! touch, or could under another reading, merge only if there is no other. Unlike git's, this merge
+//! then accepts edits on neighbouring lines.
 
+use std::cell::LazyCell;
+use std::collections::HashSet;
 use std::ops::Range;
 
 use similar::DiffTag;
 
 use super::lines::{self, is_text};
 
+type Lines<'a> = &'a [&'a [u8]];
+
 /// Lines of the base, and what takes their place.
 #[derive(PartialEq)]
 struct Edit<'a> {
     replaced: Range<usize>,
-    lines: &'a [&'a [u8]],
+    lines: Lines<'a>,
 }
 
-impl Edit<'_> {
+/// `base` with the edits of both sides, or `None` if they conflict or are not text. In an undo,
+/// `base` is what the turn left, `undone` is what it found, and `later` has the edits since.
+pub fn merge(base: &[u8], undone: &[u8], later: &[u8]) -> Option<Vec<u8>> {
+    if ![base, undone, later].into_iter().all(is_text) {
+        return None;
+    }
+    let versions = [base, undone, later].map(lines::split);
+    let [base, undone, later] = &versions;
+    let (undoing, keeping) = (edits(base, undone), edits(base, later));
+    let mut all: Vec<_> = undoing.iter().chain(&keeping).collect();
+    all.sort_by_key(|edit| (edit.replaced.start, edit.replaced.end));
+    all.dedup();
+    let merged = applied(base, &all)?;
+
+    if undoing == keeping {
+        return Some(merged);
+    }
+    let repeated = LazyCell::new(|| repeated_lines(&versions));
+    let [undoing, keeping] = [&undoing, &keeping].map(|edits| with_reach(base, edits));
+    for (taken_back, reach) in &undoing {
+        let first = keeping.partition_point(|(_, other)| other.end < reach.start);
+        let touching = keeping[first..].iter().take_while(|(_, other)| other.start <= reach.end);
+        for (kept, other) in touching.filter(|(kept, _)| kept != taken_back) {
+            if stay_apart((taken_back, reach), (kept, other)) {
+                continue;
+            }
+            // The new lines may belong to those that go, as a statement does to its function.
+            let is_graft = kept.replaced.is_empty() && !taken_back.replaced.is_empty();
+            let mut nearby = kept.in_and_beside(base).chain(taken_back.in_and_beside(base));
+            if is_graft || nearby.any(|line| repeated.contains(line)) {
+                return None;
+            }
+        }
+    }
+    Some(merged)
+}
+
+impl<'a> Edit<'a> {
     fn collides_with(&self, next: &Self) -> bool {
         // An insertion that the edit beside it has made already would be there twice.
         let repeats = self.replaced.is_empty() && next.lines.starts_with(self.lines)
@@ -26,21 +68,58 @@ impl Edit<'_> {
             || next.replaced.start < self.replaced.end
             || next.replaced.start == self.replaced.end && repeats
     }
+
+    fn in_and_beside(&self, base: Lines<'a>) -> impl Iterator<Item = &'a [u8]> {
+        let (start, end) = (self.replaced.start.saturating_sub(1), self.replaced.end + 1);
+        base[start..end.min(base.len())].iter().chain(self.lines).copied()
+    }
 }
 
-/// `base` with the edits of both sides, or `None` if they touch the same lines or are not text.
-pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
-    if ![base, ours, theirs].into_iter().all(is_text) {
-        return None;
+/// Each edit with the lines of `base` that another reading could have it replace: its own, and
+/// those around it that also occur in it. The ranges start and end in order.
+fn with_reach<'e>(base: Lines, edits: &'e [Edit<'e>]) -> Vec<(&'e Edit<'e>, Range<usize>)> {
+    let mut reaches: Vec<(_, Range<usize>)> = Vec::new();
+    for (at, edit) in edits.iter().enumerate() {
+        let Range { mut start, mut end } = edit.replaced;
+        let own: HashSet<_> = base[start..end].iter().chain(edit.lines).collect();
+        // Past the next edit of its side, that one's reach takes over.
+        let lowest = at.checked_sub(1).map_or(0, |before| edits[before].replaced.end);
+        let highest = edits.get(at + 1).map_or(base.len(), |next| next.replaced.start);
+        while start > lowest && own.contains(&base[start - 1]) {
+            start -= 1;
+        }
+        while end < highest && own.contains(&base[end]) {
+            end += 1;
+        }
+        reaches.push((edit, start..end));
     }
-    let [base, ours, theirs] = [base, ours, theirs].map(lines::split);
-    let mut all: Vec<_> = edits(&base, &ours).into_iter().chain(edits(&base, &theirs)).collect();
-    all.sort_by_key(|edit| (edit.replaced.start, edit.replaced.end));
-    all.dedup();
+    reaches
+}
 
+/// Whether two edits whose reaches meet give the same text under every reading. They do if lines
+/// lie between them, and neither can move into the other or to the place of an insertion.
+fn stay_apart(one: (&Edit, &Range<usize>), other: (&Edit, &Range<usize>)) -> bool {
+    let is_first = one.0.replaced.start < other.0.replaced.start;
+    let [(first, reach), (second, later)] = if is_first { [one, other] } else { [other, one] };
+    let are_both_insertions = first.replaced.is_empty() && second.replaced.is_empty();
+    first.replaced.end < second.replaced.start && reach.end <= later.start && !are_both_insertions
+}
+
+/// The lines that any one version has more than once.
+fn repeated_lines<'a>(versions: &[Vec<&'a [u8]>]) -> HashSet<&'a [u8]> {
+    let mut repeated = HashSet::new();
+    for lines in versions {
+        let mut seen = HashSet::new();
+        repeated.extend(lines.iter().copied().filter(|line| !seen.insert(*line)));
+    }
+    repeated
+}
+
+/// `None` if two of `edits`, which are in order, overlap or leave their order in doubt.
+fn applied(base: Lines, edits: &[&Edit]) -> Option<Vec<u8>> {
     let mut merged: Vec<&[u8]> = Vec::new();
     let mut previous: Option<&Edit> = None;
-    for edit in &all {
+    for edit in edits {
         let done = previous.map_or(0, |previous| previous.replaced.end);
         if previous.is_some_and(|previous| previous.collides_with(edit)) {
             return None;
@@ -53,7 +132,7 @@ pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
     merged.iter().rev().skip(1).all(|line| line.ends_with(b"\n")).then(|| merged.concat())
 }
 
-fn edits<'a>(base: &[&[u8]], side: &'a [&'a [u8]]) -> Vec<Edit<'a>> {
+fn edits<'a>(base: Lines, side: Lines<'a>) -> Vec<Edit<'a>> {
     let (mut edits, mut old, mut new) = (Vec::new(), 0, 0);
     let steps = lines::edits(base, side);
     for run in steps.chunk_by(|a, b| (a.tag() == DiffTag::Equal) == (b.tag() == DiffTag::Equal)) {
@@ -66,3 +145,7 @@ fn edits<'a>(base: &[&[u8]], side: &'a [&'a [u8]]) -> Vec<Edit<'a>> {
     }
     edits
 }
+
+#[cfg(test)]
+#[path = "merge_tests.rs"]
+mod tests;

@@ -21,6 +21,22 @@ fn a_later_edit_on_other_lines_stays_byte_for_byte() {
 }
 
 #[test]
+fn an_edit_that_could_land_in_the_wrong_place_is_a_conflict() {
+    let twins = r"printf 'prod:\n  public: false\nstaging:\n  public: false\n' >f";
+    for (start, turn, since) in [
+        (twins, "sed -i '2s/false/auto/; s/staging/stage/' f", "sed -i 4s/false/true/ f"),
+        ("echo 'def keep():' >f", "echo 'def reset():' >>f", "echo '    drop_all()' >>f"),
+    ] {
+        let sandbox = Sandbox::with(start);
+        sandbox.turn(turn);
+        sandbox.sh(since).ok();
+        let before = sandbox.text("f");
+        sandbox.ckpt("undo").exits(4).complains("f: conflict");
+        assert_eq!(sandbox.text("f"), before);
+    }
+}
+
+#[test]
 fn a_line_that_is_back_already_is_not_put_back_twice() {
     for neighbour in ["1", "3"] {
         let sandbox = Sandbox::with("seq 3 >f");
