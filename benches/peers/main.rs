@@ -1,7 +1,7 @@
 //! Whole processes of ckpt and of its peers, run in turn, reported as ratios.
 //!
 //! `cargo bench -- NAME` runs the groups whose name has NAME in it. `cargo bench` runs all but
-//! those for scale, which take 20 minutes and 15 GB.
+//! those for scale, which take half an hour and 15 GB.
 
 mod buckets;
 mod calls;
@@ -24,7 +24,7 @@ const GROUPS: [(&str, fn()); 12] = [
     ("scale-files", scale::files),
     ("scale-refusal", scale::refusal),
     ("scale-history", scale::turns),
-    ("scale-hooks", calls::by_turns),
+    ("scale-retained", calls::by_turns),
     ("scale-snaps", scale::buckets),
 ];
 
