@@ -8,7 +8,7 @@ use super::intent::{self, NewManifest, PendingRollback, Update};
 use super::ledger::Ledger;
 use super::manifest::{self, Snapshot};
 use super::store::OWN;
-use crate::disk::{Dir, Kind, Obstacle, Reader, RelPath, Staged, Stat, Writer};
+use crate::disk::{self, Dir, Kind, Obstacle, Reader, RelPath, Staged, Stat, Swapped, Writer};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::SNAPSHOTS;
 use crate::project::log::LogRow;
@@ -34,6 +34,8 @@ pub struct Restore {
     pub target: Option<(Verified, u32)>,
     /// The file as it was when its safety copy was made.
     pub expected: Option<Stat>,
+    /// That safety copy.
+    pub safety: Option<Snapshot>,
 }
 
 impl<'a> Change<'a> {
@@ -49,14 +51,32 @@ struct InFlight<'a> {
     change: Change<'a>,
     dir: Dir,
     manifest: Option<Staged>,
-    temporary: String,
+    rollback: Option<PendingRollback>,
     replacement: Option<(Dir, Staged)>,
 }
 
 impl<'a> Ledger<'a> {
     /// Copies `file` to a temporary name, to become the bucket's copy at its current version.
     pub fn stage_copy(&self, bucket: &Bucket, file: &Reader) -> Result<(Snapshot, NewCopy)> {
-        self.stage_content(bucket, file.stat.mode, |sink| file.copy_to(sink))
+        let (mut may_be_torn, mut is_repeat) = (false, false);
+        let (snapshot, mut copy) = self.stage_content(bucket, file.stat.mode, |sink| {
+            let read = file.read_steadily(|| {
+                if std::mem::replace(&mut is_repeat, true) {
+                    sink.start_over()?;
+                }
+                file.copy_counting(sink)
+            })?;
+            may_be_torn = read.may_be_torn;
+            Ok(read.hash)
+        })?;
+        if may_be_torn {
+            bucket.project.warn(format!("{}: {}", bucket.path, disk::KEPT_CHANGING));
+        }
+        // Run as root, ckpt must not show a private file to whoever owns the buckets.
+        if copy.is_private {
+            copy.staged.file.try_set_owner(file.stat.owner);
+        }
+        Ok((Snapshot { may_be_torn, ..snapshot }, copy))
     }
 
     /// The same for a file of `mode` whose bytes `write` gives, and returns the hash of.
@@ -74,7 +94,8 @@ impl<'a> Ledger<'a> {
             let hash = write(&mut staged.file)?;
             staged.file.set_mode(mode & if is_private { 0o500 } else { 0o555 } | 0o400)?;
             staged.file.start_sync();
-            let snapshot = Snapshot { name: name.clone(), version, b3: None, mode: None };
+            let snapshot =
+                Snapshot { name: name.clone(), version, b3: None, mode: None, may_be_torn: false };
             Ok((snapshot.holding(&hash, mode), NewCopy { staged, name, is_private }))
         };
         stage().doing_to("save a copy", &bucket.path)
@@ -134,17 +155,17 @@ impl<'a> Ledger<'a> {
         let staged = staged.doing_to("write its manifest", &bucket.path)?;
         staged.file.start_sync();
 
-        let temporary = Staged::fresh_name();
         let rollback = change.restore.as_ref().map(|restore| PendingRollback {
             target: intent::fingerprint(restore.target.as_ref().map(|(it, mode)| (it.hash, *mode))),
             follows: intent::manifest_id(bucket),
-            temporary: temporary.clone(),
+            temporary: Staged::fresh_name(),
+            saved: restore.safety.as_ref().and_then(|copy| copy.b3.clone()),
         });
         let (path, prune, row) = (bucket.path.clone(), change.prune.clone(), change.row.clone());
         let copy = change.copy.as_ref().map(|copy| copy.name.clone());
         let manifest = Some(NewManifest { text, mode, copy });
-        updates.push(Update { path, manifest, prune, row, rollback });
-        Ok(InFlight { change, dir, manifest: Some(staged), temporary, replacement: None })
+        updates.push(Update { path, manifest, prune, row, rollback: rollback.clone() });
+        Ok(InFlight { change, dir, manifest: Some(staged), rollback, replacement: None })
     }
 
     /// The bucket's folder, unless another bucket needs a name that this one does.
@@ -192,13 +213,15 @@ impl<'a> Ledger<'a> {
 impl InFlight<'_> {
     /// Written beside the working file, which may be on another file system than the buckets.
     fn stage_replacement(&mut self) -> Result<()> {
-        let Some(Restore { target: Some((copy, mode)), expected }) = &self.change.restore else {
+        let (Some(Restore { target: Some((copy, mode)), expected, .. }), Some(rollback)) =
+            (&self.change.restore, &self.rollback)
+        else {
             return Ok(());
         };
         let Bucket { project, path, .. } = &self.change.bucket;
         let stage = || -> io::Result<_> {
             let folder = project.dir.create_all(&path.parent())?;
-            let mut staged = Staged::named(&folder, self.temporary.clone())?;
+            let mut staged = Staged::named(&folder, rollback.temporary.clone())?;
             if copy.file.copy_to(&mut staged.file)? != copy.hash {
                 return Err(io::Error::other("its copy changed while it was read"));
             }
@@ -216,25 +239,34 @@ impl InFlight<'_> {
     }
 
     fn replace_working_file(&mut self) -> Result<()> {
-        let Some(restore) = &self.change.restore else { return Ok(()) };
-        let Bucket { project, path, .. } = &self.change.bucket;
-        if project.dir.stat_path(path).doing_to("read it", path)? != restore.expected {
-            let why = "it changed during the rollback, and was left as it is";
-            return Err(Error::at(ErrorCode::ChangedMeanwhile, path, why)
-                .hint("stop what is writing to it, then run the command again"));
-        }
-        let folder = match self.replacement.take() {
-            // The bucket may have another spelling than the file, which keeps its own.
-            Some((folder, staged)) => {
-                let name = folder.respell(&RelPath::ROOT.join(path.name()));
-                staged.publish(&folder, name.as_bytes()).map(|()| folder)
-            }
-            None => project.dir.descend(&path.parent()).and_then(|folder| {
-                let folder = folder.ok_or(io::ErrorKind::NotFound)?;
-                folder.remove(path.name()).map(|()| folder)
-            }),
+        let (Some(restore), Some(rollback)) = (&self.change.restore, &self.rollback) else {
+            return Ok(());
         };
-        folder.doing_to("replace it", path)?.sync().map_err(|error| self.unrecorded(&error))
+        let Bucket { project, path, .. } = &self.change.bucket;
+        let (folder, staged) = match self.replacement.take() {
+            Some((folder, staged)) => (folder, Some(staged)),
+            None => {
+                let folder = project.dir.descend(&path.parent());
+                let folder = folder.and_then(|folder| Ok(folder.ok_or(io::ErrorKind::NotFound)?));
+                (folder.doing_to("remove it", path)?, None)
+            }
+        };
+        let swapped = rollback.swap(&folder, path, |swap| match staged {
+            Some(staged) => swap.put_file(staged, restore.expected),
+            None => swap.remove(restore.expected),
+        });
+        match swapped.doing_to("replace it", path)? {
+            Swapped::Done => {}
+            Swapped::LeftWriterBehind => {
+                project.warn(format!("{path}: {}", Swapped::WRITER_LEFT_BEHIND))
+            }
+            Swapped::Refused => {
+                let why = "it changed during the rollback, and was left as it is";
+                return Err(Error::at(ErrorCode::ChangedMeanwhile, path, why)
+                    .hint("stop what is writing to it, then run the command again"));
+            }
+        }
+        folder.sync().map_err(|error| self.unrecorded(&error))
     }
 
     fn publish_manifest(&mut self) -> Result<()> {

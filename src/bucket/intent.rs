@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::copies::Bucket;
 use super::manifest;
-use crate::disk::{self, Dir, RelPath, Staged};
+use crate::disk::{self, Dir, Obstacle, RelPath, Staged, Swap, Swapped};
 use crate::project::log::LogRow;
+use crate::text;
 
 const FILE: &str = "intent";
 
@@ -22,6 +23,15 @@ pub struct Intent {
     pub postponed: Vec<Update>,
     #[serde(rename = "steps")]
     pub updates: Vec<Update>,
+}
+
+/// An intent is written over the last one, and a power cut can leave a mix of the two that parses.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    /// None if an earlier ckpt wrote it.
+    b3: Option<String>,
+    #[serde(flatten)]
+    fields: serde_json::Value,
 }
 
 /// A change to one bucket.
@@ -48,7 +58,7 @@ pub struct NewManifest {
 }
 
 /// A rollback replaces the working file before its manifest says so.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct PendingRollback {
     /// [`fingerprint`] of the file once it is replaced.
     pub target: String,
@@ -56,6 +66,32 @@ pub struct PendingRollback {
     pub follows: Option<String>,
     /// The temporary file beside the working one.
     pub temporary: String,
+    /// The checksum of the safety copy.
+    pub saved: Option<String>,
+}
+
+impl PendingRollback {
+    /// Gives `change` the swap of the working file at `path`, which lies in `folder`.
+    pub fn swap(
+        &self,
+        folder: &Dir,
+        path: &RelPath,
+        change: impl FnOnce(&Swap) -> io::Result<Swapped>,
+    ) -> io::Result<Swapped> {
+        let can_go = |name: &[u8]| {
+            let file = match folder.reader(name) {
+                Ok(Some(file)) => file,
+                Err(error) if Obstacle::behind(&error).is_none() => return Err(error),
+                _ => return Ok(false),
+            };
+            let hash = file.hash()?;
+            let is_saved = self.saved.as_ref().is_some_and(|b3| *b3 == hash.to_hex()[..16]);
+            Ok(is_saved || fingerprint(Some((hash, file.stat.mode))) == self.target)
+        };
+        // The bucket may have another spelling than the file, which keeps its own.
+        let name = folder.respell(&RelPath::ROOT.join(path.name()));
+        change(&Swap::new(folder, name.as_bytes(), self.temporary.as_bytes(), &can_go))
+    }
 }
 
 pub fn fingerprint(file: Option<(blake3::Hash, u32)>) -> String {
@@ -75,14 +111,21 @@ impl Intent {
     pub fn read(own: &Dir) -> io::Result<Self> {
         let bytes = own.read(FILE)?.unwrap_or_default();
         let first = serde_json::Deserializer::from_slice(&bytes).into_iter().next();
-        Ok(first.and_then(Result::ok).unwrap_or_default())
+        let Some(Ok(Stored { b3, fields })) = first else { return Ok(Self::default()) };
+        let is_whole = b3.is_none_or(|b3| b3 == text::digest(fields.to_string()));
+        Ok(serde_json::from_value(fields).ok().filter(|_| is_whole).unwrap_or_default())
+    }
+
+    fn encode(&self) -> io::Result<Vec<u8>> {
+        let fields = serde_json::to_value(self)?;
+        Ok(serde_json::to_vec(&Stored { b3: Some(text::digest(fields.to_string())), fields })?)
     }
 
     pub fn write(&self, own: &Dir, durably: bool) -> io::Result<()> {
         let is_private = |mode: u32| mode & 0o044 == 0;
         let updates = self.postponed.iter().chain(&self.updates);
         if updates.filter_map(|update| update.manifest.as_ref()).any(|new| is_private(new.mode)) {
-            Staged::holding(own, &serde_json::to_vec(self)?, 0o600)?.publish(own, FILE)?;
+            Staged::holding(own, &self.encode()?, 0o600)?.publish(own, FILE)?;
             return own.sync();
         }
         let mut file = own.updater(FILE)?;
@@ -91,7 +134,7 @@ impl Intent {
             let was_private = is_private(file.reader().stat.mode);
             return if was_private { own.remove(FILE) } else { file.truncate(0) };
         }
-        file.overwrite(&serde_json::to_vec(self)?)?;
+        file.overwrite(&self.encode()?)?;
         if durably { file.sync().and_then(|()| own.sync()) } else { Ok(()) }
     }
 }

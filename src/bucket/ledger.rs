@@ -1,7 +1,7 @@
 //! The buckets, open for writing: announcing a change, and finishing one that was cut short.
 //!
-//! Recovery goes by what it finds on disk, can be repeated, and never touches a working file. A
-//! stale or forged intent can therefore cost a log row, but no content.
+//! Recovery goes by what it finds on disk, and can be repeated. It touches a working file only to put
+//! back a save that a killed rollback had moved aside.
 
 use std::io;
 
@@ -186,6 +186,7 @@ impl Ledger<'_> {
         if let Some(folder) = project.dir.descend(&path.parent())? {
             if Staged::is_temporary(rollback.temporary.as_bytes()) {
                 folder.remove(&rollback.temporary)?;
+                rollback.swap(&folder, path, |swap| swap.settle())?;
             }
             folder.sync()?;
         }

@@ -17,8 +17,10 @@ pub const FILE: &str = "manifest.json";
 pub const ABSENT: &str = "absent";
 
 const USUAL_MODE: u32 = 0o644;
-const KEYS: [&str; 10] =
-    ["version", "snapshot", "impact", "ts", "summary", "b3", "mode", "reason", "size", "restored"];
+const KEYS: [&str; 11] = [
+    "version", "snapshot", "impact", "ts", "summary", "b3", "mode", "torn", "reason", "size",
+    "restored",
+];
 
 /// What an entry's `impact` can be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,12 +47,14 @@ pub struct Snapshot {
     pub version: Version,
     pub b3: Option<String>,
     pub mode: Option<u32>,
+    /// The file would not hold still while it was copied.
+    pub may_be_torn: bool,
 }
 
 impl Snapshot {
     pub fn unverified(name: &str) -> Option<Self> {
         let version = Version::of_copy(name).filter(|_| RelPath::is_name(name.as_bytes()))?;
-        Some(Self { name: name.to_owned(), version, b3: None, mode: None })
+        Some(Self { name: name.to_owned(), version, b3: None, mode: None, may_be_torn: false })
     }
 
     /// The same copy, now known to hold a file with this hash and mode.
@@ -133,10 +137,12 @@ impl Entry {
         let version = text("version").ok_or("it has no \"version\"")?;
         let size = text("size").and_then(|size| size.parse().ok());
         let restored = text("restored").and_then(|it| parse_restored(&it));
+        let may_be_torn = snapshot.is_some() && known.get("torn") == Some(&Value::Bool(true));
         // An agent may have used one of our keys in its own way, such as "size": "2 MB".
         let is_understood = [
             ("b3", snapshot.is_some()),
             ("mode", snapshot.is_some()),
+            ("torn", may_be_torn),
             ("size", size.is_some()),
             ("restored", restored.is_some()),
         ];
@@ -145,7 +151,12 @@ impl Entry {
         }
         Ok(Self {
             version: version.parse::<Version>().map_err(|error| error.to_string())?,
-            snapshot: snapshot.map(parse_copy).transpose()?.map(|it| Snapshot { b3, mode, ..it }),
+            snapshot: snapshot.map(parse_copy).transpose()?.map(|it| Snapshot {
+                b3,
+                mode,
+                may_be_torn,
+                ..it
+            }),
             event: text("impact").map_or(Ok(Event::Edit(Impact::Patch)), parse_event)?,
             ts: known.get("ts").cloned().unwrap_or_default(),
             summary: text("summary").unwrap_or_default(),
@@ -168,6 +179,7 @@ impl Entry {
             Some(self.summary.clone().into()),
             snapshot.and_then(|it| it.b3.clone()).map(Value::from),
             mode.map(|mode| format!("{mode:03o}").into()),
+            snapshot.filter(|it| it.may_be_torn).map(|_| true.into()),
             self.reason.clone().map(Value::from),
             self.size.map(Value::from),
             self.restored.as_ref().map(|it| it.to_string().into()),
@@ -190,7 +202,7 @@ fn damaged_key<'a>(
             "b3" => value.as_str().is_some_and(|it| it.len() == 16),
             "reason" => value == ABSENT,
             "restored" => known.get("impact").is_some_and(|it| it == "ROLLBACK"),
-            "size" => false,
+            "size" | "torn" => false,
             _ => is_own,
         };
         is_damaged.then_some((found.as_str(), meant))

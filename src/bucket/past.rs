@@ -6,7 +6,7 @@ use blake3::Hash;
 
 use super::commit::Change;
 use super::ledger::{Ledger, settled_store};
-use super::manifest::{ABSENT, Entry, Event};
+use super::manifest::{ABSENT, Entry, Event, Snapshot};
 use super::store::hold_buckets;
 use crate::diff::Impact;
 use crate::disk::{RelPath, Writer};
@@ -28,6 +28,7 @@ pub struct PastFile {
     pub hash: Hash,
     pub mode: u32,
     pub size: u64,
+    pub may_be_torn: bool,
 }
 
 /// Gives each edit the entry that a snap before it would have made. `copy` writes out the
@@ -119,6 +120,7 @@ impl<'a> Ledger<'a> {
                 let write = |sink: &mut Writer| copy(file.hash, sink).map(|()| file.hash);
                 let (snapshot, copy) = self.stage_content(&bucket, file.mode, write)?;
                 entry.version = snapshot.version.clone();
+                let snapshot = Snapshot { may_be_torn: file.may_be_torn, ..snapshot };
                 (entry.snapshot, staged) = (Some(snapshot), Some(copy));
             }
         }

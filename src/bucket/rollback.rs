@@ -11,7 +11,7 @@ use super::manifest::{ABSENT, Entry, Event, Snapshot};
 use super::store::Store;
 use super::version::{Revision, Version};
 use crate::diff::Impact;
-use crate::disk::{Reader, RelPath};
+use crate::disk::{self, Reader, RelPath};
 use crate::error::{Context, Report, Result};
 use crate::project::{Project, log};
 
@@ -106,6 +106,9 @@ impl Rollback<'_> {
             return Ok(outcome);
         }
 
+        if target.as_ref().is_some_and(|target| target.snapshot.may_be_torn) {
+            self.store.project.warn(format!("{path}: {}", disk::KEPT_CHANGING));
+        }
         let default_summary = format!("Rolled back to {restored}");
         let summary = self.options.summary.as_deref().unwrap_or(&default_summary);
         let mut entry = Entry::new(bucket.version(), Event::Rollback, summary);
@@ -133,12 +136,13 @@ impl Rollback<'_> {
 
         if let Some(ledger) = self.ledger {
             let spare = target.as_ref().map(|target| target.snapshot.name.as_str());
+            let safety = entry.snapshot.clone();
             let prune = bucket.push(entry, self.keep, spare);
             let target = target.map(|target| {
                 let mode = target.mode(working.as_ref());
                 (target, mode)
             });
-            let restore = Some(Restore { target, expected: working.map(|file| file.stat) });
+            let restore = Some(Restore { target, expected: working.map(|file| file.stat), safety });
             ledger.commit_one(Change {
                 copy,
                 prune,

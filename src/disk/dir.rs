@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::trace::{self, Event};
-use super::{Kind, Obstacle, Reader, RelPath, Stat, Writer, fault, temporary};
-use crate::sys::{self, Access};
+use super::{Kind, Obstacle, Reader, RelPath, Stat, Writer, fault};
+use crate::sys::{self, Access, Rename};
 
 /// Lookups return `None` for "no such file" and for nothing else.
 #[derive(Clone)]
@@ -136,7 +136,20 @@ impl Dir {
         let file = self.open_file(name, access)?;
         let Stat { inode, mode, .. } = file.stat;
         self.trace(|folder| Ok(Event::Open { folder, name, inode, mode }))?;
-        Ok(Writer::new(file))
+        let is_new = file.stat.size == 0 && file.stat.owner.0 == 0;
+        let mut file = Writer::new(file);
+        if is_new && let Some(owner) = self.owner_of_new_files()? {
+            file.try_set_owner(owner);
+        }
+        Ok(file)
+    }
+
+    /// What root makes in a user's folder goes to that user, who would otherwise be shut out of it.
+    fn owner_of_new_files(&self) -> io::Result<Option<(u32, u32)>> {
+        if !sys::is_superuser() {
+            return Ok(None);
+        }
+        Ok(Some(self.stat_self()?.owner).filter(|&(user, _)| user != 0))
     }
 
     /// Opens a folder, creating it if need be. It is durable once this one is synced.
@@ -151,10 +164,14 @@ impl Dir {
     /// The same without a look first, which a mounted file system may answer from a stale cache.
     pub fn make_child(&self, name: &[u8], mode: u32) -> io::Result<Self> {
         fault::boundary("mkdir")?;
-        let child = match self.0.create_folder(name, mode) {
+        let is_new = match self.0.create_folder(name, mode) {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
-            _ => self.child(name)?.ok_or(ErrorKind::NotFound)?,
+            created => created.is_ok(),
         };
+        let child = self.child(name)?.ok_or(ErrorKind::NotFound)?;
+        if is_new && let Some(owner) = self.owner_of_new_files()? {
+            child.try_set_owner(owner);
+        }
         self.trace(|folder| {
             let Stat { inode, mode, .. } = child.stat_self()?;
             Ok(Event::Mkdir { folder, name, inode, mode })
@@ -170,13 +187,11 @@ impl Dir {
         self.0.read_link(checked(name)?)
     }
 
-    /// Puts a symlink at `name` in one step, in place of any file or symlink there.
-    pub fn replace_with_link(&self, name: &[u8], target: &[u8]) -> io::Result<()> {
-        let temporary = temporary::fresh_name();
+    /// Fails with `AlreadyExists` if something has that name.
+    pub(super) fn create_link(&self, name: &[u8], target: &[u8]) -> io::Result<()> {
         fault::boundary("symlink")?;
-        self.0.create_link(temporary.as_bytes(), target)?;
-        self.trace(|folder| Ok(Event::Symlink { folder, name: temporary.as_bytes(), target }))?;
-        self.rename(temporary.as_bytes(), self, name).inspect_err(|_| drop(self.remove(&temporary)))
+        self.0.create_link(checked(name)?, target)?;
+        self.trace(|folder| Ok(Event::Symlink { folder, name, target }))
     }
 
     pub fn set_mode(&self, mode: u32) -> io::Result<()> {
@@ -194,6 +209,23 @@ impl Dir {
         self.0.rename(checked(name)?, &dir.0, checked(new_name)?)?;
         self.trace(|folder| {
             Ok(Event::Rename { folder, name, new_folder: dir.stat_self()?.inode, new_name })
+        })
+    }
+
+    /// Fails with `Unsupported` where the system cannot do that in one step.
+    pub(super) fn rename_carefully(
+        &self,
+        name: &[u8],
+        new_name: &[u8],
+        how: Rename,
+    ) -> io::Result<()> {
+        fault::boundary("rename")?;
+        self.0.rename_carefully(checked(name)?, checked(new_name)?, how)?;
+        self.trace(|folder| {
+            Ok(match how {
+                Rename::Exchange => Event::Exchange { folder, name, other_name: new_name },
+                Rename::UnlessTaken => Event::Rename { folder, name, new_folder: folder, new_name },
+            })
         })
     }
 

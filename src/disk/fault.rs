@@ -9,6 +9,7 @@ use std::io;
 /// fails that call as a full disk would, and `panic:N` panics there. With `full:N` the disk stays
 /// full: the Nth call and every later one fail if they need space. Each says `injected fault` on
 /// stderr at the Nth call, so a test finds the number of boundaries by raising N until none is hit.
+/// `script:N` fails nothing: it runs `CKPT_TEST_SCRIPT` there, as another process might.
 pub fn boundary(operation: &str) -> io::Result<()> {
     inject(operation, || ())
 }
@@ -39,6 +40,12 @@ fn inject(operation: &str, use_last_space: impl FnOnce()) -> io::Result<()> {
             "kill" => std::process::exit(137),
             "panic" => panic!("injected fault"),
             "full" => use_last_space(),
+            "script" => {
+                std::process::Command::new("sh")
+                    .args(["-c", r#"eval "$CKPT_TEST_SCRIPT""#])
+                    .status()?;
+                return Ok(());
+            }
             _ => {}
         }
     }

@@ -21,13 +21,18 @@ pub struct Reader {
 impl Reader {
     /// Copies the whole file in constant memory, and returns the hash of exactly what was copied.
     pub fn copy_to(&self, sink: &mut impl Write) -> io::Result<Hash> {
+        self.copy_counting(sink).map(|(hash, _)| hash)
+    }
+
+    /// The same, with the number of bytes.
+    pub fn copy_counting(&self, sink: &mut impl Write) -> io::Result<(Hash, u64)> {
         let capacity = self.stat.size.clamp(4096, CHUNK) as usize;
         let mut source = BufReader::with_capacity(capacity, self.seek(0)?);
         let mut hasher = blake3::Hasher::new();
         loop {
             let chunk = source.fill_buf()?;
             if chunk.is_empty() {
-                return Ok(hasher.finalize());
+                return Ok((hasher.finalize(), hasher.count()));
             }
             hasher.update(chunk);
             sink.write_all(chunk)?;
@@ -108,6 +113,12 @@ impl Writer {
         self.write_all(bytes)
     }
 
+    /// Empties the file, so that the next write goes to its start.
+    pub fn start_over(&mut self) -> io::Result<()> {
+        self.0.seek(0)?;
+        self.truncate(0)
+    }
+
     pub fn truncate(&mut self, length: u64) -> io::Result<()> {
         fault::boundary("truncate")?;
         self.0.file.set_len(length)?;
@@ -120,8 +131,8 @@ impl Writer {
         trace::record(|| Ok(Event::Chmod { inode: self.0.stat.inode, mode }))
     }
 
-    pub fn try_set_owner(&self, owner: (u32, u32)) {
-        if owner != self.0.stat.owner {
+    pub fn try_set_owner(&mut self, owner: (u32, u32)) {
+        if std::mem::replace(&mut self.0.stat.owner, owner) != owner {
             sys::try_set_owner(&self.0.file, owner);
         }
     }

@@ -14,6 +14,8 @@ mod obstacle;
 mod path;
 mod spelling;
 mod staged;
+mod steady;
+mod swap;
 mod temporary;
 mod trace;
 
@@ -25,5 +27,7 @@ pub use path::RelPath;
 pub(crate) use path::{StoredPath, exact};
 pub(crate) use spelling::{differ_only_in_case, join_as_listed, real_path};
 pub(crate) use staged::Staged;
+pub(crate) use steady::KEPT_CHANGING;
+pub(crate) use swap::{Swap, Swapped};
 
 pub(crate) use crate::sys::{Kind, Stat};

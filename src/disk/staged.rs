@@ -62,7 +62,7 @@ impl Staged {
         let entries = dir.list()?;
         entries
             .iter()
-            .filter(|(name, _)| Self::is_temporary(name))
+            .filter(|(name, _)| Self::is_temporary(name) && !temporary::is_aside(name))
             .try_for_each(|e| dir.remove(&e.0))
     }
 }

@@ -4,6 +4,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 const PREFIX: &str = ".ckpt-";
+/// What stands under such a name may be a user's only copy, so no sweep removes it.
+const ASIDE_PREFIX: &str = ".ckpt-aside-";
 const SUFFIX: &str = ".tmp";
 
 pub fn fresh_name() -> String {
@@ -16,4 +18,13 @@ pub fn fresh_name() -> String {
 
 pub fn is_temporary(name: &[u8]) -> bool {
     name.starts_with(PREFIX.as_bytes()) && name.ends_with(SUFFIX.as_bytes())
+}
+
+/// The same `key` gives the same name, so that the next command can find what a killed one left.
+pub fn aside_name(key: &[u8]) -> String {
+    format!("{ASIDE_PREFIX}{}{SUFFIX}", crate::text::digest(key))
+}
+
+pub fn is_aside(name: &[u8]) -> bool {
+    name.starts_with(ASIDE_PREFIX.as_bytes())
 }

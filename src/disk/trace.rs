@@ -31,6 +31,11 @@ pub enum Event<'a> {
         new_folder: u64,
         new_name: &'a [u8],
     },
+    Exchange {
+        folder: u64,
+        name: &'a [u8],
+        other_name: &'a [u8],
+    },
     /// The name may have been gone already.
     Remove {
         folder: u64,

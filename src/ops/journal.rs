@@ -129,7 +129,10 @@ fn describe(store: &Reader, delta: &Delta, detail: Detail) -> Result<PastEdit> {
     let impact = diff.as_ref().map(FileDiff::impact).unwrap_or_default();
     let summary = diff.map_or_else(|| "Edited".to_owned(), |diff| diff.summary());
     let before = match *before {
-        State::File { id, mode, size } => Some(PastFile { hash: id.0.into(), mode, size }),
+        State::File { id, mode, size } => {
+            let may_be_torn = store.objects.may_be_torn(path, id);
+            Some(PastFile { hash: id.0.into(), mode, size, may_be_torn })
+        }
         _ => None,
     };
     Ok(PastEdit { path: path.clone(), before, impact, summary })

@@ -1,4 +1,4 @@
-//! The ways to open a file, which each system spells in its own flags.
+//! The ways to open and to rename a file, which each system spells in its own flags.
 
 /// How a file is opened. None of these follows a symlink.
 #[derive(Clone, Copy)]
@@ -12,4 +12,13 @@ pub enum Access {
     Append,
     /// Must not exist yet; only its owner can read it.
     CreatePrivate,
+}
+
+/// The ways to rename that destroy nothing.
+#[derive(Clone, Copy)]
+pub enum Rename {
+    /// Two names change places.
+    Exchange,
+    /// Fails with `AlreadyExists` if something has the new name.
+    UnlessTaken,
 }

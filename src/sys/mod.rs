@@ -3,19 +3,25 @@
 mod access;
 mod exit;
 mod heap;
+mod mounts;
 mod portable;
 mod stat;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
 mod windows;
+mod writers;
 
-pub use access::Access;
+pub use access::{Access, Rename};
 pub use exit::Exit;
 pub use heap::expect_many_allocations;
+pub use mounts::mount_points_below;
+#[cfg(fuzzing)]
+pub use mounts::mount_points_in;
 pub use portable::*;
 pub use stat::{Kind, Stat};
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
+pub use writers::is_open_for_writing;

@@ -34,3 +34,13 @@ pub struct Stat {
     pub inode: u64,
     pub owner: (u32, u32),
 }
+
+impl Stat {
+    /// Whether a write at `now` would move this stat. One in the same tick of the file system's
+    /// clock as the last write leaves it as it was.
+    pub fn is_settled_at(&self, now: i64) -> bool {
+        const SECOND: i64 = 1_000_000_000;
+        let tick = if self.ctime % SECOND == 0 { 3 * SECOND } else { SECOND / 50 };
+        self.ctime < now - tick && self.mtime.abs_diff(now) >= tick.unsigned_abs()
+    }
+}

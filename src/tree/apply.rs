@@ -1,14 +1,15 @@
 //! Taking a folder from one state to another.
 //!
 //! Each path is read again just before it is replaced, and left alone unless it is as `before`
-//! says. So applying the same deltas twice is harmless, which is how a killed undo is finished.
+//! says. So applying the same deltas twice is harmless, which is how a killed undo is finished. A
+//! [`Swap`] catches a save that lands after that.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use super::probe::look;
-use super::{Delta, Objects, State};
-use crate::disk::{Dir, RelPath, Staged};
+use super::{Delta, Id, Objects, State};
+use crate::disk::{Dir, RelPath, Staged, Stat, Swap, Swapped};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::{Progress, Project};
 
@@ -21,6 +22,13 @@ struct Applier<'a> {
     root: &'a Dir,
     objects: &'a Objects,
     failed: BTreeMap<RelPath, Error>,
+}
+
+#[derive(PartialEq)]
+enum Check {
+    IsDone,
+    /// The path is in its old state, and had this stat.
+    IsDue(Option<Stat>),
 }
 
 /// `deltas` are in order, and the caller has stored every `before`. Returns the paths that failed.
@@ -71,7 +79,9 @@ impl Applier<'_> {
     }
 
     /// Refuses what no record may ask for, and opens read-only folders for the work inside them.
-    fn admit(&self, Delta { path, before, after }: &Delta) -> Result<()> {
+    /// What a killed attempt left standing aside is dealt with.
+    fn admit(&self, delta: &Delta) -> Result<()> {
+        let Delta { path, before, after } = delta;
         if self.project.is_reserved(path) || before.skip().or(after.skip()).is_some() {
             return Err(Error::at(
                 ErrorCode::Damaged,
@@ -87,6 +97,9 @@ impl Applier<'_> {
         {
             return Err(error).doing_to("write in it", path);
         }
+        if let Ok(dir) = self.parent(path) {
+            self.swap(&dir, delta, "replace it", |swap| swap.settle())?;
+        }
         Ok(())
     }
 
@@ -96,77 +109,105 @@ impl Applier<'_> {
         if !needs_clearing(delta) {
             return Ok(());
         }
-        let remove = |dir: Dir| match before {
-            State::Folder { .. } => dir.remove_if_empty(path.name()).map(drop),
-            _ => dir.remove(path.name()),
-        };
-        match look(self.root, path).doing_to("read it", path)? {
-            now if is_same(&now, before) => {
-                self.parent(path).and_then(remove).doing_to("remove it", path)
+        let (seen, now) = self.look(path)?;
+        if now == State::Absent || is_same(&now, after) {
+            return Ok(());
+        }
+        if !is_same(&now, before) {
+            return Err(changed(path, &now));
+        }
+        let dir = self.parent(path).doing_to("remove it", path)?;
+        match before {
+            State::Folder { .. } => {
+                dir.remove_if_empty(path.name()).map(drop).doing_to("remove it", path)
             }
-            now if now == State::Absent || is_same(&now, after) => Ok(()),
-            now => Err(changed(path, &now)),
+            _ => self.swap(&dir, delta, "remove it", |swap| swap.remove(seen)),
         }
     }
 
     /// Makes a folder or a symlink, or writes a file under a temporary name.
     fn create(&self, delta: &Delta) -> Result<Option<(Dir, Staged)>> {
         let path = &delta.path;
-        // For a moment, a mount can still show a folder that was removed by another spelling.
-        let is_new_folder = delta.after.is_folder() && !delta.before.is_folder();
-        if let State::Symlink { .. } | State::Folder { .. } = delta.after
-            && !self.is_still_to_do(delta)?
-            && !is_new_folder
-        {
-            return Ok(None);
-        }
-        let create = || -> io::Result<_> {
-            let dir = self.parent(path)?;
-            // Run as root, ckpt must not take a user's files away from them.
-            let owner = dir.stat(path.name())?.map_or_else(|| dir.stat_self(), Ok)?.owner;
-            match &delta.after {
-                State::Folder { mode } => {
-                    dir.make_child(path.name(), mode | OWNER_ALL)?.try_set_owner(owner)
+        let parent = || self.parent(path).doing_to("write it", path);
+        match &delta.after {
+            State::Folder { mode } => {
+                // For a moment, a mount can still show a folder that was removed by another spelling.
+                if self.check(delta)? != Check::IsDone || !delta.before.is_folder() {
+                    parent()?
+                        .make_child(path.name(), mode | OWNER_ALL)
+                        .doing_to("write it", path)?;
                 }
-                State::Symlink { target } => dir.replace_with_link(path.name(), target)?,
-                State::File { id, mode, .. } => {
-                    let mut staged = Staged::new(&dir)?;
-                    self.objects.copy_to(*id, &mut staged.file)?;
-                    staged.file.try_set_owner(owner);
-                    staged.file.set_mode(*mode)?;
-                    staged.file.start_sync();
-                    return Ok(Some((dir, staged)));
-                }
-                State::Absent | State::Skipped { .. } => {}
             }
-            Ok(None)
-        };
-        if !delta.after.is_held() {
-            return Ok(None);
+            State::Symlink { target } => {
+                if let Check::IsDue(seen) = self.check(delta)? {
+                    self.swap(&parent()?, delta, "write it", |swap| swap.put_link(target, seen))?;
+                }
+            }
+            &State::File { id, mode, .. } => match self.stage(path, id, mode) {
+                // What an earlier attempt has written needs no space.
+                Err(_) if matches!(self.check(delta), Ok(Check::IsDone)) => {}
+                staged => return staged.map(Some).doing_to("write it", path),
+            },
+            State::Absent | State::Skipped { .. } => {}
         }
-        match create() {
-            // What an earlier attempt has written needs no space.
-            Err(_) if matches!(self.is_still_to_do(delta), Ok(false)) => Ok(None),
-            created => created.doing_to("write it", path),
-        }
+        Ok(None)
+    }
+
+    fn stage(&self, path: &RelPath, content: Id, mode: u32) -> io::Result<(Dir, Staged)> {
+        let dir = self.parent(path)?;
+        let mut staged = Staged::new(&dir)?;
+        self.objects.copy_to(content, &mut staged.file)?;
+        // Run as root, ckpt must not take a user's files away from them.
+        staged
+            .file
+            .try_set_owner(dir.stat(path.name())?.map_or_else(|| dir.stat_self(), Ok)?.owner);
+        staged.file.set_mode(mode)?;
+        staged.file.start_sync();
+        Ok((dir, staged))
     }
 
     fn publish(&self, delta: &Delta, (dir, mut staged): (Dir, Staged)) -> Result<()> {
         staged.sync().doing_to("write it", &delta.path)?;
-        if !self.is_still_to_do(delta)? {
-            return Ok(());
-        }
-        staged.publish(&dir, delta.path.name()).doing_to("replace it", &delta.path)
+        let Check::IsDue(seen) = self.check(delta)? else { return Ok(()) };
+        self.swap(&dir, delta, "replace it", |swap| swap.put_file(staged, seen))
     }
 
-    fn is_still_to_do(&self, delta: &Delta) -> Result<bool> {
-        let expected = if needs_clearing(delta) { &State::Absent } else { &delta.before };
-        match look(self.root, &delta.path).doing_to("read it", &delta.path)? {
-            now if is_same(&now, &delta.after) => Ok(false),
-            State::Absent if self.is_taken(&delta.path) => Err(changed(&delta.path, expected)),
-            now if now == *expected => Ok(true),
-            now => Err(changed(&delta.path, &now)),
+    fn swap(
+        &self,
+        dir: &Dir,
+        Delta { path, before, after }: &Delta,
+        action: &str,
+        change: impl FnOnce(&Swap) -> io::Result<Swapped>,
+    ) -> Result<()> {
+        let can_go = |name: &[u8]| {
+            let found = look(dir, &RelPath::ROOT.join(name))?;
+            Ok(!found.is_folder() && (found == *before || found == *after))
+        };
+        match change(&Swap::new(dir, path.name(), path.name(), &can_go)).doing_to(action, path)? {
+            Swapped::Done => {}
+            Swapped::LeftWriterBehind => {
+                self.project.warn(format!("{path}: {}", Swapped::WRITER_LEFT_BEHIND))
+            }
+            Swapped::Refused => return Err(changed(path, before)),
         }
+        Ok(())
+    }
+
+    /// Fails if the path is in neither of its two states.
+    fn check(&self, delta: &Delta) -> Result<Check> {
+        let expected = if needs_clearing(delta) { &State::Absent } else { &delta.before };
+        match self.look(&delta.path)? {
+            (_, now) if is_same(&now, &delta.after) => Ok(Check::IsDone),
+            (_, State::Absent) if self.is_taken(&delta.path) => Err(changed(&delta.path, expected)),
+            (seen, now) if now == *expected => Ok(Check::IsDue(seen)),
+            (_, now) => Err(changed(&delta.path, &now)),
+        }
+    }
+
+    /// The stat is from before the content is read, so a later one tells whether that still holds.
+    fn look(&self, path: &RelPath) -> Result<(Option<Stat>, State)> {
+        let seen = self.root.stat_path(path).ok().flatten();
+        Ok((seen, look(self.root, path).doing_to("read it", path)?))
     }
 
     /// Whether a write to `path` would land on something that is spelled otherwise.

@@ -6,7 +6,7 @@ use std::io;
 use super::objects::damaged;
 use super::size_limits::SizeCheck;
 use super::state::{Id, State};
-use super::{Checkpoint, Objects};
+use super::{Checkpoint, Objects, torn};
 use crate::disk::RelPath;
 
 /// The objects that some checkpoints need. A file can have the same bytes as a tree, so the two
@@ -49,8 +49,23 @@ impl Objects {
     pub fn mark_all(&self, checkpoints: &[Checkpoint]) -> io::Result<Live> {
         let mut live = Live::default();
         checkpoints.iter().try_for_each(|&it| self.mark(it, &mut live).map(drop))?;
+        live.records.extend(self.marks_of_torn_content()?);
         let missing = live.content.iter().find(|&&id| !self.has(id) && !self.is_known_gone(id));
         missing.copied().map_or(Ok(live), |id| Err(damaged(id)))
+    }
+
+    /// Nothing refers to a mark. It stays for as long as any pack has the content that it marks.
+    fn marks_of_torn_content(&self) -> io::Result<Vec<Id>> {
+        let mut marks = Vec::new();
+        for pack in &self.packs {
+            for slot in pack.slots()?.into_iter().filter(|slot| slot.size == torn::MARK_SIZE) {
+                let marked = self.read(slot.id).ok().and_then(|bytes| torn::marked_by(&bytes));
+                if marked.is_some_and(|content| self.has(content)) {
+                    marks.push(slot.id);
+                }
+            }
+        }
+        Ok(marks)
     }
 
     fn is_known_gone(&self, id: Id) -> bool {

@@ -23,6 +23,7 @@ mod scan;
 mod scanner;
 mod size_limits;
 mod state;
+mod torn;
 
 pub use apply::{apply, is_applied};
 pub use checkpoint::Checkpoint;

@@ -8,6 +8,7 @@ use super::pack::{self, MAX_SHARED, Pack, Slot};
 use super::pack_writer::{PackWriter, locked};
 use super::rehearsal::{Rehearsal, Source};
 use super::state::{Entry, Id, Overlay};
+use super::torn;
 use crate::disk::{Dir, Reader, RelPath, Staged};
 
 const PACKS: &str = "packs";
@@ -24,6 +25,14 @@ pub enum Parsed {
     Overlay(Arc<Overlay>),
 }
 
+/// What a file held when it was read.
+pub struct Content {
+    pub id: Id,
+    pub size: u64,
+    /// Some process could change the file without moving its stat.
+    pub may_be_mapped: bool,
+}
+
 /// The caller holds the store's lock. After an error in storing, it must not go on storing.
 pub struct Objects {
     /// The store's own folder.
@@ -38,6 +47,8 @@ pub struct Objects {
     pub(super) parsed: Mutex<HashMap<Id, Parsed>>,
     /// If there is one, it gets what is put, and nothing is written.
     pub(super) rehearsal: Option<Rehearsal>,
+    /// The files that would not hold still, and that the user has not yet been told of.
+    torn: Mutex<Vec<RelPath>>,
     /// What the writer has been given.
     added: Mutex<HashSet<Id>>,
     frames: Mutex<VecDeque<(FrameKey, Arc<Vec<u8>>)>>,
@@ -71,7 +82,7 @@ impl Objects {
         // Most lookups end in the largest.
         packs.sort_by_key(|pack| std::cmp::Reverse(pack.size));
         let (purged, lost) = (read_ids(store, PURGED)?, read_ids(store, LOST)?);
-        let (writer, (parsed, added, frames)) = (PackWriter::new(&dir), Default::default());
+        let (writer, (parsed, torn, added, frames)) = (PackWriter::new(&dir), Default::default());
         Ok(Self {
             store: store.clone(),
             dir,
@@ -81,6 +92,7 @@ impl Objects {
             lost,
             parsed,
             rehearsal,
+            torn,
             added,
             frames,
         })
@@ -89,6 +101,16 @@ impl Objects {
     /// Whether a sealed pack lists it. [`Self::is_intact`] also reads it.
     pub fn has(&self, id: Id) -> bool {
         self.packs.iter().any(|pack| pack.find(id).is_some()) || self.is_rehearsed(id)
+    }
+
+    /// Whether `content` was read from `path` while that would not hold still.
+    pub fn may_be_torn(&self, path: &RelPath, content: Id) -> bool {
+        self.has(Id::of(&torn::mark(content, path)))
+    }
+
+    /// The files that were stored although they would not hold still, since the last call.
+    pub fn take_torn(&self) -> Vec<RelPath> {
+        std::mem::take(&mut locked(&self.torn))
     }
 
     pub fn is_intact(&self, id: Id) -> bool {
@@ -109,26 +131,48 @@ impl Objects {
         file: &Reader,
         path: &RelPath,
         is_stored: fn(&Self, Id) -> bool,
-    ) -> io::Result<Option<(Id, u64)>> {
+    ) -> io::Result<Option<Content>> {
+        let is_in_memory = file.stat.size <= MAX_SHARED && self.rehearsal.is_none();
+        let mut bytes = Vec::new();
+        let Ok(mut read) = file.read_steadily(|| {
+            if !is_in_memory {
+                return file.copy_counting(&mut io::sink());
+            }
+            bytes = file.read_all()?;
+            Ok((blake3::hash(&bytes), bytes.len() as u64))
+        }) else {
+            return Ok(None);
+        };
+        let id = Id::from(read.hash);
         if let Some(rehearsal) = &self.rehearsal {
-            let Ok(id) = file.hash().map(Id::from) else { return Ok(None) };
             if !is_stored(self, id) {
                 rehearsal.add(id, Source::File(path.clone()));
             }
-            return Ok(Some((id, file.stat.size)));
+        } else if is_in_memory {
+            self.put_hashed(id, &bytes, false, is_stored)?;
+        } else if !is_stored(self, id) && !locked(&self.added).contains(&id) {
+            // The file may have changed since it was hashed; what counts is what is stored.
+            let copy = || self.put_large(file);
+            let (hash, size) = copy()?;
+            if hash != read.hash && !read.may_be_torn {
+                read = file.read_steadily(copy)?;
+            } else {
+                (read.hash, read.value) = (hash, size);
+            }
         }
-        if file.stat.size <= MAX_SHARED {
-            let Ok(bytes) = file.read_range(0, u64::MAX) else { return Ok(None) };
-            return Ok(Some((self.put_bytes(&bytes, false, is_stored)?, bytes.len() as u64)));
+        let (id, size) = (Id::from(read.hash), read.value);
+        if read.may_be_torn {
+            self.put_bytes(&torn::mark(id, path), false, |_, _| false)?;
+            locked(&self.torn).push(path.clone());
         }
-        let Ok(id) = file.hash().map(Id::from) else { return Ok(None) };
-        if is_stored(self, id) || locked(&self.added).contains(&id) {
-            return Ok(Some((id, file.stat.size)));
-        }
-        // The file may have changed since it was hashed; what counts is what is stored.
-        let stored = self.writer.add_large(|mut frame| file.copy_to(&mut frame).map(Id::from))?;
-        locked(&self.added).insert(stored.0);
-        Ok(Some(stored))
+        Ok(Some(Content { id, size, may_be_mapped: read.may_be_mapped }))
+    }
+
+    fn put_large(&self, file: &Reader) -> io::Result<(blake3::Hash, u64)> {
+        let (id, size) =
+            self.writer.add_large(|mut frame| file.copy_to(&mut frame).map(Id::from))?;
+        locked(&self.added).insert(id);
+        Ok((id.0.into(), size))
     }
 
     pub(super) fn put_bytes(
@@ -137,7 +181,16 @@ impl Objects {
         is_record: bool,
         is_stored: fn(&Self, Id) -> bool,
     ) -> io::Result<Id> {
-        let id = Id::of(bytes);
+        self.put_hashed(Id::of(bytes), bytes, is_record, is_stored)
+    }
+
+    fn put_hashed(
+        &self,
+        id: Id,
+        bytes: &[u8],
+        is_record: bool,
+        is_stored: fn(&Self, Id) -> bool,
+    ) -> io::Result<Id> {
         if is_stored(self, id) || !locked(&self.added).insert(id) {
             return Ok(id);
         }

@@ -10,12 +10,17 @@ use crate::project::guard::Skip;
 
 /// Looks at `path`, and stores its content so that it is certain to come back.
 pub fn probe(root: &Dir, objects: &Objects, path: &RelPath, max_size: u64) -> io::Result<State> {
-    state_at(root, path, max_size, |file| objects.put_file(file, path, Objects::is_intact))
+    state_at(root, path, max_size, |file| {
+        let content = objects.put_file(file, path, Objects::is_intact)?;
+        Ok(content.map(|content| (content.id, content.size)))
+    })
 }
 
 /// Looks at `path`, and stores nothing.
 pub fn look(root: &Dir, path: &RelPath) -> io::Result<State> {
-    state_at(root, path, u64::MAX, |file| Ok(Some((file.hash()?.into(), file.stat.size))))
+    state_at(root, path, u64::MAX, |file| {
+        file.copy_counting(&mut io::sink()).map(|(hash, size)| Some((hash.into(), size)))
+    })
 }
 
 fn state_at(

@@ -7,7 +7,6 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, OnceLock};
-use std::time::{SystemTime, UNIX_EPOCH};
 use std::{io, mem};
 
 use rayon::prelude::*;
@@ -17,6 +16,7 @@ use super::objects::Objects;
 use super::pack_writer::locked;
 use super::probe::state_of;
 use super::state::{Entry, Id, Stamp, State};
+use crate::clock;
 use crate::disk::{Dir, Kind, RelPath, Stat};
 use crate::error::TreeTooLarge;
 use crate::project::gitignore::{self, Rules, Stack};
@@ -89,7 +89,6 @@ impl<'a> Scanner<'a> {
             Guards::new(&Settings::default(), &ckptignore)
                 .watching(&scope.watched, || project.ignores_case())
         };
-        let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         let (files, is_too_large, folders, unseen) = Default::default();
         Self {
             project,
@@ -99,7 +98,7 @@ impl<'a> Scanner<'a> {
             rules: Id::of(rules.join("\0").as_bytes()),
             max_file_size: scope.max_file_size,
             max_files: max_files(),
-            started: since_epoch.as_nanos() as i64,
+            started: clock::nanoseconds(),
             files,
             is_too_large,
             folders,
@@ -231,11 +230,16 @@ impl<'a> Scanner<'a> {
             seen.state = State::skipped(why, &stat);
         } else {
             let max_size = size_limit(&place.path, name, self.max_file_size);
-            let stamp = self.trusted(&stat).filter(|_| stat.size <= max_size);
+            let mut stamp = self.trusted(&stat).filter(|_| stat.size <= max_size);
             seen.state = match known.filter(|known| stamp.is_some() && known.stamp == stamp) {
                 Some(known) => known.state.clone(),
                 None => state_of(&place.dir, name, &stat, max_size, |file| {
-                    self.objects.put_file(file, &place.path.join(name), Objects::has)
+                    let content =
+                        self.objects.put_file(file, &place.path.join(name), Objects::has)?;
+                    if content.as_ref().is_some_and(|content| content.may_be_mapped) {
+                        stamp = None;
+                    }
+                    Ok(content.map(|content| (content.id, content.size)))
                 })?,
             };
             seen.stamp = stamp.filter(|_| seen.state.is_held());
@@ -294,13 +298,9 @@ impl<'a> Scanner<'a> {
         })
     }
 
-    /// A write in the same clock tick as the last one leaves a stat as it was. So a stat says that
-    /// nothing has changed only if that tick was over before this scan began.
+    /// A stat says that nothing has changed only if it had settled before this scan began.
     fn trusted(&self, stat: &Stat) -> Option<Stamp> {
-        const SECOND: i64 = 1_000_000_000;
-        let tick = if stat.ctime % SECOND == 0 { 3 * SECOND } else { SECOND / 50 };
-        let is_near = |time: i64| time.abs_diff(self.started) < tick.unsigned_abs();
-        (stat.ctime < self.started - tick && !is_near(stat.mtime)).then(|| stat.into())
+        stat.is_settled_at(self.started).then(|| stat.into())
     }
 
     fn count(&self, more: usize) -> io::Result<()> {

@@ -21,6 +21,7 @@ pub enum Event {
     Mkdir { folder: u64, name: Vec<u8>, inode: u64, mode: u32 },
     Symlink { folder: u64, name: Vec<u8>, target: Vec<u8> },
     Rename { folder: u64, name: Vec<u8>, new_folder: u64, new_name: Vec<u8> },
+    Exchange { folder: u64, name: Vec<u8>, other_name: Vec<u8> },
     Remove { folder: u64, name: Vec<u8> },
     Write { inode: u64, end: usize, bytes: Vec<u8> },
     Truncate { inode: u64, length: usize },
@@ -38,9 +39,19 @@ type Place = (Id, OsString);
 const TOP: Id = 0;
 
 enum Operation {
-    Link { node: Id, from: Option<Place>, to: Place },
+    Link {
+        node: Id,
+        from: Option<Place>,
+        to: Place,
+    },
+    /// Each place, with the node that it gets.
+    Exchange([(Place, Id); 2]),
     Unlink(Place),
-    Write { node: Id, at: usize, bytes: Vec<u8> },
+    Write {
+        node: Id,
+        at: usize,
+        bytes: Vec<u8>,
+    },
     Truncate(Id, usize),
     Chmod(Id, u32),
     Sync(Id),
@@ -100,6 +111,9 @@ impl History {
         if let Operation::Link { node, to: (folder, name), .. } = &operation {
             self.paths[*node] = self.paths[*folder].join(name);
         }
+        if let Operation::Exchange([_, ((folder, name), node)]) = &operation {
+            self.paths[*node] = self.paths[*folder].join(name);
+        }
         self.now.apply(&operation, Fate::Kept);
         self.operations.push(operation);
     }
@@ -120,6 +134,11 @@ impl History {
             Event::Rename { folder, name, new_folder, new_name } => {
                 let (from, to) = (place(folder, name), place(new_folder, new_name));
                 return Some(Operation::Link { node: self.now.names[&from], from: Some(from), to });
+            }
+            Event::Exchange { folder, name, other_name } => {
+                let (one, other) = (place(folder, name), place(folder, other_name));
+                let (first, second) = (self.now.names[&one], self.now.names[&other]);
+                return Some(Operation::Exchange([(one, second), (other, first)]));
             }
             Event::Remove { folder, name } => {
                 let place = place(folder, name);
@@ -198,6 +217,9 @@ impl History {
     pub fn describe(&self, index: usize) -> String {
         let (verb, path) = match &self.operations[index] {
             Operation::Link { to: (folder, name), .. } => ("name", self.paths[*folder].join(name)),
+            Operation::Exchange([_, ((folder, name), _)]) => {
+                ("exchange", self.paths[*folder].join(name))
+            }
             Operation::Unlink((folder, name)) => ("remove", self.paths[*folder].join(name)),
             Operation::Write { node, .. } => ("write", self.paths[*node].clone()),
             Operation::Truncate(node, _) => ("truncate", self.paths[*node].clone()),
@@ -214,6 +236,7 @@ impl Operation {
     fn subject(&self) -> Id {
         match *self {
             Self::Link { to: (node, _), .. }
+            | Self::Exchange([((node, _), _), _])
             | Self::Unlink((node, _))
             | Self::Write { node, .. }
             | Self::Truncate(node, _)
@@ -233,6 +256,7 @@ impl Disk {
                 from.as_ref().map(|from| self.names.remove(from));
                 self.names.insert(to.clone(), *node);
             }
+            (Operation::Exchange(places), _) => self.names.extend(places.clone()),
             (Operation::Unlink(place), _) => drop(self.names.remove(place)),
             (Operation::Write { at, bytes, .. }, Node::File(content, _)) => {
                 let (half, all) = (bytes.len() / 2, bytes.len());

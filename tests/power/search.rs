@@ -116,9 +116,11 @@ impl Search {
         choices
     }
 
-    /// Nothing reads a temporary file, so states that differ only in those are probed once.
+    /// Nothing reads a temporary file unless it stands aside, so states that differ only in the
+    /// others are probed once.
     fn facts(&mut self, state: &Tree) -> Result<Facts, String> {
-        let lasting = state.iter().filter(|(path, _)| !is_temporary(path));
+        let is_aside = |path: &Path| path.to_string_lossy().contains(".ckpt-aside-");
+        let lasting = state.iter().filter(|(path, _)| !is_temporary(path) || is_aside(path));
         let probe = || {
             put_back(&self.sandbox, state);
             let files = working_files(&self.sandbox).into_iter();

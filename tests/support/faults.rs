@@ -15,6 +15,8 @@ pub enum Fault {
     Error,
     /// A write stops half-way, and the disk stays full from then on.
     Full,
+    /// Nothing fails. `CKPT_TEST_SCRIPT` runs there, as another process might.
+    Script,
 }
 
 impl Fault {

@@ -37,7 +37,11 @@ pub type Tree = BTreeMap<PathBuf, Node>;
 
 impl Sandbox {
     pub fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        Self::within(tempfile::env::temp_dir())
+    }
+
+    pub fn within(parent: impl AsRef<Path>) -> Self {
+        let folder = tempfile::tempdir_in(parent).unwrap();
         let base = folder.path().canonicalize().unwrap();
         let root = base.join("project");
         for folder in [&root, &base.join("home")] {
@@ -174,6 +178,16 @@ impl Sandbox {
     /// Runs a shell script in the project.
     pub fn sh(&self, script: &str) -> Output {
         self.program("bash").args(["-ec", script]).run()
+    }
+
+    /// The same where it may mount, and nobody else sees that. `None` if the system forbids it.
+    pub fn sh_with_mounts(&self, script: &str) -> Option<Output> {
+        let run = |script| self.program("unshare").args(["-rm", "bash", "-ec", script]).output();
+        if !run("mount --bind . .").is_ok_and(|output| output.status.success()) {
+            eprintln!("NOT RUN: this test needs a mount namespace of its own");
+            return None;
+        }
+        Some(run(script).unwrap().into())
     }
 }
 

@@ -137,7 +137,7 @@ impl File {
         let dir = top.create_all(&path.parent())?;
         if let Some(text) = &self.after {
             let mode = self.stat.map_or(0o644, |stat| stat.mode);
-            let staged = Staged::holding(&dir, text.as_bytes(), mode)?;
+            let mut staged = Staged::holding(&dir, text.as_bytes(), mode)?;
             self.stat.inspect(|stat| staged.file.try_set_owner(stat.owner));
             staged.publish(&dir, path.name())?;
         } else {

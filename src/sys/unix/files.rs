@@ -10,7 +10,7 @@ use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
 use rustix::io::Errno;
 
 use super::{limit, spelling};
-use crate::sys::{Access, Kind, Stat};
+use crate::sys::{Access, Kind, Rename, Stat};
 
 pub const NOT_IN_NAMES: &[u8] = b"/\0";
 
@@ -95,6 +95,22 @@ impl Folder {
         Ok(fs::renameat(&self.0, name, &folder.0, new_name)?)
     }
 
+    /// Fails with `Unsupported` where the system cannot do that in one step.
+    pub fn rename_carefully(&self, name: &[u8], new_name: &[u8], how: Rename) -> io::Result<()> {
+        #[cfg(any(target_os = "linux", target_os = "macos"))]
+        {
+            let flags = match how {
+                Rename::Exchange => fs::RenameFlags::EXCHANGE,
+                Rename::UnlessTaken => fs::RenameFlags::NOREPLACE,
+            };
+            match fs::renameat_with(&self.0, name, &self.0, new_name, flags) {
+                Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {}
+                result => return Ok(result?),
+            }
+        }
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
     pub fn remove_file(&self, name: &[u8]) -> io::Result<()> {
         Ok(fs::unlinkat(&self.0, name, AtFlags::empty())?)
     }
@@ -118,6 +134,10 @@ pub fn stat(file: &File) -> io::Result<Stat> {
 
 pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
     file.set_permissions(Permissions::from_mode(mode))
+}
+
+pub fn is_superuser() -> bool {
+    rustix::process::geteuid().is_root()
 }
 
 /// Only root can give a file away, and only a member can give it to a group. Others keep it.

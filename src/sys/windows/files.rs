@@ -21,7 +21,7 @@ use windows_sys::Win32::Storage::FileSystem::*;
 use super::names;
 use super::nt::{self, Semantics, is_any};
 use super::stat::{kind, stat};
-use crate::sys::{Access, Kind, Stat};
+use crate::sys::{Access, Kind, Rename, Stat};
 
 /// How file systems say that they lack a call.
 const UNSUPPORTED: [WIN32_ERROR; 4] = [
@@ -138,6 +138,10 @@ impl Folder {
         })
     }
 
+    pub fn rename_carefully(&self, _name: &[u8], _new_name: &[u8], _how: Rename) -> io::Result<()> {
+        Err(ErrorKind::Unsupported.into())
+    }
+
     pub fn remove_file(&self, name: &[u8]) -> io::Result<()> {
         self.remove(names::existing(name)?, false)
     }
@@ -222,6 +226,10 @@ impl Folder {
 
 pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
     set_read_only(file, mode & 0o200 == 0).map(drop)
+}
+
+pub fn is_superuser() -> bool {
+    false
 }
 
 /// A new file takes its access list from its folder, whoever makes it.

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::limits::Limits;
+use super::span::Paths;
 use crate::project::log::LogRow;
 use crate::project::policy::Policy;
 use crate::tree::Checkpoint;
@@ -33,6 +34,9 @@ pub struct Head {
     /// The programs that have ever reported a call here. A turn of any other owns everything.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub clients_with_calls: BTreeSet<String>,
+    /// The mount points inside the project at the last capture.
+    #[serde(default, skip_serializing_if = "Paths::is_empty")]
+    pub mounts: Paths,
 }
 
 /// Rows that are on record here, and may not have reached the log.

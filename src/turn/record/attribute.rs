@@ -44,9 +44,11 @@ pub fn hear_witnesses(store: &Reader, occasion: &Occasion) -> Testimonies {
     store.timeline.live_calls().map(hear).collect()
 }
 
+/// What came into sight or left it with a mount point in `remounted` is no turn's work.
 pub fn attribute(
     store: &mut Transaction,
     [from, to]: [Checkpoint; 2],
+    remounted: &Paths,
     occasion: &Occasion,
     testimonies: &Testimonies,
 ) {
@@ -90,10 +92,12 @@ pub fn attribute(
     if turns.len() > 1 || !deltas.iter().zip(&times).all(is_accounted_for) {
         actors.extend(aftermaths(store, &turns, &times));
     }
+    let is_remounted = |delta: &Delta| remounted.iter().any(|point| delta.path.is_within(&point.0));
+    let actors_for = |delta| if is_remounted(delta) { &[] } else { &actors[..] };
     let verdicts: Vec<_> = deltas
         .iter()
         .zip(times)
-        .map(|(delta, when)| (delta, decide(&actors, delta, when)))
+        .map(|(delta, when)| (delta, decide(actors_for(delta), delta, when)))
         .collect();
 
     for turn in &turns {

@@ -4,14 +4,14 @@ use std::io;
 
 use super::attribute::{Occasion, Testimonies, attribute, hear_witnesses};
 use super::watched::{named_paths, with_watched};
-use crate::clock;
-use crate::disk::RelPath;
+use crate::disk::{RelPath, StoredPath};
 use crate::error::{Context, Result};
-use crate::project::Progress;
 use crate::project::policy::Policy;
+use crate::project::{Progress, Project};
 use crate::tree::{self, Checkpoint, Overlay, Scope, State};
 use crate::turn::model::{Call, CallState, Paths, Record};
 use crate::turn::store::{Reader, Storing, Transaction};
+use crate::{clock, sys};
 
 pub fn capture(store: &mut Transaction) -> Result<Checkpoint> {
     capture_on(store, &Occasion::default())
@@ -56,9 +56,15 @@ pub fn capture_with(
     store.unseen = scanned.unseen;
 
     store.move_head(now);
-    attribute(store, [previous.unwrap_or(now), now], occasion, &testimonies);
+    let remounted = store.note_mounts(mounts(project));
+    attribute(store, [previous.unwrap_or(now), now], &remounted, occasion, &testimonies);
     end_witnessed_calls(store, &testimonies);
     Ok(now)
+}
+
+fn mounts(project: &Project) -> Paths {
+    let points = sys::mount_points_below(project.root());
+    points.iter().filter_map(|point| RelPath::from_path(point)).map(StoredPath).collect()
 }
 
 /// All that these calls wrote has just been captured.
@@ -106,7 +112,7 @@ pub fn look_at(store: &mut Transaction, paths: &Paths, occasion: &Occasion) -> R
         return capture_on(store, occasion);
     };
     store.move_head(to);
-    attribute(store, [from, to], occasion, &testimonies);
+    attribute(store, [from, to], &Paths::new(), occasion, &testimonies);
     Ok(to)
 }
 

@@ -8,14 +8,14 @@ use super::folder::{self, FORMAT, NAME, Storing};
 use super::reader::{EnclosingRun, Reader};
 use super::upgrade;
 use crate::bucket;
-use crate::disk::{Dir, Lock, RelPath, Staged};
+use crate::disk::{self, Dir, Lock, RelPath, Staged};
 use crate::error::{Context, Result};
 use crate::project::Project;
 use crate::project::format::{self, Format};
 use crate::project::log::{self, LogRow};
 use crate::text::count;
 use crate::tree::{Checkpoint, Objects};
-use crate::turn::model::{Head, OwedRows, Record, Run, Turn, Upkeep};
+use crate::turn::model::{Head, OwedRows, Paths, Record, Run, Turn, Upkeep};
 
 pub struct Transaction<'a> {
     reader: Reader<'a>,
@@ -162,6 +162,12 @@ impl<'a> Transaction<'a> {
         self.head().clients_with_calls.insert(client.to_owned());
     }
 
+    /// Returns the mount points that have come or gone since the last call.
+    pub fn note_mounts(&mut self, now: Paths) -> Paths {
+        let before = mem::replace(&mut self.head().mounts, now);
+        before.symmetric_difference(&self.timeline.head.mounts).cloned().collect()
+    }
+
     pub fn upkeep_mut(&mut self) -> &mut Upkeep {
         &mut self.head().upkeep
     }
@@ -246,6 +252,9 @@ impl<'a> Transaction<'a> {
             return Ok(());
         }
         let has_new_pack = self.reader.objects.seal().storing(self.project)?;
+        for path in self.objects.take_torn() {
+            self.project.warn(format!("{path}: {}", disk::KEPT_CHANGING));
+        }
         if self.uncommitted.is_empty() && self.timeline.head == self.committed_head {
             return Ok(());
         }

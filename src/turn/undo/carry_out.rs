@@ -8,7 +8,7 @@ use super::apply::{append_row, apply, conclude};
 use super::plan::{Hindrance, Plan};
 use super::report::{LeftAlone, Reverted, RevertedFile, listed};
 use crate::clock;
-use crate::disk::RelPath;
+use crate::disk::{self, RelPath};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::Project;
 use crate::tree::{self, Delta, Overlay, State};
@@ -140,25 +140,33 @@ pub fn list_checked(store: &Reader, plan: &Plan, deltas: &[Delta]) -> Result<Vec
         let error = Error::at(ErrorCode::Damaged, path, format!("{why}; nothing was changed"));
         return Err(error.hint(hint));
     }
+    warn_of_torn(store, deltas);
     Ok(listed(deltas, |state| state.content().is_some_and(|id| plan.merged.contains_key(&id))))
 }
 
+pub fn warn_of_torn(store: &Reader, deltas: &[Delta]) {
+    for Delta { path, after, .. } in deltas {
+        if after.content().is_some_and(|id| store.objects.may_be_torn(path, id)) {
+            store.project.warn(format!("{path}: {}", disk::KEPT_CHANGING));
+        }
+    }
+}
+
 /// Whatever its size or exclusion, everything about to be replaced is stored, and intact.
-fn store_safety_copies(store: &mut Transaction, plan: &Plan, deltas: &mut [Delta]) -> Result<()> {
+fn store_safety_copies(store: &Reader, plan: &Plan, deltas: &mut [Delta]) -> Result<()> {
     let project = store.project;
-    store.objects_mut().seal().storing(project)?;
     for Delta { path, before, after } in deltas {
         if let Some(bytes) = after.content().and_then(|id| plan.merged.get(&id)) {
             store.objects.put(bytes).storing(project)?;
         }
-        if before.skip().is_none() && before.content().is_none_or(|id| store.objects.is_intact(id))
-        {
+        // The plan has stored each file that it could read.
+        if before.skip().is_none() {
             continue;
         }
         let stored = tree::probe(&project.dir, &store.objects, path, u64::MAX);
         let stored = stored.doing_to("make a safety copy", path)?;
-        if stored.skip().is_some() || before.is_held() && stored != *before {
-            let why = "it changed or cannot be read, so it has no safety copy; nothing was changed";
+        if stored.skip().is_some() {
+            let why = "it cannot be read, so it has no safety copy; nothing was changed";
             let error = Error::at(ErrorCode::ChangedMeanwhile, path, why);
             return Err(error.hint("run the command again"));
         }

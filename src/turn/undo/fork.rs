@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::apply::sweep_beside;
+use super::carry_out::warn_of_torn;
 use super::report::LeftAlone;
 use crate::disk::{Dir, RelPath};
 use crate::error::{Context, Error, ErrorCode, Result};
@@ -85,6 +86,7 @@ pub fn fork(store: &Reader, turn: TurnRef, folder: &Path, dry_run: bool) -> Resu
         .into_iter()
         .map(|(path, after)| Delta { path, before: State::Absent, after })
         .collect();
+    warn_of_torn(store, &deltas);
     if !dry_run {
         let dir = Dir::open_or_create(&destination, 0o777).doing("create it", &shown)?;
         dir.updater(&marker).and_then(|_| dir.sync()).doing("write in it", &shown)?;

@@ -20,7 +20,7 @@ pub enum Hindrance {
 pub struct Plan {
     /// The project as it was just captured.
     pub now: Checkpoint,
-    /// What that does not hold, and had to be looked at.
+    /// What has been looked at since.
     pub probed: Overlay,
     pub force: bool,
     pub wanted: BTreeMap<RelPath, State>,
@@ -39,15 +39,19 @@ impl Plan {
         Self { now, probed, force, wanted, merged, hindered, left_out, kept }
     }
 
+    /// A file is read again, and stored. The capture went by its stat, which a write through a memory
+    /// map need not move.
     pub fn current(&mut self, store: &Reader, path: &RelPath) -> io::Result<State> {
         if let Some(state) = self.probed.get(path) {
             return Ok(state.clone());
         }
         let state = store.objects.lookup(self.now, path)?;
-        if !state.is_out_of_reach() {
-            return Ok(state);
-        }
-        let state = tree::probe(&store.project.dir, &store.objects, path, max_file_size(store))?;
+        let max_size = match state {
+            State::File { .. } => u64::MAX,
+            _ if state.is_out_of_reach() => max_file_size(store),
+            _ => return Ok(state),
+        };
+        let state = tree::probe(&store.project.dir, &store.objects, path, max_size)?;
         self.probed.insert(path.clone(), state.clone());
         Ok(state)
     }

@@ -83,7 +83,12 @@ fn restore_from(
         is_held |= top.is_held();
         skipped = skipped.or(top.skip());
         let mut differs = false;
-        for delta in store.objects.diff(Some(plan.now), source, within)? {
+        let deltas = store.objects.diff(Some(plan.now), source, within)?;
+        // A file that is named is read, whatever its stat has told the capture.
+        if deltas.is_empty() && top.content().is_some() {
+            differs = restore_one(plan, store, within.clone(), top)?;
+        }
+        for delta in deltas {
             let then = store.objects.unless_purged(delta.after);
             if then.is_held() {
                 differs |= restore_one(plan, store, delta.path, then)?;

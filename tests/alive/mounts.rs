@@ -1,0 +1,50 @@
+//! Mount points inside the project.
+
+use crate::support::Sandbox;
+
+#[test]
+fn a_file_that_is_a_bind_mount_goes_back() {
+    for back in ["undo", "rollback f"] {
+        let sandbox = Sandbox::with("echo old >../real; : >f");
+        let script = format!(
+            "mount --bind ../real f; ckpt snap f; ckpt turn begin; echo much newer >f; chmod 600 f
+             ckpt turn end; ckpt {back}; ls -A"
+        );
+        let Some(output) = sandbox.sh_with_mounts(&script) else { return };
+        assert!(!output.ok().stdout.contains(".tmp"));
+        assert_eq!(
+            (sandbox.text("../real"), sandbox.mode("../real")),
+            ("old\n".into(), sandbox.mode("f"))
+        );
+    }
+}
+
+#[test]
+fn a_volume_that_comes_or_goes_is_not_the_turns_work() {
+    let sandbox = Sandbox::with(
+        "mkdir 'my data' ../volume; echo under >'my data/hidden'; echo big >../volume/v",
+    );
+    let script =
+        "ckpt turn begin; mount --bind ../volume 'my data'; echo 1 >a; ckpt turn end; ckpt undo
+        test ! -e a; test \"$(ls 'my data')\" = v
+        ckpt turn begin; rm 'my data/v'; ckpt turn end; ckpt undo
+        ckpt turn begin; umount 'my data'; echo 1 >a; ckpt turn end; ckpt undo; test ! -e a";
+    let Some(output) = sandbox.sh_with_mounts(script) else { return };
+    output.ok().says("kept what changed outside the agent's calls: my data/hidden, my data/v");
+    sandbox.sh("ls 'my data' ../volume").ok().prints(&[
+        "../volume:",
+        "v",
+        "",
+        "my data:",
+        "hidden",
+    ]);
+}
+
+#[test]
+fn a_folder_that_is_mounted_on_itself_is_still_the_turns() {
+    let sandbox = Sandbox::with("mkdir src; echo old >src/f");
+    let script = "ckpt turn begin; mount --bind src src; echo new >src/f; ckpt turn end; ckpt undo";
+    let Some(output) = sandbox.sh_with_mounts(script) else { return };
+    output.ok();
+    assert_eq!(sandbox.text("src/f"), "old\n");
+}
