@@ -4,6 +4,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use chrono::{DateTime, FixedOffset, Local};
 
+pub const DAY_SECONDS: i64 = 86_400;
+
 /// Now, in local time. Debug builds let tests set it through `CKPT_TEST_NOW` (RFC 3339).
 pub fn now() -> DateTime<FixedOffset> {
     #[cfg(debug_assertions)]

@@ -151,6 +151,14 @@ impl Error {
             .hint(format!("{hint}, then run the command again"))
     }
 
+    pub(crate) fn is_disk_full(&self) -> bool {
+        self.cause == Some(io::ErrorKind::StorageFull)
+    }
+
+    pub(crate) fn is_timeout(&self) -> bool {
+        self.cause == Some(io::ErrorKind::TimedOut)
+    }
+
     pub(crate) fn is_write_refused(&self) -> bool {
         use io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
         matches!(self.cause, Some(PermissionDenied | ReadOnlyFilesystem))
@@ -180,10 +188,13 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-/// A scan met more files than a checkpoint may hold. It travels inside an [`io::Error`].
+/// A project is too much for a scan. It travels inside an [`io::Error`].
 #[derive(Debug)]
-pub(crate) struct TreeTooLarge {
-    pub max_files: usize,
+pub(crate) enum TreeTooLarge {
+    /// It has more files than this, which a checkpoint may hold.
+    Files(usize),
+    /// This many bytes were still to be read when a hook's time was up.
+    Unread(u64),
 }
 
 impl TreeTooLarge {
@@ -194,7 +205,10 @@ impl TreeTooLarge {
 
 impl fmt::Display for TreeTooLarge {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "it has over {} files", self.max_files)
+        match *self {
+            Self::Files(most) => write!(f, "it has over {most} files"),
+            Self::Unread(bytes) => write!(f, "{} were left to read", crate::text::size(bytes)),
+        }
     }
 }
 

@@ -129,3 +129,10 @@ pub fn log(input: &[u8]) {
     assert!(once.starts_with(found) && once == twice);
     assert_eq!(project.log(1).unwrap(), [expected]);
 }
+
+/// Linux's table of mounts.
+pub fn mounts(input: &[u8]) {
+    for point in crate::sys::mount_points_in(input, "/p".as_ref()) {
+        assert!(point.is_relative() && point.components().next().is_some(), "{point:?}");
+    }
+}

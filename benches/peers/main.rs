@@ -11,13 +11,16 @@ mod measure;
 mod scale;
 mod semantic;
 mod turns;
+mod upkeep;
 mod workspace;
 
-const GROUPS: [(&str, fn()); 12] = [
+const GROUPS: [(&str, fn()); 14] = [
     ("buckets", buckets::run),
     ("hooks", hooks::run),
     ("calls", calls::by_files),
     ("earlier", calls::beside_earlier_release),
+    ("upkeep", upkeep::at_the_cap),
+    ("saves", upkeep::saves_during_undo),
     ("semantic", semantic::run),
     ("turns-10k", turns::small),
     ("turns-80k", turns::large),

@@ -1,5 +1,6 @@
 //! Whether a project is protected, and what to do where it is not.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
@@ -10,12 +11,12 @@ use super::install::{self, Agent, Hooked, Scope};
 use crate::clock;
 use crate::disk::{Dir, Kind, RelPath, Staged};
 use crate::error::{Error, Result};
-use crate::ops::gaps;
+use crate::ops::{background, gaps};
 use crate::project::guard::{Guards, IGNORE_FILE, Skip};
 use crate::project::settings::Settings;
 use crate::project::{Project, root, stores};
-use crate::text::count;
-use crate::turn::{Access, Transaction};
+use crate::text::{self, count, some_of};
+use crate::turn::{Access, Transaction, notices};
 
 /// How many gaps are listed, and how many paths for each reason.
 const EXAMPLES: usize = 5;
@@ -30,6 +31,8 @@ pub struct Checkup {
     /// The latest few, newest first.
     pub gaps: Vec<Missed>,
     pub gap_count: usize,
+    /// What hooks warned of, and what was dropped for size. Newest first.
+    pub notices: Vec<Told>,
     pub not_covered: Vec<Uncovered>,
     pub problems: Vec<Problem>,
 }
@@ -55,6 +58,12 @@ pub struct Missed {
     pub time: Time,
     pub host: String,
     pub cause: String,
+}
+
+#[derive(Serialize)]
+pub struct Told {
+    pub time: Time,
+    pub message: String,
 }
 
 #[derive(Serialize)]
@@ -95,14 +104,23 @@ pub fn checkup(project: &Project) -> Checkup {
     let hosts = doctor.hosts();
     let is_hooked = doctor.hooks_run(&hosts);
     let (gaps, gap_count) = doctor.gaps();
-    let not_covered = doctor.not_covered();
+    let notices = notices::recent(project);
+    let (not_covered, covered) = doctor.coverage();
+    let is_slow = background::is_slow(project.root());
+    if is_slow || notices.iter().any(|notice| notice.message.starts_with(background::TOO_SLOW)) {
+        doctor.slow_capture(&covered, is_slow);
+    }
     Checkup {
-        protected: can_record && is_hooked,
+        protected: can_record && is_hooked && !is_slow,
         root: project.root().display().to_string(),
         store,
         hosts,
         gaps,
         gap_count,
+        notices: notices
+            .into_iter()
+            .map(|it| Told { time: Time(it.time), message: it.message })
+            .collect(),
         not_covered,
         problems: doctor.problems,
     }
@@ -143,6 +161,10 @@ impl Doctor<'_> {
         if root::is_too_wide(project.root()) {
             let message = "turns do not capture the home folder, or one above it";
             self.report("root_too_wide", message, "run ckpt in a project's folder");
+            return (store, false);
+        }
+        // That capture has the store's lock until it is done.
+        if background::is_slow(project.root()) && background::is_at_work(project) {
             return (store, false);
         }
         let opened = store
@@ -224,26 +246,58 @@ impl Doctor<'_> {
         (latest.collect(), total)
     }
 
-    /// What a checkpoint would leave out now. Unlike a scan, this reads no content and needs no store.
-    fn not_covered(&mut self) -> Vec<Uncovered> {
+    /// Names the parts of the project that have most bytes and most files.
+    fn slow_capture(&mut self, covered: &[(RelPath, u64)], is_still_so: bool) {
+        let mut parts = BTreeMap::<&[u8], (u64, usize)>::new();
+        for (path, size) in covered {
+            let (bytes, files) = parts.entry(path.names().next().unwrap_or_default()).or_default();
+            (*bytes, *files) = (*bytes + size, *files + 1);
+        }
+        let mut largest: Vec<_> =
+            parts.iter().max_by_key(|(_, (bytes, _))| bytes).into_iter().collect();
+        largest.extend(parts.iter().max_by_key(|(_, (_, files))| files));
+        largest.dedup();
+        let largest = largest.iter().map(|&(name, &(bytes, files))| {
+            format!(
+                "{} has {} in {}",
+                text::from_bytes(name),
+                text::size(bytes),
+                count(files, "file")
+            )
+        });
+        let took = if is_still_so { "takes" } else { "took" };
+        let message = format!("a checkpoint {took} too long for a hook: {}", some_of(largest));
+        let mut fix = "list what needs no undo in .ckptignore".to_owned();
+        if is_still_so {
+            fix += "; or wait, while ckpt finishes it in the background";
+        }
+        self.report("slow_capture", message, fix);
+    }
+
+    /// What a checkpoint would leave out now, and each file that it would hold, with its size. Unlike a
+    /// scan, this reads no content and needs no store.
+    fn coverage(&mut self) -> (Vec<Uncovered>, Vec<(RelPath, u64)>) {
         let project = self.project;
         let settings: Settings = self.check("bad_settings", project.settings()).unwrap_or_default();
         let rules = self.check("bad_settings", project.config_text(IGNORE_FILE));
         if root::is_too_wide(project.root()) {
-            return Vec::new();
+            return Default::default();
         }
         let guards = Guards::new(&settings, &rules.unwrap_or_default());
         let walk = project.walk(&guards, Guards::exclusion_from_turns, &RelPath::ROOT);
         let mut left_out = walk.skipped;
         left_out.retain(|(.., why)| *why != Skip::Symlink);
-        left_out.extend(walk.files.into_iter().filter_map(|path| {
-            let why = match project.dir.reader_at(&path) {
-                Ok(file) => (file?.stat.size > settings.max_file_size.0)
-                    .then_some(Skip::ExceedsSizeLimit)?,
-                Err(_) => Skip::Unreadable,
-            };
-            Some((path, Kind::File, why))
-        }));
+        let mut covered = Vec::new();
+        for path in walk.files {
+            match project.dir.reader_at(&path) {
+                Ok(None) => {}
+                Ok(Some(file)) if file.stat.size <= settings.max_file_size.0 => {
+                    covered.push((path, file.stat.size))
+                }
+                Ok(Some(_)) => left_out.push((path, Kind::File, Skip::ExceedsSizeLimit)),
+                Err(_) => left_out.push((path, Kind::File, Skip::Unreadable)),
+            }
+        }
         for error in walk.errors {
             match error.path().filter(|path| !path.is_root()) {
                 Some(folder) => left_out.push((folder.clone(), Kind::Folder, Skip::Unreadable)),
@@ -251,7 +305,7 @@ impl Doctor<'_> {
             }
         }
         left_out.sort_by_key(|(.., why)| *why);
-        left_out.chunk_by(|a, b| a.2 == b.2).map(Uncovered::of).collect()
+        (left_out.chunk_by(|a, b| a.2 == b.2).map(Uncovered::of).collect(), covered)
     }
 }
 

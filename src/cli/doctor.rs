@@ -1,5 +1,5 @@
 use super::ui::Ui;
-use crate::agents::doctor::{self, Hooks, Missed, Problem, Store, Uncovered};
+use crate::agents::doctor::{self, Hooks, Missed, Problem, Store, Told, Uncovered};
 use crate::error::Result;
 use crate::project::Project;
 use crate::text;
@@ -17,6 +17,9 @@ impl Args {
         checkup.hosts.iter().for_each(|hooks| ui.line(describe_hooks(hooks)));
         for Missed { time, host, cause } in &checkup.gaps {
             ui.line(format!("gap: {time} {host}: {cause}"));
+        }
+        for Told { time, message } in &checkup.notices {
+            ui.line(format!("notice: {time} {message}"));
         }
         for Uncovered { reason, count, paths } in &checkup.not_covered {
             let more = count - paths.len();

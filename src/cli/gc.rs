@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::ui::Ui;
 use crate::error::Result;
+use crate::ops::background;
 use crate::project::Project;
 use crate::text::{count, size};
 use crate::turn::GcOptions;
@@ -11,12 +12,18 @@ use crate::turn::GcOptions;
 /// Drop old turns now, and free their space
 ///
 /// This also happens unasked when a turn ends. The limits are under `[turns]` in .ckpt.toml. Open
-/// and pinned turns, and a staged undo, always stay.
+/// and pinned turns, and a staged undo, always stay. What a turn deleted stays for seven days.
 #[derive(clap::Args)]
 pub struct Args {
     /// Cover every project, and list the stores whose project is gone
     #[arg(long)]
     all: bool,
+    /// Apply the limits also to turns that deleted something in the last seven days
+    #[arg(long, conflicts_with = "adopt")]
+    force: bool,
+    /// Do what a hook has left for later
+    #[arg(long, hide = true, conflicts_with_all = ["all", "force", "adopt"])]
+    background: bool,
     /// Take over the turns of this project from before it moved, and drop none
     #[arg(long, value_name = "OLD_PATH", conflicts_with = "all")]
     adopt: Option<PathBuf>,
@@ -24,13 +31,17 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
+        if self.background {
+            background::work(project);
+            return Ok(());
+        }
         if let Some(old_root) = self.adopt {
             project.adopt(&old_root)?;
             ui.json(&json!({ "adopted": old_root.display().to_string() }));
             ui.line(format!("adopted the turns of {}", old_root.display()));
             return Ok(());
         }
-        let report = project.gc(&GcOptions { all: self.all })?;
+        let report = project.gc(&GcOptions { all: self.all, force: self.force })?;
         ui.json(&report);
         for orphan in &report.orphans {
             ui.line(format!("{} is gone; its turns are in {}", orphan.root, orphan.store));

@@ -12,12 +12,15 @@ use super::panics::without_panic;
 use crate::agents::hooks::{Hook, PATIENCE};
 use crate::agents::host::Host;
 use crate::error::{Context, Error, Result};
-use crate::ops::gaps;
+use crate::ops::{background, gaps};
 use crate::project::Project;
+use crate::text;
 
 const UNKNOWN_HOST: &str = "unknown";
 /// As much as a main thread has: trees are walked by recursion.
 const STACK_SIZE: usize = 8 << 20;
+/// Hosts cut a tool's output far below this, and no model takes such a prompt.
+const MAX_EVENT_SIZE: u64 = 60 << 20;
 
 /// Record an agent host's event, read from stdin
 ///
@@ -30,7 +33,7 @@ pub struct Args {
 
 /// What the worker tells the thread that watches the clock.
 enum News {
-    Began { root: PathBuf, patience: Duration },
+    Began { root: PathBuf, here: PathBuf, patience: Duration },
     Ended(Result<Option<String>>),
 }
 
@@ -66,7 +69,7 @@ fn watch(host: Host, root: &mut Option<PathBuf>) -> Result<Option<String>> {
         let _ = sender.send(News::Ended(outcome));
     };
     thread::Builder::new().stack_size(STACK_SIZE).spawn(worker).doing("start it", "the hook")?;
-    let mut allowed = PATIENCE;
+    let (mut allowed, mut working_in) = (PATIENCE, None);
     loop {
         #[cfg(debug_assertions)]
         if let Some(millis) =
@@ -75,19 +78,38 @@ fn watch(host: Host, root: &mut Option<PathBuf>) -> Result<Option<String>> {
             allowed = Duration::from_millis(millis);
         }
         match news.recv_timeout(allowed.saturating_sub(started.elapsed())) {
-            Ok(News::Began { root: found, patience }) => (*root, allowed) = (Some(found), patience),
+            Ok(News::Began { root: found, here, patience }) => {
+                (*root, working_in, allowed) = (Some(found), Some(here), patience);
+            }
             Ok(News::Ended(outcome)) => return outcome,
-            Err(_) => return Err(Error::usage(format!("the hook gave up after {allowed:?}"))),
+            Err(_) => {
+                if let Some(Ok(project)) = working_in.map(Project::open) {
+                    background::take_over_capture(&project);
+                }
+                return Err(Error::usage(format!("the hook gave up after {allowed:?}")));
+            }
         }
     }
 }
 
 fn work(host: Host, root: Option<&Path>, news: &Sender<News>) -> Result<Option<String>> {
+    let Some(hook) = Hook::read(host, &read_event()?, root)? else { return Ok(None) };
+    let (root, here) = (hook.home.root().into(), hook.here.clone());
+    let _ = news.send(News::Began { root, here, patience: hook.patience });
+    Ok(hook.run())
+}
+
+/// What is past the limit is read too, and thrown away, or the host's write would fail.
+fn read_event() -> Result<Vec<u8>> {
     let mut payload = Vec::new();
-    io::stdin().read_to_end(&mut payload).doing("read it", "the event")?;
-    let Some(hook) = Hook::read(host, &payload, root)? else { return Ok(None) };
-    let _ = news.send(News::Began { root: hook.home.root().into(), patience: hook.patience() });
-    hook.run()
+    let read = io::stdin().take(MAX_EVENT_SIZE).read_to_end(&mut payload);
+    match read
+        .and_then(|_| io::copy(&mut io::stdin(), &mut io::sink()))
+        .doing("read it", "the event")?
+    {
+        0 => Ok(payload),
+        _ => Err(Error::usage(format!("the event is over {}", text::size(MAX_EVENT_SIZE)))),
+    }
 }
 
 /// Where `root` is unknown or cannot be opened, the gap goes to the project that the hook runs in.

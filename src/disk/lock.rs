@@ -8,31 +8,37 @@ use std::{io, thread};
 use super::{Dir, Reader};
 use crate::sys;
 
-const NAME: &str = "lock";
-
 /// Held until dropped.
 pub struct Lock {
     file: File,
 }
 
 impl Lock {
+    /// The file that stands for its folder.
+    pub const FILE: &str = "lock";
+
     pub fn exists(dir: &Dir) -> bool {
-        matches!(dir.stat(NAME), Ok(Some(_)))
+        matches!(dir.stat(Self::FILE), Ok(Some(_)))
     }
 
     /// Locks `dir` against everyone. `None` if that did not happen within `wait`.
     pub fn exclusive_private(dir: &Dir, wait: Duration) -> io::Result<Option<Self>> {
-        Self::acquire(dir.private_updater(NAME)?.into_reader(), wait, File::try_lock, File::lock)
+        Self::acquire(
+            dir.private_updater(Self::FILE)?.into_reader(),
+            wait,
+            File::try_lock,
+            File::lock,
+        )
     }
 
     /// The same, in a folder that others may share.
     pub fn exclusive(dir: &Dir, wait: Duration) -> io::Result<Option<Self>> {
-        Self::acquire(dir.updater(NAME)?.into_reader(), wait, File::try_lock, File::lock)
+        Self::acquire(dir.updater(Self::FILE)?.into_reader(), wait, File::try_lock, File::lock)
     }
 
     /// Locks `dir` against writers, and needs no right to write there.
     pub fn shared(dir: &Dir, wait: Duration) -> io::Result<Option<Self>> {
-        let file = dir.reader(NAME)?.ok_or(io::ErrorKind::NotFound)?;
+        let file = dir.reader(Self::FILE)?.ok_or(io::ErrorKind::NotFound)?;
         Self::acquire(file, wait, File::try_lock_shared, File::lock_shared)
     }
 
@@ -69,6 +75,7 @@ impl Lock {
         match try_lock(&file) {
             Ok(()) => return Ok(Some(Self { file })),
             Err(TryLockError::Error(error)) => return Err(error),
+            Err(TryLockError::WouldBlock) if wait.is_zero() => return Ok(None),
             Err(TryLockError::WouldBlock) => {}
         }
         // A blocked call wakes the moment the lock is free, where polling would lose its turn. It

@@ -3,10 +3,12 @@
 use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
+use super::background;
 use crate::bucket::{self, PastEdit, PastFile};
 use crate::diff::{Detail, FileDiff, Impact};
 use crate::disk::RelPath;
 use crate::error::{Context, Result};
+use crate::project::Project;
 use crate::project::log::{self, LogRow};
 use crate::text::count;
 use crate::tree::{Delta, State};
@@ -37,13 +39,17 @@ pub fn commit_closed_turn(mut store: Transaction, turn: u64) -> Result<()> {
         // The turn matters more than its journal, so a failure stops nothing.
         let _ = store.dir.private_updater(format!("{DUE}{turn}"));
     }
-    upkeep::commit_and_tidy(&mut store)?;
-    if !is_due {
-        return Ok(());
-    }
+    let (project, is_collection_left) = (store.project, upkeep::commit_and_tidy(&mut store)?);
     // Whoever waits for the store gets it before the slow part.
-    let project = store.project;
     drop(store);
+    let journalled = if is_due { journal_first(project, turn) } else { Ok(()) };
+    if is_collection_left {
+        background::start(project);
+    }
+    journalled
+}
+
+fn journal_first(project: &Project, turn: u64) -> Result<()> {
     let mut store = open::existing(project, Access::Hook)?;
     if !store.timeline.turns.contains_key(&turn) {
         store.load_whole()?;

@@ -11,7 +11,7 @@ use crate::turn::{Access, Transaction, open, upkeep};
 #[non_exhaustive]
 pub struct VerifyOptions {
     /// Sets each broken manifest aside, and rebuilds it from the copies. In the turn store,
-    /// drops damaged timeline lines and rewrites damaged packs with what is intact.
+    /// keeps what is intact of the timeline and the packs, and sets the damaged files aside.
     pub repair: bool,
 }
 

@@ -1,16 +1,20 @@
 //! Rules in gitignore syntax.
 
-use std::fs;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
+use std::{fs, io};
 
 use bstr::ByteSlice;
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 
-use crate::disk::RelPath;
+use crate::disk::{Dir, RelPath};
+use crate::text;
 
 pub const FILE: &str = ".gitignore";
+
+/// Compiled rules take some three hundred times the memory of their text.
+const MAX_SIZE: u64 = 512 << 10;
 
 /// The classes that git knows by name, as ranges. None may match a `/`.
 const NAMED_CLASSES: [(&str, &str); 12] = [
@@ -27,6 +31,17 @@ const NAMED_CLASSES: [(&str, &str); 12] = [
     ("[:upper:]", "A-Z"),
     ("[:xdigit:]", "0-9A-Fa-f"),
 ];
+
+/// The `.gitignore` in `dir`. One over the limit fails with `FileTooLarge`.
+pub fn read(dir: &Dir) -> io::Result<Option<Vec<u8>>> {
+    match dir.reader(FILE)? {
+        Some(file) if file.stat.size > MAX_SIZE => {
+            let why = format!("it is over {}, the limit for a {FILE}", text::size(MAX_SIZE));
+            Err(io::Error::new(io::ErrorKind::FileTooLarge, why))
+        }
+        file => file.map(|file| file.read_range(0, MAX_SIZE)).transpose(),
+    }
+}
 
 /// The rules of one file.
 #[derive(Clone)]

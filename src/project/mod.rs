@@ -19,10 +19,10 @@ pub(crate) mod walk;
 mod warnings;
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{env, fmt, io};
 
-use crate::disk::{Dir, Lock, RelPath, real_path};
+use crate::disk::{Dir, RelPath, real_path};
 use crate::error::{Context, Error, ErrorCode, Result};
 use guard::{Guards, Skip};
 use locate::Standpoint;
@@ -60,6 +60,8 @@ pub struct Project {
     stores_inside: Option<RelPath>,
     pub(crate) on_progress: Option<Box<dyn Fn(Progress) + Send + Sync>>,
     lock_wait: Duration,
+    /// When a capture has to stop reading files.
+    pub(crate) deadline: Option<Instant>,
     warnings: Warnings,
 }
 
@@ -91,10 +93,19 @@ impl Project {
 
     fn new(root: PathBuf, cwd: PathBuf) -> Result<Self> {
         let dir = Dir::open(&root).doing("open it as the root", root.display())?;
-        let (session, stores_inside, on_progress, warnings) = Default::default();
+        let (session, stores_inside, on_progress, deadline, warnings) = Default::default();
         let lock_wait = default_lock_wait();
-        let mut project =
-            Self { root, dir, cwd, session, stores_inside, on_progress, lock_wait, warnings };
+        let mut project = Self {
+            root,
+            dir,
+            cwd,
+            session,
+            stores_inside,
+            on_progress,
+            lock_wait,
+            deadline,
+            warnings,
+        };
         // Where the root itself is the folder of stores, only its own store can be set apart.
         let locate = |folder: Option<PathBuf>| project.locate(&folder?).ok();
         let own = stores::folder_for(&project.root);
@@ -151,11 +162,11 @@ impl Project {
     }
 
     /// Waits for a lock on `store` for as long as this project's caller will.
-    pub(crate) fn lock(
+    pub(crate) fn lock<T>(
         &self,
         store: impl fmt::Display,
-        acquire: impl FnOnce(Duration) -> io::Result<Option<Lock>>,
-    ) -> Result<Lock> {
+        acquire: impl FnOnce(Duration) -> io::Result<Option<T>>,
+    ) -> Result<T> {
         acquire(self.lock_wait).doing("lock it", &store)?.ok_or_else(|| {
             let waited = self.lock_wait;
             Error::new(ErrorCode::Locked, format!("{store}: still locked after {waited:?}"))

@@ -61,7 +61,7 @@ pub struct TurnSettings {
 
 impl Default for TurnSettings {
     fn default() -> Self {
-        Self { keep: 20, max_age: Seconds(30 * 86_400), max_size: Bytes(2 << 30), journal: true }
+        Self { keep: 200, max_age: Seconds(30 * 86_400), max_size: Bytes(2 << 30), journal: true }
     }
 }
 

@@ -43,7 +43,7 @@ impl Walk {
 
 /// The rules in force inside `dir`. As in git, a `.gitignore` that is no plain file has none.
 fn rules_inside(dir: &Dir, folder: &RelPath, outer: &Stack) -> io::Result<Stack> {
-    match dir.read(gitignore::FILE) {
+    match gitignore::read(dir) {
         Ok(Some(bytes)) => Ok(outer.with(folder, move || Rules::from_bytes(&bytes))),
         Err(error) if Obstacle::behind(&error).is_none() => Err(error),
         _ => Ok(outer.clone()),

@@ -8,7 +8,7 @@ use std::fs;
 use bstr::ByteSlice;
 
 use super::cache::{Cache, LAYOUT};
-use super::{Checkpoint, Id, IntegrityCheck, Live, Objects, State};
+use super::{Checkpoint, DAMAGED, Id, IntegrityCheck, Live, Objects, State};
 use crate::disk::{Dir, RelPath};
 use crate::fuzzing::{assert_stays_inside, empty_scratch, parts, scratch};
 
@@ -34,9 +34,10 @@ pub fn pack(input: &[u8]) {
     }
 
     let check = objects.check_packs();
-    objects.salvage(&check).unwrap();
+    objects.salvage(&check, &[Checkpoint { tree: Id::of(b"gone"), overlay: None }]).unwrap();
     assert!(objects.check_packs().damaged.is_empty());
     check.intact.iter().for_each(|&id| assert_eq!(hash_of(&objects, id), Some(id)));
+    assert_eq!(fs::read_dir(scratch().join(DAMAGED)).unwrap().count(), 1);
 }
 
 /// A cache less its checksum.
@@ -79,8 +80,8 @@ pub fn checkpoint(input: &[u8]) {
     let new = Checkpoint { tree: new, overlay: None };
 
     let intact = objects.check_packs().intact;
-    let mut live = Live::default();
-    let is_marked = [old, new].map(|it| objects.mark(it, &mut live).is_ok()) == [true; 2];
+    let live = objects.needed_beyond(&Live::default(), &[old, new]);
+    let (is_marked, live) = (live.is_ok(), live.unwrap_or_default());
     let is_whole =
         [old, new].map(|it| IntegrityCheck::new(&objects, &intact).is_whole(it)) == [true; 2];
     assert!(!is_whole || is_marked && live.content.is_subset(&intact));

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::io;
 
-use super::objects::damaged;
 use super::size_limits::SizeCheck;
 use super::state::{Id, State};
 use super::{Checkpoint, Objects, torn};
@@ -21,37 +20,47 @@ impl Live {
     pub(super) fn contains(&self, id: Id) -> bool {
         self.records.contains(&id) || self.content.contains(&id)
     }
+
+    pub fn ids(&self) -> impl Iterator<Item = &Id> {
+        self.records.iter().chain(&self.content)
+    }
+
+    pub fn absorb(&mut self, more: Self) {
+        self.records.extend(more.records);
+        self.content.extend(more.content);
+    }
 }
 
 impl Objects {
-    /// Adds what `checkpoint` needs to `live`, and returns what is new there.
-    pub fn mark(&self, checkpoint: Checkpoint, live: &mut Live) -> io::Result<Vec<Id>> {
-        let (mut found, mut content, mut trees) = (Vec::new(), Vec::new(), vec![checkpoint.tree]);
-        if let Some(id) = checkpoint.overlay.filter(|&id| live.records.insert(id)) {
-            found.push(id);
-            let overlay = self.unless_lost(id, self.overlay(checkpoint))?;
-            content.extend(overlay.values().filter_map(State::content));
-        }
-        while let Some(id) = trees.pop() {
-            if live.records.insert(id) {
-                found.push(id);
-                let entries = self.unless_lost(id, self.tree(id))?;
-                trees.extend(entries.iter().filter_map(|entry| entry.tree));
-                content.extend(entries.iter().filter_map(|entry| entry.state.content()));
+    /// What `checkpoints` need, and `known` lacks.
+    pub fn needed_beyond(&self, known: &Live, checkpoints: &[Checkpoint]) -> io::Result<Live> {
+        let Live { mut records, mut content } = Live::default();
+        let mut is_new = |id: Id| !known.records.contains(&id) && records.insert(id);
+        let new_content = |state: &State| state.content().filter(|id| !known.content.contains(id));
+        for &checkpoint in checkpoints {
+            if let Some(id) = checkpoint.overlay.filter(|&id| is_new(id)) {
+                let overlay = self.unless_lost(id, self.overlay(checkpoint))?;
+                content.extend(overlay.values().filter_map(new_content));
+            }
+            let mut trees = vec![checkpoint.tree];
+            while let Some(id) = trees.pop() {
+                if is_new(id) {
+                    let entries = self.unless_lost(id, self.tree(id))?;
+                    trees.extend(entries.iter().filter_map(|entry| entry.tree));
+                    content.extend(entries.iter().filter_map(|entry| new_content(&entry.state)));
+                }
             }
         }
-        found.extend(content.into_iter().filter(|&id| live.content.insert(id)));
-        Ok(found)
+        Ok(Live { records, content })
     }
 
     /// Fails if any of it cannot be found: a pack with a damaged index may still hold it, and would
     /// be taken for garbage.
     pub fn mark_all(&self, checkpoints: &[Checkpoint]) -> io::Result<Live> {
-        let mut live = Live::default();
-        checkpoints.iter().try_for_each(|&it| self.mark(it, &mut live).map(drop))?;
+        let mut live = self.needed_beyond(&Live::default(), checkpoints)?;
         live.records.extend(self.marks_of_torn_content()?);
         let missing = live.content.iter().find(|&&id| !self.has(id) && !self.is_known_gone(id));
-        missing.copied().map_or(Ok(live), |id| Err(damaged(id)))
+        missing.copied().map_or(Ok(live), |id| Err(self.absence_of(id)))
     }
 
     /// Nothing refers to a mark. It stays for as long as any pack has the content that it marks.

@@ -7,6 +7,7 @@
 
 mod apply;
 mod cache;
+mod carve;
 mod checkpoint;
 mod compare;
 #[cfg(fuzzing)]
@@ -19,6 +20,7 @@ mod pack_writer;
 mod probe;
 mod rehearsal;
 mod repack;
+mod salvage;
 mod scan;
 mod scanner;
 mod size_limits;
@@ -33,6 +35,7 @@ pub use live_objects::Live;
 pub use objects::Objects;
 pub use probe::probe;
 pub use repack::Sweep;
+pub use salvage::{DAMAGED, set_copy_aside};
 pub use scan::scan;
 pub use scanner::{Scope, size_limit};
 pub use state::{Id, Overlay, State};

@@ -184,7 +184,7 @@ impl Objects {
         self.put_hashed(Id::of(bytes), bytes, is_record, is_stored)
     }
 
-    fn put_hashed(
+    pub(super) fn put_hashed(
         &self,
         id: Id,
         bytes: &[u8],
@@ -206,9 +206,9 @@ impl Objects {
 
     /// Makes everything that was put durable and readable, and says whether there was anything.
     pub fn seal(&mut self) -> io::Result<bool> {
-        let pack = self.writer.finish()?;
-        let is_new = pack.is_some();
-        self.packs.extend(pack);
+        let packs = self.writer.finish()?;
+        let is_new = !packs.is_empty();
+        self.packs.extend(packs);
         locked(&self.added).clear();
         Ok(is_new)
     }
@@ -233,7 +233,16 @@ impl Objects {
         let mut found = self.packs.iter().filter_map(|pack| Some((pack, pack.find(id)?)));
         let intact =
             found.find(|&(pack, slot)| self.copy_slot(pack, slot, &mut io::sink()).is_ok());
-        intact.ok_or_else(|| damaged(id))
+        intact.ok_or_else(|| self.absence_of(id))
+    }
+
+    /// Why `id` cannot be had. A pack that cannot be opened may have it, and is no damage.
+    pub(super) fn absence_of(&self, id: Id) -> io::Error {
+        self.require_readable().err().unwrap_or_else(|| damaged(id))
+    }
+
+    pub fn require_readable(&self) -> io::Result<()> {
+        self.packs.iter().try_for_each(|pack| pack.open().map(drop))
     }
 
     /// Fails, once it has written them, if the bytes are not the ones that were stored.

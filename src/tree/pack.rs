@@ -1,6 +1,6 @@
 //! Reading a pack. Its index is read a page at a time, so a lookup costs the same in any tree.
 
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::sync::OnceLock;
 
 use super::Id;
@@ -11,7 +11,7 @@ pub const MAGIC: &[u8; 8] = b"ckptpack";
 /// Objects up to this size share frames, and are handled in memory.
 pub const MAX_SHARED: u64 = 1 << 20;
 
-const SLOT_SIZE: usize = 52;
+pub const SLOT_SIZE: usize = 52;
 const FOOTER_SIZE: u64 = 16;
 const SLOTS_IN_PAGE: usize = 128;
 /// A decoder allocates the window that a frame's header asks for. The writer's is 512 KiB.
@@ -32,7 +32,7 @@ impl Slot {
         [&id.0[..], &frame.to_le_bytes(), &offset.to_le_bytes(), &size.to_le_bytes()].concat()
     }
 
-    fn decode(bytes: &[u8]) -> Option<Self> {
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
         let (id, rest) = bytes.split_first_chunk()?;
         let (frame, rest) = rest.split_first_chunk()?;
         let (offset, rest) = rest.split_first_chunk()?;
@@ -61,7 +61,23 @@ impl Pack {
     }
 
     pub fn open(&self) -> io::Result<Reader> {
-        self.dir.reader(&self.name)?.ok_or_else(|| io::ErrorKind::NotFound.into())
+        let file = self.dir.reader(&self.name);
+        file.and_then(|file| Ok(file.ok_or(io::ErrorKind::NotFound)?))
+            .map_err(|it| self.named_in(&it))
+    }
+
+    fn named_in(&self, error: &io::Error) -> io::Error {
+        io::Error::new(error.kind(), format!("packs/{}: {error}", self.name))
+    }
+
+    pub fn move_to(self, dir: &Dir) -> io::Result<Self> {
+        self.dir.rename(self.name.as_bytes(), dir, self.name.as_bytes())?;
+        Ok(Self { dir: dir.clone(), ..self })
+    }
+
+    /// When it was written, in nanoseconds since the epoch.
+    pub fn written(&self) -> i64 {
+        self.dir.stat(&self.name).ok().flatten().map_or(0, |stat| stat.mtime)
     }
 
     /// A pack that is damaged has nothing to find.
@@ -103,10 +119,10 @@ impl Pack {
         Ok(weights)
     }
 
-    /// Whether it still has the bytes that it is named for.
-    pub fn is_whole(&self) -> bool {
-        let hash = self.open().and_then(|file| file.hash());
-        hash.is_ok_and(|hash| self.name.starts_with(&hash.to_hex()[..32]))
+    /// Whether it still has the bytes that it is named for. An error says that this cannot be told.
+    pub fn is_whole(&self) -> io::Result<bool> {
+        let hash = self.open()?.hash().map_err(|error| self.named_in(&error))?;
+        Ok(self.name.starts_with(&hash.to_hex()[..32]))
     }
 
     fn damaged(&self) -> io::Error {
@@ -115,10 +131,7 @@ impl Pack {
 
     /// The decoded frame that starts at `offset`.
     pub fn frame(&self, offset: u64) -> io::Result<impl Read + use<>> {
-        let file = BufReader::with_capacity(32 << 10, self.open()?.into_file_at(offset)?);
-        let mut decoder = zstd::Decoder::with_buffer(file)?.single_frame();
-        decoder.window_log_max(MAX_WINDOW_LOG)?;
-        Ok(decoder)
+        decode_frame(BufReader::with_capacity(32 << 10, self.open()?.into_file_at(offset)?))
     }
 
     fn index(&self) -> Option<&Index> {
@@ -145,4 +158,11 @@ impl Pack {
         let page = index.pages[page].get_or_init(|| read().unwrap_or_default());
         Slot::decode(page.get(at % SLOTS_IN_PAGE * SLOT_SIZE..)?)
     }
+}
+
+/// Decodes the frame that `source` starts with.
+pub fn decode_frame<R: BufRead>(source: R) -> io::Result<impl Read + use<R>> {
+    let mut decoder = zstd::Decoder::with_buffer(source)?.single_frame();
+    decoder.window_log_max(MAX_WINDOW_LOG)?;
+    Ok(decoder)
 }

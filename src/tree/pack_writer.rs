@@ -12,6 +12,9 @@ const LEVEL: i32 = 1;
 const CONTENT_FRAME: usize = 256 << 10;
 /// Trees are read on every change, so theirs are smaller.
 const RECORD_FRAME: usize = 16 << 10;
+/// A pack is closed at this size, so that a capture which is cut short keeps what it has stored, and a
+/// collection rewrites little at a time.
+pub const FULL_PACK: u64 = 64 << 20;
 pub const MAX_THREADS: usize = 8;
 
 pub struct PackWriter {
@@ -21,6 +24,8 @@ pub struct PackWriter {
     /// One for each thread, so that they compress side by side.
     content: [Mutex<Frame>; MAX_THREADS],
     records: Mutex<Frame>,
+    /// The packs that are durable already.
+    closed: Mutex<Vec<Pack>>,
 }
 
 #[derive(Default)]
@@ -44,8 +49,8 @@ pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl PackWriter {
     pub fn new(dir: &Dir) -> Self {
-        let (output, content, records) = Default::default();
-        Self { dir: dir.clone(), output, content, records }
+        let (output, content, records, closed) = Default::default();
+        Self { dir: dir.clone(), output, content, records, closed }
     }
 
     /// `bytes` is at most [`super::pack::MAX_SHARED`] long.
@@ -78,12 +83,16 @@ impl PackWriter {
         })
     }
 
-    /// Makes what was added durable, as a new pack.
-    pub fn finish(&self) -> io::Result<Option<Pack>> {
+    /// Makes what was added durable, as new packs.
+    pub fn finish(&self) -> io::Result<Vec<Pack>> {
         for frame in self.content.iter().chain([&self.records]) {
             self.flush(&mut locked(frame))?;
         }
-        let Some(mut output) = locked(&self.output).take() else { return Ok(None) };
+        locked(&self.output).take().map_or(Ok(()), |output| self.close(output))?;
+        Ok(std::mem::take(&mut locked(&self.closed)))
+    }
+
+    fn close(&self, mut output: Output) -> io::Result<()> {
         let mut slots = std::mem::take(&mut output.slots);
         slots.sort_unstable_by_key(|slot| slot.id);
         let mut index = BufWriter::with_capacity(CONTENT_FRAME, &mut output);
@@ -96,7 +105,8 @@ impl PackWriter {
         let _unsynced = Staged::new(&self.dir)?;
         output.staged.publish(&self.dir, &name)?;
         self.dir.sync()?;
-        Ok(Some(Pack::new(&self.dir, name, output.length)))
+        locked(&self.closed).push(Pack::new(&self.dir, name, output.length));
+        Ok(())
     }
 
     fn flush(&self, frame: &mut Frame) -> io::Result<()> {
@@ -117,13 +127,17 @@ impl PackWriter {
     }
 
     fn with_output<T>(&self, write: impl FnOnce(&mut Output) -> io::Result<T>) -> io::Result<T> {
-        write(match &mut *locked(&self.output) {
+        let mut open = locked(&self.output);
+        let written = write(match &mut *open {
             Some(output) => output,
             none => {
                 let (hasher, length, slots) = Default::default();
                 none.insert(Output { staged: Staged::new(&self.dir)?, hasher, length, slots })
             }
-        })
+        })?;
+        let full = open.take_if(|output| output.length >= FULL_PACK);
+        drop(open);
+        full.map_or(Ok(()), |output| self.close(output)).map(|()| written)
     }
 }
 

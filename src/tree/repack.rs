@@ -1,35 +1,44 @@
 //! Removing objects. A pack is never edited: what must stay is copied, and then the pack goes.
+//!
+//! The copying is the slow part, and needs no lock on the store: it reads packs, which only the
+//! caller may remove, and writes to a folder of the caller's own.
 
 use std::collections::{HashMap, HashSet};
 use std::io;
 
 use super::cache::{self, Cache};
-use super::objects::{LOST, PURGED, damaged};
+use super::objects::{PURGED, damaged};
 use super::pack::{MAX_SHARED, Pack, Slot};
+use super::pack_writer::{FULL_PACK, PackWriter};
 use super::state::{Entry, State};
 use super::{Id, Live, Objects};
-use crate::disk::{Staged, StoredPath};
+use crate::disk::{Dir, Reader, Staged, StoredPath};
 
-/// Packs below this size are merged, so that lookups stay short.
-const SMALL_PACK: u64 = 1 << 20;
-/// From this size on, merging would keep a hook waiting.
-const LARGE_PACK: u64 = 64 << 20;
+/// Packs below this size are always merged.
+const TINY_PACK: u64 = 64 << 10;
+/// Merging aims at this many packs. With fewer, a lookup is shorter, but old data is seldom in a pack
+/// by itself, and so cannot go without a rewrite.
+const PACKS_WANTED: u64 = 64;
+const LEAST_MERGED_SIZE: u64 = 1 << 20;
 
-/// How much garbage makes a pack worth rewriting.
+/// Which packs are worth rewriting.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sweep {
     MostlyDead,
-    /// Over a sixteenth of it.
+    /// Over a sixteenth of it is garbage.
     Noticeable,
     AnyGarbage,
+    /// Like `AnyGarbage`, but no packs are merged, since that takes room and frees none.
+    OnFullDisk,
 }
 
-/// What reading every pack showed.
+/// Packs that are replaced together.
 #[derive(Default)]
-pub struct PackCheck {
-    pub intact: HashSet<Id>,
-    pub damaged: Vec<String>,
-    pub missing: Vec<String>,
+pub struct Batch {
+    packs: Vec<String>,
+    /// How much of them is to be copied.
+    live_size: u64,
+    has_garbage: bool,
 }
 
 impl Objects {
@@ -50,63 +59,95 @@ impl Objects {
         Ok(weights)
     }
 
-    /// Removes what is not `live`. The caller has made the timeline durable.
-    pub fn sweep(&mut self, live: &Live, sweep: Sweep) -> io::Result<()> {
-        let merged_up_to = self.largest_to_merge();
-        let (mut old, mut seen) = (Vec::new(), HashSet::new());
-        for pack in &self.packs {
-            let mut garbage = pack.weights()?;
-            garbage.retain(|&(id, _)| !(live.contains(id) && seen.insert(id)));
-            let garbage: u64 = garbage.iter().map(|(_, weight)| weight).sum();
+    /// The packs that are worth replacing. Those that need least room for it come first, and make
+    /// room for the others. Packs of one age share a batch, because their data tends to die together.
+    pub fn stale_packs(&self, live: &Live, sweep: Sweep) -> io::Result<Vec<Batch>> {
+        let merged_size = match sweep {
+            Sweep::OnFullDisk => 0,
+            _ => (self.size() / PACKS_WANTED).clamp(LEAST_MERGED_SIZE, FULL_PACK),
+        };
+        let merged_up_to = self.largest_to_merge(merged_size);
+        let mut by_age: Vec<_> = self.packs.iter().collect();
+        by_age.sort_by_cached_key(|pack| pack.written());
+
+        let (mut dead, mut batches, mut seen) =
+            (Batch::default(), Vec::<Batch>::new(), HashSet::new());
+        for pack in by_age {
+            let (mut live_size, mut garbage) = (0, 0);
+            for (id, weight) in pack.weights()? {
+                *(if live.contains(id) && seen.insert(id) {
+                    &mut live_size
+                } else {
+                    &mut garbage
+                }) += weight;
+            }
             let tolerated = match sweep {
                 Sweep::MostlyDead => pack.size / 2,
                 Sweep::Noticeable => pack.size / 16,
-                Sweep::AnyGarbage => 0,
+                Sweep::AnyGarbage | Sweep::OnFullDisk => 0,
             };
-            if garbage > tolerated || Some(pack.size) <= merged_up_to {
-                old.push(pack.name.clone());
+            if garbage <= tolerated && Some(pack.size) > merged_up_to {
+                continue;
             }
+            let batch = match batches.last_mut() {
+                _ if live_size == 0 => &mut dead,
+                Some(last) if last.live_size < merged_size => last,
+                _ => batches.push_mut(Batch::default()),
+            };
+            batch.packs.push(pack.name.clone());
+            batch.live_size += live_size;
+            batch.has_garbage |= garbage > tolerated;
         }
-        if old.is_empty() {
-            // A sweep that was killed may have removed them, and no more.
-            return self.dir.sync();
-        }
-        self.replace(&old, |id| live.contains(id))
+        batches.push(dead);
+        batches.retain(|batch| batch.has_garbage || batch.packs.len() > 1);
+        batches.sort_by_key(|batch| batch.live_size);
+        Ok(batches)
     }
 
-    /// Joins the small packs. It removes nothing, so it need not know what is live.
-    pub fn merge_packs(&mut self) -> io::Result<()> {
-        let merged_up_to = self.largest_to_merge();
-        let mut old = Vec::new();
-        for pack in self.packs.iter().filter(|pack| Some(pack.size) <= merged_up_to) {
-            // One whose index is damaged would seem empty, and has to stay for a repair.
-            pack.slots()?;
-            old.push(pack.name.clone());
-        }
-        if old.is_empty() { Ok(()) } else { self.replace(&old, |_| true) }
-    }
-
-    /// Replaces the `old` packs by one with their `wanted` objects.
-    fn replace(&mut self, old: &[String], wanted: impl Fn(Id) -> bool) -> io::Result<()> {
-        match self.copy_out(old, &wanted)?.into_iter().next() {
-            Some(unreadable) => Err(damaged(unreadable)),
-            None => self.retire(old, wanted),
-        }
-    }
-
-    /// A pack joins the smaller ones once they are as large together. So there are few packs, and
-    /// each byte is copied only a few times.
-    fn largest_to_merge(&self) -> Option<u64> {
+    /// A pack below `limit` joins the smaller ones once they are as large together. So there are few
+    /// packs, and each byte is copied only a few times.
+    fn largest_to_merge(&self, limit: u64) -> Option<u64> {
         let mut sizes: Vec<_> = self.packs.iter().map(|pack| pack.size).collect();
         sizes.sort_unstable();
         let (mut smaller, mut largest) = (0, None);
-        for size in sizes.into_iter().filter(|&size| size < LARGE_PACK) {
-            if smaller > 0 && (size < SMALL_PACK || size <= smaller) {
+        for size in sizes.into_iter().filter(|&size| size < limit) {
+            if smaller > 0 && (size < TINY_PACK || size <= smaller) {
                 largest = Some(size);
             }
             smaller += size;
         }
         largest
+    }
+
+    /// Copies what is `live` in `batch` to new packs in `workshop`.
+    pub fn copy_ahead(&self, batch: &Batch, live: &Live, workshop: &Dir) -> io::Result<Vec<Pack>> {
+        let writer = PackWriter::new(workshop);
+        self.copy_out(batch, |id| live.contains(id), &writer)?;
+        writer.finish()
+    }
+
+    /// Puts the `copies` that were made ahead in the place of `batch`, with whatever has become
+    /// `live` since they were made. Returns the number of bytes freed.
+    pub fn replace(&mut self, batch: &Batch, copies: Vec<Pack>, live: &Live) -> io::Result<u64> {
+        let size = self.size();
+        let is_copied = |id| copies.iter().any(|pack| pack.find(id).is_some());
+        self.copy_out(batch, |id| live.contains(id) && !is_copied(id), &self.writer)?;
+        let mut new = self.writer.finish()?;
+        if !copies.is_empty() {
+            // A kill leaves this behind, which tells the next command to sync the folder.
+            let _unsynced = Staged::new(&self.dir)?;
+            for pack in copies {
+                new.push(pack.move_to(&self.dir)?);
+            }
+            self.dir.sync()?;
+        }
+        self.retire(&batch.packs, new, live)?;
+        Ok(size.saturating_sub(self.size()))
+    }
+
+    /// Makes the removals of packs durable, those of a killed command too.
+    pub fn sync_removals(&self) -> io::Result<()> {
+        self.dir.sync()
     }
 
     /// Removes `content` although checkpoints name it, and all garbage, which may be older
@@ -118,53 +159,26 @@ impl Objects {
             self.write_ids(PURGED, &self.purged)?;
         }
         live.content.retain(|id| !content.contains(id));
-        self.sweep(&live, Sweep::AnyGarbage)
-    }
-
-    pub fn check_packs(&self) -> PackCheck {
-        let mut check = PackCheck { missing: Cache::missing_packs(self), ..PackCheck::default() };
-        for pack in &self.packs {
-            let slots = pack.slots().unwrap_or_default();
-            let intact = slots.into_iter().filter(|&slot| self.reads_back(pack, slot));
-            check.intact.extend(intact.map(|slot| slot.id));
-            check.damaged.extend((!pack.is_whole()).then(|| pack.name.clone()));
+        for batch in self.stale_packs(&live, Sweep::AnyGarbage)? {
+            self.replace(&batch, Vec::new(), &live)?;
         }
-        check
+        self.sync_removals()
     }
 
-    /// Rewrites damaged packs with what is intact, so that a scan stores the rest again.
-    pub fn salvage(&mut self, check: &PackCheck) -> io::Result<()> {
-        if check.damaged.is_empty() && check.missing.is_empty() {
-            return Ok(());
-        }
-        self.void_cache()?;
-        self.copy_out(&check.damaged, |_| true)?;
-        self.retire(&check.damaged, |_| false)
-    }
-
-    /// Notes that these records are gone, so that their absence no longer stops a collection.
-    pub fn give_up_on(&mut self, records: HashSet<Id>) -> io::Result<()> {
-        if records.is_subset(&self.lost) {
-            return Ok(());
-        }
-        self.lost.extend(records);
-        self.write_ids(LOST, &self.lost)
-    }
-
-    /// Gives the writer each `wanted` object that only the `old` packs hold, and returns those
-    /// that could not be read.
-    fn copy_out(&self, old: &[String], wanted: impl Fn(Id) -> bool) -> io::Result<Vec<Id>> {
+    /// Gives `writer` each `wanted` object that only `batch` holds.
+    fn copy_out(
+        &self,
+        batch: &Batch,
+        wanted: impl Fn(Id) -> bool,
+        writer: &PackWriter,
+    ) -> io::Result<()> {
         let (old, staying): (Vec<_>, Vec<_>) =
-            self.packs.iter().partition(|pack| old.contains(&pack.name));
+            self.packs.iter().partition(|pack| batch.packs.contains(&pack.name));
         let stays =
             |id| staying.iter().any(|it| it.find(id).is_some_and(|at| self.reads_back(it, at)));
         let (mut copied, mut unreadable) = (HashSet::new(), Vec::new());
         for pack in old {
-            let slots = match pack.slots() {
-                Err(error) if error.kind() == io::ErrorKind::InvalidData => continue,
-                slots => slots?,
-            };
-            for slot in slots {
+            for slot in pack.slots()? {
                 if !wanted(slot.id) || copied.contains(&slot.id) || stays(slot.id) {
                     continue;
                 }
@@ -172,59 +186,76 @@ impl Objects {
                     unreadable.push(slot.id);
                     continue;
                 }
-                self.copy_to_writer(pack, slot)?;
+                self.copy_to_writer(pack, slot, writer)?;
                 copied.insert(slot.id);
             }
         }
-        unreadable.retain(|id| !copied.contains(id));
-        Ok(unreadable)
+        unreadable.into_iter().find(|id| !copied.contains(id)).map_or(Ok(()), |id| Err(damaged(id)))
     }
 
-    fn copy_to_writer(&self, pack: &Pack, slot: Slot) -> io::Result<()> {
+    pub(super) fn copy_to_writer(
+        &self,
+        pack: &Pack,
+        slot: Slot,
+        writer: &PackWriter,
+    ) -> io::Result<()> {
         if slot.size > MAX_SHARED {
             let copy = |frame: &mut dyn io::Write| self.copy_slot(pack, slot, frame);
-            return self.writer.add_large(|frame| copy(frame).map(|()| slot.id)).map(drop);
+            return writer.add_large(|frame| copy(frame).map(|()| slot.id)).map(drop);
         }
         let mut bytes = Vec::new();
         self.copy_slot(pack, slot, &mut bytes)?;
-        // This only chooses the size of its frame, so a file that passes for a record is no harm.
-        let is_record = postcard::from_bytes::<Vec<Entry>>(&bytes).is_ok()
-            || postcard::from_bytes::<Vec<(StoredPath, State)>>(&bytes).is_ok();
-        self.writer.add_small(slot.id, &bytes, is_record)
+        writer.add_small(slot.id, &bytes, passes_for_record(&bytes))
     }
 
-    /// Makes the new pack durable, then removes the `old` ones.
-    fn retire(&mut self, old: &[String], survives: impl Fn(Id) -> bool) -> io::Result<()> {
+    /// Removes the `old` packs. The `new` ones are durable.
+    fn retire(&mut self, old: &[String], new: Vec<Pack>, live: &Live) -> io::Result<()> {
         let bytes = Cache::read(self);
         let cache = Cache::parse(bytes.as_deref(), self);
-        let new = self.writer.finish()?;
-        // Packs are named for their bytes, so the new one may have taken an old one's name.
-        let is_new = |name: &String| new.as_ref().is_some_and(|new| new.name == *name);
+        // Packs are named for their bytes, so a new one may have taken an old one's name.
+        let is_new = |name: &String| new.iter().any(|new| new.name == *name);
         let doomed: Vec<_> = old.iter().filter(|name| !is_new(name)).collect();
         self.packs.retain(|pack| !old.contains(&pack.name) && !is_new(&pack.name));
         self.packs.extend(new);
-        let is_still_true = bytes.is_some() && cache.names_only(survives);
+        let is_still_true = bytes.is_some() && cache.names_only(|id| live.contains(id));
         let updated = is_still_true.then(|| cache.encode(self)).flatten();
         drop(bytes);
         // The old cache must not outlive its packs, or they would count as missing.
         self.void_cache()?;
-        updated.iter().try_for_each(|bytes| Cache::write(self, bytes))?;
         doomed.into_iter().try_for_each(|name| self.dir.remove(name))?;
-        self.dir.sync()
+        if let Some(updated) = updated {
+            // Without it the next scan is slower, and no less right.
+            let _ = Cache::write(self, &updated);
+        }
+        Ok(())
     }
 
-    fn reads_back(&self, pack: &Pack, slot: Slot) -> bool {
+    /// A file that is open is not freed by its removal, but when it is closed. Freeing a large one
+    /// takes long, so the caller closes these once it has let go of the lock.
+    pub fn hold_open(&self, batch: &Batch) -> Vec<Reader> {
+        let packs = self.packs.iter().filter(|pack| batch.packs.contains(&pack.name));
+        let large = packs.filter(|pack| pack.size >= LEAST_MERGED_SIZE).take(256);
+        large.filter_map(|pack| pack.open().ok()).collect()
+    }
+
+    pub(super) fn reads_back(&self, pack: &Pack, slot: Slot) -> bool {
         self.copy_slot(pack, slot, &mut io::sink()).is_ok()
     }
 
-    fn void_cache(&self) -> io::Result<()> {
+    pub fn void_cache(&self) -> io::Result<()> {
         self.store.remove(cache::FILE)?;
         self.store.sync()
     }
 
-    fn write_ids(&self, file: &str, ids: &HashSet<Id>) -> io::Result<()> {
+    pub(super) fn write_ids(&self, file: &str, ids: &HashSet<Id>) -> io::Result<()> {
         let bytes: Vec<_> = ids.iter().flat_map(|id| id.0).collect();
         Staged::holding(&self.store, &bytes, 0o600)?.publish(&self.store, file)?;
         self.store.sync()
     }
+}
+
+/// This only chooses the size of an object's frame, so a file that passes for a record is no harm.
+pub(super) fn passes_for_record(bytes: &[u8]) -> bool {
+    postcard::from_bytes::<Vec<Entry>>(bytes).is_ok()
+        || postcard::from_bytes::<Vec<(StoredPath, State)>>(bytes).is_ok()
 }

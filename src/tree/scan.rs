@@ -7,6 +7,7 @@ use super::pack_writer::MAX_THREADS;
 use super::scanner::{Found, Scanner, Scope};
 use super::{Checkpoint, Objects};
 use crate::disk::RelPath;
+use crate::error::TreeTooLarge;
 use crate::project::Project;
 
 pub struct Scanned {
@@ -15,7 +16,8 @@ pub struct Scanned {
     pub unseen: Vec<RelPath>,
 }
 
-/// Stores the project's tree, then whatever `complete` adds to make it a checkpoint, as one pack.
+/// Stores the project's tree, then whatever `complete` adds to make it a checkpoint. A scan that
+/// passes the project's deadline fails, and the next one goes on from what it has stored.
 pub fn scan(
     project: &Project,
     objects: &mut Objects,
@@ -27,9 +29,12 @@ pub fn scan(
     let scanner = Scanner::new(project, objects, &cache, scope);
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20).build();
-    let Found { tree, files, folders, mut unseen } =
+    let Found { tree, files, folders, mut unseen, unread } =
         pool.map_err(io::Error::other)?.install(|| scanner.run())?;
-    let checkpoint = complete(objects, Checkpoint { tree, overlay: None })?;
+    let checkpoint = match unread {
+        0 => Ok(complete(objects, Checkpoint { tree, overlay: None })?),
+        _ => Err(io::Error::new(io::ErrorKind::TimedOut, TreeTooLarge::Unread(unread))),
+    };
     unseen.sort();
 
     objects.seal()?;
@@ -41,5 +46,5 @@ pub fn scan(
         // Without it the next scan is slower, and no less right.
         let _ = Cache::write(objects, &updated);
     }
-    Ok(Scanned { checkpoint, unseen })
+    Ok(Scanned { checkpoint: checkpoint?, unseen })
 }

@@ -5,8 +5,9 @@
 //! for new names or when the rules changed.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, OnceLock};
+use std::time::Instant;
 use std::{io, mem};
 
 use rayon::prelude::*;
@@ -43,6 +44,8 @@ pub struct Found {
     /// Each folder met, with its new record for the cache if it needs one.
     pub folders: Vec<(RelPath, Option<Vec<u8>>)>,
     pub unseen: Vec<RelPath>,
+    /// The size of the files that there was no time to read. Unless it is zero, the tree is no checkpoint.
+    pub unread: u64,
 }
 
 pub struct Scanner<'a> {
@@ -57,6 +60,7 @@ pub struct Scanner<'a> {
     /// Nanoseconds since the epoch.
     started: i64,
     files: AtomicUsize,
+    unread: AtomicU64,
     is_too_large: OnceLock<bool>,
     folders: Mutex<Vec<(RelPath, Option<Vec<u8>>)>>,
     unseen: Mutex<Vec<RelPath>>,
@@ -89,7 +93,7 @@ impl<'a> Scanner<'a> {
             Guards::new(&Settings::default(), &ckptignore)
                 .watching(&scope.watched, || project.ignores_case())
         };
-        let (files, is_too_large, folders, unseen) = Default::default();
+        let (files, unread, is_too_large, folders, unseen) = Default::default();
         Self {
             project,
             objects,
@@ -100,6 +104,7 @@ impl<'a> Scanner<'a> {
             max_files: max_files(),
             started: clock::nanoseconds(),
             files,
+            unread,
             is_too_large,
             folders,
             unseen,
@@ -119,6 +124,7 @@ impl<'a> Scanner<'a> {
         Ok(Found {
             tree: tree.ok_or_else(|| io::Error::other("the root cannot be listed"))?,
             files: self.files.load(Relaxed),
+            unread: self.unread.load(Relaxed),
             folders: mem::take(&mut locked(&self.folders)),
             unseen: mem::take(&mut locked(&self.unseen)),
         })
@@ -147,7 +153,7 @@ impl<'a> Scanner<'a> {
         self.count(names.len())?;
 
         if names.iter().any(|(name, _)| *name == gitignore::FILE.as_bytes())
-            && let Ok(Some(bytes)) = place.dir.read(gitignore::FILE)
+            && let Some(bytes) = self.gitignore_in(&place)
         {
             place.rules = Id::of(&[&place.rules.0, place.path.as_bytes(), b"\0", &bytes].concat());
             place.gitignore = place.gitignore.with(&place.path, move || Rules::from_bytes(&bytes));
@@ -184,6 +190,19 @@ impl<'a> Scanner<'a> {
         };
         locked(&self.folders).push((place.path, record));
         Ok(Some(tree))
+    }
+
+    /// Going without a file's rules only makes a checkpoint hold more. Failing would let an agent
+    /// disable its own undo.
+    fn gitignore_in(&self, place: &Place) -> Option<Vec<u8>> {
+        let read = gitignore::read(&place.dir);
+        if let Err(error) = &read
+            && error.kind() == io::ErrorKind::FileTooLarge
+        {
+            let file = place.path.join(gitignore::FILE);
+            self.project.warn(format!("{file}: {error}; turns go on without its rules"));
+        }
+        read.ok()?
     }
 
     fn is_as_seen(&self, dir: &Dir, known: Option<&Seen>) -> bool {
@@ -233,6 +252,10 @@ impl<'a> Scanner<'a> {
             let mut stamp = self.trusted(&stat).filter(|_| stat.size <= max_size);
             seen.state = match known.filter(|known| stamp.is_some() && known.stamp == stamp) {
                 Some(known) => known.state.clone(),
+                None if (1..=max_size).contains(&stat.size) && self.is_out_of_time() => {
+                    self.unread.fetch_add(stat.size, Relaxed);
+                    State::UNREADABLE
+                }
                 None => state_of(&place.dir, name, &stat, max_size, |file| {
                     let content =
                         self.objects.put_file(file, &place.path.join(name), Objects::has)?;
@@ -303,13 +326,24 @@ impl<'a> Scanner<'a> {
         stat.is_settled_at(self.started).then(|| stat.into())
     }
 
+    /// Asked before each file is read.
+    fn is_out_of_time(&self) -> bool {
+        let Some(deadline) = self.project.deadline else { return false };
+        #[cfg(debug_assertions)]
+        if let Some(most) = test_limit("CKPT_TEST_HOOK_READS") {
+            static READS: AtomicUsize = AtomicUsize::new(0);
+            return READS.fetch_add(1, Relaxed) >= most;
+        }
+        Instant::now() >= deadline
+    }
+
     fn count(&self, more: usize) -> io::Result<()> {
         let files = self.files.fetch_add(more, Relaxed) + more;
         // Names are counted far more quickly than files are stored, so a refusal need not wait.
         let is_first_sight = files > self.max_files / 20 + 2 * self.cache.files;
         let is_over = || self.project.has_over(self.max_files, &self.guards);
         if files > self.max_files || is_first_sight && *self.is_too_large.get_or_init(is_over) {
-            return Err(io::Error::other(TreeTooLarge { max_files: self.max_files }));
+            return Err(io::Error::other(TreeTooLarge::Files(self.max_files)));
         }
         self.project.progress(Progress::Capturing { files, expected: self.cache.files });
         Ok(())
@@ -323,8 +357,13 @@ pub fn size_limit(folder: &RelPath, name: &[u8], max_file_size: u64) -> u64 {
 
 fn max_files() -> usize {
     #[cfg(debug_assertions)]
-    if let Some(limit) = std::env::var("CKPT_TEST_MAX_FILES").ok().and_then(|it| it.parse().ok()) {
+    if let Some(limit) = test_limit("CKPT_TEST_MAX_FILES") {
         return limit;
     }
     2_000_000
+}
+
+#[cfg(debug_assertions)]
+fn test_limit(variable: &str) -> Option<usize> {
+    std::env::var(variable).ok()?.parse().ok()
 }

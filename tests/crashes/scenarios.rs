@@ -83,6 +83,13 @@ scenarios! {
         recovery: Mend,
         then: "ckpt undo 1; holds a 0",
     }
+    repair_of_a_pack {
+        given: "echo 0 >a; ckpt turn begin; pack=$(ls ../store/*/packs/*); rm a; ckpt turn end
+                printf junk | cat - $pack >../p; mv ../p $pack",
+        command: "verify --repair",
+        recovery: Mend,
+        then: "ckpt undo; holds a 0; grep -q junk ../store/*/damaged/*",
+    }
 
     begin_on_a_new_store {
         given: "echo old >a",

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::harm::Harm;
+use crate::packs;
 use crate::project::{Effect, Rich, WayBack};
 use crate::support::{Node, Sandbox, tree};
 
@@ -28,6 +29,9 @@ impl Case<'_> {
         self.check_work_goes_on(&["fresh"]);
         if self.excuse().is_none() {
             self.check_repair();
+        }
+        if self.name().ends_with(".pack") && self.harm != Harm::Remove {
+            self.check_what_is_intact_comes_back();
         }
     }
 
@@ -198,6 +202,31 @@ impl Case<'_> {
         sandbox.ckpt("turn end").ok();
         sandbox.ckpt("undo").ok();
         assert_eq!(self.rich.files(), before);
+    }
+
+    fn check_what_is_intact_comes_back(&self) {
+        let (_, whole) = self.rich.stored_files().find(|(file, _)| *file == self.file).unwrap();
+        let harmed = self.harm.applied_to(whole).unwrap();
+        let (all, intact) = (packs::intact(whole, whole), packs::intact(whole, &harmed));
+        self.start_over();
+        self.sandbox().ckpt("verify --repair");
+
+        let (mut stored, mut is_kept) = (BTreeSet::new(), false);
+        for (path, node) in tree(&self.sandbox().base.join("store")) {
+            let Node::File(bytes, _) = node else { continue };
+            is_kept |= bytes == harmed || bytes == whole;
+            if path.extension().is_some_and(|extension| extension == "pack") {
+                stored.extend(packs::intact(&bytes, &bytes));
+            }
+        }
+        assert!(is_kept, "the damaged pack was neither mended nor set aside");
+        // A cut can take the index and the trees together, and then nothing names what is left.
+        if intact == all || !matches!(self.harm, Harm::Cut(_)) {
+            assert!(intact.is_subset(&stored), "{} lost", intact.difference(&stored).count());
+        }
+        if intact == all {
+            self.sandbox().ckpt("verify").ok();
+        }
     }
 
     fn check_repair(&self) {

@@ -5,11 +5,15 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
+use crate::packs::frames_end;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Harm {
     Remove,
     /// To this length.
     Cut(usize),
+    /// The byte there is gone, and the rest has moved up.
+    Lose(usize),
     Flip {
         at: usize,
         bit: u8,
@@ -25,6 +29,10 @@ impl Harm {
         if file.extension().is_some_and(|it| it == "pack") {
             // The footer's count, and the last index entry's size, frame and id.
             places.extend([16, 24, 36, 68].map(|back| bytes.len() - back));
+            harms.extend(
+                [last, last - 40].into_iter().flat_map(|at| [Self::Cut(at), Self::Lose(at - 1)]),
+            );
+            harms.extend([Self::Cut(frames_end(bytes)), Self::Lose(frames_end(bytes) / 2)]);
         } else {
             harms.extend(bytes[..last].rfind_byte(b'\n').map(|end| Self::Cut(end + 1)));
         }
@@ -49,6 +57,7 @@ impl Harm {
         match self {
             Self::Remove => return None,
             Self::Cut(length) => bytes.truncate(length),
+            Self::Lose(at) => drop(bytes.remove(at)),
             Self::Flip { at, bit } => bytes[at] ^= 1 << bit,
         }
         Some(bytes)

@@ -10,6 +10,7 @@ mod support;
 mod case;
 mod harm;
 mod manifests;
+mod packs;
 mod project;
 mod records;
 

@@ -33,6 +33,7 @@ const HISTORY: &str = r#"
         grep -q 2 late || break
         ckpt history late
     done
+    rm .ckpt-aside-*
     test -s .snapshots/.ckpt/intent
 "#;
 

@@ -77,6 +77,16 @@ fn an_event_of_50_megabytes_is_recorded() {
 }
 
 #[test]
+fn under_a_memory_cap_an_event_past_the_limit_is_a_gap() {
+    let sandbox = Sandbox::new();
+    let send = r#"ulimit -v 600000; set -o pipefail
+        { printf '{"hook_event_name":"UserPromptSubmit","session_id":"s","prompt":"'
+          head -c 200M /dev/zero | tr '\0' x; printf '"}'; } | ckpt hook claude"#;
+    sandbox.sh(send).is_silent();
+    assert_one_gap(&sandbox, "the event is over 60 MiB");
+}
+
+#[test]
 fn text_cut_in_the_middle_of_a_character_does_not_lose_the_event() {
     let sandbox = Sandbox::new();
     sandbox.prompt("one");
@@ -151,8 +161,9 @@ fn at_every_boundary(fault: &str) {
                 }
             }
             let mut hook = sandbox.hook("claude", sandbox.event(name, fields.clone()).to_string());
-            let output =
-                hook.env("CKPT_TEST_FAULT", format!("{fault}:{boundary}")).run().ok().prints(&[]);
+            let output = hook.env("CKPT_TEST_FAULT", format!("{fault}:{boundary}")).run().ok();
+            // A warning goes to the user, and nothing to the model.
+            assert!(output.stdout.is_empty() || output.stdout.starts_with(r#"{"systemMessage":"#));
             if !output.stderr.contains("injected fault") {
                 assert!(boundary > 1);
                 break;

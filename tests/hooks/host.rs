@@ -1,7 +1,10 @@
 //! Playing the host.
 
 use std::fs::{self, File};
+use std::path::PathBuf;
 use std::process::Command;
+use std::thread;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -80,6 +83,23 @@ impl Sandbox {
         self.claude("Stop", json!({}));
     }
 
+    /// What the host shows the user at the event `name`. The model must get nothing.
+    #[track_caller]
+    pub fn message_at(&self, name: &str) -> String {
+        let output = self.hook("claude", self.event(name, json!({})).to_string()).run().ok();
+        if output.stdout.is_empty() {
+            return String::new();
+        }
+        let reply = output.json();
+        assert_eq!(reply.as_object().unwrap().len(), 1, "{reply}");
+        reply["systemMessage"].as_str().unwrap().to_owned()
+    }
+
+    pub fn store(&self) -> PathBuf {
+        let stores = fs::read_dir(self.base.join("store")).unwrap().map(|it| it.unwrap().path());
+        stores.into_iter().find(|store| store.join("format").exists()).unwrap()
+    }
+
     /// Oldest first.
     pub fn turns(&self) -> Vec<Value> {
         let listed = self.ckpt("turns --json").ok().json();
@@ -119,4 +139,16 @@ impl Output {
     pub fn is_silent(&self) {
         assert_eq!((self.code, &*self.stdout, &*self.stderr), (Some(0), "", ""));
     }
+}
+
+/// For work that a hook has left to another process.
+#[track_caller]
+pub fn wait_until(is_done: impl Fn() -> bool) {
+    for _ in 0..3000 {
+        if is_done() {
+            return;
+        }
+        thread::sleep(Duration::from_millis(20));
+    }
+    panic!("it never happened");
 }

@@ -8,8 +8,11 @@ mod context;
 mod failures;
 mod host;
 mod interruptions;
+mod notices;
 mod ownership;
 mod recorded;
 mod sessions;
+#[cfg(debug_assertions)]
+mod slow;
 mod transcripts;
 mod worktrees;

@@ -2,6 +2,7 @@
 
 use crate::probes::{removal, turns};
 use crate::search::Scenario;
+use crate::support::{Node, tree};
 
 const FIRST: Scenario = Scenario {
     start: "echo old >a",
@@ -121,8 +122,8 @@ fn a_restore_over_an_edit_that_no_turn_holds() {
 #[test]
 fn a_collection_that_repacks() {
     // These guard what comes before or after: a timeline that a killed command renamed into place,
-    // and lines that are added to the compacted one.
-    Scenario { spare: &["turn store 1", "tip 1", "turn store 3"], ..GC }.check();
+    // and lines that are added to the compacted one. A pack's name in the workshop need not last.
+    Scenario { spare: &["turn store 1", "workshop 1", "tip 1", "turn store 3"], ..GC }.check();
 }
 
 #[test]
@@ -137,6 +138,29 @@ fn a_purge() {
         shows: &["gone", "old"],
         // The timeline is durable already, and each sync of the store's folder covers for another.
         spare: &["timeline 1", "turn store 1", "turn store 2", "turn store 3", "turn store 4"],
+        ..FIRST
+    }
+    .check();
+}
+
+#[test]
+fn a_repair_of_a_pack() {
+    Scenario {
+        start: "echo old >a; ckpt turn begin; pack=$(ls ../store/*/packs/*); rm a; ckpt turn end
+                sed -i s/ckptpack$/junk/ $pack; printf junk | cat - $pack >../p; mv ../p $pack",
+        steps: &["ckpt verify --repair"],
+        probe: |sandbox, facts| {
+            let mut files = tree(&sandbox.base.join("store")).into_values();
+            let is_kept =
+                files.any(|it| matches!(it, Node::File(bytes, _) if bytes.starts_with(b"junk")));
+            facts.insert("the damaged pack is kept".into(), is_kept.to_string());
+            sandbox.ckpt("verify --repair");
+            turns(sandbox, facts, &["--before 1"])
+        },
+        shows: &["true", "restored"],
+        // Later syncs of the same folders cover the first two. Without the last two, the pack is only
+        // set aside by the next repair.
+        spare: &["turn store 1", "packs 1", "damaged 1", "packs 3"],
         ..FIRST
     }
     .check();

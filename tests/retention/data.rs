@@ -47,18 +47,18 @@ fn many_small_packs_are_merged_unasked() {
 
 #[test]
 fn a_full_store_stays_in_its_budget_and_is_not_rewritten_after_every_turn() {
-    const BUDGET: u64 = 1_000_000;
+    const BUDGET: u64 = 300_000;
     let project = Sandbox::new();
     project.limit(&format!("keep = 100\nmax_size = {BUDGET}"));
     project.write("large", noise("large", 700_000));
     let mut packs_with_large = HashSet::new();
     for turn in 0..20 {
         project.turn("a", noise(&turn.to_string(), 30_000));
-        let size: u64 = project.packs().iter().map(|pack| pack.metadata().unwrap().len()).sum();
-        assert!(size <= BUDGET, "{size} after turn {turn}");
+        let history = project.packed_size() - 730_000;
+        assert!(history <= BUDGET, "{history} after turn {turn}");
         packs_with_large.insert(project.pack_with(&noise("large", 700_000)).unwrap());
     }
-    assert!((2..=4).contains(&packs_with_large.len()), "{packs_with_large:?}");
+    assert!(packs_with_large.len() <= 2, "{packs_with_large:?}");
 }
 
 #[test]

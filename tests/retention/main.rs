@@ -7,18 +7,22 @@ mod support;
 #[path = "../support/faults.rs"]
 mod faults;
 
+#[cfg(debug_assertions)]
+mod beside;
+mod budget;
 mod data;
 #[cfg(debug_assertions)]
 mod interrupted;
 mod purge;
 mod references;
 mod roots;
+mod salvage;
 mod verify;
 
 use std::fs;
 use std::path::PathBuf;
 
-use support::Sandbox;
+use support::{Output, Sandbox};
 
 /// Bytes that do not compress, so they show in a pack as they are.
 fn noise(seed: &str, length: usize) -> Vec<u8> {
@@ -41,7 +45,20 @@ impl Sandbox {
     fn turn(&self, path: &str, content: impl AsRef<[u8]>) {
         self.ckpt("turn begin").ok();
         self.write(path, content);
-        assert_eq!(self.ckpt("turn end").ok().stderr, "");
+        let warnings = self.ckpt("turn end").ok().stderr;
+        assert!(
+            warnings.lines().all(|line| line.contains("within [turns] max_size")),
+            "{warnings}"
+        );
+    }
+
+    /// One whole turn, in which `script` runs.
+    fn turn_by(&self, script: &str) -> Output {
+        self.sh(&format!("ckpt turn begin; {script}; ckpt turn end")).ok()
+    }
+
+    fn packed_size(&self) -> u64 {
+        self.packs().iter().map(|pack| pack.metadata().unwrap().len()).sum()
     }
 
     /// Oldest first.

@@ -71,10 +71,10 @@ fn over_max_size_the_oldest_go_until_the_rest_fit() {
     let project = Sandbox::new();
     project.limit("max_size = \"350KB\"");
     ["1", "2", "3", "4", "5"].iter().for_each(|seed| project.turn("a", noise(seed, 100_000)));
-    assert_eq!(project.turns(), [4, 5]);
-    assert!(!project.stores(noise("2", 100_000)));
-    project.ckpt("rewind 4").ok();
-    assert_eq!(project.read("a"), noise("3", 100_000));
+    assert_eq!(project.turns(), [3, 4, 5]);
+    assert!(!project.stores(noise("1", 100_000)));
+    project.ckpt("rewind 3").ok();
+    assert_eq!(project.read("a"), noise("2", 100_000));
 }
 
 #[cfg(debug_assertions)]
@@ -93,4 +93,42 @@ fn age_spares_a_staged_undo_and_numbers_are_not_reused() {
     assert_eq!(project.text("a"), "1\n");
     on("03-02", "ckpt restore a --before u1 || true").complains("u1");
     on("03-02", "ckpt turn begin").prints(&["turn 3"]);
+}
+
+#[test]
+fn a_morning_of_prompts_is_kept_by_default() {
+    let project = Sandbox::new();
+    project.sh("for n in $(seq 30); do ckpt turn begin; echo >f$n; done; ckpt undo 1").ok();
+    assert!(!project.exists("f1"));
+}
+
+#[test]
+fn a_rewind_across_dropped_turns_refuses_and_names_what_works() {
+    let project = keeping(2);
+    project.turn("f1", "1");
+    project.ckpt("pin 1").ok();
+    (2..=6).for_each(|number| project.turn(&format!("f{number}"), "1"));
+    let before = project.tree();
+    let refused =
+        project.ckpt("rewind 1 --force").exits(1).complains("turn 4 is no longer retained");
+    refused
+        .complains("ckpt rewind 5")
+        .complains("ckpt restore --before 1")
+        .complains("ckpt fork 1 DIR");
+    assert_eq!(project.tree(), before);
+    project.sh("ckpt rewind 5; ckpt fork 1 ../copy; ckpt undo 1").ok();
+}
+
+#[test]
+fn dropped_turns_that_left_nothing_or_were_another_sessions_stop_no_rewind() {
+    let project = keeping(1);
+    project.turn("a", "1");
+    project.ckpt("pin 1").ok();
+    project.sh("for n in 2 3; do CKPT_SESSION=other; export CKPT_SESSION; ckpt turn begin; echo $n >b; ckpt turn end; done").ok();
+    project.turn("c", "4");
+    project.ckpt("undo").ok();
+    project.turn("d", "5");
+    assert_eq!(project.turns(), [1, 3, 5]);
+    project.ckpt("rewind 1").ok();
+    assert!(!project.exists("a") && !project.exists("d"));
 }

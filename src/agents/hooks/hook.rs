@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::event::{Event, Kind, Then, ToolCall, Transcript};
-use super::hosts::{parse, patience, reply};
+use super::hosts::{parse, patience, reply, shows_messages};
 use super::notes::{self, Caller, Root, Session};
 use super::place;
 use crate::agents::conversation;
@@ -14,14 +14,16 @@ use crate::agents::host::Host;
 use crate::clock;
 use crate::disk::RelPath;
 use crate::error::{Context, Result};
-use crate::ops::{gaps, hooked};
+use crate::ops::{background, gaps, hooked};
 use crate::project::{Project, root};
 use crate::text::{digest, label, printable, some_of};
 use crate::turn::record::{CallEvent, Sender};
-use crate::turn::{BeginOptions, CallState, Witness};
+use crate::turn::{BeginOptions, CallState, Witness, notices};
 
 /// How each host spells the start of the names of ckpt's own MCP tools.
 const OWN_TOOLS: [&str; 3] = ["mcp__ckpt__", "mcp_ckpt_", "ckpt_"];
+/// The part of its time in which a hook reads files. It needs the rest to make them durable.
+const READING_SHARE: f64 = 0.8;
 
 /// An event that calls for work.
 pub struct Hook {
@@ -33,12 +35,16 @@ pub struct Hook {
     /// The project that the session was started in.
     pub home: Project,
     /// The root of the project that the event is about: the home, or where the session has moved.
-    here: PathBuf,
+    pub here: PathBuf,
+    started: Instant,
+    /// How long it may take, well short of when the host would kill it.
+    pub patience: Duration,
 }
 
 impl Hook {
     /// Writes nothing. `None` if there is nothing to do, as for a tool that only reads.
     pub fn read(host: Host, payload: &[u8], root: Option<&Path>) -> Result<Option<Self>> {
+        let started = Instant::now();
         let Some(event) = parse(host, payload)? else { return Ok(None) };
         let id = match &event.kind {
             Kind::Subagent { parent: Some(parent) } => parent,
@@ -53,7 +59,7 @@ impl Hook {
             Some(root) => Project::open(root),
             None => Project::discover(place::starting_folder(host, &event)),
         };
-        let home = prepared(home?, &owner, patience(host, &event));
+        let home = home?;
 
         let mut here = home.root().to_owned();
         if let Some(cwd) = event.cwd.as_ref().filter(|_| root.is_none()) {
@@ -69,26 +75,35 @@ impl Hook {
             None => Default::default(),
         };
         let session = Session { owner, home: Root::new(home.root()), visited, label, prompt };
-        Ok(Some(Self { host, event, noted, session, home, here }))
+        let patience = patience(host, &event, background::is_slow(&here));
+        let home = prepared(home, &session.owner, started, patience);
+        Ok(Some(Self { host, event, noted, session, home, here, started, patience }))
     }
 
-    /// How long it may take, well short of when the host would kill it.
-    pub fn patience(&self) -> Duration {
-        patience(self.host, &self.event)
-    }
-
-    /// Returns what to print for the host. A failure that does not stop it becomes a gap.
-    pub fn run(&self) -> Result<Option<String>> {
+    /// Returns what to print for the host. A failure becomes a gap.
+    pub fn run(&self) -> Option<String> {
         let noted = self.take_notes().doing("write to them", "the hooks' notes");
-        let taken_back = self.record()?;
-        let mut setbacks = Vec::from_iter(noted.err());
-        if !self.home.take_warnings().is_empty() {
-            setbacks.extend(self.home.settings().err());
-        }
-        for error in setbacks {
+        let taken_back = self.record();
+        // What keeps a turn from being recorded most likely keeps the notes from being written too.
+        if let Err(error) = taken_back.as_ref().and(noted.as_ref()) {
             gaps::record(&self.home, self.host.name(), &error.to_string());
         }
-        Ok((!taken_back.is_empty()).then(|| reply(self.host, &notice(&taken_back))))
+        let taken_back = taken_back.ok().filter(|paths| !paths.is_empty());
+        reply(self.host, taken_back.as_ref().map(news_of_undo), self.message_for_user())
+    }
+
+    fn message_for_user(&self) -> Option<String> {
+        if self.agent().is_some() || !shows_messages(self.host, &self.event) {
+            return None;
+        }
+        let mut messages = notices::take_unshown(&self.home);
+        for project in self.roots().skip(1).filter_map(|root| Project::open(root).ok()) {
+            let (root, unshown) = (project.root().display(), notices::take_unshown(&project));
+            messages.extend(unshown.iter().map(|message| format!("in {root}: {message}")));
+        }
+        let lines: Vec<_> =
+            messages.iter().map(|message| format!("ckpt: {}", printable(message))).collect();
+        (!lines.is_empty()).then(|| lines.join("\n"))
     }
 
     fn take_notes(&self) -> io::Result<()> {
@@ -238,10 +253,40 @@ impl Hook {
     }
 
     fn within<T>(&self, root: &Path, work: impl FnOnce(&Project) -> Result<T>) -> Result<T> {
-        if root == self.home.root() {
-            return work(&self.home);
+        let other;
+        let project = if root == self.home.root() {
+            &self.home
+        } else {
+            other =
+                prepared(Project::open(root)?, &self.session.owner, self.started, self.patience);
+            &other
+        };
+        let outcome = work(project);
+        match &outcome {
+            Err(error) if error.is_timeout() => background::take_over_capture(project),
+            // A prompt always takes a checkpoint, which other events need not.
+            Ok(_) if self.is_prompt_in(root) => background::note_quick_capture(project),
+            _ => {}
         }
-        work(&prepared(Project::open(root)?, &self.session.owner, self.patience()))
+        self.pass_on_warnings(project);
+        outcome
+    }
+
+    fn is_prompt_in(&self, root: &Path) -> bool {
+        matches!(self.event.kind, Kind::Prompt { .. }) && self.is_new_prompt() && root == self.here
+    }
+
+    /// Broken settings are a gap, since the turn is not recorded as the user meant it to be.
+    fn pass_on_warnings(&self, project: &Project) {
+        let mut warnings = project.take_warnings();
+        if !warnings.is_empty()
+            && let Err(error) = project.settings()
+        {
+            let cause = error.to_string();
+            gaps::record(project, self.host.name(), &cause);
+            warnings.retain(|warning| !warning.starts_with(&cause));
+        }
+        warnings.iter().for_each(|warning| notices::post(project, warning));
     }
 
     /// A failure in one project does not keep the others from being recorded.
@@ -263,13 +308,14 @@ pub fn mcp_caller(call: Option<&str>, home: &Path, tool: &str) -> Option<(String
     Some((caller.session, caller.root.path()))
 }
 
-fn prepared(project: Project, session: &str, patience: Duration) -> Project {
+fn prepared(project: Project, session: &str, started: Instant, patience: Duration) -> Project {
     let mut project = project.with_session(session);
     project.wait_for_locks_at_most(patience / 2);
+    project.deadline = Some(started + patience.mul_f64(READING_SHARE));
     project
 }
 
-fn notice(paths: &BTreeSet<RelPath>) -> String {
+fn news_of_undo(paths: &BTreeSet<RelPath>) -> String {
     let names = some_of(paths);
     format!("ckpt: earlier edits were undone; read these again before use: {}", printable(&names))
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use super::event::{Event, Kind};
 use super::{claude, codex, gemini, opencode, payload};
@@ -13,6 +13,8 @@ use crate::error::{Error, Result};
 pub const PATIENCE: Duration = Duration::from_secs(25);
 /// Codex waits 3 seconds for the last hook of a session, whatever its settings say.
 const PATIENCE_AT_EXIT: Duration = Duration::from_millis(2500);
+/// While a capture is known to be too slow, a hook does not stall the agent for it.
+const PATIENCE_WHILE_SLOW: Duration = Duration::from_secs(2);
 
 pub fn parse(host: Host, payload: &[u8]) -> Result<Option<Event>> {
     let fields = payload::fields(payload)
@@ -26,20 +28,38 @@ pub fn parse(host: Host, payload: &[u8]) -> Result<Option<Event>> {
     parse(&fields).map_err(|field| Error::usage(format!("the event has no `{field}`")))
 }
 
-pub fn patience(host: Host, event: &Event) -> Duration {
+pub fn patience(host: Host, event: &Event, is_capture_slow: bool) -> Duration {
     match (host, &event.kind) {
+        _ if is_capture_slow => PATIENCE_WHILE_SLOW,
         (Host::Codex, Kind::SessionEnd) => PATIENCE_AT_EXIT,
         _ => PATIENCE,
     }
 }
 
-/// `context`, in the form in which `host` adds it to a prompt.
-pub fn reply(host: Host, context: &str) -> String {
+/// Whether `host` shows the user a message that a hook gives at this event.
+pub fn shows_messages(host: Host, event: &Event) -> bool {
+    match event.kind {
+        Kind::Stop { .. } => true,
+        // OpenCode's plugin hands all of the answer to a prompt to the model.
+        Kind::Prompt { .. } => host != Host::Opencode,
+        _ => false,
+    }
+}
+
+/// What `host` adds to a prompt as `context`, and shows the user alone as `message`.
+pub fn reply(host: Host, context: Option<String>, message: Option<String>) -> Option<String> {
     let event = match host {
         Host::Claude | Host::Codex => "UserPromptSubmit",
         Host::Gemini => "BeforeAgent",
-        Host::Opencode => return context.to_owned(),
+        Host::Opencode => return context.or(message),
     };
-    json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": context } })
-        .to_string()
+    let mut reply = Map::new();
+    if let Some(context) = context {
+        let output = json!({ "hookEventName": event, "additionalContext": context });
+        reply.insert("hookSpecificOutput".to_owned(), output);
+    }
+    if let Some(message) = message {
+        reply.insert("systemMessage".to_owned(), message.into());
+    }
+    (!reply.is_empty()).then(|| Value::Object(reply).to_string())
 }

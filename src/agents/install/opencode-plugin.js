@@ -1,7 +1,7 @@
 // Written by `ckpt init`, and taken out by `ckpt init --remove`.
 import { spawnSync } from "node:child_process";
 
-export const Ckpt = async ({ directory, worktree }) => {
+export const Ckpt = async ({ client, directory, worktree }) => {
   // Returns what the hook printed. Nothing here may throw: that would stop the agent's tool.
   const send = (name, input, output) => {
     try {
@@ -28,7 +28,13 @@ export const Ckpt = async ({ directory, worktree }) => {
     "tool.execute.before": async (input, output) => void send("tool.execute.before", input, output),
     "tool.execute.after": async (input, output) => void send("tool.execute.after", input, output),
     event: async ({ event } = {}) => {
-      if (["session.created", "session.idle"].includes(event?.type)) send(event.type, event.properties);
+      if (!["session.created", "session.idle"].includes(event?.type)) return;
+      const message = send(event.type, event.properties);
+      try {
+        if (message) await client.tui.showToast({ body: { message, variant: "warning" } });
+      } catch {
+        // `ckpt doctor` shows it too.
+      }
     },
   };
 };

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Instant;
@@ -173,4 +174,9 @@ fn is_ignored(signal: i32) -> bool {
         libc::sigaction(signal, ptr::null(), &mut action) == 0
             && action.sa_sigaction == libc::SIG_IGN
     }
+}
+
+/// Keeps the signals that a host sends to this process's group from the child.
+pub fn detach(command: &mut Command) {
+    command.process_group(0);
 }

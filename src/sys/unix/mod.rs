@@ -6,6 +6,6 @@ mod limit;
 mod paths;
 mod spelling;
 
-pub use child::{Child, LOSES_ORPHANS, before_stopping, bequeath, command};
+pub use child::{Child, LOSES_ORPHANS, before_stopping, bequeath, command, detach};
 pub use files::*;
 pub use paths::*;

@@ -2,12 +2,17 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
+use std::os::windows::io::AsRawHandle;
+use std::os::windows::process::CommandExt;
 use std::path::Path;
 use std::process::{self, Command};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use windows_sys::Win32::Foundation::STATUS_CONTROL_C_EXIT;
+use windows_sys::Win32::Foundation::{
+    HANDLE_FLAG_INHERIT, STATUS_CONTROL_C_EXIT, SetHandleInformation,
+};
+use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, DETACHED_PROCESS};
 
 use super::console::{self, Modes};
 use super::job::Job;
@@ -89,4 +94,16 @@ pub fn command(program: &OsStr) -> Command {
 /// A lock ends with the process that took it, whoever has its file open.
 pub fn bequeath(_file: &File) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
+}
+
+/// Gives the child no console, and none of the pipes that a host waits on.
+#[allow(unsafe_code, reason = "no safe call keeps a handle from being inherited")]
+pub fn detach(command: &mut Command) {
+    for handle in
+        [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()]
+    {
+        // SAFETY: it clears a flag, and fails on a handle that is not open.
+        unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0) };
+    }
+    command.creation_flags(DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP);
 }

@@ -9,7 +9,7 @@ mod nt;
 mod paths;
 mod stat;
 
-pub use child::{Child, LOSES_ORPHANS, bequeath, command};
+pub use child::{Child, LOSES_ORPHANS, bequeath, command, detach};
 pub use console::before_stopping;
 pub use files::*;
 pub use names::NOT_IN_NAMES;

@@ -52,7 +52,7 @@ pub struct OwedRows {
 pub struct Upkeep {
     /// The number of turns and undos that were dropped since the last collection.
     pub dropped: usize,
-    /// The number of packs that the last collection or merge left.
+    /// The number of packs that the last collection left.
     pub packs: usize,
     /// The number of bytes that the last collection left.
     pub size: u64,
@@ -62,4 +62,20 @@ pub struct Upkeep {
     /// When retention was last applied, in seconds since the epoch.
     #[serde(default)]
     pub retained_at: i64,
+    /// None unless the store was over `max_size` at the last collection.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub weighing: Option<Weighing>,
+}
+
+/// What a collection found when it held the history to `max_size`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Weighing {
+    /// In seconds since the epoch.
+    pub time: i64,
+    /// The newest checkpoint then. What it held did not count.
+    pub checkpoint: Checkpoint,
+    /// How many more bytes of history are sure to fit.
+    pub room: u64,
+    /// Whether any turn was kept for what it deleted.
+    pub holds_deleted: bool,
 }

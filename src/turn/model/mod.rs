@@ -12,7 +12,7 @@ mod undo;
 
 pub use call::{Call, CallKind, CallState, Witness};
 pub use finding::{Finding, FindingInfo, FindingKind};
-pub use head::{Head, OwedRows, Upkeep};
+pub use head::{Head, OwedRows, Upkeep, Weighing};
 pub use limits::Limits;
 pub use run::{Diagnostic, Run, Terms};
 pub use span::{Owner, Owners, Paths, Span};

@@ -70,6 +70,12 @@ pub struct Turn {
     pub changed: bool,
     pub undone: bool,
     pub pinned: bool,
+    /// Retention has found that it deleted something, and so need not look again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_deleted: bool,
+    /// The newest dropped turn between this one and the session's next, of those whose changes stand.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dropped_after: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
     #[serde(default, skip_serializing_if = "Activity::is_none")]

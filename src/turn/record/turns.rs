@@ -19,7 +19,7 @@ use crate::turn::model::{
 };
 use crate::turn::query::changes;
 use crate::turn::run::{add_findings, audit};
-use crate::turn::store::{Reader, Transaction};
+use crate::turn::store::{DEFAULT_SESSION, Reader, Transaction};
 use crate::turn::upkeep::commit_and_tidy;
 
 const MAX_LABEL_CHARS: usize = 2000;
@@ -83,7 +83,7 @@ pub fn begin_turn(store: &mut Transaction, options: &BeginOptions) -> Result<Tur
     }
     let earlier = store.own_open_turn();
     let turn = begin(store, options)?;
-    if earlier.is_some() { commit_and_tidy(store) } else { store.commit() }?;
+    if earlier.is_some() { commit_and_tidy(store).map(drop) } else { store.commit() }?;
     Ok(TurnMark { turn, step: 0, in_run: false })
 }
 
@@ -113,7 +113,7 @@ pub fn pin(store: &mut Transaction, turn: TurnRef, pinned: bool) -> Result<u64> 
 }
 
 pub fn no_open_turn(project: &Project) -> Error {
-    let session = project.session.as_deref().unwrap_or("default");
+    let session = project.session.as_deref().unwrap_or(DEFAULT_SESSION);
     Error::new(ErrorCode::NoOpenTurn, format!("the session `{session}` has no open turn"))
         .hint(format!("`{}` starts one", project.command("turn begin")))
 }
@@ -173,6 +173,8 @@ pub fn open_turn(
         changed: false,
         undone: false,
         pinned: false,
+        has_deleted: false,
+        dropped_after: None,
         origin: None,
         activity: Activity::default(),
         terms,

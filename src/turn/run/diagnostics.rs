@@ -167,19 +167,21 @@ fn held(store: &Reader) -> io::Result<Option<(Dir, Vec<Held>)>> {
     Ok(Some((dir, held)))
 }
 
-/// The turns whose diff is not as it was saved, each with what is wrong.
-pub fn damaged_diagnostics(store: &Reader) -> Vec<(u64, String)> {
-    let dir = store.dir.child(FOLDER).ok().flatten();
-    let fault = |turn: &Turn| {
-        let (saved, name) = (turn.saved_diff()?, Diagnostic::file_name(turn.id));
-        let state = match dir.as_ref().and_then(|dir| dir.reader(&name).ok()?) {
-            None => "missing",
-            Some(file) if file.hash().is_ok_and(|hash| saved == hash.into()) => return None,
-            Some(_) => "damaged",
-        };
-        Some((turn.id, format!("{FOLDER}/{name} is {state}")))
-    };
-    store.timeline.turns.values().filter_map(fault).collect()
+/// The turns whose diff is not as it was saved, each with what is wrong. Then an error for each
+/// diff that cannot be read, and so may be whole.
+pub fn damaged_diagnostics(store: &Reader) -> (Vec<(u64, String)>, Vec<io::Error>) {
+    let (mut damaged, mut unreadable) = (Vec::new(), Vec::new());
+    for turn in store.timeline.turns.values() {
+        let Some(saved) = turn.saved_diff() else { continue };
+        let path = RelPath::ROOT.join(FOLDER).join(Diagnostic::file_name(turn.id));
+        match store.dir.reader_at(&path).and_then(|file| file.map(|file| file.hash()).transpose()) {
+            Ok(Some(hash)) if saved == hash.into() => {}
+            Ok(Some(_)) => damaged.push((turn.id, format!("{path} is damaged"))),
+            Ok(None) => damaged.push((turn.id, format!("{path} is missing"))),
+            Err(error) => unreadable.push(io::Error::new(error.kind(), format!("{path}: {error}"))),
+        }
+    }
+    (damaged, unreadable)
 }
 
 fn deadline() -> Duration {

@@ -4,13 +4,16 @@
 mod file;
 mod folder;
 mod line;
+pub mod notices;
 mod reader;
 mod recent;
 mod tip;
 mod transaction;
 mod upgrade;
+mod workshop;
 
-pub use file::Access;
-pub use folder::{FORMAT, NAME, ROOT_FILE, Storing, folder, initialise};
-pub use reader::{EnclosingRun, Reader};
+pub use file::{Access, NAME as TIMELINE};
+pub use folder::{FORMAT, NAME, ROOT_FILE, Storing, find, folder, initialise};
+pub use reader::{DEFAULT_SESSION, EnclosingRun, Reader};
 pub use transaction::Transaction;
+pub use workshop::Workshop;

@@ -1,13 +1,16 @@
 //! What can be asked of a store without changing it.
 
+use std::path::PathBuf;
+
 use super::file::{Access, TimelineFile};
+use super::folder;
 use crate::disk::{Dir, Lock};
 use crate::error::{Error, ErrorCode, Result};
 use crate::project::Project;
-use crate::tree::Objects;
+use crate::tree::{DAMAGED, Objects};
 use crate::turn::model::{Timeline, Turn, TurnRef};
 
-const DEFAULT_SESSION: &str = "default";
+pub const DEFAULT_SESSION: &str = "default";
 
 /// A store, held still by its lock. Code outside this module only ever gets a shared reference.
 pub struct Reader<'a> {
@@ -72,6 +75,16 @@ impl Reader<'_> {
     /// Whether nothing may be written, here or in the project.
     pub fn is_rehearsal(&self) -> bool {
         self.access == Access::Rehearse
+    }
+
+    /// Whether an agent is waiting for this command.
+    pub fn is_for_hook(&self) -> bool {
+        self.access == Access::Hook
+    }
+
+    /// The folder of what repairs have set aside, if there is one.
+    pub fn set_aside(&self) -> Option<PathBuf> {
+        Some(folder::folder(self.project).ok()?.join(DAMAGED)).filter(|folder| folder.is_dir())
     }
 
     /// Whether the timeline has all turns, and not only those that a hook can need.

@@ -1,12 +1,14 @@
 //! Changing a store: records are applied in memory, and reach the disk together at a commit.
 
 use std::ops::Deref;
+use std::time::Duration;
 use std::{io, mem};
 
 use super::file::{Access, TimelineFile};
 use super::folder::{self, FORMAT, NAME, Storing};
 use super::reader::{EnclosingRun, Reader};
 use super::upgrade;
+use super::workshop::Workshop;
 use crate::bucket;
 use crate::disk::{self, Dir, Lock, RelPath, Staged};
 use crate::error::{Context, Result};
@@ -115,11 +117,37 @@ impl<'a> Transaction<'a> {
         if self.is_whole() { Ok(()) } else { self.commit().and_then(|()| self.reload()) }
     }
 
+    /// Commits, and lets other commands at the store while `work` reads it as it is now. Then it
+    /// takes up what they have done. Packs may go meanwhile, unless the caller has the [`Workshop`].
+    pub fn unlocked<T>(&mut self, work: impl FnOnce(&Reader) -> T) -> Result<T> {
+        self.commit()?;
+        // Should the lock not come back, commits must go nowhere.
+        let access = mem::replace(&mut self.reader.access, Access::Rehearse);
+        self.reader._lock = None;
+        let outcome = work(&self.reader);
+        let lock = self.project.lock(NAME, |wait| Lock::exclusive_private(&self.dir, wait))?;
+        format::check(&self.dir, NAME, FORMAT)?;
+        (self.reader._lock, self.reader.access) = (Some(lock), access);
+        self.forget_uncommitted().inspect_err(|_| self.reader.access = Access::Rehearse)?;
+        Ok(outcome)
+    }
+
+    /// Lets go of the store's lock if it has to wait.
+    pub fn wait_for_workshop(&mut self) -> Result<Workshop> {
+        match Workshop::enter(&self.dir, Duration::ZERO).storing(self.project)? {
+            Some(workshop) => Ok(workshop),
+            None => self.unlocked(|store| {
+                store.project.lock(NAME, |wait| Workshop::enter(&store.dir, wait))
+            })?,
+        }
+    }
+
     fn reload(&mut self) -> Result<()> {
         let access = if self.is_rehearsal() { Access::Rehearse } else { Access::Write };
         let loaded = TimelineFile::load(&self.dir, self.objects.pack_count() > 0, access);
         (self.reader.file, self.reader.timeline) = loaded.storing(self.project)?;
         self.uncommitted.clear();
+        self.committed_head = self.timeline.head.clone();
         self.bring_up_to_date();
         Ok(())
     }

@@ -21,6 +21,7 @@ pub fn from_format_1(timeline: &Timeline) -> Vec<Record> {
             records.extend(open_hooked_turn(timeline, turn));
         }
     }
+    records.extend(timeline.turns.values().filter_map(|turn| before_a_hole(timeline, turn)));
     for undo in timeline.undos.values() {
         let untold = untold(timeline, undo);
         if !untold.is_empty() {
@@ -29,6 +30,18 @@ pub fn from_format_1(timeline: &Timeline) -> Vec<Record> {
     }
     records.push(Record::Head(head));
     records
+}
+
+/// Format 1 did not note what it dropped. Its oldest turns went first, so a session's turns can only be
+/// missing after one that was spared, as a pinned one is.
+fn before_a_hole(timeline: &Timeline, turn: &Turn) -> Option<Record> {
+    if turn.is_open() || !turn.pinned && turn.findings.is_empty() {
+        return None;
+    }
+    let mut later = timeline.turns.values().filter(|later| later.id > turn.id);
+    let next = later.find(|later| later.session == turn.session)?;
+    let dropped = (turn.id..next.id).rfind(|id| !timeline.turns.contains_key(id))?;
+    Some(Record::Turn(Turn { dropped_after: Some(dropped), ..turn.clone() }))
 }
 
 fn open_hooked_turn(timeline: &Timeline, turn: &Turn) -> Vec<Record> {

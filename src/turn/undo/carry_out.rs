@@ -130,6 +130,7 @@ pub fn list_checked(store: &Reader, plan: &Plan, deltas: &[Delta]) -> Result<Vec
                 "a stored record names it, and ckpt never writes there"
             }
             Some(id) if !plan.merged.contains_key(&id) && !store.objects.is_intact(id) => {
+                store.objects.require_readable().doing("read it", NAME)?;
                 "its stored content is missing or damaged"
             }
             _ => continue,

@@ -140,7 +140,28 @@ pub fn plan_rewind(
     let first = store.turn(turn)?;
     let later = store.timeline.turns.range(first.id..).map(|(_, turn)| turn);
     let turns: Vec<_> = later.filter(|turn| turn.session == first.session).cloned().collect();
+    require_none_dropped(store.project, &turns)?;
     plan_turns(store, now, &turns, BTreeSet::new(), Verb::Rewind, options)
+}
+
+/// A rewind would leave the work of a dropped turn in place, and not know it.
+fn require_none_dropped(project: &Project, turns: &[Turn]) -> Result<()> {
+    let dropped = turns.iter().filter_map(|turn| turn.dropped_after).max();
+    let (Some(dropped), Some(Turn { id: first, .. })) = (dropped, turns.first()) else {
+        return Ok(());
+    };
+    let command = |words: String| project.command(&words);
+    let why = format!(
+        "turn {dropped} is no longer retained, so a rewind to turn {first} cannot take it back"
+    );
+    let mut error = Error::new(ErrorCode::NoSuchTurn, why);
+    if let Some(Turn { id, .. }) = turns.iter().find(|turn| turn.id > dropped) {
+        error = error.hint(format!("the furthest rewind: {}", command(format!("rewind {id}"))));
+    }
+    let (restore, fork) = (format!("restore --before {first}"), format!("fork {first} DIR"));
+    Err(error
+        .hint(format!("to put files back as they were then, and remove none: {}", command(restore)))
+        .hint(format!("for an exact copy of the project as it was: {}", command(fork))))
 }
 
 /// `turns` are oldest first. `kept` is what the user is known to have changed in other turns.

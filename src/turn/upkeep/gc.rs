@@ -6,12 +6,15 @@ use std::path::{Component, Path, PathBuf};
 use bstr::ByteSlice;
 use serde::Serialize;
 
-use super::retention::collect_now;
+use super::collect::{collect, require_whole_timeline};
+use super::retention::{Occasion, Retention};
+use super::space::make_room;
 use crate::disk::{Dir, Kind, Lock, Staged, real_path};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::{Project, format, stores};
 use crate::sys;
 use crate::text::count;
+use crate::turn::run::trim_diagnostics;
 use crate::turn::store::{self, Access, FORMAT, NAME, ROOT_FILE, Transaction};
 
 /// How to collect.
@@ -20,6 +23,8 @@ use crate::turn::store::{self, Access, FORMAT, NAME, ROOT_FILE, Transaction};
 pub struct GcOptions {
     /// Covers every root that has turns, each by its own settings.
     pub all: bool,
+    /// Applies the limits also to turns that deleted something in the last seven days.
+    pub force: bool,
 }
 
 /// What a collection removed.
@@ -54,14 +59,19 @@ pub fn gc(
     options: &GcOptions,
 ) -> Result<GcReport> {
     let mut report = GcReport::default();
-    let own = own.and_then(|store| report.collect(store));
+    let occasion = if options.force { Occasion::Forced } else { Occasion::Asked };
+    // Catching up on killed commands takes room, and can wait until there is some.
+    let own = own.or_else(|error| {
+        if error.is_disk_full() { Transaction::open(project, Access::Write) } else { Err(error) }
+    });
+    let own = own.and_then(|store| report.collect(store, occasion));
     if !options.all {
         return own.map(|()| report);
     }
     report.errors.extend(own.err());
     let own = store::folder(project)?;
     for folder in stores_beside(&own).doing("list them", "the turn stores")? {
-        if let Err(error) = collect_other(project, &folder, &mut report) {
+        if let Err(error) = collect_other(project, &folder, occasion, &mut report) {
             report.errors.push(error.explained(format!("in {}", folder.display())));
         }
     }
@@ -99,7 +109,12 @@ pub fn adopt(project: &Project, old_root: &Path) -> Result<()> {
     adopt().doing("move it", NAME)
 }
 
-fn collect_other(project: &Project, folder: &Path, report: &mut GcReport) -> Result<()> {
+fn collect_other(
+    project: &Project,
+    folder: &Path,
+    occasion: Occasion,
+    report: &mut GcReport,
+) -> Result<()> {
     let root = Dir::open(folder).and_then(|dir| dir.read(ROOT_FILE));
     let Some(root) = root.doing("read it", NAME)? else { return Ok(()) };
     let root = root.to_path_lossy();
@@ -107,7 +122,7 @@ fn collect_other(project: &Project, folder: &Path, report: &mut GcReport) -> Res
     let other = (exists && root.is_dir()).then(|| Project::open(&root)).transpose()?;
     match other.filter(|other| stores::folder_for(other.root()).as_deref() == Some(folder)) {
         Some(other) => {
-            let collected = report.collect(Transaction::open(&other, Access::Write)?);
+            let collected = report.collect(Transaction::open(&other, Access::Write)?, occasion);
             for warning in other.take_warnings() {
                 project.warn(format!("{}: {warning}", root.display()));
             }
@@ -122,21 +137,41 @@ fn collect_other(project: &Project, folder: &Path, report: &mut GcReport) -> Res
 }
 
 impl GcReport {
-    fn collect(&mut self, store: Option<Transaction>) -> Result<()> {
+    fn collect(&mut self, store: Option<Transaction>, occasion: Occasion) -> Result<()> {
         let Some(mut store) = store else { return Ok(()) };
-        let (size, turns) = (store.objects.size(), store.timeline.turns.len());
-        if let Err(error) = collect_now(&mut store) {
+        let turns: Vec<_> = store.timeline.turns.keys().copied().collect();
+        let dropped = |store: &Transaction| {
+            turns.iter().filter(|id| !store.timeline.turns.contains_key(id)).count()
+        };
+        match apply_in_full(&mut store, occasion) {
+            Ok(freed) => {
+                self.bytes_freed += freed;
+                self.turns_dropped += dropped(&store);
+                Ok(())
+            }
             // Turns go before their data does, so they may be gone although that failed.
-            let left = store.forget_uncommitted().map(|()| store.timeline.turns.len());
-            return Err(match turns.saturating_sub(left.unwrap_or(turns)) {
-                0 => error,
-                dropped => error.explained(format!("after dropping {}", count(dropped, "turn"))),
-            });
+            Err(error) => Err(match store.forget_uncommitted().map(|()| dropped(&store)) {
+                Ok(dropped @ 1..) => {
+                    error.explained(format!("after dropping {}", count(dropped, "turn")))
+                }
+                _ => error,
+            }),
         }
-        self.bytes_freed += size.saturating_sub(store.objects.size());
-        self.turns_dropped += turns - store.timeline.turns.len();
-        Ok(())
     }
+}
+
+/// Returns the number of bytes freed.
+fn apply_in_full(store: &mut Transaction, occasion: Occasion) -> Result<u64> {
+    let retention = Retention::new(store, occasion);
+    if retention.is_disk_full {
+        make_room(store).doing("make room in it", NAME)?;
+    }
+    let workshop = store.wait_for_workshop()?;
+    require_whole_timeline(store)?;
+    retention.drop_expired(store);
+    let freed = collect(store, &workshop, retention)?;
+    trim_diagnostics(store, store.timeline.head.limits.max_diagnostics_size)?;
+    store.compact().map(|()| freed)
 }
 
 fn stores_beside(own: &Path) -> io::Result<Vec<PathBuf>> {

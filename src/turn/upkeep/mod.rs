@@ -1,11 +1,14 @@
 //! Keeping a store small and sound: retention, collection, purge and verify.
 
+mod budget;
+mod collect;
 mod gc;
 mod purge;
 mod retention;
+mod space;
 mod verify;
 
+pub use collect::{collect_if_due, commit_and_tidy};
 pub use gc::{GcOptions, GcReport, Orphan, adopt, gc};
 pub use purge::purge;
-pub use retention::commit_and_tidy;
 pub use verify::verify;

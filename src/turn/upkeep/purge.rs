@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io;
 
-use super::retention::require_whole_timeline;
+use super::collect::require_whole_timeline;
 use crate::disk::RelPath;
 use crate::error::{Context, Result};
 use crate::tree::Id;
@@ -27,7 +27,14 @@ pub fn purge(
     named: &[Vec<RelPath>],
     dry_run: bool,
 ) -> Result<PurgedContent> {
+    let _workshop = (!dry_run).then(|| store.wait_for_workshop()).transpose()?;
     require_whole_timeline(store)?;
+    if let Some(folder) = store.set_aside() {
+        let folder = folder.display();
+        store.project.warn(format!(
+            "a repair has set damaged files aside, which cannot be purged; to be sure, remove {folder}"
+        ));
+    }
     let mut purged = purge_content(store, named, dry_run).doing("purge it", NAME)?;
     // A saved diff outlives its turn, and may be all that is left of a file.
     for path in named.iter().filter_map(|meanings| meanings.first()) {

@@ -1,0 +1,107 @@
+//! What would keep an agent waiting, done by a process of its own: a collection, and the rest of a
+//! capture that was too slow for a hook. It ends when that is done.
+
+use std::env;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use bstr::ByteSlice;
+
+use crate::error::{Context, Result};
+use crate::project::{Project, stores};
+use crate::turn::{self, Access, Workshop, notices, open, record, upkeep};
+use crate::{clock, sys};
+
+/// A file in the store that says that hooks cannot finish a capture. It has the time before which
+/// no process is started for that, if there is one.
+const SLOW: &str = "slow";
+/// A capture that takes no longer than this is left to hooks again.
+const QUICK_ENOUGH: Duration = Duration::from_secs(15);
+/// Where even a capture with nothing to read is too slow, it is tried this seldom.
+const REST_SECONDS: i64 = 600;
+
+pub const TOO_SLOW: &str = "a checkpoint takes too long for a hook";
+
+pub fn start(project: &Project) {
+    if is_at_work(project) {
+        return;
+    }
+    let started = env::current_exe().and_then(|program| {
+        let mut command = Command::new(program);
+        command.args(["gc", "--background", "--root"]).arg(project.root());
+        // A host waits until its hook's output is closed.
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        sys::detach(&mut command);
+        command.spawn()
+    });
+    if let Err(error) = started.doing("start it", "ckpt's work in the background") {
+        notices::post(project, &format!("{error}; run `ckpt gc`"));
+    }
+}
+
+pub fn is_at_work(project: &Project) -> bool {
+    matches!(turn::find_store(project), Ok(Some(store)) if Workshop::is_taken(&store))
+}
+
+/// Whether a hook has failed to finish a capture at `root`, and none has since been seen to be quick.
+pub fn is_slow(root: &Path) -> bool {
+    stores::folder_for(root).is_some_and(|store| store.join(SLOW).exists())
+}
+
+/// A hook has run out of time. Later ones are to try only briefly, until the capture is done.
+pub fn take_over_capture(project: &Project) {
+    let Ok(Some(store)) = turn::find_store(project) else { return };
+    let Ok(marker) = store.private_updater(SLOW) else { return };
+    notices::post(
+        project,
+        &format!("{TOO_SLOW}, so turns are not recorded until one is done; see `ckpt doctor`"),
+    );
+    let rest = marker.reader().read_all().unwrap_or_default();
+    if rest.to_str_lossy().parse().ok() <= Some(clock::now().timestamp()) {
+        start(project);
+    }
+}
+
+pub fn note_quick_capture(project: &Project) {
+    if let Ok(Some(store)) = turn::find_store(project)
+        && is_slow(project.root())
+    {
+        // If this fails, hooks only stay in a hurry.
+        let _ = store.remove(SLOW);
+    }
+}
+
+/// `ckpt gc --background`. Nobody sees its output, so all that it has to say becomes a notice.
+pub fn work(project: &Project) {
+    let failure = try_work(project).err().map(|error| format!("{error}; `ckpt gc` tries again"));
+    for message in project.take_warnings().into_iter().chain(failure) {
+        notices::post(project, &message);
+    }
+}
+
+fn try_work(project: &Project) -> Result<()> {
+    const NAME: &str = "the turn store";
+    let Some(dir) = turn::find_store(project)? else { return Ok(()) };
+    // A hook that only looks whether the workshop is taken has its lock for a moment.
+    let workshop = Workshop::enter(&dir, Duration::from_millis(100)).doing("lock it", NAME)?;
+    let Some(workshop) = workshop else { return Ok(()) };
+    let mut store = open::existing(project, Access::Write)?;
+    if is_slow(project.root()) {
+        let mut timed_capture = || {
+            let started = Instant::now();
+            record::capture(&mut store).and_then(|_| store.commit()).map(|()| started.elapsed())
+        };
+        // The second has only what is new to read, and so shows what a hook would take.
+        if timed_capture()? < QUICK_ENOUGH || timed_capture()? < QUICK_ENOUGH {
+            note_quick_capture(project);
+        } else {
+            let rest = (clock::now().timestamp() + REST_SECONDS).to_string();
+            let marker = dir.private_updater(SLOW);
+            marker
+                .and_then(|mut file| file.overwrite(rest.as_bytes()))
+                .doing("write to it", NAME)?;
+        }
+    }
+    upkeep::collect_if_due(&mut store, &workshop)
+}

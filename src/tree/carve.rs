@@ -1,0 +1,140 @@
+//! Finding the objects in a pack that is damaged anywhere, its index included.
+//!
+//! Nothing here is believed. Frames are found by their magic number, whatever looks like an index
+//! entry is a hint, and bytes count as an object only if they have the hash that something names.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::io::{self, Read};
+
+use bstr::ByteSlice;
+
+use super::pack::{MAX_SHARED, SLOT_SIZE, Slot, decode_frame};
+use super::state::{Entry, Id, State};
+use crate::disk::StoredPath;
+
+const FRAME_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
+/// A frame that objects share is never longer than this.
+const SHARED_FRAME: u64 = 2 * MAX_SHARED;
+/// Bytes that were lost or added move a frame from where the index has it. So the entries of this
+/// many frames on each side are tried on it.
+const NEIGHBOURS: usize = 2;
+
+/// What checkpoints refer to.
+#[derive(Default)]
+pub struct Named {
+    pub ids: HashSet<Id>,
+    /// The sizes of the files among them.
+    pub sizes: BTreeSet<u64>,
+}
+
+pub enum Piece<'a> {
+    Small(&'a [u8]),
+    /// A frame, from its start on, that decodes to one object.
+    Large(&'a [u8]),
+}
+
+/// Gives `found` each object in `pack` that the index or `named` vouches for, and each record.
+pub fn carve(
+    pack: &[u8],
+    named: &Named,
+    mut found: impl FnMut(Id, Piece) -> io::Result<()>,
+) -> io::Result<()> {
+    let starts: Vec<_> = pack.find_iter(&FRAME_MAGIC).collect();
+    let hints = hints(&pack[starts.last().copied().unwrap_or(0)..]);
+    for start in starts {
+        let (before, after) = (hints.range(..start as u64).rev(), hints.range(start as u64..));
+        let near = before.take(NEIGHBOURS).chain(after.take(NEIGHBOURS));
+        let near: Vec<_> = near.flat_map(|(_, slots)| slots).collect();
+
+        let (mut frame, mut bytes) = (decode_frame(&pack[start..])?, Vec::new());
+        // What decoded before any damage is still good.
+        let _ = frame.by_ref().take(SHARED_FRAME + 1).read_to_end(&mut bytes);
+        if bytes.len() as u64 > SHARED_FRAME {
+            let sizes = near.iter().map(|slot| slot.size).chain(named.sizes.last().copied());
+            let mut hasher = blake3::Hasher::new();
+            let _ = hasher.update(&bytes).update_reader(frame.take(sizes.max().unwrap_or(0)));
+            let id = hasher.finalize().into();
+            if named.ids.contains(&id) || near.iter().any(|slot| slot.id == id) {
+                found(id, Piece::Large(&pack[start..]))?;
+            }
+            continue;
+        }
+        let mut pieces = by_hints(&bytes, &near);
+        if pieces.iter().map(|piece| piece.len()).sum::<usize>() < bytes.len() {
+            pieces.extend(as_records(&bytes, named));
+            pieces.extend(by_sizes(&bytes, &pieces, named));
+        }
+        pieces.into_iter().try_for_each(|piece| found(Id::of(piece), Piece::Small(piece)))?;
+    }
+    Ok(())
+}
+
+/// Whatever reads as an index entry at any place in `tail`, by its frame.
+fn hints(tail: &[u8]) -> BTreeMap<u64, Vec<Slot>> {
+    let is_plausible = |slot: &Slot| {
+        let zeros = slot.id.0.iter().filter(|&&byte| byte == 0).count();
+        zeros < 6 && u64::from(slot.offset) <= SHARED_FRAME && slot.frame.max(slot.size) < 1 << 40
+    };
+    let (mut hints, mut at) = (BTreeMap::<_, Vec<_>>::new(), 0);
+    while let Some(slot) = tail.get(at..).and_then(Slot::decode) {
+        if is_plausible(&slot) {
+            hints.entry(slot.frame).or_default().push(slot);
+            at += SLOT_SIZE;
+        } else {
+            at += 1;
+        }
+    }
+    hints
+}
+
+fn by_hints<'a>(frame: &'a [u8], hints: &[&Slot]) -> Vec<&'a [u8]> {
+    let piece = |slot: &&Slot| {
+        let bytes = frame.get(slot.offset as usize..)?.get(..usize::try_from(slot.size).ok()?)?;
+        (Id::of(bytes) == slot.id).then_some(bytes)
+    };
+    hints.iter().filter_map(piece).collect()
+}
+
+/// A record's encoding says where it ends. A tree is stored before the one that names it, so it is
+/// taken unnamed.
+fn as_records<'a>(mut frame: &'a [u8], named: &Named) -> Vec<&'a [u8]> {
+    let mut records = Vec::new();
+    loop {
+        let up_to = |rest: &[u8]| &frame[..frame.len() - rest.len()];
+        let overlay = postcard::take_from_bytes::<Vec<(StoredPath, State)>>(frame);
+        let overlay = overlay.ok().map(|(_, rest)| up_to(rest));
+        let tree = postcard::take_from_bytes::<Vec<Entry>>(frame).ok().map(|(_, rest)| up_to(rest));
+        let named_overlay = overlay.filter(|bytes| named.ids.contains(&Id::of(bytes)));
+        match named_overlay.or(tree).or(overlay) {
+            // Each record is stored once, so a repeat is a file's content, such as zeros.
+            Some(record) if records.last() != Some(&record) => {
+                records.push(record);
+                frame = &frame[record.len()..];
+            }
+            _ => return records,
+        }
+    }
+}
+
+/// Objects follow each other with no gap. At the frame's start, and wherever one that is found ends,
+/// each size that a file is known to have is tried.
+fn by_sizes<'a>(frame: &'a [u8], known: &[&[u8]], named: &Named) -> Vec<&'a [u8]> {
+    let start_of = |piece: &[u8]| piece.as_ptr().addr() - frame.as_ptr().addr();
+    let mut starts: BTreeSet<_> = known.iter().map(|piece| start_of(piece) + piece.len()).collect();
+    starts.insert(0);
+    let mut pieces = Vec::new();
+    while let Some(start) = starts.pop_first() {
+        let (rest, mut hasher) = (&frame[start..], blake3::Hasher::new());
+        for &size in named.sizes.range(..=rest.len() as u64) {
+            let piece = &rest[..size as usize];
+            let id = hasher.update(&piece[hasher.count() as usize..]).finalize().into();
+            if named.ids.contains(&id) {
+                pieces.push(piece);
+                if size > 0 {
+                    starts.insert(start + piece.len());
+                }
+            }
+        }
+    }
+    pieces
+}
