@@ -86,6 +86,8 @@ pub fn saves_during_undo() {
         save("users");
         undo.wait().unwrap();
         lost += usize::from(!is_users());
+        // An undo that met the save is still pending, and the next command gives up on that path.
+        project.ckpt("turn end").output().unwrap();
     }
     print_limit("saves lost, of 80 during an undo of 50 MiB", lost as f64, "saves", 1.0);
 }

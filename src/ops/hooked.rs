@@ -37,13 +37,13 @@ pub fn on_prompt(
 }
 
 /// The same for a host's notice that a background task has ended, which opens no new turn.
-pub fn on_notice(
+pub fn on_task_end(
     project: &Project,
     sender: Sender,
     task: Option<&str>,
 ) -> Result<BTreeSet<RelPath>> {
     let mut store = open::or_create(project, Access::Hook)?;
-    record::resume_on_notice(&mut store, sender, task)?;
+    record::resume_after_task(&mut store, sender, task)?;
     commit_with_news(store)
 }
 

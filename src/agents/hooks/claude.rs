@@ -47,7 +47,7 @@ pub fn parse(payload: &Value) -> Parsed {
         _ if READ_ONLY.contains(&tool) => return Ok(None),
         "userpromptsubmit" | "beforesubmitprompt" => {
             id = owned(payload, &["prompt_id", "generation_id", "timestamp"]);
-            prompt_or_notice(text(payload, &["prompt"]).unwrap_or_default(), transcript)
+            prompt_or_task_end(text(payload, &["prompt"]).unwrap_or_default(), transcript)
         }
         "pretooluse" => {
             let transcript = transcript.map(|path| match &agent {
@@ -75,12 +75,12 @@ pub fn parse(payload: &Value) -> Parsed {
 }
 
 /// The end of a background task reaches the agent, and the hook, as if it were a prompt.
-fn prompt_or_notice(text: &str, transcript: Option<PathBuf>) -> Kind {
+fn prompt_or_task_end(text: &str, transcript: Option<PathBuf>) -> Kind {
     if !text.starts_with("<task-notification>") {
         return Kind::Prompt { text: text.to_owned(), transcript };
     }
     let id = text.split_once("<task-id>").and_then(|(_, rest)| rest.split_once("</task-id>"));
-    Kind::Notice { task: id.map(|(id, _)| id.to_owned()) }
+    Kind::TaskEnded { task: id.map(|(id, _)| id.to_owned()) }
 }
 
 fn call(payload: &Value, tool: &str) -> ToolCall {

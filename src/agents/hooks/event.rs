@@ -25,7 +25,7 @@ pub enum Kind {
         transcript: Option<PathBuf>,
     },
     /// The host tells the agent that a background task has ended. No user is behind that.
-    Notice {
+    TaskEnded {
         task: Option<String>,
     },
     /// Only of a tool that can write.

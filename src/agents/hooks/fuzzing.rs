@@ -27,7 +27,7 @@ pub fn event(input: &[u8]) {
         let kind = parse(Host::Claude, &[start, &quoted[..], b"}"].concat());
         let text = match kind.map(|event| event.map(|event| event.kind)) {
             Ok(Some(Kind::Prompt { text, .. })) => text,
-            Ok(Some(Kind::Notice { .. })) => return,
+            Ok(Some(Kind::TaskEnded { .. })) => return,
             _ => panic!("the prompt is lost"),
         };
         assert!(serde_json::from_slice::<String>(&quoted).ok().is_none_or(|exact| exact == text));

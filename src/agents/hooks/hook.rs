@@ -170,9 +170,9 @@ impl Hook {
                 let begin = |project: &_| hooked::on_prompt(project, sender, &options, bookmark);
                 return self.within(here, begin).and_then(|news| has_left.map(|()| news));
             }
-            (Kind::Notice { task }, None) => {
+            (Kind::TaskEnded { task }, None) => {
                 return self
-                    .within(here, |project| hooked::on_notice(project, sender, task.as_deref()));
+                    .within(here, |project| hooked::on_task_end(project, sender, task.as_deref()));
             }
             (Kind::Stop { tasks }, None) => self
                 .within_each(self.roots(), |project| hooked::on_stop(project, tasks.as_deref()))?,

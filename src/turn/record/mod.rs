@@ -15,7 +15,7 @@ mod watched;
 pub use calls::{CallEvent, after_call, before_call, expects};
 pub use capture::capture;
 pub use prompts::{
-    Task, begin_prompted, close_idle_turns, end_session, has_prompt, interrupt, resume_on_notice,
+    Task, begin_prompted, close_idle_turns, end_session, has_prompt, interrupt, resume_after_task,
     stop, take_news,
 };
 pub use session::{Sender, adopt_subagent};

@@ -48,7 +48,11 @@ pub fn begin_prompted(
 }
 
 /// A host's notice that `task` has ended is no new prompt: the agent goes on with its last turn.
-pub fn resume_on_notice(store: &mut Transaction, sender: Sender, task: Option<&str>) -> Result<()> {
+pub fn resume_after_task(
+    store: &mut Transaction,
+    sender: Sender,
+    task: Option<&str>,
+) -> Result<()> {
     if store.joined_run().is_some() {
         return Ok(());
     }
