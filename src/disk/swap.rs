@@ -29,8 +29,7 @@ pub enum Swapped {
 
 impl Swapped {
     /// For a warning, after the path.
-    pub const WRITER_LEFT_BEHIND: &str =
-        "a process still has the old file open, and what it writes there is lost; restart it";
+    pub const WRITER_LEFT_BEHIND: &str = "a process still has the old file open, and what it writes there is lost; stop it, then check the file";
 }
 
 impl<'a> Swap<'a> {

@@ -1,10 +1,10 @@
 //! What would keep an agent waiting, done by a process of its own: a collection, and the rest of a
 //! capture that was too slow for a hook. It ends when that is done.
 
-use std::env;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
+use std::{env, thread};
 
 use bstr::ByteSlice;
 
@@ -17,7 +17,10 @@ use crate::{clock, sys};
 /// no process is started for that, if there is one.
 const SLOW: &str = "slow";
 /// A capture that takes no longer than this is left to hooks again.
-const QUICK_ENOUGH: Duration = Duration::from_secs(15);
+const QUICK_ENOUGH: Duration = Duration::from_secs(10);
+const SLICE: Duration = Duration::from_secs(3);
+/// Between two slices, for whoever waits for the lock.
+const PAUSE: Duration = Duration::from_millis(20);
 /// Where even a capture with nothing to read is too slow, it is tried this seldom.
 const REST_SECONDS: i64 = 600;
 
@@ -32,6 +35,8 @@ pub fn start(project: &Project) {
         command.args(["gc", "--background", "--root"]).arg(project.root());
         // A host waits until its hook's output is closed.
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        #[cfg(debug_assertions)]
+        command.env_remove("CKPT_TEST_HOOK_READS");
         sys::detach(&mut command);
         command.spawn()
     });
@@ -86,14 +91,10 @@ fn try_work(project: &Project) -> Result<()> {
     // A hook that only looks whether the workshop is taken has its lock for a moment.
     let workshop = Workshop::enter(&dir, Duration::from_millis(100)).doing("lock it", NAME)?;
     let Some(workshop) = workshop else { return Ok(()) };
-    let mut store = open::existing(project, Access::Write)?;
     if is_slow(project.root()) {
-        let mut timed_capture = || {
-            let started = Instant::now();
-            record::capture(&mut store).and_then(|_| store.commit()).map(|()| started.elapsed())
-        };
-        // The second has only what is new to read, and so shows what a hook would take.
-        if timed_capture()? < QUICK_ENOUGH || timed_capture()? < QUICK_ENOUGH {
+        finish_capture(project)?;
+        // With only what is new to read, this shows what a hook would take.
+        if finish_capture(project)? < QUICK_ENOUGH {
             note_quick_capture(project);
         } else {
             let rest = (clock::now().timestamp() + REST_SECONDS).to_string();
@@ -103,5 +104,27 @@ fn try_work(project: &Project) -> Result<()> {
                 .doing("write to it", NAME)?;
         }
     }
-    upkeep::collect_if_due(&mut store, &workshop)
+    upkeep::collect_if_due(&mut open::existing(project, Access::Write)?, &workshop)
+}
+
+/// Captures a slice at a time, so that an undo gets the lock in between, and a new ignore rule takes
+/// effect. Returns how long the last slice took.
+fn finish_capture(project: &Project) -> Result<Duration> {
+    let mut allowed = SLICE;
+    loop {
+        let (started, mut hurried) = (Instant::now(), project.reopened()?);
+        hurried.deadline = Some(started + allowed);
+        let captured = open::existing(&hurried, Access::Write)
+            .and_then(|mut store| record::capture(&mut store).and_then(|_| store.commit()));
+        hurried.take_warnings().into_iter().for_each(|warning| project.warn(warning));
+        match captured {
+            Err(error) if error.is_timeout() => {}
+            outcome => return outcome.map(|()| started.elapsed()),
+        }
+        // Each slice walks the whole tree. Where that takes most of it, it has to be longer.
+        if started.elapsed() > 2 * allowed {
+            allowed *= 2;
+        }
+        thread::sleep(PAUSE);
+    }
 }

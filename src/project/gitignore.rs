@@ -32,11 +32,12 @@ const NAMED_CLASSES: [(&str, &str); 12] = [
     ("[:xdigit:]", "0-9A-Fa-f"),
 ];
 
-/// The `.gitignore` in `dir`. One over the limit fails with `FileTooLarge`.
-pub fn read(dir: &Dir) -> io::Result<Option<Vec<u8>>> {
+/// The `.gitignore` in `dir`. It fails with `FileTooLarge` if it is over the limit, together with the
+/// `outer` ones, which are in memory at the same time.
+pub fn read(dir: &Dir, outer: &Stack) -> io::Result<Option<Vec<u8>>> {
     match dir.reader(FILE)? {
-        Some(file) if file.stat.size > MAX_SIZE => {
-            let why = format!("it is over {}, the limit for a {FILE}", text::size(MAX_SIZE));
+        Some(file) if file.stat.size.saturating_add(outer.size()) > MAX_SIZE => {
+            let why = format!("its {FILE}, with those above it, is over {}", text::size(MAX_SIZE));
             Err(io::Error::new(io::ErrorKind::FileTooLarge, why))
         }
         file => file.map(|file| file.read_range(0, MAX_SIZE)).transpose(),
@@ -137,14 +138,34 @@ struct Level {
     prefix: usize,
     /// Compiled when first asked. A scan that meets no new name never asks.
     rules: LazyLock<Rules, Box<dyn FnOnce() -> Rules + Send>>,
+    /// The size of the files of this level and the outer ones.
+    size: u64,
     outer: Stack,
 }
 
 impl Stack {
+    /// With the `.gitignore` in `folder`, which has `bytes`.
+    pub fn with_file(&self, folder: &RelPath, bytes: Vec<u8>) -> Self {
+        self.with_level(folder, bytes.len() as u64, move || Rules::from_bytes(&bytes))
+    }
+
     pub fn with(&self, folder: &RelPath, rules: impl FnOnce() -> Rules + Send + 'static) -> Self {
+        self.with_level(folder, 0, rules)
+    }
+
+    fn size(&self) -> u64 {
+        self.0.as_ref().map_or(0, |level| level.size)
+    }
+
+    fn with_level(
+        &self,
+        folder: &RelPath,
+        size: u64,
+        rules: impl FnOnce() -> Rules + Send + 'static,
+    ) -> Self {
         let rules = LazyLock::new(Box::new(rules) as _);
         let prefix = if folder.is_root() { 0 } else { folder.as_bytes().len() + 1 };
-        Self(Some(Arc::new(Level { prefix, rules, outer: self.clone() })))
+        Self(Some(Arc::new(Level { prefix, rules, size: self.size() + size, outer: self.clone() })))
     }
 
     pub fn ignores(&self, path: &RelPath, is_folder: bool) -> bool {

@@ -37,6 +37,9 @@ pub fn mention_store(root: &Path, mut error: Error) -> Error {
         error = error
             .hint("an agent's sandbox may keep the store read-only: run it outside the sandbox");
     }
+    if error.is_disk_full() {
+        error = error.hint("`ckpt gc` frees what it can of the store, also on a full disk");
+    }
     match folder_for(root) {
         Some(folder) if error.code() == ErrorCode::Io => error.explained(format!(
             "turns are kept in {}; set CKPT_HOME to keep them somewhere else",

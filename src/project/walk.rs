@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::gitignore::{self, Rules, Stack};
+use super::gitignore::{self, Stack};
 use super::guard::{CACHE_TAG, Candidate, Guards, Skip};
 use crate::disk::{Dir, Kind, Obstacle, RelPath};
 use crate::error::{Context, Error};
@@ -43,8 +43,8 @@ impl Walk {
 
 /// The rules in force inside `dir`. As in git, a `.gitignore` that is no plain file has none.
 fn rules_inside(dir: &Dir, folder: &RelPath, outer: &Stack) -> io::Result<Stack> {
-    match gitignore::read(dir) {
-        Ok(Some(bytes)) => Ok(outer.with(folder, move || Rules::from_bytes(&bytes))),
+    match gitignore::read(dir, outer) {
+        Ok(Some(bytes)) => Ok(outer.with_file(folder, bytes)),
         Err(error) if Obstacle::behind(&error).is_none() => Err(error),
         _ => Ok(outer.clone()),
     }

@@ -12,13 +12,18 @@ const LEVEL: i32 = 1;
 const CONTENT_FRAME: usize = 256 << 10;
 /// Trees are read on every change, so theirs are smaller.
 const RECORD_FRAME: usize = 16 << 10;
-/// A pack is closed at this size, so that a capture which is cut short keeps what it has stored, and a
+/// No pack grows past this size, so that a capture which is cut short keeps what it has stored, and a
 /// collection rewrites little at a time.
 pub const FULL_PACK: u64 = 64 << 20;
+/// The first packs of a capture are smaller. On a full disk, each that is rewritten makes room for
+/// the next.
+const FIRST_PACK: u64 = 1 << 20;
 pub const MAX_THREADS: usize = 8;
 
 pub struct PackWriter {
     dir: Dir,
+    /// The size at which the first packs are closed.
+    first_pack: u64,
     /// None until there is something to write.
     output: Mutex<Option<Output>>,
     /// One for each thread, so that they compress side by side.
@@ -50,7 +55,12 @@ pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl PackWriter {
     pub fn new(dir: &Dir) -> Self {
         let (output, content, records, closed) = Default::default();
-        Self { dir: dir.clone(), output, content, records, closed }
+        Self { dir: dir.clone(), first_pack: FIRST_PACK, output, content, records, closed }
+    }
+
+    /// For joining packs, which would be of no use if they were cut up again.
+    pub fn for_merging(dir: &Dir) -> Self {
+        Self { first_pack: FULL_PACK, ..Self::new(dir) }
     }
 
     /// `bytes` is at most [`super::pack::MAX_SHARED`] long.
@@ -109,6 +119,11 @@ impl PackWriter {
         Ok(())
     }
 
+    fn pack_size(&self) -> u64 {
+        let written: u64 = locked(&self.closed).iter().map(|pack| pack.size).sum();
+        (written / 2).clamp(self.first_pack, FULL_PACK)
+    }
+
     fn flush(&self, frame: &mut Frame) -> io::Result<()> {
         if frame.slots.is_empty() {
             return Ok(());
@@ -135,7 +150,7 @@ impl PackWriter {
                 none.insert(Output { staged: Staged::new(&self.dir)?, hasher, length, slots })
             }
         })?;
-        let full = open.take_if(|output| output.length >= FULL_PACK);
+        let full = open.take_if(|output| output.length >= self.pack_size());
         drop(open);
         full.map_or(Ok(()), |output| self.close(output)).map(|()| written)
     }

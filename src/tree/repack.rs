@@ -121,7 +121,7 @@ impl Objects {
 
     /// Copies what is `live` in `batch` to new packs in `workshop`.
     pub fn copy_ahead(&self, batch: &Batch, live: &Live, workshop: &Dir) -> io::Result<Vec<Pack>> {
-        let writer = PackWriter::new(workshop);
+        let writer = PackWriter::for_merging(workshop);
         self.copy_out(batch, |id| live.contains(id), &writer)?;
         writer.finish()
     }

@@ -20,7 +20,7 @@ use super::state::{Entry, Id, Stamp, State};
 use crate::clock;
 use crate::disk::{Dir, Kind, RelPath, Stat};
 use crate::error::TreeTooLarge;
-use crate::project::gitignore::{self, Rules, Stack};
+use crate::project::gitignore::{self, Stack};
 use crate::project::guard::{CACHE_TAG, Candidate, Guards, IGNORE_FILE, Skip, is_rule_file};
 use crate::project::settings::Settings;
 use crate::project::{Progress, Project};
@@ -156,7 +156,7 @@ impl<'a> Scanner<'a> {
             && let Some(bytes) = self.gitignore_in(&place)
         {
             place.rules = Id::of(&[&place.rules.0, place.path.as_bytes(), b"\0", &bytes].concat());
-            place.gitignore = place.gitignore.with(&place.path, move || Rules::from_bytes(&bytes));
+            place.gitignore = place.gitignore.with_file(&place.path, bytes);
         }
         let same_rules = cached.as_ref().is_some_and(|folder| folder.rules == place.rules);
         // Most names are files as they were, and cost a stat and nothing else.
@@ -195,12 +195,12 @@ impl<'a> Scanner<'a> {
     /// Going without a file's rules only makes a checkpoint hold more. Failing would let an agent
     /// disable its own undo.
     fn gitignore_in(&self, place: &Place) -> Option<Vec<u8>> {
-        let read = gitignore::read(&place.dir);
+        let read = gitignore::read(&place.dir, &place.gitignore);
         if let Err(error) = &read
             && error.kind() == io::ErrorKind::FileTooLarge
         {
-            let file = place.path.join(gitignore::FILE);
-            self.project.warn(format!("{file}: {error}; turns go on without its rules"));
+            let folder = &place.path;
+            self.project.warn(format!("{folder}: {error}; turns go on without its rules"));
         }
         read.ok()?
     }

@@ -48,3 +48,14 @@ fn a_folder_that_is_mounted_on_itself_is_still_the_turns() {
     output.ok();
     assert_eq!(sandbox.text("src/f"), "old\n");
 }
+
+#[test]
+fn work_on_a_volume_that_is_gone_is_not_put_back_under_its_mount_point() {
+    let sandbox = Sandbox::with("mkdir data ../volume; echo big >../volume/v");
+    let script =
+        "mount --bind ../volume data; ckpt turn begin; rm data/v; ckpt turn end; umount data
+        ckpt undo || test $? = 4; test ! -e data/v; mount --bind ../volume data; ckpt undo";
+    let Some(output) = sandbox.sh_with_mounts(script) else { return };
+    output.ok().complains("a volume was mounted at data then, and is not now");
+    assert_eq!(sandbox.text("../volume/v"), "big\n");
+}

@@ -42,11 +42,29 @@ fn a_gitignore_past_the_limit_costs_its_rules_and_no_memory() {
     let sandbox = Sandbox::with("seq -f '**/build-%g/*.tmp' 450000 >.gitignore; echo old >a");
     let event = sandbox.event("UserPromptSubmit", json!({}));
     let prompt = sandbox.sh(&format!("ulimit -v 1000000; echo '{event}' | ckpt hook claude")).ok();
-    prompt.says(".gitignore: it is over 512 KiB");
+    prompt.says("its .gitignore, with those above it, is over 512 KiB");
     sandbox.shell_writes("a");
     sandbox.ckpt("undo").ok().complains("turns go on without its rules");
     assert_eq!(sandbox.text("a"), "old\n");
-    sandbox.ckpt("snap .").exits(1).complains("over 512 KiB, the limit for a .gitignore");
+    sandbox.ckpt("snap .").exits(1).complains("is over 512 KiB");
+}
+
+#[test]
+fn nested_gitignores_count_together() {
+    let sandbox = Sandbox::with("mkdir d; seq -f '# %g' 40000 | tee .gitignore >d/.gitignore");
+    assert!(sandbox.message_at("UserPromptSubmit").starts_with("ckpt: d: its .gitignore"));
+}
+
+#[test]
+fn a_full_disk_is_said_although_no_notice_can_be_written() {
+    let sandbox = Sandbox::with("echo 1 >a");
+    let event = sandbox.event("UserPromptSubmit", json!({}));
+    let script = format!(
+        "mkdir ../store; mount -t tmpfs -o size=1m small ../store; ckpt turn begin; echo 2 >a
+         cat /dev/zero >../store/filler || echo '{event}' | ckpt hook claude"
+    );
+    let Some(output) = sandbox.sh_with_mounts(&script) else { return };
+    output.ok().says("the disk is full, so turns are not recorded");
 }
 
 #[test]

@@ -54,21 +54,29 @@ fn so_does_the_eighth_day() {
 }
 
 #[test]
-fn deletions_get_at_most_the_size_that_the_project_had() {
+fn deletions_get_at_most_the_size_that_the_project_had_and_the_largest_goes_first() {
     let project = after_a_mass_deletion("");
     for round in 0..4 {
-        project.turn("junk", noise(&format!("junk {round}"), 600_000));
+        project.turn("junk", noise(&format!("junk {round}"), 500_000));
         project.turn_by("rm junk");
+        project.turn("a", round.to_string());
         assert!(project.packed_size() <= 400_000 + 610_000, "{}", project.packed_size());
     }
-    project.ckpt("undo").ok();
-    assert_eq!(project.read("junk"), noise("junk 3", 600_000));
+    project.ckpt("undo 1").ok();
+    assert_eq!(project.read("docs/6"), noise("6", 100_000));
 }
 
 #[test]
-fn a_rename_is_no_deletion_and_emptying_a_file_is_one() {
-    for (script, is_held) in [("mv a b", false), (": >a", true)] {
-        let project = Sandbox::with("echo text >a");
+fn what_counts_as_a_deletion() {
+    for (script, is_held) in [
+        ("mv a b", false),
+        ("echo 1 >b; ckpt turn step; rm b; echo 1 >>a", false),
+        ("echo 1 >a", false),
+        (": >a", true),
+        ("rm a; ckpt turn step; echo other >a", true),
+        ("rm db; echo empty >db", true),
+    ] {
+        let project = Sandbox::with("echo text >a; seq 9999 >db");
         project.limit("keep = 1");
         project.turn_by(script);
         project.turn("c", "2");
@@ -128,4 +136,12 @@ fn a_nearly_full_disk_ends_the_care_for_what_was_deleted() {
         turn 'rm a'; turn 'echo >b'; ckpt gc; fill; ckpt gc";
     let Some(output) = on_a_small_disk(&Sandbox::new(), script) else { return };
     output.ok().says("0 turns dropped").says("3 MiB freed").complains("on a nearly full disk");
+}
+
+#[test]
+fn gc_frees_part_of_a_first_checkpoint_on_a_full_disk_and_says_what_that_cost() {
+    let script = "for n in 1 2 3 4 5 6; do head -c 2M /dev/urandom >f$n; done; turn 'rm f1 f3 f5'; turn 'echo >b'
+        printf '[turns]\nkeep = 1' >.ckpt.toml; fill; ckpt gc; ckpt verify";
+    let Some(output) = on_a_small_disk(&Sandbox::new(), script) else { return };
+    output.ok().says("6 MiB freed").complains("dropped turn 1 and the files deleted there");
 }

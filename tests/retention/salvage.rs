@@ -7,10 +7,11 @@ use std::process::Command;
 use crate::noise;
 use crate::support::{Node, Run, Sandbox, tree};
 
-const FILES: usize = 24;
+const FILES: usize = 14;
 
 fn content(file: usize) -> Vec<u8> {
-    noise(&file.to_string(), if file == 0 { 3 << 20 } else { 60_000 + file })
+    // The first is too large to share a frame, and small once it is compressed.
+    noise(&file.to_string(), 60_000 + file).repeat(if file == 0 { 50 } else { 1 })
 }
 
 /// Files in several frames of one pack, all deleted. Turn 2 began with a tree in another pack.

@@ -22,8 +22,9 @@ use crate::turn::{BeginOptions, CallState, Witness, notices};
 
 /// How each host spells the start of the names of ckpt's own MCP tools.
 const OWN_TOOLS: [&str; 3] = ["mcp__ckpt__", "mcp_ckpt_", "ckpt_"];
-/// The part of its time in which a hook reads files. It needs the rest to make them durable.
-const READING_SHARE: f64 = 0.8;
+/// The part of its time in which a hook reads files. It needs the rest to finish those that it has
+/// begun, and to make them durable.
+const READING_SHARE: f64 = 0.6;
 
 /// An event that calls for work.
 pub struct Hook {
@@ -88,15 +89,21 @@ impl Hook {
         if let Err(error) = taken_back.as_ref().and(noted.as_ref()) {
             gaps::record(&self.home, self.host.name(), &error.to_string());
         }
+        // A notice needs room on the disk too.
+        let failure = taken_back.as_ref().err().filter(|error| error.is_disk_full());
+        let failure = failure.map(|_| {
+            "the disk is full, so turns are not recorded; `ckpt gc` frees what it can".to_owned()
+        });
         let taken_back = taken_back.ok().filter(|paths| !paths.is_empty());
-        reply(self.host, taken_back.as_ref().map(news_of_undo), self.message_for_user())
+        reply(self.host, taken_back.as_ref().map(news_of_undo), self.message_for_user(failure))
     }
 
-    fn message_for_user(&self) -> Option<String> {
+    fn message_for_user(&self, failure: Option<String>) -> Option<String> {
         if self.agent().is_some() || !shows_messages(self.host, &self.event) {
             return None;
         }
         let mut messages = notices::take_unshown(&self.home);
+        messages.extend(failure);
         for project in self.roots().skip(1).filter_map(|root| Project::open(root).ok()) {
             let (root, unshown) = (project.root().display(), notices::take_unshown(&project));
             messages.extend(unshown.iter().map(|message| format!("in {root}: {message}")));

@@ -70,6 +70,9 @@ pub struct Turn {
     pub changed: bool,
     pub undone: bool,
     pub pinned: bool,
+    /// The mount points inside the project while it changed something.
+    #[serde(default, skip_serializing_if = "Paths::is_empty")]
+    pub mounts: Paths,
     /// Retention has found that it deleted something, and so need not look again.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_deleted: bool,

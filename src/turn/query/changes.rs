@@ -152,7 +152,7 @@ pub fn changes_of_run(store: &Reader, last: u64) -> Result<Changes> {
 }
 
 /// Visits all that differs in the spans of `turns`, oldest first.
-pub(super) fn each_delta<'a>(
+pub fn each_delta<'a>(
     store: &Reader,
     turns: impl IntoIterator<Item = &'a Turn>,
     mut visit: impl FnMut(Delta, Owner),

@@ -6,8 +6,8 @@ mod list;
 mod moment;
 
 pub use changes::{
-    Change, Changes, Significance, changes, changes_of_run, changes_of_turns, file_changes,
-    paths_changed_by, significance,
+    Change, Changes, Significance, changes, changes_of_run, changes_of_turns, each_delta,
+    file_changes, paths_changed_by, significance,
 };
 pub use diff::{diff_turn, file_diff, locate_all};
 pub use list::{PathChange, TurnInfo, TurnState, describe, diagnostic_path};

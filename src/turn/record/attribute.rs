@@ -121,11 +121,14 @@ pub fn attribute(
 }
 
 fn add_span(store: &mut Transaction, span: Span, is_changed: bool) {
-    let id = span.turn;
+    let (id, mounts) = (span.turn, store.timeline.head.mounts.clone());
     store.record(Record::Span(span));
     store.update_turn(id, |turn| {
         turn.spans += 1;
         turn.changed |= is_changed;
+        if is_changed {
+            turn.mounts.extend(mounts);
+        }
     });
     // An open turn is audited when it closes. This one's work has outlasted that.
     if let Some(turn) = store.timeline.turns.get(&id).filter(|turn| is_changed && !turn.is_open()) {

@@ -173,6 +173,7 @@ pub fn open_turn(
         changed: false,
         undone: false,
         pinned: false,
+        mounts: Paths::new(),
         has_deleted: false,
         dropped_after: None,
         origin: None,

@@ -61,7 +61,15 @@ impl Reader<'_> {
             }
             TurnRef::Number(id) if (1..=self.timeline.head.last_turn).contains(&id) => {
                 let turn = self.timeline.turns.get(&id);
-                turn.ok_or_else(|| self.no_such_turn(format!("turn {id} is no longer retained")))
+                turn.ok_or_else(|| {
+                    let next = self.timeline.turns.range(id..).next();
+                    let next =
+                        next.map(|(next, _)| format!("; the oldest after it is turn {next}"));
+                    self.no_such_turn(format!(
+                        "turn {id} is no longer retained{}",
+                        next.unwrap_or_default()
+                    ))
+                })
             }
             TurnRef::Number(id) => Err(self.no_such_turn(format!("there is no turn {id}"))),
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::apply::allow_for_half_swaps;
 use super::carry_out::{Purpose, UndoOptions, carry_out, take_repeated};
 use super::fit::fit;
-use super::plan::Plan;
+use super::plan::{Hindrance, Plan};
 use super::report::Reverted;
 use crate::disk::RelPath;
 use crate::error::{Context, Error, ErrorCode, Result};
@@ -60,7 +60,7 @@ pub fn redo(store: &mut Transaction, options: &UndoOptions) -> Result<Reverted> 
     };
     let mut changes =
         Changes::between(&store.objects, staged.from, staged.to).doing("read it", NAME)?;
-    let plan = plan(store, now, &mut changes, staged.from, options)?;
+    let plan = plan(store, now, &mut changes, staged.from, &[], options)?;
     let is_whole = !changes.by_path.keys().any(|path| plan.leaves_open(path));
     let clears = is_whole.then_some(staged.id);
     let purpose = Purpose { turns: staged.turns, clears, ..Purpose::new(Verb::Redo) };
@@ -189,7 +189,9 @@ fn plan_turns(
     if let Some(first) = turns.first() {
         spare_worktrees(store.project, &mut all, first.id);
     }
-    let mut plan = plan(store, now, &mut all, origin, options)?;
+    let mounts = turns.iter().flat_map(|turn| turn.mounts.difference(&store.timeline.head.mounts));
+    let unmounted: Vec<_> = mounts.map(|point| point.0.clone()).collect();
+    let mut plan = plan(store, now, &mut all, origin, &unmounted, options)?;
     kept.extend(all.by_user().cloned());
     // Where both changed a path, force may have dropped the user's part.
     kept.retain(|path| !(options.force && plan.wanted.contains_key(path)));
@@ -228,11 +230,13 @@ fn spare_worktrees(project: &Project, changes: &mut Changes, first: u64) {
     }
 }
 
+/// `unmounted` are the mount points that the changes were made under, and that are gone.
 fn plan(
     store: &mut Transaction,
     now: Checkpoint,
     changes: &mut Changes,
     origin: Checkpoint,
+    unmounted: &[RelPath],
     options: &UndoOptions,
 ) -> Result<Plan> {
     let project = store.project;
@@ -249,6 +253,13 @@ fn plan(
     allow_for_half_swaps(store, changes, now);
     let mut plan = Plan::new(now, options.force);
     plan.take_back(store, changes).doing("read it", NAME)?;
+    for path in changes.by_path.keys().filter(|_| !options.force) {
+        if let Some(point) = unmounted.iter().find(|point| path.is_within(point)) {
+            plan.wanted.remove(path);
+            let why = format!("a volume was mounted at {point} then, and is not now");
+            plan.hindered.insert(path.clone(), Hindrance::Conflict(why));
+        }
+    }
     plan.narrow(&selected);
     fit(&mut plan, store, origin).doing("read it", NAME)?;
     Ok(plan)

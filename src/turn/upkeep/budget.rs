@@ -92,7 +92,7 @@ fn room_for_others(max_size: u64, used: u64, occasion: Occasion) -> u64 {
     (max_size - left_free).saturating_sub(used).max(max_size / MARGIN)
 }
 
-/// Keeps the turns that deleted something lately, newest first, while what they found fits `max_size`
+/// Keeps the turns that deleted something lately, largest first, while what they found fits `max_size`
 /// and the size that the project had before. Returns them, and how much of `max_size` they use.
 fn hold_deleted(
     store: &Reader,
@@ -100,9 +100,15 @@ fn hold_deleted(
     scales: &mut Scales,
 ) -> io::Result<(HashSet<u64>, u64)> {
     let (mut held, mut weight, mut allowance) = (HashSet::new(), 0u64, 0u64);
+    let mut candidates = Vec::new();
     for turn in
         store.timeline.newest_first(None).filter(|turn| retention.holds_deleted(store, turn))
     {
+        candidates.push((scales.needed_for(&[turn.before])?.1, turn));
+    }
+    // A scratch file that is removed today must not cost the folder that was removed yesterday.
+    candidates.sort_by_key(|&(needed, _)| Reverse(needed));
+    for (_, turn) in candidates {
         let with_turn = weight + scales.needed_for(&[turn.before])?.1;
         let mut with_project = allowance;
         // Weighing the whole project takes long, and is needed only where it can matter.

@@ -6,14 +6,14 @@
 use std::time::Duration;
 
 use super::budget::{Excess, weigh};
-use super::retention::{Occasion, Retention, drop_turn, drop_undo, is_protected};
+use super::retention::{Occasion, Retention, announce, drop_turn, drop_undo, is_protected};
 use super::space::keep_reserve;
 use crate::disk::RelPath;
 use crate::error::{Context, Error, ErrorCode, Result};
-use crate::text::{self, some_of};
+use crate::text;
 use crate::tree::{State, Sweep};
 use crate::turn::model::{Upkeep, Weighing};
-use crate::turn::store::{NAME, Reader, Storing, Transaction, Workshop, notices};
+use crate::turn::store::{NAME, Reader, Storing, Transaction, Workshop};
 
 const ACTION: &str = "remove old data";
 /// Unasked, data is collected after this many dropped turns. A collection walks every turn, so in
@@ -28,7 +28,7 @@ pub fn commit_and_tidy(store: &mut Transaction) -> Result<bool> {
     let retention = Retention::new(store, Occasion::Unasked);
     if store.is_whole() || retention.is_due(store) {
         store.load_whole()?;
-        retention.drop_expired(store);
+        retention.drop_expired(store)?;
     }
     store.commit()?;
     Ok(tidy(store, retention).unwrap_or_else(|error| {
@@ -186,16 +186,12 @@ fn drop_excess(store: &mut Transaction, retention: Retention) -> Result<Option<W
             _ => {}
         }
     }
-    if !names.is_empty() {
-        store.commit()?;
-        let (project, max_size) = (store.project, text::size(store.timeline.head.limits.max_size));
-        let disk = if retention.is_disk_full { ", on a nearly full disk" } else { "" };
-        let message = format!(
-            "dropped {} to keep the history within [turns] max_size ({max_size}){disk}",
-            some_of(names)
-        );
-        notices::post(project, &message);
-        project.warn(message);
-    }
+    let max_size = text::size(store.timeline.head.limits.max_size);
+    let disk = if retention.is_disk_full { ", on a nearly full disk" } else { "" };
+    announce(
+        store,
+        &names,
+        &format!("to keep the history within [turns] max_size ({max_size}){disk}"),
+    )?;
     Ok(Some(weighing))
 }

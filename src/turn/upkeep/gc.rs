@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::collect::{collect, require_whole_timeline};
 use super::retention::{Occasion, Retention};
-use super::space::make_room;
+use super::space::{keep_reserve, make_room};
 use crate::disk::{Dir, Kind, Lock, Staged, real_path};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::{Project, format, stores};
@@ -143,7 +143,9 @@ impl GcReport {
         let dropped = |store: &Transaction| {
             turns.iter().filter(|id| !store.timeline.turns.contains_key(id)).count()
         };
-        match apply_in_full(&mut store, occasion) {
+        let freed = apply_in_full(&mut store, occasion);
+        keep_reserve(&store);
+        match freed {
             Ok(freed) => {
                 self.bytes_freed += freed;
                 self.turns_dropped += dropped(&store);
@@ -168,7 +170,7 @@ fn apply_in_full(store: &mut Transaction, occasion: Occasion) -> Result<u64> {
     }
     let workshop = store.wait_for_workshop()?;
     require_whole_timeline(store)?;
-    retention.drop_expired(store);
+    retention.drop_expired(store)?;
     let freed = collect(store, &workshop, retention)?;
     trim_diagnostics(store, store.timeline.head.limits.max_diagnostics_size)?;
     store.compact().map(|()| freed)

@@ -4,15 +4,18 @@ use std::collections::{HashMap, HashSet};
 
 use super::space::is_nearly_full;
 use crate::clock::{self, DAY_SECONDS};
-use crate::tree::State;
+use crate::error::Result;
+use crate::text::some_of;
+use crate::tree::{Delta, State};
 use crate::turn::model::{Call, Limits, Record, Stage, Turn};
-use crate::turn::query::{Change, changes};
-use crate::turn::store::{Reader, Transaction};
+use crate::turn::query::each_delta;
+use crate::turn::store::{Reader, Transaction, notices};
 
 /// Of a session's turns that changed nothing.
 const UNCHANGED_KEPT: usize = 100;
 /// People often miss a file only days after it went.
 const DELETED_KEPT_SECONDS: i64 = 7 * DAY_SECONDS;
+const LARGE_FILE: u64 = 16 << 10;
 /// Retention has to load the whole timeline. So that hooks cost the same however long that is, it
 /// waits until this part of the turns is new, or for a day.
 const SHARE_OF_NEW_TURNS: u64 = 128;
@@ -75,13 +78,13 @@ impl Retention {
     }
 
     /// Drops what `keep` and `max_age` do not allow.
-    pub fn drop_expired(self, store: &mut Transaction) {
+    pub fn drop_expired(self, store: &mut Transaction) -> Result<()> {
         let is_older =
             |time: i64, max_age| u64::try_from(self.now - time).is_ok_and(|age| age > max_age);
         let last_turn = store.timeline.head.last_turn;
         (store.upkeep_mut().retained_at_turn, store.upkeep_mut().retained_at) =
             (last_turn, self.now);
-        let (mut expired, mut newly_held) = (Vec::new(), Vec::new());
+        let (mut expired, mut newly_held, mut given_up) = (Vec::new(), Vec::new(), Vec::new());
         let mut newer = HashMap::<&str, (usize, usize)>::new();
         for turn in store.timeline.newest_first(None).filter(|turn| !turn.is_open()) {
             let Limits { keep, max_age, .. } = self.limits_for(store, turn);
@@ -90,6 +93,11 @@ impl Retention {
             if (is_surplus || is_older(turn.active, max_age)) && !is_protected(store, turn) {
                 if !self.holds_deleted(store, turn) {
                     expired.push(turn.id);
+                    if self.is_disk_full
+                        && (Self { is_disk_full: false, ..self }).holds_deleted(store, turn)
+                    {
+                        given_up.push(format!("turn {}", turn.id));
+                    }
                 } else if !turn.has_deleted {
                     newly_held.push(turn.id);
                 }
@@ -105,21 +113,39 @@ impl Retention {
         newly_held.into_iter().for_each(|id| store.update_turn(id, |turn| turn.has_deleted = true));
         undos.into_iter().for_each(|id| drop_undo(store, id));
         expired.into_iter().rev().for_each(|id| drop_turn(store, id));
+        announce(store, &given_up, "and the files deleted there, because the disk is nearly full")
     }
 }
 
-/// Whether `turn` removed or emptied a file whose content it did not put elsewhere, as a rename does.
+/// Commits, and tells the user that `dropped` have gone for want of room.
+pub fn announce(store: &mut Transaction, dropped: &[String], why: &str) -> Result<()> {
+    if !dropped.is_empty() {
+        store.commit()?;
+        let message = format!("dropped {} {why}", some_of(dropped));
+        notices::post(store.project, &message);
+        store.project.warn(message);
+    }
+    Ok(())
+}
+
+/// Whether `turn` removed or emptied a file that it found, or wiped out most of a large one, as
+/// resetting a database does. Content that it put elsewhere, as a rename does, is not deleted.
 fn has_deleted(store: &Reader, turn: &Turn) -> bool {
-    let Ok(changes) = changes(store, turn) else { return false };
-    let all = || changes.by_path.values().flatten();
-    let bytes = |state: &State| match *state {
-        State::File { id, size: 1.., .. } => Some(id),
-        _ => None,
-    };
-    let written: HashSet<_> = all().filter_map(|change| bytes(&change.after)).collect();
-    all().any(|Change { before, after, .. }| {
-        bytes(after).is_none() && bytes(before).is_some_and(|id| !written.contains(&id))
-    })
+    let size = |state: &State| if let State::File { size, .. } = *state { size } else { 0 };
+    let (mut deleted, mut written) = (Vec::new(), HashMap::new());
+    // Span by span, because a file that is removed and then made again ends up merely changed.
+    let read = each_delta(store, [turn], |Delta { path, before, after }, owner| {
+        let (had, has) = (size(&before), size(&after));
+        let is_wiped = had > 0 && has == 0 || had >= LARGE_FILE && has < had / 2;
+        let was_found =
+            || store.objects.lookup(turn.before, &path).is_ok_and(|it| it != State::Absent);
+        if owner.concerns_turn() && is_wiped && was_found() {
+            deleted.extend(before.content());
+        }
+        written.insert(path, after.content());
+    });
+    let written: HashSet<_> = written.into_values().flatten().collect();
+    read.is_ok() && deleted.iter().any(|content| !written.contains(content))
 }
 
 /// Whether only the user can release `turn`.

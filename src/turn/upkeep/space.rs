@@ -18,7 +18,9 @@ pub fn is_nearly_full(store: &Reader) -> bool {
 }
 
 pub fn keep_reserve(store: &Reader) {
-    if store.objects.size() >= WORTH_A_RESERVE && matches!(store.dir.stat(RESERVE), Ok(None)) {
+    let is_whole =
+        || matches!(store.dir.stat(RESERVE), Ok(Some(stat)) if stat.size == RESERVE_SIZE as u64);
+    if store.objects.size() >= WORTH_A_RESERVE && !is_whole() {
         // Some file systems compress, and zeros would take no room there.
         let mut noise = vec![0; RESERVE_SIZE];
         blake3::Hasher::new().finalize_xof().fill(&mut noise);
