@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 
 use crate::agents::hooks::fuzzing::patch_call;
 pub use crate::agents::hooks::fuzzing::{event, transcript};
-pub use crate::bucket::fuzzing::manifest;
+pub use crate::bucket::fuzzing::{manifest, twin};
 use crate::diff::{Content, FileDiff, Side, merge, shows_any};
 use crate::disk::RelPath;
 use crate::project::Project;

@@ -9,6 +9,7 @@ use crate::bucket::{
 };
 use crate::diff::FileDiff;
 use crate::error::{Context, Report, Result};
+use crate::ops;
 use crate::project::Project;
 use crate::project::log::{self, LogRow};
 
@@ -24,7 +25,7 @@ impl Project {
         paths: &[impl AsRef<Path>],
         options: &RollbackOptions,
     ) -> Result<Report<RolledBack>> {
-        bucket::rollback(self, paths, options)
+        ops::rollback(self, paths, options)
     }
 
     /// The files that differ, among `paths` or, with none, among all that are tracked.
@@ -33,7 +34,7 @@ impl Project {
         paths: &[impl AsRef<Path>],
         options: &DiffOptions,
     ) -> Result<Report<FileDiff>> {
-        bucket::diff(self, paths, options)
+        ops::diff(self, paths, options)
     }
 
     /// Relabels the newest snap of a file.

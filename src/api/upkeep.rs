@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::error::Result;
 use crate::ops::{self, PurgeOptions, PurgeReport, Status, Verification, VerifyOptions};
 use crate::project::Project;
-use crate::turn::{Access, GcOptions, GcReport, open, upkeep};
+use crate::turn::{GcOptions, GcReport, upkeep};
 
 impl Project {
     /// The tracked files among `paths` or, with none, all of them.
@@ -25,7 +25,7 @@ impl Project {
 
     /// Applies retention now, by the current settings, and frees what no turn needs.
     pub fn gc(&self, options: &GcOptions) -> Result<GcReport> {
-        upkeep::gc(self, open::if_any(self, Access::Write), options)
+        ops::gc(self, options)
     }
 
     /// Takes over the turns of this project from when it was at `old_root`.

@@ -1,17 +1,22 @@
 //! Making changes to buckets durable, in an order that a kill or a power cut cannot spoil.
 
 use std::collections::HashSet;
-use std::io;
+use std::io::{self, Write};
 
-use super::copies::{Bucket, Verified};
-use super::intent::{self, NewManifest, PendingRollback, Update};
+use bstr::ByteSlice;
+
+use super::copies::{Bucket, Verified, copy_mode, remove_copy};
+use super::intent::{self, Intent, NewManifest, PendingRollback, Update};
 use super::ledger::Ledger;
 use super::manifest::{self, Snapshot};
+use super::redo_log::{self, Redo};
+use super::seal::{Label, seal, twin_of};
 use super::store::OWN;
-use crate::disk::{self, Dir, Kind, Obstacle, Reader, RelPath, Staged, Stat, Swapped, Writer};
+use crate::disk::{self, Dir, Kind, Obstacle, Reader, RelPath, Staged, Stat, Swapped};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::SNAPSHOTS;
 use crate::project::log::LogRow;
+use crate::sys;
 
 /// A bucket with its entries as they are to be, and what has to happen for that.
 pub struct Change<'a> {
@@ -23,7 +28,9 @@ pub struct Change<'a> {
 }
 
 pub struct NewCopy {
-    staged: Staged,
+    /// The journal makes none.
+    plain: Option<Staged>,
+    twin: Staged,
     name: String,
     is_private: bool,
 }
@@ -58,45 +65,58 @@ struct InFlight<'a> {
 impl<'a> Ledger<'a> {
     /// Copies `file` to a temporary name, to become the bucket's copy at its current version.
     pub fn stage_copy(&self, bucket: &Bucket, file: &Reader) -> Result<(Snapshot, NewCopy)> {
-        let (mut may_be_torn, mut is_repeat) = (false, false);
-        let (snapshot, mut copy) = self.stage_content(bucket, file.stat.mode, |sink| {
-            let read = file.read_steadily(|| {
-                if std::mem::replace(&mut is_repeat, true) {
-                    sink.start_over()?;
-                }
-                file.copy_counting(sink)
-            })?;
-            may_be_torn = read.may_be_torn;
-            Ok(read.hash)
-        })?;
-        if may_be_torn {
-            bucket.project.warn(format!("{}: {}", bucket.path, disk::KEPT_CHANGING));
+        let (path, mut is_repeat) = (&bucket.path, false);
+        let mut plain = Staged::new(&self.own).doing_to("save a copy", path)?;
+        let read = file.read_steadily(|| {
+            if std::mem::replace(&mut is_repeat, true) {
+                plain.file.start_over()?;
+            }
+            file.copy_counting(&mut plain.file)
+        });
+        let read = read.doing_to("save a copy", path)?;
+        if read.may_be_torn {
+            bucket.project.warn(format!("{path}: {}", disk::KEPT_CHANGING));
         }
+        let label =
+            Label { hash: read.hash, size: read.value, mode: file.stat.mode, has_plain_copy: true };
+        let (snapshot, mut copy) =
+            self.stage_twin(bucket, label, |sink| plain.file.reader().copy_to(sink).map(drop))?;
         // Run as root, ckpt must not show a private file to whoever owns the buckets.
         if copy.is_private {
-            copy.staged.file.try_set_owner(file.stat.owner);
+            [&mut plain, &mut copy.twin]
+                .into_iter()
+                .for_each(|it| it.file.try_set_owner(file.stat.owner));
         }
-        Ok((Snapshot { may_be_torn, ..snapshot }, copy))
+        plain
+            .file
+            .set_mode(copy_mode(label.mode, copy.is_private))
+            .doing_to("save a copy", path)?;
+        Ok((
+            Snapshot { may_be_torn: read.may_be_torn, ..snapshot },
+            NewCopy { plain: Some(plain), ..copy },
+        ))
     }
 
-    /// The same for a file of `mode` whose bytes `write` gives, and returns the hash of.
-    pub fn stage_content(
+    /// The same for a twin alone, whose content `write` gives.
+    pub fn stage_twin(
         &self,
         bucket: &Bucket,
-        mode: u32,
-        write: impl FnOnce(&mut Writer) -> io::Result<blake3::Hash>,
+        label: Label,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<(Snapshot, NewCopy)> {
         let version = bucket.free_version(bucket.version());
         let name = version.copy_name(&bucket.path);
         let stage = || -> io::Result<_> {
-            let is_private = !self.is_public(&bucket.path, mode)?;
-            let mut staged = Staged::new(&self.own)?;
-            let hash = write(&mut staged.file)?;
-            staged.file.set_mode(mode & if is_private { 0o500 } else { 0o555 } | 0o400)?;
-            staged.file.start_sync();
+            let is_private = !self.is_public(&bucket.path, label.mode)?;
+            let mut twin = Staged::new(&self.own)?;
+            seal(label, &mut twin.file, write)?;
+            twin.file.set_mode(copy_mode(label.mode, is_private) & 0o444)?;
             let snapshot =
                 Snapshot { name: name.clone(), version, b3: None, mode: None, may_be_torn: false };
-            Ok((snapshot.holding(&hash, mode), NewCopy { staged, name, is_private }))
+            Ok((
+                snapshot.holding(&label.hash, label.mode),
+                NewCopy { plain: None, twin, name, is_private },
+            ))
         };
         stage().doing_to("save a copy", &bucket.path)
     }
@@ -122,6 +142,12 @@ impl<'a> Ledger<'a> {
         let mut updates = Vec::new();
         let mut flights: Vec<_> =
             changes.into_iter().map(|it| self.stage(it, &mut updates)).collect();
+        if let Some((boot, redos)) = sys::boot_id().zip(self.as_redos(&flights, &updates)) {
+            let flights: Vec<_> = flights.into_iter().flatten().collect();
+            let results = vec![Ok(()); flights.len()];
+            return self.commit_through_redo_log(flights, &redos, boot).map(|()| results);
+        }
+        flights.iter().flatten().for_each(InFlight::start_syncs);
         let intent = self.announce(updates)?;
 
         let mut synced = HashSet::new();
@@ -143,6 +169,75 @@ impl<'a> Ledger<'a> {
         Ok(results)
     }
 
+    /// `None` unless the redo log can take all of the changes. It takes nothing private, since others
+    /// may read it, and nothing new, so that a bucket or a log which is gone is never written again.
+    fn as_redos(&self, flights: &[Result<InFlight>], updates: &[Update]) -> Option<Vec<Redo>> {
+        let log_length = self.store.project.log_length();
+        if log_length == 0 || flights.is_empty() || Intent::is_pending(&self.own) {
+            return None;
+        }
+        let (mut redos, mut room) = (Vec::new(), redo_log::MAX_RECORD);
+        for (at, flight) in flights.iter().enumerate() {
+            let Change { bucket, copy, restore, .. } = &flight.as_ref().ok()?.change;
+            let Update { path, manifest: Some(new), prune, row, .. } = updates.get(at)? else {
+                return None;
+            };
+            let was_whole =
+                bucket.manifest.as_ref().is_some_and(|(old, _)| manifest::parse(old).is_ok());
+            if restore.is_some() || !was_whole || new.mode & 0o044 != 0o044 {
+                return None;
+            }
+            let twin = copy.as_ref().map(|copy| copy.twin.file.reader().read_range(0, room + 1));
+            let twin = twin.transpose().ok()?.unwrap_or_default();
+            room = room.checked_sub((twin.len() + new.text.len()) as u64)?;
+            redos.push(Redo {
+                path: path.clone(),
+                follows: intent::manifest_id(bucket),
+                manifest: new.text.clone(),
+                manifest_mode: new.mode,
+                copy: new.copy.clone(),
+                twin,
+                prune: prune.clone(),
+                row: row.clone(),
+                log_length,
+            });
+        }
+        Some(redos)
+    }
+
+    fn commit_through_redo_log(
+        &self,
+        flights: Vec<InFlight>,
+        redos: &[Redo],
+        boot: &str,
+    ) -> Result<()> {
+        if redo_log::length(&self.own) >= redo_log::FULL {
+            self.empty_redo_log()?;
+        }
+        flights.iter().try_for_each(|flight| self.hide_new_copy(flight))?;
+        redo_log::append(&self.own, redos).doing("write there", SNAPSHOTS)?;
+        let write_out = || -> io::Result<()> {
+            for InFlight { change: Change { copy, prune, .. }, dir, manifest, .. } in flights {
+                if let Some(NewCopy { plain, twin, name, .. }) = copy {
+                    twin.publish_unsynced(&dir, twin_of(&name))?;
+                    plain.map_or(Ok(()), |plain| plain.publish_unsynced(&dir, name))?;
+                }
+                manifest.map_or(Ok(()), |staged| staged.publish_unsynced(&dir, manifest::FILE))?;
+                prune.map_or(Ok(()), |name| remove_copy(&dir, &name))?;
+            }
+            let rows: Vec<_> = redos.iter().filter_map(|redo| redo.row.clone()).collect();
+            self.store.project.write_rows(&rows, redos[0].log_length)?;
+            redo_log::note_written(&self.own, boot)
+        };
+        // The changes are made. Finishing them the slow way says what stands in the way, if anything does.
+        write_out().or_else(|_| self.empty_redo_log())
+    }
+
+    fn hide_new_copy(&self, InFlight { change, dir, .. }: &InFlight) -> Result<()> {
+        let Some(NewCopy { name, .. }) = &change.copy else { return Ok(()) };
+        self.hide_from_git(&change.bucket, dir, name)
+    }
+
     fn stage(&self, change: Change<'a>, updates: &mut Vec<Update>) -> Result<InFlight<'a>> {
         let bucket = &change.bucket;
         let text = manifest::render(&bucket.entries);
@@ -153,7 +248,8 @@ impl<'a> Ledger<'a> {
         let dir = self.make_room(bucket)?;
         let staged = Staged::holding(&self.own, text.as_bytes(), mode);
         let staged = staged.doing_to("write its manifest", &bucket.path)?;
-        staged.file.start_sync();
+        remove_stale_twins(bucket, change.prune.as_deref())
+            .doing_to("tidy its bucket", &bucket.path)?;
 
         let rollback = change.restore.as_ref().map(|restore| PendingRollback {
             target: intent::fingerprint(restore.target.as_ref().map(|(it, mode)| (it.hash, *mode))),
@@ -188,13 +284,14 @@ impl<'a> Ledger<'a> {
     }
 
     fn publish_copy(&self, flight: &mut InFlight) -> Result<()> {
+        // Before the first sync, so that the disk is at work meanwhile.
+        self.hide_new_copy(flight)?;
         let InFlight { change: Change { bucket, copy, .. }, dir, manifest, .. } = flight;
         let path = &bucket.path;
-        // Before the first sync, so that the disk is at work meanwhile.
-        copy.iter().try_for_each(|copy| self.hide_from_git(bucket, dir, &copy.name))?;
         manifest.as_mut().map_or(Ok(()), Staged::sync).doing_to("write its manifest", path)?;
-        let Some(copy) = copy.take() else { return Ok(()) };
-        copy.staged.publish(dir, &copy.name).doing_to("save a copy", path)
+        let Some(NewCopy { plain, twin, name, .. }) = copy.take() else { return Ok(()) };
+        twin.publish(dir, twin_of(&name)).doing_to("save a copy", path)?;
+        plain.map_or(Ok(()), |plain| plain.publish(dir, &name)).doing_to("save a copy", path)
     }
 
     /// The copy's name must be durable before anything relies on it, and so must a new bucket's.
@@ -210,7 +307,25 @@ impl<'a> Ledger<'a> {
     }
 }
 
+/// Removes each twin whose copy and entry someone has taken out by hand.
+fn remove_stale_twins(bucket: &Bucket, prune: Option<&str>) -> io::Result<()> {
+    let (Some(dir), Some((old, _))) = (&bucket.dir, &bucket.manifest) else { return Ok(()) };
+    let mut stale = bucket
+        .lone_twins()
+        .filter(|copy| bucket.is_unnamed_copy(&copy.name) && Some(&*copy.name) != prune);
+    // An entry that this change drops is still in the manifest that is durable.
+    stale.try_for_each(|copy| {
+        if old.contains_str(&copy.name) { Ok(()) } else { dir.remove(twin_of(&copy.name)) }
+    })
+}
+
 impl InFlight<'_> {
+    /// Lets the disk get on with all of the files at once.
+    fn start_syncs(&self) {
+        let copy = self.change.copy.iter().flat_map(|copy| copy.plain.iter().chain([&copy.twin]));
+        copy.chain(&self.manifest).for_each(|staged| staged.file.start_sync());
+    }
+
     /// Written beside the working file, which may be on another file system than the buckets.
     fn stage_replacement(&mut self) -> Result<()> {
         let (Some(Restore { target: Some((copy, mode)), expected, .. }), Some(rollback)) =

@@ -7,7 +7,7 @@ use super::copies::Bucket;
 use super::ledger::settled_store;
 use super::version::Revision;
 use crate::diff::{ChangeKind, Content, Detail, FileDiff, MAX_TEXT_SIZE, Side};
-use crate::disk::{Obstacle, Reader};
+use crate::disk::{Obstacle, Reader, RelPath};
 use crate::error::{Context, Report, Result};
 use crate::project::Project;
 
@@ -31,15 +31,19 @@ impl Default for DiffOptions {
     }
 }
 
-/// The files that differ, among `paths` or, with none, among all that are tracked.
+/// The files that differ, among `paths` or, with none, among all that are tracked. A file is left out
+/// unless `has_base` says that its bucket's base is the one to go by.
 pub fn diff(
     project: &Project,
     paths: &[impl AsRef<Path>],
     options: &DiffOptions,
+    has_base: &dyn Fn(&RelPath) -> bool,
 ) -> Result<Report<FileDiff>> {
     project.settings_or_warn();
     let store = settled_store(project)?;
-    Ok(store.select(paths).then(|path| compare(&store.bucket(&path)?, options)))
+    Ok(store.select(paths).then(|path| {
+        if has_base(&path) { compare(&store.bucket(&path)?, options) } else { Ok(None) }
+    }))
 }
 
 pub(super) fn compare(bucket: &Bucket, options: &DiffOptions) -> Result<Option<FileDiff>> {

@@ -1,17 +1,20 @@
 //! One file's bucket: its entries, its copies, and which of them a request means.
 
-use std::io;
+use std::io::{self, BufReader};
 
 use blake3::Hash;
 use bstr::ByteSlice;
 
 use super::manifest::{self, Entry, Event, Snapshot};
+use super::seal::{Label, copy_of, twin_of, unseal};
 use super::version::{Revision, Version};
 use crate::diff::Impact;
-use crate::disk::{Dir, Kind, Reader, RelPath};
+use crate::disk::{Dir, Kind, Reader, RelPath, Staged, Writer};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::{Project, SNAPSHOTS};
 
+/// ckpt's own folder among the buckets.
+pub const OWN: &str = ".ckpt";
 /// No manifest comes near this; a file that does is something else.
 const MAX_MANIFEST_SIZE: u64 = 16 << 20;
 
@@ -24,6 +27,8 @@ pub struct Bucket<'a> {
     /// The manifest as it was read, and its mode.
     pub manifest: Option<(Vec<u8>, u32)>,
     pub entries: Vec<Entry>,
+    /// Whether a copy that is altered or missing is written again, and not only read from its twin.
+    pub mends: bool,
 }
 
 /// A copy that has been opened and checked against its entry.
@@ -48,7 +53,8 @@ impl<'a> Bucket<'a> {
             let dir = snapshots.map(|it| it.descend(path)).transpose()?.flatten();
             let listing = dir.as_ref().map(Dir::list).transpose()?.unwrap_or_default();
             let (path, entries) = (path.clone(), Vec::new());
-            let mut bucket = Self { project, path, dir, listing, manifest: None, entries };
+            let mut bucket =
+                Self { project, path, dir, listing, manifest: None, entries, mends: false };
             // A folder of that name is the bucket of a project file called `manifest.json`.
             if bucket.kind_of(manifest::FILE).is_some_and(|kind| kind != Kind::Folder)
                 && let Some(file) = bucket.open(manifest::FILE)?
@@ -105,6 +111,33 @@ impl<'a> Bucket<'a> {
         self.listing.iter().find(|entry| entry.0 == name.as_bytes()).map(|entry| entry.1)
     }
 
+    /// Whether the copy `name` is there, plain or sealed.
+    pub fn holds(&self, name: &str) -> bool {
+        [name, &twin_of(name)].iter().any(|name| self.kind_of(name) == Some(Kind::File))
+    }
+
+    /// Whether `name` is a copy that is there, and that no entry names.
+    pub fn is_unnamed_copy(&self, name: &str) -> bool {
+        self.holds(name)
+            && as_copy(&self.path, name).is_some()
+            && !self.entries.iter().any(|entry| entry.names(name))
+    }
+
+    /// The copies that the folder has. A twin that is alone and that a manifest does not name is
+    /// none: someone has taken its copy out by hand.
+    fn listed(&self) -> Vec<Snapshot> {
+        let mut copies: Vec<_> = listed_copies(&self.path, &self.listing).collect();
+        if self.manifest.is_none() {
+            copies.extend(self.lone_twins());
+        }
+        copies
+    }
+
+    /// The copies that are there only sealed.
+    pub fn lone_twins(&self) -> impl Iterator<Item = Snapshot> {
+        listed_twins(&self.path, &self.listing).filter(|copy| self.kind_of(&copy.name).is_none())
+    }
+
     pub fn open(&self, name: &str) -> io::Result<Option<Reader>> {
         self.dir.as_ref().map_or(Ok(None), |dir| dir.reader(name))
     }
@@ -119,7 +152,7 @@ impl<'a> Bucket<'a> {
                 aged.push((2 * at + 1, snapshot.clone()));
             }
         }
-        for copy in listed_copies(&self.path, &self.listing) {
+        for copy in self.listed() {
             if !self.entries.iter().any(|entry| entry.names(&copy.name)) {
                 let earlier = self.entries.partition_point(|entry| entry.version <= copy.version);
                 aged.push((2 * earlier, copy));
@@ -132,7 +165,7 @@ impl<'a> Bucket<'a> {
     /// The copies that are really there, oldest first.
     pub fn retained(&self) -> Vec<Snapshot> {
         let mut copies = self.copies();
-        copies.retain(|copy| self.kind_of(&copy.name) == Some(Kind::File));
+        copies.retain(|copy| self.holds(&copy.name));
         copies
     }
 
@@ -199,33 +232,100 @@ impl<'a> Bucket<'a> {
         self.verify(snapshot, accept_altered).map(Some).map_err(|error| self.with_choices(error))
     }
 
+    /// A copy that is altered or missing is read from its twin, if that has what the entry says.
     pub fn verify(&self, snapshot: Snapshot, accept_altered: bool) -> Result<Verified> {
         let (path, location) = (&self.path, self.location(&snapshot.name));
         let action = format!("read {location}");
-        let Some(file) = self.open(&snapshot.name).doing_to(&action, path)? else {
-            return Err(Error::at(ErrorCode::MissingCopy, path, format!("{location} is missing")));
+        let file = self.open(&snapshot.name).doing_to(&action, path)?;
+        let plain = match file {
+            Some(file) => Some(Verified {
+                hash: file.hash().doing_to(&action, path)?,
+                file,
+                snapshot: snapshot.clone(),
+            }),
+            None => None,
         };
-        let hash = file.hash().doing_to(&action, path)?;
-        if snapshot.is_altered(&hash) && !accept_altered {
-            let why = format!("{location} was altered after it was saved");
-            let accept = format!("{} --force", snapshot.version);
-            let accept = self.project.command_on("rollback", path, &accept);
-            return Err(Error::at(ErrorCode::AlteredCopy, path, why)
-                .hint(format!("to restore it as it is now: {accept}")));
+        let is_intact = plain.as_ref().is_some_and(|plain| !snapshot.is_altered(&plain.hash));
+        if !is_intact && let Some(unsealed) = self.fall_back_on_twin(&snapshot, plain.is_some()) {
+            return Ok(unsealed);
         }
-        Ok(Verified { snapshot, file, hash })
+        match plain {
+            Some(plain) if is_intact || accept_altered => Ok(plain),
+            Some(_) => {
+                let why = format!("{location} was altered after it was saved");
+                let accept = format!("{} --force", snapshot.version);
+                let accept = self.project.command_on("rollback", path, &accept);
+                Err(Error::at(ErrorCode::AlteredCopy, path, why)
+                    .hint(format!("to restore it as it is now: {accept}")))
+            }
+            None if self.holds(&snapshot.name) => {
+                let twin = self.location(&twin_of(&snapshot.name));
+                Err(Error::at(ErrorCode::AlteredCopy, path, format!("{twin} is damaged")))
+            }
+            None => Err(Error::at(ErrorCode::MissingCopy, path, format!("{location} is missing"))),
+        }
+    }
+
+    /// The content of the twin of `copy`, unless that is missing, damaged, or another than the entry's.
+    pub fn unsealed(&self, copy: &Snapshot) -> Option<(Reader, Label)> {
+        let twin = self.open(&twin_of(&copy.name)).ok()??.into_file_at(0).ok()?;
+        let (file, label) = Reader::anonymous(|sink| unseal(BufReader::new(twin), sink)).ok()?;
+        (!copy.is_altered(&label.hash)).then_some((file, label))
+    }
+
+    fn fall_back_on_twin(&self, copy: &Snapshot, is_altered: bool) -> Option<Verified> {
+        let (file, label) = self.unsealed(copy)?;
+        if is_altered || label.has_plain_copy {
+            let (location, fault) =
+                (self.location(&copy.name), if is_altered { "altered" } else { "missing" });
+            let is_mended =
+                self.mends && self.write_plain_copy(&copy.name, &file, label.mode).is_ok();
+            let outcome = if is_mended {
+                "it is mended from its sealed twin"
+            } else {
+                "its sealed twin is used"
+            };
+            self.project.warn(format!("{location} was {fault}; {outcome}"));
+        }
+        let snapshot = Snapshot { mode: copy.mode.or(Some(label.mode)), ..copy.clone() };
+        Some(Verified { snapshot, file, hash: label.hash })
+    }
+
+    /// Writes the copy `name` of a file that had `mode`. It is as private as its twin.
+    pub fn write_plain_copy(&self, name: &str, content: &Reader, mode: u32) -> io::Result<()> {
+        let twin = self.open(&twin_of(name))?.ok_or(io::ErrorKind::NotFound)?.stat;
+        self.write_beside(name, copy_mode(mode, twin.mode & 0o044 == 0), twin.owner, |sink| {
+            content.copy_to(sink).map(drop)
+        })
+    }
+
+    /// Replaces one file of the bucket. Readers may do so too, since each would write the same.
+    pub fn write_beside(
+        &self,
+        name: &str,
+        mode: u32,
+        owner: (u32, u32),
+        write: impl FnOnce(&mut Writer) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let dir = self.dir.as_ref().ok_or(io::ErrorKind::NotFound)?;
+        // The next writer sweeps ckpt's own folder. Buckets that were cloned come without one.
+        let own = self.project.dir.descend(&RelPath::ROOT.join(SNAPSHOTS).join(OWN))?;
+        let mut staged = Staged::new(own.as_ref().unwrap_or(dir))?;
+        write(&mut staged.file)?;
+        staged.file.try_set_owner(owner);
+        staged.file.set_mode(mode)?;
+        staged.publish(dir, name)
     }
 
     /// `copy`, if it is intact and has the bytes and the mode of `file`.
     pub fn same_as(&self, copy: &Snapshot, file: &Reader) -> Option<Snapshot> {
         let mode = file.stat.mode;
-        let stored = self.open(&copy.name).ok()??;
-        if stored.stat.size != file.stat.size || copy.mode.is_some_and(|it| it != mode) {
+        if copy.mode.is_some_and(|it| it != mode) {
             return None;
         }
-        let hash = file.hash().ok()?;
-        let is_same = !copy.is_altered(&hash) && stored.hash().ok()? == hash;
-        is_same.then(|| copy.clone().holding(&hash, mode))
+        let hash = file.hash().ok().filter(|hash| !copy.is_altered(hash))?;
+        (self.verify(copy.clone(), false).ok()?.hash == hash)
+            .then(|| copy.clone().holding(&hash, mode))
     }
 
     fn with_choices(&self, error: Error) -> Error {
@@ -245,14 +345,40 @@ impl<'a> Bucket<'a> {
 pub fn is_bucket(file: &RelPath, listing: &[(Vec<u8>, Kind)]) -> bool {
     let is_manifest =
         |(name, kind): &(Vec<u8>, Kind)| name == manifest::FILE.as_bytes() && *kind != Kind::Folder;
-    listing.iter().any(is_manifest) || listed_copies(file, listing).next().is_some()
+    listing.iter().any(is_manifest)
+        || listed_copies(file, listing).chain(listed_twins(file, listing)).next().is_some()
 }
 
-/// The files named as `file`'s copies are. An editor's `v1.0.0.py.bak` is not one.
+fn names_of_files(listing: &[(Vec<u8>, Kind)]) -> impl Iterator<Item = &str> {
+    listing
+        .iter()
+        .filter(|(_, kind)| *kind == Kind::File)
+        .filter_map(|(name, _)| name.to_str().ok())
+}
+
 fn listed_copies(file: &RelPath, listing: &[(Vec<u8>, Kind)]) -> impl Iterator<Item = Snapshot> {
-    let files = listing.iter().filter(|(_, kind)| *kind == Kind::File);
-    files.filter_map(|(name, _)| Snapshot::unverified(name.to_str().ok()?)).filter(|copy| {
-        copy.version.copy_name(file)[1..]
-            .eq_ignore_ascii_case(copy.name.trim_start_matches(['v', 'V']))
+    names_of_files(listing).filter_map(|name| as_copy(file, name))
+}
+
+/// The copies that have a twin.
+fn listed_twins(file: &RelPath, listing: &[(Vec<u8>, Kind)]) -> impl Iterator<Item = Snapshot> {
+    names_of_files(listing).filter_map(|name| as_copy(file, copy_of(name)?))
+}
+
+/// `None` unless `name` is as those of `file`'s copies are. An editor's `v1.0.0.py.bak` is not.
+fn as_copy(file: &RelPath, name: &str) -> Option<Snapshot> {
+    Snapshot::unverified(name).filter(|copy| {
+        copy.version.copy_name(file)[1..].eq_ignore_ascii_case(name.trim_start_matches(['v', 'V']))
     })
+}
+
+/// The mode of a copy of a file that has `mode`. A twin's is the same, less the right to run it.
+pub fn copy_mode(mode: u32, is_private: bool) -> u32 {
+    mode & if is_private { 0o500 } else { 0o555 } | 0o400
+}
+
+/// The twin goes first, so that what a kill leaves is a copy like any other.
+pub fn remove_copy(dir: &Dir, name: &str) -> io::Result<()> {
+    dir.remove(twin_of(name))?;
+    dir.remove(name)
 }

@@ -1,12 +1,14 @@
-//! What the fuzz target asserts of manifests.
+//! What the fuzz targets assert of manifests and twins.
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a finding is reported")]
 
-use super::Version;
 use super::manifest::{parse, render, salvage};
+use super::seal::{Label, scramble, seal, unseal};
+use super::{Version, redo_log};
 use crate::diff::Impact;
 use crate::disk::RelPath;
 use crate::fuzzing::assert_stays_inside;
+use crate::text::digest;
 
 /// A manifest, whole or not.
 pub fn manifest(input: &[u8]) {
@@ -34,4 +36,26 @@ pub fn manifest(input: &[u8]) {
     };
     assert_eq!(facts(&parse(rendered.as_bytes()).unwrap()), facts(&entries));
     assert_eq!(facts(&salvage(rendered.as_bytes())), facts(&entries));
+}
+
+/// Content to seal, which is also tried as a twin, and as a line of the redo log less its checksum.
+pub fn twin(input: &[u8]) {
+    let label = Label {
+        hash: blake3::hash(input),
+        size: input.len() as u64,
+        mode: 0o644,
+        has_plain_copy: true,
+    };
+    let (mut twin, mut content) = (Vec::new(), Vec::new());
+    seal(label, &mut twin, |sink| sink.write_all(input)).unwrap();
+    assert!(twin[1..].iter().all(|byte| !byte.is_ascii()));
+    assert!(unseal(&twin[..], &mut content).is_ok() && content == input);
+
+    let mut hasher = blake3::Hasher::new();
+    if let Ok(label) = unseal(&[&twin[..2], &scramble(input)].concat()[..], &mut hasher) {
+        assert!(label.hash == hasher.finalize() && label.mode <= 0o7777);
+    }
+    let body = [scramble(input), b"\t".into()].concat();
+    let line = [scramble(digest(&body).as_bytes()), b"\t".into(), body].concat();
+    redo_log::parse(&line).iter().for_each(|redo| assert_stays_inside(&redo.path));
 }

@@ -5,9 +5,12 @@
 
 use std::io;
 
-use super::copies::Bucket;
+use super::copies::{Bucket, remove_copy};
 use super::intent::{Intent, Update, fingerprint, manifest_id};
 use super::manifest::{self, Snapshot};
+use super::redo_log::{self, Standing};
+use super::replay::replay;
+use super::seal::twin_of;
 use super::store::{FORMAT, OWN, Store};
 use crate::disk::{Dir, Kind, Reader, RelPath, Staged};
 use crate::error::{Context, Error, ErrorCode, Result};
@@ -25,13 +28,19 @@ pub struct Ledger<'a> {
 
 /// The buckets for a reading command. It writes only if a killed command left work to finish.
 pub fn settled_store(project: &Project) -> Result<Store<'_>> {
-    let store = Store::open_untouched(project)?;
-    if !store.own()?.is_some_and(|own| Intent::is_pending(&own)) {
+    let mut store = Store::open_untouched(project)?;
+    store.mends = true;
+    let Some(own) = store.own()? else { return Ok(store) };
+    let (is_pending, standing) = (Intent::is_pending(&own), redo_log::standing(&own));
+    if !is_pending && matches!(standing, Standing::Empty | Standing::Written) {
         return Ok(store);
     }
     drop(store);
     Ledger::open(project).map(|ledger| ledger.store).or_else(|error| {
-        project.warn(format!("an interrupted command is still unfinished: {error}"));
+        // Most restarts follow no power cut.
+        if is_pending || standing == Standing::Unfinished {
+            project.warn(format!("an interrupted command is still unfinished: {error}"));
+        }
         Store::open_untouched(project)
     })
 }
@@ -50,6 +59,9 @@ impl<'a> Ledger<'a> {
             ledger.initialise().doing("write there", SNAPSHOTS)?;
         }
         Staged::sweep(&ledger.own).doing("clean up", SNAPSHOTS)?;
+        if matches!(redo_log::standing(&ledger.own), Standing::Restarted | Standing::Unfinished) {
+            ledger.empty_redo_log()?;
+        }
         ledger.recover()?;
         Ok(ledger)
     }
@@ -59,7 +71,9 @@ impl<'a> Ledger<'a> {
         let Bucket { project, path, .. } = bucket;
         if bucket.kind_of(gitignore::FILE) == Some(Kind::File)
             || !project.git_would_ignore(path)
-            || project.git_would_ignore(&bucket.location(copy))
+            || [copy, &twin_of(copy)]
+                .iter()
+                .all(|name| project.git_would_ignore(&bucket.location(name)))
         {
             return Ok(());
         }
@@ -68,6 +82,7 @@ impl<'a> Ledger<'a> {
         }
         Staged::holding(&self.own, IGNORE_ALL, 0o644)
             .and_then(|staged| staged.publish(dir, gitignore::FILE))
+            .and_then(|()| dir.sync())
             .doing_to("hide its bucket from git", path)
     }
 
@@ -92,6 +107,11 @@ impl Ledger<'_> {
     /// The intent of a rollback or a purge is synced. Losing a snap's to a power cut loses the row
     /// of a snap that was never reported as done, which is not worth a sync on every snap.
     pub fn announce(&self, updates: Vec<Update>) -> Result<Intent> {
+        // A replay must never meet a change that came after its own.
+        let listed = redo_log::read(&self.own).doing("read it", SNAPSHOTS)?;
+        if listed.iter().any(|redo| updates.iter().any(|update| update.path == redo.path)) {
+            self.empty_redo_log()?;
+        }
         self.recover()?;
         let mut intent = Intent::read(&self.own).doing("read it", SNAPSHOTS)?;
         if intent.owed.is_empty() && intent.postponed.is_empty() {
@@ -106,6 +126,26 @@ impl Ledger<'_> {
         Ok(intent)
     }
 
+    /// Makes all that the redo log lists durable where it belongs.
+    pub fn empty_redo_log(&self) -> Result<()> {
+        let standing = redo_log::standing(&self.own);
+        if standing == Standing::Empty {
+            return Ok(());
+        }
+        let (rows, since) = replay(&self.store, &self.own, standing)?;
+        if !rows.is_empty() && self.store.project.append_rows(&rows, since).is_err() {
+            // The intent keeps rows until the log takes them.
+            let mut intent = Intent::read(&self.own).doing("read it", SNAPSHOTS)?;
+            intent.log_length =
+                if Intent::is_pending(&self.own) { intent.log_length.min(since) } else { since };
+            intent.owed.retain(|owed| !rows.contains(owed));
+            intent.owed.splice(..0, rows);
+            intent.write(&self.own, true).doing("write there", SNAPSHOTS)?;
+            self.recover()?;
+        }
+        redo_log::empty(&self.own).doing("write there", SNAPSHOTS)
+    }
+
     /// Prunes and logs for updates that have all happened. What fails here is only late, not lost.
     pub fn conclude(&self, mut intent: Intent) {
         let project = self.store.project;
@@ -113,7 +153,7 @@ impl Ledger<'_> {
             intent.owed.extend(update.row.take());
             let Some(name) = &update.prune else { continue };
             let dir = self.snapshots.descend(&update.path);
-            let removed = dir.and_then(|dir| dir.map_or(Ok(()), |dir| dir.remove(name)));
+            let removed = dir.and_then(|dir| dir.map_or(Ok(()), |dir| remove_copy(&dir, name)));
             if let Err(error) = removed.doing_to(&format!("prune {name}"), &update.path) {
                 project.warn(error.to_string());
                 intent.postponed.push(update);
@@ -169,7 +209,7 @@ impl Ledger<'_> {
         if has_happened {
             self.snapshots.sync_at(path).doing_to("sync its bucket", path)?;
             let bucket = self.store.bucket(path)?;
-            update.prune.take_if(|name| bucket.unnamed_copy(name).is_none());
+            update.prune.take_if(|name| !bucket.is_unnamed_copy(name));
         } else if let Some(name) = update.manifest.as_ref().and_then(|new| new.copy.as_ref()) {
             self.store.bucket(path)?.withdraw(name).doing_to(&format!("remove {name}"), path)?;
         }
@@ -204,16 +244,17 @@ impl Ledger<'_> {
 }
 
 impl Bucket<'_> {
-    fn unnamed_copy(&self, name: &str) -> Option<Snapshot> {
-        let is_named = self.entries.iter().any(|entry| entry.names(name));
-        self.retained().into_iter().find(|copy| copy.name == name && !is_named)
-    }
-
     /// Removes the copy made for a change that never happened, which would widen the window for
     /// good. It stays unless the working file still holds the same.
     fn withdraw(&self, name: &str) -> io::Result<()> {
-        let (Some(dir), Some(copy)) = (&self.dir, self.unnamed_copy(name)) else { return Ok(()) };
+        let copy = Snapshot::unverified(name).filter(|_| self.is_unnamed_copy(name));
+        let (Some(dir), Some(copy)) = (&self.dir, copy) else { return Ok(()) };
+        // A twin comes before its copy, and one that is alone was made by the journal or never relied on.
+        let is_alone = self.kind_of(name).is_none();
         let working = self.project.dir.reader_at(&self.path)?;
-        working.and_then(|file| self.same_as(&copy, &file)).map_or(Ok(()), |_| dir.remove(name))
+        if is_alone || working.is_some_and(|file| self.same_as(&copy, &file).is_some()) {
+            remove_copy(dir, name)?;
+        }
+        Ok(())
     }
 }

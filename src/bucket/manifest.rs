@@ -17,9 +17,9 @@ pub const FILE: &str = "manifest.json";
 pub const ABSENT: &str = "absent";
 
 const USUAL_MODE: u32 = 0o644;
-const KEYS: [&str; 11] = [
+const KEYS: [&str; 12] = [
     "version", "snapshot", "impact", "ts", "summary", "b3", "mode", "torn", "reason", "size",
-    "restored",
+    "restored", "auto",
 ];
 
 /// What an entry's `impact` can be.
@@ -78,6 +78,8 @@ pub struct Entry {
     pub reason: Option<String>,
     pub size: Option<u64>,
     pub restored: Option<Revision>,
+    /// The journal made it, and nobody asked for it.
+    pub is_automatic: bool,
     unknown: Map<String, Value>,
 }
 
@@ -92,6 +94,7 @@ impl Entry {
             reason: None,
             size: None,
             restored: None,
+            is_automatic: false,
             unknown: Map::new(),
         }
     }
@@ -138,11 +141,13 @@ impl Entry {
         let size = text("size").and_then(|size| size.parse().ok());
         let restored = text("restored").and_then(|it| parse_restored(&it));
         let may_be_torn = snapshot.is_some() && known.get("torn") == Some(&Value::Bool(true));
+        let is_automatic = known.get("auto") == Some(&Value::Bool(true));
         // An agent may have used one of our keys in its own way, such as "size": "2 MB".
         let is_understood = [
             ("b3", snapshot.is_some()),
             ("mode", snapshot.is_some()),
             ("torn", may_be_torn),
+            ("auto", is_automatic),
             ("size", size.is_some()),
             ("restored", restored.is_some()),
         ];
@@ -163,6 +168,7 @@ impl Entry {
             reason: text("reason").map(|reason| reason.to_ascii_lowercase()),
             size,
             restored,
+            is_automatic,
             unknown,
         })
     }
@@ -183,6 +189,7 @@ impl Entry {
             self.reason.clone().map(Value::from),
             self.size.map(Value::from),
             self.restored.as_ref().map(|it| it.to_string().into()),
+            self.is_automatic.then_some(true.into()),
         ];
         let known = KEYS.iter().zip(values).filter_map(|(&key, value)| Some((key.into(), value?)));
         Value::Object(known.chain(self.unknown.clone()).collect())
@@ -202,7 +209,7 @@ fn damaged_key<'a>(
             "b3" => value.as_str().is_some_and(|it| it.len() == 16),
             "reason" => value == ABSENT,
             "restored" => known.get("impact").is_some_and(|it| it == "ROLLBACK"),
-            "size" | "torn" => false,
+            "size" | "torn" | "auto" => false,
             _ => is_own,
         };
         is_damaged.then_some((found.as_str(), meant))

@@ -4,12 +4,14 @@
 //! again. The manifest, replaced in one rename, is the commit point. A working file is replaced only
 //! after a copy of it is durable, and a copy is pruned only after a durable manifest has stopped
 //! naming it. So a kill can leave a copy that no entry names, which is adopted, but never an entry
-//! whose copy is missing. `docs/format.md` has the invariants in full.
+//! whose copy is missing. A small change to a bucket that exists is committed in the redo log instead,
+//! with one sync. Each copy has a sealed twin, from which it is mended. `docs/format.md` has the invariants in full.
 
 mod amend;
 mod commit;
 mod compare;
 mod copies;
+mod expiry;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod history;
@@ -19,7 +21,10 @@ mod ledger;
 mod manifest;
 mod past;
 mod purge;
+mod redo_log;
+mod replay;
 mod rollback;
+mod seal;
 mod snap;
 mod status;
 mod store;
@@ -31,11 +36,12 @@ pub(crate) use amend::amend;
 pub use amend::{AmendOptions, Amended};
 pub use compare::DiffOptions;
 pub(crate) use compare::diff;
+pub(crate) use expiry::{expire_journal_buckets, is_expiry_due};
 pub use history::{FileVersion, History};
 pub(crate) use history::{history, show};
 pub(crate) use past::{
-    PastEdit, PastFile, finish_interrupted_snaps, record_past_edits, record_row,
-    withdraw_unnamed_copies,
+    PastEdit, PastFile, finish_interrupted_snaps, is_tracked, preview_rollback, record_past_edit,
+    record_past_edits, record_row, withdraw_unnamed_copies,
 };
 pub use purge::Purged;
 pub(crate) use purge::purge_buckets;

@@ -1,16 +1,21 @@
 //! Entries for edits that nobody snapped, made afterwards from what a turn holds.
 
-use std::io;
+use std::io::{self, Write};
 
 use blake3::Hash;
 
 use super::commit::Change;
+use super::copies::{Bucket, remove_copy};
+use super::expiry::note_gone;
 use super::ledger::{Ledger, settled_store};
 use super::manifest::{ABSENT, Entry, Event, Snapshot};
-use super::store::hold_buckets;
+use super::rollback::RolledBack;
+use super::seal::Label;
+use super::store::{Store, hold_buckets};
+use super::version::{Revision, Version};
 use crate::diff::Impact;
-use crate::disk::{RelPath, Writer};
-use crate::error::{Context, Result};
+use crate::disk::RelPath;
+use crate::error::{Context, Error, Result};
 use crate::project::Project;
 use crate::project::guard::Guards;
 use crate::project::log::LogRow;
@@ -37,8 +42,46 @@ pub struct PastFile {
 pub fn record_past_edits(
     project: &Project,
     edits: &[PastEdit],
-    copy: impl Fn(Hash, &mut Writer) -> io::Result<()>,
+    copy: impl Fn(Hash, &mut dyn Write) -> io::Result<()>,
 ) -> Result<bool> {
+    let errors = record(project, edits, copy)?;
+    errors.iter().for_each(|error| project.warn(error.to_string()));
+    Ok(errors.is_empty())
+}
+
+/// The same for one edit, which is about to be rolled back.
+pub fn record_past_edit(
+    project: &Project,
+    edit: &PastEdit,
+    copy: impl Fn(Hash, &mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    record(project, std::slice::from_ref(edit), copy)?.pop().map_or(Ok(()), Err)
+}
+
+/// What [`record_past_edit`] and a rollback would do together.
+pub fn preview_rollback(project: &Project, edit: &PastEdit) -> Result<RolledBack> {
+    let bucket = Store::open_untouched(project)?.bucket(&edit.path)?;
+    let copy =
+        bucket.newest_copy_holding(edit).unwrap_or_else(|| bucket.free_version(bucket.version()));
+    let mut entry = Entry::new(copy.clone(), Event::Edit(edit.impact), "");
+    entry.reason = edit.before.is_none().then(|| ABSENT.to_owned());
+    bucket.advance(&mut entry, edit.impact);
+    let restored = if edit.before.is_some() { Revision::Version(copy) } else { Revision::Absent };
+    let exists = project.dir.stat_path(&edit.path).doing_to("read it", &edit.path)?.is_some();
+    let version = entry.version.bump(Impact::Patch);
+    Ok(RolledBack::changed(&edit.path, restored, exists.then_some(entry.version), version))
+}
+
+pub fn is_tracked(project: &Project, path: &RelPath) -> bool {
+    Store::peek(project).is_ok_and(|store| store.tracks(path))
+}
+
+/// Returns the errors of single edits.
+fn record(
+    project: &Project,
+    edits: &[PastEdit],
+    copy: impl Fn(Hash, &mut dyn Write) -> io::Result<()>,
+) -> Result<Vec<Error>> {
     let settings = project.settings_or_warn();
     let keep = settings.as_ref().map(|settings| settings.keep);
     let guards = project.guards(&settings.unwrap_or_default())?;
@@ -51,8 +94,8 @@ pub fn record_past_edits(
     };
     let changes = edits.iter().filter_map(plan).collect();
     errors.extend(ledger.commit(changes)?.into_iter().filter_map(Result::err));
-    errors.iter().for_each(|error| project.warn(error.to_string()));
-    Ok(errors.is_empty())
+    edits.iter().for_each(|edit| note_gone(&ledger.store, &edit.path));
+    Ok(errors)
 }
 
 /// Appends the rows that an attempt which was cut short still owes.
@@ -74,7 +117,7 @@ pub fn withdraw_unnamed_copies<'p>(
             && !bucket.entries.iter().any(|entry| entry.names(&copy.name))
             && bucket.verify(copy.clone(), false).is_ok_and(|verified| verified.hash == hash)
         {
-            dir.remove(&copy.name).doing_to(&format!("remove {}", copy.name), path)?;
+            remove_copy(dir, &copy.name).doing_to(&format!("remove {}", copy.name), path)?;
         }
     }
     Ok(())
@@ -89,18 +132,14 @@ pub fn record_row(project: &Project, row: LogRow) -> io::Result<()> {
 impl<'a> Ledger<'a> {
     fn plan_past(
         &self,
-        PastEdit { path, before, impact, summary }: &PastEdit,
+        edit @ PastEdit { path, before, impact, summary }: &PastEdit,
         guards: &Guards,
         keep: Option<usize>,
         snapped: &[RelPath],
-        copy: impl Fn(Hash, &mut Writer) -> io::Result<()>,
+        copy: impl Fn(Hash, &mut dyn Write) -> io::Result<()>,
     ) -> Result<Option<Change<'a>>> {
         let mut bucket = self.store.bucket(path)?;
-        let newest = bucket.entries.last().filter(|entry| entry.event != Event::Rollback);
-        let saved = newest.and_then(|entry| bucket.verify(entry.snapshot.clone()?, false).ok());
-        if let (Some(saved), Some(before)) = (saved, before)
-            && (saved.hash, saved.snapshot.mode) == (before.hash, Some(before.mode))
-        {
+        if bucket.newest_copy_holding(edit).is_some() {
             // The newest copy is the right one already. A snap that found it so has left no row.
             if snapped.contains(path) {
                 return Ok(None);
@@ -111,14 +150,16 @@ impl<'a> Ledger<'a> {
 
         let (mut entry, mut staged) =
             (Entry::new(bucket.version(), Event::Edit(*impact), summary), None);
+        entry.is_automatic = true;
         match before.as_ref().map(|file| (file, guards.oversize(path, file.size))) {
             None => entry.reason = Some(ABSENT.to_owned()),
             Some((file, Some(why))) => {
                 (entry.reason, entry.size) = (Some(why.to_string()), Some(file.size))
             }
             Some((file, None)) => {
-                let write = |sink: &mut Writer| copy(file.hash, sink).map(|()| file.hash);
-                let (snapshot, copy) = self.stage_content(&bucket, file.mode, write)?;
+                let PastFile { hash, size, mode, .. } = *file;
+                let label = Label { hash, size, mode, has_plain_copy: false };
+                let (snapshot, copy) = self.stage_twin(&bucket, label, |sink| copy(hash, sink))?;
                 entry.version = snapshot.version.clone();
                 let snapshot = Snapshot { may_be_torn: file.may_be_torn, ..snapshot };
                 (entry.snapshot, staged) = (Some(snapshot), Some(copy));
@@ -127,5 +168,19 @@ impl<'a> Ledger<'a> {
         bucket.advance(&mut entry, *impact);
         let prune = bucket.push(entry, keep, None);
         Ok(Some(Change { copy: staged, prune, ..Change::of_newest_entry(bucket) }))
+    }
+}
+
+impl Bucket<'_> {
+    /// The version of the newest snap's copy, if that is the file as it was before `edit`.
+    fn newest_copy_holding(&self, edit: &PastEdit) -> Option<Version> {
+        let (newest, before) = (self.entries.last()?, edit.before.as_ref()?);
+        let copy = newest
+            .snapshot
+            .clone()
+            .filter(|copy| newest.event != Event::Rollback && !copy.is_altered(&before.hash))?;
+        let saved = self.verify(copy, false).ok()?;
+        ((saved.hash, saved.snapshot.mode) == (before.hash, Some(before.mode)))
+            .then_some(saved.snapshot.version)
     }
 }

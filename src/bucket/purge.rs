@@ -32,24 +32,34 @@ pub fn purge_buckets(
 ) -> Result<Report<Purged>> {
     let store = Store::open_untouched(project)?;
     let selected = store.select(paths);
-    let count =
-        |bucket: &Bucket| Purged { path: bucket.path.clone(), copies: bucket.retained().len() };
+    let count = |bucket: &Bucket| {
+        let plain =
+            bucket.retained().into_iter().filter(|copy| bucket.kind_of(&copy.name).is_some());
+        Purged { path: bucket.path.clone(), copies: plain.chain(bucket.lone_twins()).count() }
+    };
     // A file with no bucket can still have the copy that its first snap was killed over.
     if dry_run || selected.files.is_empty() && !store.has_leftovers()? {
         return Ok(selected.then(|path| Ok(Some(count(&store.unparsed(&path)?)))));
     }
     drop(store);
     let ledger = Ledger::open(project)?;
+    ledger.empty_redo_log()?;
     Ok(selected.then(|path| {
         let bucket = ledger.store.unparsed(&path)?;
-        let row = Some(LogRow::new("PURGE", &path, "Every stored copy removed"));
-        let update =
-            Update { path: path.clone(), manifest: None, prune: None, row, rollback: None };
-        let intent = ledger.announce(vec![update])?;
-        empty(&ledger.snapshots, &bucket).doing_to("purge it", &path)?;
-        ledger.conclude(intent);
-        Ok(Some(count(&bucket)))
+        ledger.remove_bucket(&bucket, "Every stored copy removed").map(|()| Some(count(&bucket)))
     }))
+}
+
+impl Ledger<'_> {
+    /// `summary` is for its row.
+    pub fn remove_bucket(&self, bucket: &Bucket, summary: &str) -> Result<()> {
+        let (path, row) = (bucket.path.clone(), Some(LogRow::new("PURGE", &bucket.path, summary)));
+        let intent =
+            self.announce(vec![Update { path, manifest: None, prune: None, row, rollback: None }])?;
+        empty(&self.snapshots, bucket).doing_to("purge it", &bucket.path)?;
+        self.conclude(intent);
+        Ok(())
+    }
 }
 
 /// The manifest goes after the copies, so that a purge which was cut short still finds a bucket to

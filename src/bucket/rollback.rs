@@ -13,7 +13,7 @@ use super::version::{Revision, Version};
 use crate::diff::Impact;
 use crate::disk::{self, Reader, RelPath};
 use crate::error::{Context, Report, Result};
-use crate::project::{Project, log};
+use crate::project::Project;
 
 /// How to roll back.
 #[derive(Clone, Debug, Default)]
@@ -45,6 +45,9 @@ pub struct RolledBack {
     pub safety: Option<Revision>,
     /// Where nothing changed: the newest intact copy that differs from the file, if any.
     pub differs: Option<Version>,
+    /// Where nothing changed: the newest such copy that is older than `restored`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earlier: Option<Version>,
 }
 
 struct Rollback<'a> {
@@ -54,15 +57,17 @@ struct Rollback<'a> {
     ledger: Option<&'a Ledger<'a>>,
     /// Unknown if the settings are broken, and then nothing is pruned.
     keep: Option<usize>,
+    has_base: &'a dyn Fn(&RelPath) -> bool,
 }
 
-/// Puts files back, after saving each as it is now. With no paths, those of the last snap.
+/// Puts files back, after saving each as it is now. With no paths, those of the last snap. A file stays
+/// as it is unless `has_base` says that its bucket's base is the one to go by.
 pub fn rollback(
     project: &Project,
     paths: &[impl AsRef<Path>],
     options: &RollbackOptions,
+    has_base: &dyn Fn(&RelPath) -> bool,
 ) -> Result<Report<RolledBack>> {
-    log::check_summary(options.summary.as_deref())?;
     let keep = project.settings_or_warn().map(|settings| settings.keep);
     let store =
         if options.dry_run { Store::open_untouched(project) } else { settled_store(project) }?;
@@ -71,39 +76,31 @@ pub fn rollback(
         _ => store.select(paths),
     };
     if options.dry_run || selected.files.is_empty() {
-        let rollback = Rollback { options, store: &store, ledger: None, keep };
+        let rollback = Rollback { options, store: &store, ledger: None, keep, has_base };
         return Ok(selected.then(|path| rollback.one(&path).map(Some)));
     }
     drop(store);
     let ledger = Ledger::open(project)?;
-    let rollback = Rollback { options, store: &ledger.store, ledger: Some(&ledger), keep };
+    let rollback =
+        Rollback { options, store: &ledger.store, ledger: Some(&ledger), keep, has_base };
     Ok(selected.then(|path| rollback.one(&path).map(Some)))
 }
 
 impl Rollback<'_> {
     fn one(&self, path: &RelPath) -> Result<RolledBack> {
         let mut bucket = self.store.bucket(path)?;
+        if !(self.has_base)(path) {
+            let working = self.store.project.dir.reader_at(path).doing_to("read it", path)?;
+            return Ok(unchanged(&bucket, Revision::Version(bucket.version()), working.as_ref()));
+        }
         let restored = bucket.or_base(self.options.to.as_ref())?;
         let target = bucket.load(&restored, self.options.force)?;
         let root = &self.store.project.dir;
         let way = if target.is_some() { root.check_way(&path.parent()) } else { Ok(()) };
         let working = way.and_then(|()| root.reader_at(path)).doing_to("roll it back", path)?;
 
-        let mut outcome = RolledBack {
-            path: path.clone(),
-            changed: !is_same(target.as_ref(), working.as_ref()).doing_to("read it", path)?,
-            restored: restored.clone(),
-            version: bucket.version(),
-            safety: None,
-            differs: None,
-        };
-        if !outcome.changed {
-            let differs = |copy: &Snapshot| {
-                working.as_ref().is_none_or(|file| bucket.same_as(copy, file).is_none())
-                    && bucket.verify(copy.clone(), false).is_ok()
-            };
-            outcome.differs = bucket.retained().into_iter().rfind(differs).map(|copy| copy.version);
-            return Ok(outcome);
+        if is_same(target.as_ref(), working.as_ref()).doing_to("read it", path)? {
+            return Ok(unchanged(&bucket, restored, working.as_ref()));
         }
 
         if target.as_ref().is_some_and(|target| target.snapshot.may_be_torn) {
@@ -112,7 +109,7 @@ impl Rollback<'_> {
         let default_summary = format!("Rolled back to {restored}");
         let summary = self.options.summary.as_deref().unwrap_or(&default_summary);
         let mut entry = Entry::new(bucket.version(), Event::Rollback, summary);
-        entry.restored = Some(restored);
+        entry.restored = Some(restored.clone());
         let mut copy = None;
         let safety = match (&working, self.ledger) {
             (None, _) => {
@@ -131,8 +128,7 @@ impl Rollback<'_> {
         };
         let latest = safety.clone().into_iter().fold(bucket.version(), Version::max);
         entry.version = bucket.free_version(latest.bump(Impact::Patch));
-        outcome.version = entry.version.clone();
-        outcome.safety = Some(safety.map_or(Revision::Absent, Revision::Version));
+        let outcome = RolledBack::changed(path, restored, safety, entry.version.clone());
 
         if let Some(ledger) = self.ledger {
             let spare = target.as_ref().map(|target| target.snapshot.name.as_str());
@@ -152,6 +148,49 @@ impl Rollback<'_> {
         }
         Ok(outcome)
     }
+}
+
+impl RolledBack {
+    pub(super) fn changed(
+        path: &RelPath,
+        restored: Revision,
+        safety: Option<Version>,
+        version: Version,
+    ) -> Self {
+        let safety = Some(safety.map_or(Revision::Absent, Revision::Version));
+        Self {
+            path: path.clone(),
+            changed: true,
+            restored,
+            version,
+            safety,
+            differs: None,
+            earlier: None,
+        }
+    }
+}
+
+/// The outcome for a file that is `restored` already, with where else it could go.
+fn unchanged(bucket: &Bucket, restored: Revision, working: Option<&Reader>) -> RolledBack {
+    let mut others = bucket.retained();
+    others.retain(|copy| {
+        working.is_none_or(|file| bucket.same_as(copy, file).is_none())
+            && bucket.verify(copy.clone(), false).is_ok()
+    });
+    let differs = others.last().map(|copy| copy.version.clone());
+    // What a rollback saved is the very edit that was taken back.
+    let is_taken_back = |copy: &Snapshot| {
+        bucket
+            .entries
+            .iter()
+            .find(|entry| entry.names(&copy.name))
+            .is_some_and(|entry| entry.event == Event::Rollback)
+    };
+    let older = others.into_iter().filter(|copy| !is_taken_back(copy)).map(|copy| copy.version);
+    let earlier =
+        older.filter(|older| matches!(&restored, Revision::Version(it) if older < it)).max();
+    let (path, version) = (bucket.path.clone(), bucket.version());
+    RolledBack { path, changed: false, restored, version, safety: None, differs, earlier }
 }
 
 /// Naming a copy that is already there lets a user try versions out without using up the window.

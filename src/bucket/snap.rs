@@ -253,6 +253,13 @@ impl<'a> Snap<'a> {
                 if let Some(dir) = &bucket.dir {
                     ledger.hide_from_git(&bucket, dir, &snapshot.name)?;
                 }
+                // The journal's copy is only sealed, and a snap leaves a plain one.
+                if bucket.kind_of(&snapshot.name).is_none()
+                    && let Some((content, label)) = bucket.unsealed(&snapshot)
+                {
+                    let written = bucket.write_plain_copy(&snapshot.name, &content, label.mode);
+                    written.doing_to("save a copy", path)?;
+                }
                 return Ok(Some(self.relabel(bucket, snapshot)));
             }
             // A snap that was killed may have left this very copy.

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::copies::Bucket;
 use super::intent::Intent;
+use super::redo_log::{self, Standing};
 use super::rollback::is_same;
 use super::store::Store;
 use super::version::{Revision, Version};
@@ -50,7 +51,9 @@ pub struct FileStatus {
 
 pub fn bucket_status(project: &Project, paths: &[impl AsRef<Path>]) -> Result<Report<FileStatus>> {
     let store = Store::open_untouched(project)?;
-    if store.own()?.is_some_and(|own| Intent::is_pending(&own)) {
+    if store.own()?.is_some_and(|own| {
+        Intent::is_pending(&own) || redo_log::standing(&own) == Standing::Unfinished
+    }) {
         let verify = project.command("verify");
         project.warn(format!("an interrupted command is unfinished; `{verify}` finishes it"));
     }

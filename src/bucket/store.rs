@@ -3,15 +3,14 @@
 use std::io;
 use std::path::{Path, is_separator};
 
+pub use super::copies::OWN;
 use super::copies::{Bucket, is_bucket};
+use super::redo_log;
 use crate::disk::{Dir, Kind, Lock, RelPath, Staged};
 use crate::error::{Context, Error, ErrorCode, Report, Result};
 use crate::project::format::{self, Format};
 use crate::project::guard::Skip;
 use crate::project::{Project, SNAPSHOTS};
-
-/// ckpt's own folder among the buckets.
-pub const OWN: &str = ".ckpt";
 
 pub const FORMAT: u32 = 1;
 
@@ -19,6 +18,8 @@ pub const FORMAT: u32 = 1;
 pub struct Store<'a> {
     pub project: &'a Project,
     pub dir: Option<Dir>,
+    /// Whether a copy that is altered or missing is written again, and not only read from its twin.
+    pub mends: bool,
     _lock: Option<Lock>,
 }
 
@@ -42,7 +43,7 @@ impl<'a> Store<'a> {
     /// With no lock: good for asking whether a bucket exists, and no more.
     pub fn peek(project: &'a Project) -> Result<Self> {
         let dir = project.dir.child(SNAPSHOTS).doing("open it", SNAPSHOTS)?;
-        let store = Self { project, dir, _lock: None };
+        let store = Self { project, dir, mends: false, _lock: None };
         store.format()?;
         Ok(store)
     }
@@ -50,18 +51,18 @@ impl<'a> Store<'a> {
     /// Locked against everyone. `own` is ckpt's own folder in `snapshots`.
     pub fn exclusive(project: &'a Project, snapshots: &Dir, own: &Dir) -> Result<Self> {
         let lock = project.lock(SNAPSHOTS, |wait| Lock::exclusive(own, wait))?;
-        Ok(Self { project, dir: Some(snapshots.clone()), _lock: Some(lock) })
+        Ok(Self { project, dir: Some(snapshots.clone()), mends: true, _lock: Some(lock) })
     }
 
     pub fn own(&self) -> Result<Option<Dir>> {
         self.dir.as_ref().map_or(Ok(None), |dir| dir.child(OWN)).doing("open it", SNAPSHOTS)
     }
 
-    /// Whether a killed command left temporary files, which the next writer removes.
+    /// Whether any content lies outside the buckets: in the redo log, or where a killed command left it.
     pub fn has_leftovers(&self) -> Result<bool> {
         let Some(own) = self.own()? else { return Ok(false) };
         let listing = own.list().doing("read it", SNAPSHOTS)?;
-        Ok(listing.iter().any(|(name, _)| Staged::is_temporary(name)))
+        Ok(redo_log::length(&own) > 0 || listing.iter().any(|(name, _)| Staged::is_temporary(name)))
     }
 
     pub fn format(&self) -> Result<Format> {
@@ -69,7 +70,7 @@ impl<'a> Store<'a> {
     }
 
     pub fn unparsed(&self, path: &RelPath) -> Result<Bucket<'a>> {
-        Bucket::unparsed(self.project, self.dir.as_ref(), path)
+        Ok(Bucket { mends: self.mends, ..Bucket::unparsed(self.project, self.dir.as_ref(), path)? })
     }
 
     pub fn bucket(&self, path: &RelPath) -> Result<Bucket<'a>> {

@@ -5,12 +5,13 @@ use std::io;
 use chrono::{DateTime, SecondsFormat};
 
 use super::commit::Change;
-use super::copies::Bucket;
+use super::copies::{Bucket, Verified};
 use super::ledger::{Ledger, settled_store};
 use super::manifest::{self, Entry, Event};
+use super::seal::{Label, seal, twin_of};
 use super::store::{OWN, Store};
 use crate::diff::Impact;
-use crate::disk::{RelPath, Staged};
+use crate::disk::{Kind, RelPath, Staged, Writer};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::format::Format;
 use crate::project::log::LogRow;
@@ -71,7 +72,8 @@ impl Checked {
         for copy in bucket.copies() {
             self.copies += 1;
             self.unchecked += usize::from(copy.b3.is_none());
-            self.problems.extend(bucket.verify(copy, false).err().map(|error| {
+            let checked = bucket.verify(copy, false).and_then(|copy| bucket.check_twin(&copy));
+            self.problems.extend(checked.err().map(|error| {
                 let history = bucket.project.command_on("history", &bucket.path, "");
                 error.hint(format!("`{history}` lists the copies that are intact"))
             }));
@@ -107,8 +109,26 @@ impl Ledger<'_> {
 }
 
 impl Bucket<'_> {
-    /// Keeps each entry that is still whole, and gives every other copy one. Those get no
-    /// checksum, since nothing says that they are what was saved.
+    /// Seals an intact copy again if its twin is damaged, or is that of what the copy once was.
+    fn check_twin(&self, Verified { snapshot, file, hash }: &Verified) -> Result<()> {
+        let name = twin_of(&snapshot.name);
+        let Some(mode) = snapshot.mode.filter(|_| self.kind_of(&name) == Some(Kind::File)) else {
+            return Ok(());
+        };
+        if self.kind_of(&snapshot.name).is_none() || self.unsealed(snapshot).is_some() {
+            return Ok(());
+        }
+        let label = Label { hash: *hash, size: file.stat.size, mode, has_plain_copy: true };
+        let write = |sink: &mut Writer| seal(label, sink, |sink| file.copy_to(sink).map(drop));
+        let sealed = self.write_beside(&name, file.stat.mode & 0o444, file.stat.owner, write);
+        sealed.doing_to(&format!("mend {name}"), &self.path)?;
+        self.project
+            .warn(format!("{} did not match its copy, and is sealed again", self.location(&name)));
+        Ok(())
+    }
+
+    /// Keeps each entry that is still whole, and gives every other copy one. That has a checksum only
+    /// if the copy has a twin, since nothing else says that it is what was saved.
     fn rebuild(&mut self) {
         let broken = self.manifest.as_ref().map(|(bytes, _)| manifest::salvage(bytes));
         self.entries = broken.unwrap_or_default();
@@ -117,6 +137,7 @@ impl Bucket<'_> {
         }
 
         let mut copies = self.retained();
+        copies.extend(self.lone_twins().filter(|copy| self.is_unnamed_copy(&copy.name)));
         copies.sort_by(|a, b| a.version.cmp(&b.version));
         for (at, copy) in copies.iter().enumerate() {
             if self.entries.iter().any(|entry| entry.names(&copy.name)) {
@@ -130,7 +151,10 @@ impl Bucket<'_> {
                 let saved = DateTime::from_timestamp_nanos(file.stat.mtime);
                 entry.ts = saved.to_rfc3339_opts(SecondsFormat::Secs, false).into();
             }
-            entry.snapshot = Some(copy.clone());
+            entry.snapshot = Some(match self.unsealed(copy) {
+                Some((_, label)) => copy.clone().holding(&label.hash, label.mode),
+                None => copy.clone(),
+            });
             self.entries.push(entry);
         }
         self.entries.sort_by(|a, b| a.version.cmp(&b.version));

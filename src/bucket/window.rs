@@ -25,7 +25,10 @@ impl Bucket<'_> {
         keep: Option<usize>,
         spare: Option<&str>,
     ) -> Option<String> {
-        let new_copy = entry.snapshot.as_ref().filter(|copy| self.kind_of(&copy.name).is_none());
+        let new_copy = entry
+            .snapshot
+            .as_ref()
+            .filter(|copy| !self.retained().iter().any(|it| it.name == copy.name));
         let new_copy = new_copy.map(|copy| copy.name.clone());
         let oldest_first = self.retained();
         self.listing.extend(new_copy.iter().map(|name| (name.clone().into_bytes(), Kind::File)));
@@ -48,7 +51,7 @@ impl Bucket<'_> {
         while self.entries.len() > limit {
             let is_spare = |&at: &usize| {
                 self.entries[at].snapshot.as_ref().is_none_or(|copy| {
-                    self.kind_of(&copy.name).is_none()
+                    !self.holds(&copy.name)
                         || self.entries[at + 1..].iter().any(|later| later.names(&copy.name))
                 })
             };

@@ -171,8 +171,10 @@ impl Command {
 impl Cli {
     /// Only the command that is named gets built. Help and errors need all of them.
     fn read(words: &[OsString]) -> Result<Self, clap::Error> {
-        Self::try_parse_from(words)
-            .map_err(|error| Self::in_full().try_get_matches_from(words).err().unwrap_or(error))
+        Self::try_parse_from(words).map_err(|error| match error.kind() {
+            clap::error::ErrorKind::DisplayVersion => error,
+            _ => Self::in_full().try_get_matches_from(words).err().unwrap_or(error),
+        })
     }
 
     fn in_full() -> clap::Command {

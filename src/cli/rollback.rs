@@ -11,7 +11,8 @@ use crate::project::Project;
 /// Put files back as they were before the edit
 ///
 /// Each file is first saved as it is now, so a rollback can itself be taken back. Running it twice
-/// is harmless: the second time it changes nothing.
+/// is harmless: the second time it changes nothing. Inside a hooked turn, a file that was not snapped
+/// in that turn goes back to before the turn's edit of it.
 #[derive(clap::Args)]
 #[command(override_usage = "ckpt rollback [OPTIONS] [PATH]... [VERSION]")]
 pub struct Args {
@@ -53,20 +54,21 @@ impl Args {
 }
 
 fn describe(project: &Project, file: &RolledBack, dry_run: bool) -> String {
-    let RolledBack { path, restored, version, safety, differs, .. } = file;
+    let RolledBack { path, restored, version, safety, earlier, .. } = file;
     let done = match restored {
         Revision::Absent => "removed".to_owned(),
         Revision::Version(version) => format!("restored to {version}"),
     };
-    match (safety, differs) {
+    match (safety, earlier) {
         (Some(_), _) if dry_run => format!("{path} would be {done}, then {version}"),
         (Some(safety), _) => {
             let back = project.command_on("rollback", path, &safety.to_string());
             format!("{path} {done}, now {version}; to take that back: {back}")
         }
-        (None, Some(differs)) => {
-            format!("{path} is already {restored}; the newest copy that differs is {differs}")
+        (None, Some(earlier)) => {
+            let further = project.command_on("rollback", path, &earlier.to_string());
+            format!("{path} is already {restored}; to go further back: {further}")
         }
-        (None, None) => format!("{path} is already {restored}; no copy differs"),
+        (None, None) => format!("{path} is already {restored}; no earlier copy differs"),
     }
 }

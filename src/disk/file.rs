@@ -20,12 +20,12 @@ pub struct Reader {
 
 impl Reader {
     /// Copies the whole file in constant memory, and returns the hash of exactly what was copied.
-    pub fn copy_to(&self, sink: &mut impl Write) -> io::Result<Hash> {
+    pub fn copy_to(&self, sink: &mut (impl Write + ?Sized)) -> io::Result<Hash> {
         self.copy_counting(sink).map(|(hash, _)| hash)
     }
 
     /// The same, with the number of bytes.
-    pub fn copy_counting(&self, sink: &mut impl Write) -> io::Result<(Hash, u64)> {
+    pub fn copy_counting(&self, sink: &mut (impl Write + ?Sized)) -> io::Result<(Hash, u64)> {
         let capacity = self.stat.size.clamp(4096, CHUNK) as usize;
         let mut source = BufReader::with_capacity(capacity, self.seek(0)?);
         let mut hasher = blake3::Hasher::new();
@@ -62,6 +62,19 @@ impl Reader {
     pub fn map(&self) -> io::Result<Mmap> {
         // SAFETY: whoever writes such a file holds that lock, and drops the map first.
         unsafe { Mmap::map(&self.file) }
+    }
+
+    /// A file with no name, which `write` fills. It is gone once it is closed.
+    pub fn anonymous<T>(write: impl FnOnce(&mut File) -> io::Result<T>) -> io::Result<(Self, T)> {
+        let mut file = sys::anonymous_file()?;
+        let outcome = write(&mut file)?;
+        Ok((Self { stat: sys::stat(&file)?, file }, outcome))
+    }
+
+    pub fn sync(&self) -> io::Result<()> {
+        fault::boundary("sync")?;
+        sys::sync(&self.file)?;
+        trace::record(|| Ok(Event::Sync { inode: self.stat.inode }))
     }
 
     pub fn into_file_at(self, offset: u64) -> io::Result<File> {
@@ -143,9 +156,7 @@ impl Writer {
     }
 
     pub fn sync(&self) -> io::Result<()> {
-        fault::boundary("sync")?;
-        sys::sync(&self.0.file)?;
-        trace::record(|| Ok(Event::Sync { inode: self.0.stat.inode }))
+        self.0.sync()
     }
 }
 

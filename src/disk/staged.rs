@@ -52,6 +52,11 @@ impl Staged {
     /// Gives the file its real name, which is durable once `dir` is synced.
     pub fn publish(mut self, dir: &Dir, name: impl AsRef<[u8]>) -> io::Result<()> {
         self.sync()?;
+        self.publish_unsynced(dir, name)
+    }
+
+    /// For content that is durable elsewhere. After a power cut, the name may lead to anything.
+    pub fn publish_unsynced(mut self, dir: &Dir, name: impl AsRef<[u8]>) -> io::Result<()> {
         self.dir.rename(self.name.as_bytes(), dir, name.as_ref())?;
         self.published = true;
         Ok(())

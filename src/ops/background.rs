@@ -1,5 +1,5 @@
-//! What would keep an agent waiting, done by a process of its own: a collection, and the rest of a
-//! capture that was too slow for a hook. It ends when that is done.
+//! What would keep an agent waiting, done by a process of its own: a collection, the rest of a
+//! capture that was too slow for a hook, and the expiry of the journal's buckets. It ends when that is done.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -8,10 +8,11 @@ use std::{env, thread};
 
 use bstr::ByteSlice;
 
+use super::gc::expire_buckets;
 use crate::error::{Context, Result};
 use crate::project::{Project, stores};
 use crate::turn::{self, Access, Workshop, notices, open, record, upkeep};
-use crate::{clock, sys};
+use crate::{bucket, clock, sys};
 
 /// A file in the store that says that hooks cannot finish a capture. It has the time before which
 /// no process is started for that, if there is one.
@@ -104,7 +105,11 @@ fn try_work(project: &Project) -> Result<()> {
                 .doing("write to it", NAME)?;
         }
     }
-    upkeep::collect_if_due(&mut open::existing(project, Access::Write)?, &workshop)
+    upkeep::collect_if_due(&mut open::existing(project, Access::Write)?, &workshop)?;
+    if bucket::is_expiry_due(project) {
+        expire_buckets(project)?;
+    }
+    Ok(())
 }
 
 /// Captures a slice at a time, so that an undo gets the lock in between, and a new ignore rule takes

@@ -40,10 +40,11 @@ pub fn commit_closed_turn(mut store: Transaction, turn: u64) -> Result<()> {
         let _ = store.dir.private_updater(format!("{DUE}{turn}"));
     }
     let (project, is_collection_left) = (store.project, upkeep::commit_and_tidy(&mut store)?);
+    let is_for_hook = store.is_for_hook();
     // Whoever waits for the store gets it before the slow part.
     drop(store);
     let journalled = if is_due { journal_first(project, turn) } else { Ok(()) };
-    if is_collection_left {
+    if is_collection_left || is_for_hook && bucket::is_expiry_due(project) {
         background::start(project);
     }
     journalled
@@ -84,11 +85,7 @@ fn journal(store: &Reader, number: u64, attempt: Attempt) -> Result<bool> {
         bucket::finish_interrupted_snaps(project)?;
     }
     let rows = project.rows_since(origin.log_length).doing("read it", log::FILE)?;
-    let covered: HashSet<_> = rows
-        .iter()
-        .filter(|row| !log::OF_TURNS.contains(&&*row.impact))
-        .map(|row| &row.file)
-        .collect();
+    let covered = covered_by(&rows);
     let mut deltas = file_changes(store, turn)?;
     deltas.retain(|delta| !covered.contains(&delta.path.to_string()));
 
@@ -128,7 +125,13 @@ fn journal(store: &Reader, number: u64, attempt: Attempt) -> Result<bool> {
     })
 }
 
-fn describe(store: &Reader, delta: &Delta, detail: Detail) -> Result<PastEdit> {
+/// The files, as they are shown, whose buckets have one of `rows`.
+pub(super) fn covered_by(rows: &[LogRow]) -> HashSet<String> {
+    let of_buckets = rows.iter().filter(|row| !log::OF_TURNS.contains(&&*row.impact));
+    of_buckets.map(|row| row.file.clone()).collect()
+}
+
+pub(super) fn describe(store: &Reader, delta: &Delta, detail: Detail) -> Result<PastEdit> {
     let Delta { path, before, after } = delta;
     let diff =
         file_diff(&store.objects, path, [before, after], detail).doing_to("read it", path)?;

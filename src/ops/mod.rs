@@ -2,18 +2,22 @@
 
 pub(crate) mod background;
 pub(crate) mod gaps;
+mod gc;
 pub(crate) mod hooked;
 mod journal;
 pub(crate) mod look;
 mod purge;
 mod run;
 mod status;
+mod this_turn;
 mod verify;
 
+pub(crate) use gc::gc;
 pub(crate) use purge::purge;
 pub use purge::{PurgeOptions, PurgeReport};
 pub(crate) use run::{Ran, RunOptions, run};
 pub use status::Status;
 pub(crate) use status::status;
+pub(crate) use this_turn::{diff, rollback};
 pub(crate) use verify::verify;
 pub use verify::{Verification, VerifyOptions};

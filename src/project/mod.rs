@@ -298,6 +298,10 @@ impl Project {
         log::append_rows(&self.dir, &self.warnings, rows, since)
     }
 
+    pub(crate) fn write_rows(&self, rows: &[LogRow], since: u64) -> io::Result<()> {
+        log::write_rows(&self.dir, &self.warnings, rows, since).map(drop)
+    }
+
     pub(crate) fn log_length(&self) -> u64 {
         log::length(&self.dir)
     }

@@ -1,7 +1,9 @@
 //! What is the same everywhere, given each system's own parts.
 
-use std::env;
+use std::fs::{self, File};
 use std::path::{self, Path, PathBuf};
+use std::sync::LazyLock;
+use std::{env, io};
 
 use bstr::ByteSlice;
 
@@ -22,4 +24,25 @@ pub fn in_other_case(name: &[u8]) -> Option<Vec<u8>> {
     }
     let name = name.to_str().ok()?;
     [name.to_uppercase(), name.to_lowercase()].into_iter().find(|it| it != name).map(Vec::from)
+}
+
+/// In memory where the system has such files, so that no folder has to be writable.
+pub fn anonymous_file() -> io::Result<File> {
+    #[cfg(target_os = "linux")]
+    return Ok(rustix::fs::memfd_create("ckpt", rustix::fs::MemfdFlags::CLOEXEC)?.into());
+    #[cfg(not(target_os = "linux"))]
+    tempfile::tempfile()
+}
+
+/// What tells this start of the system from every other. Only Linux says.
+pub fn boot_id() -> Option<&'static str> {
+    static ID: LazyLock<Option<String>> = LazyLock::new(|| {
+        #[cfg(debug_assertions)]
+        if let Ok(id) = env::var("CKPT_TEST_BOOT") {
+            return Some(id);
+        }
+        cfg!(target_os = "linux")
+            .then(|| fs::read_to_string("/proc/sys/kernel/random/boot_id").ok())?
+    });
+    ID.as_deref()
 }

@@ -66,6 +66,21 @@ fn a_snap_into_a_full_window() {
 }
 
 #[test]
+fn several_snaps_and_then_a_rollback() {
+    Scenario {
+        steps: &["ckpt snap a", "edit a three", "ckpt snap a", "edit a four", "ckpt rollback a"],
+        shows: &["three", "four"],
+        ..SNAPPED
+    }
+    .check();
+}
+
+#[test]
+fn a_snap_after_a_killed_later_one() {
+    Scenario { killed: Some("ckpt snap a"), steps: &["ckpt snap a"], ..SNAPPED }.check();
+}
+
+#[test]
 fn an_amend() {
     // There is no new copy whose name has to go first.
     Scenario {

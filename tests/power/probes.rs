@@ -8,7 +8,7 @@ use std::path::Path;
 use bstr::ByteSlice;
 use serde_json::Value;
 
-use crate::support::{Node, Output, Sandbox, Tree, tree};
+use crate::support::{Node, Output, Run, Sandbox, Tree, tree};
 
 /// Each fact is old or new by itself, so what must change together goes into one.
 pub type Facts = BTreeMap<String, String>;
@@ -35,7 +35,8 @@ fn project(sandbox: &Sandbox) -> Tree {
 
 /// Runs ckpt, which must end with one of `codes`, and warn of nothing but an interruption.
 fn ckpt(sandbox: &Sandbox, words: &str, codes: &[i32]) -> Probed<Output> {
-    let output = sandbox.ckpt(words);
+    let output =
+        sandbox.command().args(words.split(' ')).env("CKPT_TEST_BOOT", "after the cut").run();
     // A first snap that was cut short leaves a copy with no manifest.
     let traces = ["interrupted", "unfinished", "manifest.json is missing"];
     let is_alarm =
@@ -127,8 +128,14 @@ pub fn removal(sandbox: &Sandbox, facts: &mut Facts, command: &str) -> Probed {
 }
 
 fn holds_secret(sandbox: &Sandbox) -> bool {
-    tree(&sandbox.base).values().any(|node| {
+    tree(&sandbox.base).iter().any(|(path, node)| {
         let Node::File(bytes, _) = node else { return false };
+        // A twin shows nothing of what it holds.
+        if path.starts_with("project/.snapshots/key")
+            && path.extension().is_some_and(|it| it == "sealed")
+        {
+            return true;
+        }
         let mut unpacked = Vec::new();
         // A pack's frames end where its index begins, and other files have none.
         let _ = zstd::Decoder::new(&bytes[..]).unwrap().read_to_end(&mut unpacked);

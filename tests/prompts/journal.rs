@@ -65,7 +65,7 @@ fn an_edit_after_an_undo_gets_a_row_and_no_second_copy() {
     sandbox.ckpt("undo").ok();
     prompt(&sandbox, "again", "seq 3 >a");
     assert_eq!(sandbox.rows()[2], "v1.0.1 | PATCH | a | v1.0.0 | Edited: +2 -0 lines");
-    assert_eq!(sandbox.copies("a"), ["v1.0.0"]);
+    assert_eq!(sandbox.twins("a"), ["v1.0.0"]);
 }
 
 #[test]
@@ -112,5 +112,64 @@ fn a_second_try_leaves_a_copy_that_the_agent_made_by_hand() {
     let sandbox = after("echo old | tee a >b", &script);
     sandbox.remove(".snapshots/b");
     sandbox.prompt("claude", &sandbox.base.join("none"), "next", "true");
-    assert_eq!([sandbox.copies("a"), sandbox.copies("b")], [["v1.0.0"], ["v1.0.0"]]);
+    assert_eq!([sandbox.copies("a"), sandbox.twins("b")], [["v1.0.0"], ["v1.0.0"]]);
+}
+
+#[test]
+fn it_leaves_nothing_for_grep_and_its_versions_work_with_every_command() {
+    let sandbox = after("echo stale_name >a.js; chmod 750 a.js", "echo fresh >a.js");
+    (2..=7).for_each(|turn| {
+        prompt(&sandbox, &turn.to_string(), &format!("echo stale_name {turn} >a.js"))
+    });
+    assert_eq!((sandbox.copies("a.js").len(), sandbox.twins("a.js").len()), (0, 5));
+    sandbox.sh("grep -rl stale_name .").ok().prints(&["./a.js"]);
+
+    let quietly = |words: &str| {
+        let output = sandbox.ckpt(words).ok();
+        assert_eq!(output.stderr, "");
+        output
+    };
+    quietly("verify").says("5 copies in 1 bucket");
+    quietly("history a.js").says("v1.0.2");
+    quietly("show a.js v1.0.2").prints(&["stale_name 2"]);
+    quietly("diff a.js v1.0.2 v1.0.3").says("+stale_name 3");
+    quietly("status a.js").says("modified");
+    quietly("amend a.js --minor");
+    sandbox.remove("a.js");
+    quietly("rollback a.js v1.0.2");
+    assert_eq!((sandbox.text("a.js"), sandbox.mode("a.js")), ("stale_name 2\n".into(), 0o750));
+    assert!(sandbox.copies("a.js").is_empty());
+    sandbox.ckpt("purge a.js --yes").ok();
+    assert!(!sandbox.exists(".snapshots/a.js"));
+}
+
+#[test]
+fn a_snap_that_finds_the_journals_copy_makes_it_plain() {
+    let sandbox = after("echo 1 >a", "echo 2 >a");
+    sandbox.sh("echo 1 >a; ckpt snap a").ok().says("already saved as v1.0.0");
+    assert_eq!(sandbox.text(".snapshots/a/v1.0.0"), "1\n");
+}
+
+#[cfg(debug_assertions)]
+#[test]
+fn a_bucket_that_only_it_made_goes_once_its_file_has_been_gone_for_max_age() {
+    let setup = "echo 1 | tee deleted snapped back by-hand >there; ckpt snap snapped";
+    let sandbox = after(setup, "rm deleted snapped back; echo 2 | tee by-hand >there");
+    sandbox.sh("rm by-hand; touch back").ok();
+    let buckets_in = |days: u32| {
+        let gc =
+            format!("CKPT_TEST_NOW=$(date -ud '+{days} days' +%FT%TZ) ckpt gc >&2; ls .snapshots");
+        let mut listed: Vec<_> = sandbox.sh(&gc).ok().stdout.lines().map(str::to_owned).collect();
+        listed.retain(|name| sandbox.path(".snapshots").join(name).is_dir());
+        listed.join(" ")
+    };
+    assert_eq!(buckets_in(29), "back by-hand deleted snapped there");
+    assert_eq!(buckets_in(31), "back by-hand snapped there");
+    assert_eq!(buckets_in(60), "back snapped there");
+    assert!(
+        sandbox
+            .rows()
+            .iter()
+            .any(|row| row.contains("PURGE | deleted | - | The file has been gone"))
+    );
 }

@@ -5,6 +5,7 @@ mod support;
 
 mod conversations;
 mod journal;
+mod this_turn;
 
 use std::fs::{self, File};
 use std::path::Path;

@@ -11,6 +11,7 @@ mod hand_written;
 mod purge;
 mod reading;
 mod steps;
+mod twins;
 mod verify;
 
 use support::{Output, Sandbox};
@@ -45,8 +46,21 @@ impl Sandbox {
         self.inert(words).exits(exit)
     }
 
-    /// Changes a stored copy as a project-wide search and replace would.
+    /// Leaves a stored copy with no twin, as an earlier ckpt did.
+    fn unseal(&self, copy: &str) {
+        let (bucket, name) = copy.rsplit_once('/').unwrap();
+        self.remove(format!(".snapshots/{bucket}/.{name}.sealed"));
+    }
+
+    /// Removes a stored copy, and its twin.
+    fn lose(&self, copy: &str) {
+        self.unseal(copy);
+        self.remove(format!(".snapshots/{copy}"));
+    }
+
+    /// Changes a stored copy that has no twin, as a project-wide search and replace would.
     fn alter(&self, copy: &str) {
+        self.unseal(copy);
         self.sh(&format!("sed -i s/^/altered-/ .snapshots/{copy}")).ok();
     }
 }

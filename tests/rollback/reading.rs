@@ -22,7 +22,7 @@ fn history_gives_each_version_the_label_of_the_edit_that_produced_it() {
 #[test]
 fn history_lists_only_versions_that_can_be_restored() {
     let project = edited(&["one", "two", "three", "four"]);
-    project.remove(".snapshots/a.txt/v1.0.0.txt");
+    project.lose("a.txt/v1.0.0.txt");
     project.alter("a.txt/v1.0.1.txt");
     let output =
         project.inert("history a.txt --json").ok().complains("missing").complains("altered");

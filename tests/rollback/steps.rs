@@ -34,7 +34,7 @@ fn json_names_what_was_restored_and_the_safety_copy() {
 #[test]
 fn a_missing_copy_stops_a_rollback_even_with_force() {
     let project = edited(&["one", "two", "three"]);
-    project.remove(".snapshots/a.txt/v1.0.1.txt");
+    project.lose("a.txt/v1.0.1.txt");
     project.refuses("rollback a.txt", 1, "missing_copy").complains("v1.0.1.txt");
     project.refuses("rollback a.txt --force", 1, "missing_copy");
 }
@@ -50,27 +50,29 @@ fn a_copy_altered_by_sed_is_restored_only_with_force() {
 }
 
 #[test]
-fn a_retry_writes_nothing_and_names_the_newest_copy_that_differs() {
+fn a_retry_writes_nothing_and_leads_further_back() {
     let project = edited(&["one", "two", "three"]);
     project.ckpt("rollback a.txt").ok();
     for words in ["rollback a.txt", "rollback", "rollback a.txt v1.0.1"] {
         project
             .inert(words)
             .ok()
-            .prints(&["a.txt is already v1.0.1; the newest copy that differs is v1.0.2"]);
+            .prints(&["a.txt is already v1.0.1; to go further back: ckpt rollback a.txt v1.0.0"]);
     }
+    let file = &project.inert("rollback --json").ok().json()["files"][0];
+    assert_eq!([&file["differs"], &file["earlier"]], ["v1.0.2", "v1.0.0"]);
 }
 
 #[test]
 fn a_copy_that_cannot_be_restored_is_not_offered_as_the_one_that_differs() {
     let project = edited(&["one", "two", "three", "three"]);
     project.alter("a.txt/v1.0.1.txt");
-    project.inert("rollback a.txt").ok().says("the newest copy that differs is v1.0.0");
+    project.inert("rollback a.txt").ok().says("further back: ckpt rollback a.txt v1.0.0");
 }
 
 #[test]
 fn a_rollback_before_any_edit_says_that_no_copy_differs() {
-    edited(&["one", "one"]).inert("rollback a.txt").ok().says("no copy differs");
+    edited(&["one", "one"]).inert("rollback a.txt").ok().says("no earlier copy differs");
 }
 
 #[test]

@@ -15,7 +15,7 @@ fn intact_buckets_pass_and_need_no_repair() {
 fn each_missing_copy_altered_copy_and_unreadable_manifest_is_named() {
     let project = edited(&["one", "two", "three"]);
     project.edit("b.txt", &["one", "two"]);
-    project.remove(".snapshots/a.txt/v1.0.0.txt");
+    project.lose("a.txt/v1.0.0.txt");
     project.alter("a.txt/v1.0.1.txt");
     project.write(".snapshots/b.txt/manifest.json", "[{");
     project

@@ -62,10 +62,14 @@ fn a_change_of_mode_or_of_bytes_under_the_same_mtime_gets_a_copy() {
 }
 
 #[test]
-fn a_file_whose_copy_was_lost_or_altered_is_saved_again() {
+fn a_file_whose_copy_has_no_twin_and_was_lost_or_altered_is_saved_again() {
     for damage in ["rm -f $copy", "chmod u+w $copy; printf b > $copy"] {
         let sandbox = project(&["a"]);
-        sandbox.sh(&format!("ckpt snap a; copy=.snapshots/a/v1.0.0; {damage}")).ok();
+        sandbox
+            .sh(&format!(
+                "ckpt snap a; rm -f .snapshots/a/.*.sealed; copy=.snapshots/a/v1.0.0; {damage}"
+            ))
+            .ok();
         sandbox.ckpt("snap a").ok().says("a saved v1.0.1");
         sandbox.ckpt("show a").ok().prints(&["a"]);
     }

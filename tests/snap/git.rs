@@ -13,7 +13,11 @@ fn visible(sandbox: &Sandbox, path: &str) -> Vec<String> {
 fn git_sees_an_ordinary_bucket_but_not_ckpts_own_folder() {
     let sandbox = project(&["a.py"]);
     sandbox.ckpt("snap a.py").ok();
-    let bucket = [".snapshots/a.py/manifest.json", ".snapshots/a.py/v1.0.0.py"];
+    let bucket = [
+        ".snapshots/a.py/.v1.0.0.py.sealed",
+        ".snapshots/a.py/manifest.json",
+        ".snapshots/a.py/v1.0.0.py",
+    ];
     assert_eq!(visible(&sandbox, ".snapshots"), bucket);
 }
 

@@ -141,6 +141,14 @@ impl Sandbox {
         names
     }
 
+    /// The names of the copies that have a twin in a bucket, sorted as text.
+    pub fn twins(&self, file: impl AsRef<Path>) -> Vec<String> {
+        let names = tree(&self.path(".snapshots").join(file)).into_keys();
+        let copy =
+            |name: PathBuf| Some(name.to_str()?.strip_prefix('.')?.strip_suffix(".sealed")?.into());
+        names.filter_map(copy).collect()
+    }
+
     /// The log's rows as written, less their timestamps.
     pub fn rows(&self) -> Vec<String> {
         let log = fs::read_to_string(self.path("REVISION_LOG.md")).unwrap_or_default();

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use bstr::ByteSlice;
 
 use super::row::{self, LogRow};
-use crate::disk::{Dir, Reader};
+use crate::disk::{Dir, Reader, Writer};
 use crate::project::warnings::Warnings;
 
 pub const FILE: &str = "REVISION_LOG.md";
@@ -46,6 +46,17 @@ pub fn length(root: &Dir) -> u64 {
 /// Appends and syncs those of `rows` that the log has not gained since it was `since` long.
 /// So it can be repeated after a kill, and finishes a row that a full disk cut short.
 pub fn append_rows(root: &Dir, warnings: &Warnings, rows: &[LogRow], since: u64) -> io::Result<()> {
+    write_rows(root, warnings, rows, since)?.sync()?;
+    if since == 0 { root.sync() } else { Ok(()) }
+}
+
+/// The same with no sync, for rows that are durable elsewhere.
+pub fn write_rows(
+    root: &Dir,
+    warnings: &Warnings,
+    rows: &[LogRow],
+    since: u64,
+) -> io::Result<Writer> {
     let mut log = root.appender(FILE)?;
     let length = log.reader().stat.size;
     let gained = log.reader().read_range(since, length.saturating_sub(since))?;
@@ -67,8 +78,7 @@ pub fn append_rows(root: &Dir, warnings: &Warnings, rows: &[LogRow], since: u64)
         let rows = missing.join(newline) + newline;
         log.write_all(&[lead.as_bytes(), &rows.as_bytes()[written..]].concat())?;
     }
-    log.sync()?;
-    if since == 0 { root.sync() } else { Ok(()) }
+    Ok(log)
 }
 
 fn tail(log: &Reader, length: u64, warnings: &Warnings) -> io::Result<String> {
