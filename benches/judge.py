@@ -44,6 +44,27 @@ RELEASES = [
     ("itsdangerous", "2.1.2", "2.2.0"),
 ]
 
+# Chosen before any of their diffs or verdicts was seen. No rule may be fitted to these.
+HELD_OUT = [
+    ("arrow", "0.17.0", "1.0.0"),
+    ("cachetools", "4.2.4", "5.0.0"),
+    ("gunicorn", "21.2.0", "22.0.0"),
+    ("httpcore", "0.17.3", "0.18.0"),
+    ("jsonschema", "4.17.3", "4.18.0"),
+    ("markdown", "3.3.7", "3.4"),
+    ("paramiko", "2.12.0", "3.0.0"),
+    ("platformdirs", "3.11.0", "4.0.0"),
+    ("pyjwt", "1.7.1", "2.0.0"),
+    ("redis", "4.6.0", "5.0.0"),
+    ("sqlparse", "0.4.4", "0.5.0"),
+    ("tenacity", "8.5.0", "9.0.0"),
+    ("tomlkit", "0.11.8", "0.12.0"),
+    ("typer", "0.9.0", "0.10.0"),
+    ("uvicorn", "0.29.0", "0.30.0"),
+    ("websockets", "10.4", "11.0"),
+    ("wtforms", "2.3.3", "3.0.0"),
+]
+
 
 @dataclass
 class Verdict:
