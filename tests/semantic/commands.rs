@@ -112,5 +112,19 @@ fn a_summary_is_short_names_the_gravest_change_and_holds_no_values() {
         summary.contains("changed signature of send") && summary.ends_with(" more"),
         "{summary}"
     );
-    assert!(summary.len() < 200 && !sandbox.text("REVISION_LOG.md").contains("hunter2"));
+    assert!(summary.len() <= 80 && !sandbox.text("REVISION_LOG.md").contains("hunter2"));
+}
+
+#[test]
+fn a_summary_clips_a_long_name_and_gives_each_name_once() {
+    let summary = |file, before, after: &str| {
+        let amend = format!("amend {file} --auto --json");
+        edited(file, before, after).ckpt(&amend).ok().json()["summary"].clone()
+    };
+    assert_eq!(
+        summary("a.md", "words\n", &format!("# {}\n", "é".repeat(200))),
+        format!("Edited: added {}…", "é".repeat(35))
+    );
+    let overloads = "class A { void f() {} void f(int a) {} }\n";
+    assert_eq!(summary("A.java", "class A {}\n", overloads), "Edited: added A.f");
 }

@@ -1,14 +1,16 @@
 //! A file's changed definitions, put into words.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::change::{Change, Kind, Severity};
 use super::fallback::Fallback;
 use crate::diff::Impact;
 use crate::text;
 
-/// The characters that a summary spends on names, so that it fits a row of the log.
-const SUMMARY_WIDTH: usize = 100;
+/// With the verb that goes before it, a summary fits in 80 columns.
+const SUMMARY_WIDTH: usize = 71;
+/// Leaves room for the longest verb and the count of the rest.
+const NAME_WIDTH: usize = 36;
 
 /// What the semantic diff found in one file.
 #[derive(Clone, Debug)]
@@ -56,24 +58,31 @@ impl Review {
     pub fn summary(&self) -> Option<String> {
         let mut gravest: Vec<_> = self.changes.iter().collect();
         gravest.sort_by_key(|change| std::cmp::Reverse(change.severity));
-        let mut room = SUMMARY_WIDTH;
-        let named = gravest.into_iter().map_while(|change| {
-            room = room.checked_sub(change.label().chars().count() + ", ".len())?;
-            Some(change)
-        });
-        let (mut parts, mut unnamed) = (Vec::new(), self.changes.len());
-        for (kind, changes) in by_kind(named) {
-            let names: Vec<_> = changes.into_iter().map(Change::label).collect();
-            unnamed -= names.len();
-            parts.push(format!("{} {}", kind.verb(), names.join(", ")));
-        }
-        match unnamed {
-            0 => {}
-            _ if parts.is_empty() => parts.push(text::count(unnamed, "definition")),
-            _ => parts.push(format!("{unnamed} more")),
-        }
-        (!parts.is_empty()).then(|| parts.join("; "))
+        // Overloads share a name, and so do a property's accessors.
+        let mut seen = BTreeSet::new();
+        gravest.retain(|change| seen.insert((change.kind, &change.name)));
+        let naming = |count| sentence(&gravest[..count], gravest.len() - count);
+        let fits = |line: &String| line.chars().count() <= SUMMARY_WIDTH;
+        (1..=gravest.len().min(SUMMARY_WIDTH)).rev().map(naming).find(fits)
     }
+}
+
+fn sentence(named: &[&Change], unnamed: usize) -> String {
+    let clause = |(kind, changes): (Kind, Vec<&Change>)| {
+        let names: Vec<_> = changes.into_iter().map(|it| clipped(it.label())).collect();
+        format!("{} {}", kind.verb(), names.join(", "))
+    };
+    let rest = (unnamed > 0).then(|| format!("{unnamed} more"));
+    let clauses: Vec<_> =
+        by_kind(named.iter().copied()).into_iter().map(clause).chain(rest).collect();
+    clauses.join("; ")
+}
+
+fn clipped(name: String) -> String {
+    if name.chars().count() <= NAME_WIDTH {
+        return name;
+    }
+    name.chars().take(NAME_WIDTH - 1).chain(['…']).collect()
 }
 
 fn by_kind<'a>(changes: impl IntoIterator<Item = &'a Change>) -> BTreeMap<Kind, Vec<&'a Change>> {
