@@ -43,7 +43,8 @@ pub fn diff(
 }
 
 pub(super) fn compare(bucket: &Bucket, options: &DiffOptions) -> Result<Option<FileDiff>> {
-    let (path, detail) = (&bucket.path, Detail::new(options.context, options.semantic));
+    let (path, detail) =
+        (&bucket.path, Detail::new(options.context, options.semantic, &bucket.project.dir));
     // `None` is the working file, which its own version also names until that has a copy.
     let stored = |revision: Revision| match &revision {
         Revision::Version(it) if *it == bucket.version() && bucket.find(it).is_none() => None,

@@ -41,7 +41,12 @@ impl Args {
     pub fn run(mut self, project: &Project, ui: &mut Ui) -> Result<()> {
         let (context, semantic) = (self.unified, self.semantic);
         let mut report = if let Some(turn) = self.turn {
-            look::diff_turn(project, turn, &self.paths, Detail::new(context, semantic))?
+            look::diff_turn(
+                project,
+                turn,
+                &self.paths,
+                Detail::new(context, semantic, &project.dir),
+            )?
         } else {
             let mut versions = split_versions(project, &mut self.paths, 2)?.into_iter();
             let (from, to) = (versions.next(), versions.next());

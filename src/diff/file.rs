@@ -4,9 +4,9 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::impact::Impact;
 use super::lines;
-use super::semantic::{self, Fallback, Review};
+use super::semantic::{self, Fallback, Neighbours, Review};
 use super::unified::{self, Unified};
-use crate::disk::RelPath;
+use crate::disk::{Dir, RelPath};
 use crate::text;
 
 /// Larger files are compared, but not line by line.
@@ -14,18 +14,19 @@ pub(crate) const MAX_TEXT_SIZE: u64 = 64 << 20;
 
 /// What a comparison shows, beside the numbers of lines.
 #[derive(Clone, Copy)]
-pub(crate) enum Detail {
+pub(crate) enum Detail<'a> {
     Lines { context: usize },
-    Definitions,
+    Definitions(Neighbours<'a>),
 }
 
-impl Detail {
-    pub(crate) fn new(context: usize, semantic: bool) -> Self {
-        if semantic { Self::Definitions } else { context.into() }
+impl<'a> Detail<'a> {
+    /// `root` is the project's. A semantic diff reads a package's re-exports there.
+    pub(crate) fn new(context: usize, semantic: bool, root: &'a Dir) -> Self {
+        if semantic { Self::Definitions(Neighbours(root)) } else { context.into() }
     }
 }
 
-impl From<usize> for Detail {
+impl From<usize> for Detail<'_> {
     fn from(context: usize) -> Self {
         Self::Lines { context }
     }
@@ -101,12 +102,13 @@ impl FileDiff {
         new: Option<&Side>,
         detail: Detail,
     ) -> Option<Self> {
-        if let Detail::Lines { context } = detail {
-            return Self::of_lines(path, old, new, context);
-        }
+        let neighbours = match detail {
+            Detail::Lines { context } => return Self::of_lines(path, old, new, context),
+            Detail::Definitions(neighbours) => neighbours,
+        };
         let counts = Self::of_lines(path, old, new, 0)?;
         Some(counts.reviewed(match [old, new].map(Side::text_or_empty) {
-            [Some(old), Some(new)] => semantic::changes(path, [old, new]).into(),
+            [Some(old), Some(new)] => semantic::changes(path, [old, new], neighbours).into(),
             _ => Err(Fallback::Unsupported).into(),
         }))
     }
@@ -177,7 +179,7 @@ impl FileDiff {
         let diff = Self::one_line(path, kind, line);
         match detail {
             Detail::Lines { .. } => diff,
-            Detail::Definitions => diff.reviewed(Err(Fallback::Unsupported).into()),
+            Detail::Definitions(_) => diff.reviewed(Err(Fallback::Unsupported).into()),
         }
     }
 }

@@ -117,7 +117,7 @@ fn journal(store: &Reader, number: u64, attempt: Attempt) -> Result<bool> {
         )?;
     }
     let started = Instant::now();
-    let detail = || Detail::new(0, started.elapsed() < PARSING_TIME);
+    let detail = || Detail::new(0, started.elapsed() < PARSING_TIME, &project.dir);
     let edits = kept.into_iter().map(|delta| describe(store, delta, detail()));
     let edits = edits.collect::<Result<Vec<_>>>()?;
     if edits.is_empty() {

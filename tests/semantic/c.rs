@@ -133,3 +133,26 @@ fn each_change_has_the_impact_that_callers_would_feel() {
         ],
     );
 }
+
+#[test]
+fn a_header_is_read_through_its_wrapper_for_cpp() {
+    for (condition, open, close) in [
+        ("#ifdef __cplusplus", "extern \"C\" {", "}"),
+        ("#if defined(__cplusplus)", "extern \"C\"\n{", "} /* extern \"C\" */"),
+        ("#  ifdef __cplusplus", "// For C++.\nextern \"C\" {", "}"),
+    ] {
+        let header = |inside: &str| {
+            let [open, close] = [open, close].map(|it| format!("{condition}\n{it}\n#endif\n"));
+            format!("#ifndef A_H\n#define A_H\n{open}{inside}\n{close}#endif\n")
+        };
+        let (one, two) = (header("int f(void);"), header("int f(void);\nint g(void);"));
+        crate::check(
+            "a.h",
+            &[
+                ("removed", &two, &one, "MAJOR", &["removed g"]),
+                ("wrapped", "int f(void);\n", &two, "MINOR", &["added g"]),
+                ("broken", &two, &header("int f(void) {"), "PATCH", &[]),
+            ],
+        );
+    }
+}

@@ -9,6 +9,7 @@ mod documents;
 mod go;
 mod java;
 mod javascript;
+mod paths;
 mod python;
 mod rust;
 mod typescript;

@@ -75,3 +75,27 @@ fn one_of_two_equal_definitions_can_go() {
     let twice = "if x:\n    def f(a): pass\nelse:\n    def f(a): pass\n";
     crate::check("a.py", &[("collapsed", twice, "def f(a): pass\n", "PATCH", &[])]);
 }
+
+#[test]
+#[rustfmt::skip]
+fn a_definition_can_move_behind_an_import() {
+    let class = "class C:\n def f(self): pass\n";
+    check("a.py", &[
+        ("function", "def f(a): pass\n", "from m import f\n", "PATCH", &["signature_changed f"]),
+        ("class", class, "from m import C\n", "PATCH", &["signature_changed C"]),
+        ("and back", "from m import C as C\n", class, "PATCH", &["signature_changed C"]),
+        ("never offered", "from m import C\n", class, "MINOR", &["added C"]),
+        ("delisted", "__all__ = ['A']\nA = 1\n", "__all__ = []\nfrom m import A\n", "MAJOR", &["removed A"]),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_package_offers_what_it_imports_from_itself() {
+    check("pkg/__init__.py", &[
+        ("relative", "from .m import a, b\n", "from .m import a\n", "MAJOR", &["removed b"]),
+        ("absolute", "\n", "from pkg.m import a as b\n", "MINOR", &["added b"]),
+        ("another source", "from .m import a\n", "from .n import a\n", "PATCH", &[]),
+        ("foreign", "from os import path\nimport sys as system\n", "\n", "PATCH", &[]),
+    ]);
+}

@@ -43,4 +43,9 @@ impl Change {
         let (name, definition) = (of.name.clone(), of.kind.clone());
         Self { kind, name, definition, severity, before: None, after: None }
     }
+
+    /// `Session`, of `Session.login`.
+    pub(super) fn outermost(&self) -> &str {
+        self.name.split_once('.').map_or(&self.name, |(outer, _)| outer)
+    }
 }

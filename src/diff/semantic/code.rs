@@ -1,6 +1,7 @@
 //! Outlines of source code, through tree-sitter.
 
 use std::any::Any;
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::ops::ControlFlow;
@@ -12,7 +13,9 @@ use tree_sitter::{
 };
 
 use super::fallback::Fallback;
+use super::neighbours::Neighbours;
 use super::outline::Definition;
+use crate::disk::RelPath;
 use crate::sys;
 
 const MAX_DEPTH: u32 = 200;
@@ -26,7 +29,13 @@ pub struct Language {
     /// Fills in what is particular to the language; `None` leaves the definition out. It gets one
     /// that is public if its parent is, and has its qualified name, signature and body.
     pub rules: fn(&Found, Definition) -> Option<Definition>,
+    /// Takes out what the grammar cannot parse and no outline needs.
+    pub prepare: fn(&str) -> Cow<str>,
+    /// Of a file's public top-level names, those that its place in the project keeps from users.
+    pub hidden: for<'a> fn(&RelPath, Names<'a>, Neighbours, Instant) -> Names<'a>,
 }
+
+pub type Names<'a> = HashSet<&'a str>;
 
 /// One match of a language's query.
 pub struct Found<'a> {
@@ -34,6 +43,7 @@ pub struct Found<'a> {
     /// Its own name, not qualified.
     pub name: &'a str,
     pub parent: Option<&'a Definition>,
+    pub path: &'a RelPath,
     pub source: &'a str,
     pub root: Node<'a>,
     captures: &'a [(&'a str, Node<'a>)],
@@ -85,9 +95,18 @@ struct Match<'a> {
 }
 
 impl Language {
+    pub const fn new(
+        grammar: fn() -> tree_sitter::Language,
+        query: &'static str,
+        rules: fn(&Found, Definition) -> Option<Definition>,
+    ) -> Self {
+        Self { grammar, query, rules, prepare: |it| it.into(), hidden: |_, _, _, _| Names::new() }
+    }
+
     /// Both sides at once, because compiling the query can cost more than parsing.
     pub fn outlines(
         &self,
+        path: &RelPath,
         sources: [&str; 2],
         deadline: Instant,
     ) -> Result<[Vec<Definition>; 2], Fallback> {
@@ -96,10 +115,11 @@ impl Language {
         let compile =
             || query.get_or_init(|| Query::new(&grammar, &self.query_for(sources)).ok()).as_ref();
         let outline = |source| {
+            let source = &*(self.prepare)(source);
             let tree = parse(&grammar, source, deadline)?;
             let query = compile().ok_or(Fallback::Unsupported)?;
             let root = tree.root_node();
-            Ok(self.outline(&matches(query, root, source, deadline)?, root, source))
+            Ok(self.outline(path, &matches(query, root, source, deadline)?, root, source))
         };
         let [old, new] = std::thread::scope(|scope| {
             let sides = sources.map(|source| scope.spawn(move || outline(source)));
@@ -117,7 +137,13 @@ impl Language {
         self.query.split_inclusive("\n\n").filter(can_match).collect()
     }
 
-    fn outline(&self, matches: &[Match], root: Node, source: &str) -> Vec<Definition> {
+    fn outline(
+        &self,
+        path: &RelPath,
+        matches: &[Match],
+        root: Node,
+        source: &str,
+    ) -> Vec<Definition> {
         let of_file = &OnceCell::new();
         let listed: HashSet<usize> = matches.iter().map(|it| it.node.id()).collect();
         let mut definitions: Vec<Definition> = Vec::new();
@@ -140,7 +166,7 @@ impl Language {
                 body: body.map(|body| fingerprint(body, source, is_listed)),
                 ..Definition::default()
             };
-            let found = Found { node: *node, name, parent, source, root, captures, of_file };
+            let found = Found { node: *node, name, parent, path, source, root, captures, of_file };
             let definition = (self.rules)(&found, plain);
             around
                 .push((*node, (definition.is_some() && !is_callable).then_some(definitions.len())));
@@ -183,7 +209,7 @@ fn until(deadline: Instant) -> ControlFlow<()> {
 }
 
 /// A tree with an error in it is refused whole: what it seems to lack may only be unparsed.
-fn parse(
+pub fn parse(
     grammar: &tree_sitter::Language,
     source: &str,
     deadline: Instant,

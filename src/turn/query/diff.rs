@@ -50,11 +50,11 @@ pub fn kind(before: &State, after: &State) -> ChangeKind {
     }
 }
 
-pub fn file_diff(
+pub fn file_diff<'a>(
     objects: &Objects,
     path: &RelPath,
     states: [&State; 2],
-    detail: impl Into<Detail>,
+    detail: impl Into<Detail<'a>>,
 ) -> io::Result<Option<FileDiff>> {
     let detail = detail.into();
     let states = states.map(|state| objects.unless_purged(state.clone()));

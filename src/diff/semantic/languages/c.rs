@@ -1,5 +1,6 @@
 //! C: public means not `static`.
 
+use std::borrow::Cow;
 use std::iter::successors;
 
 use tree_sitter::Node;
@@ -7,8 +8,10 @@ use tree_sitter::Node;
 use crate::diff::semantic::code::{Found, Language, children};
 use crate::diff::semantic::outline::{Definition, Parameter};
 
-pub const LANGUAGE: Language =
-    Language { grammar: || tree_sitter_c::LANGUAGE.into(), query: QUERY, rules };
+pub const LANGUAGE: Language = Language {
+    prepare: without_cpp_wrapper,
+    ..Language::new(|| tree_sitter_c::LANGUAGE.into(), QUERY, rules)
+};
 
 /// Where `@name` is a whole declarator, the rules find the name inside it.
 const QUERY: &str = "
@@ -25,6 +28,22 @@ const QUERY: &str = "
 (preproc_def name: (_) @name value: (_)? @body) @definition.macro
 (preproc_function_def name: (_) @name value: (_)? @body) @definition.macro
 ";
+
+/// The grammar cannot parse a brace that opens in one `#ifdef __cplusplus` and closes in another,
+/// as that of `extern "C" {` does. A C compiler never sees those lines.
+fn without_cpp_wrapper(source: &str) -> Cow<'_, str> {
+    let is_directive = |line: &str| line.trim_start().starts_with('#');
+    let lines: Vec<_> = source.split_inclusive('\n').collect();
+    let sections = lines.chunk_by(|_, next| !is_directive(next)).flat_map(|section| {
+        let (first, rest) = section.split_at(1);
+        let is_for_cpp = is_directive(first[0])
+            && first[0].contains("__cplusplus")
+            && first[0].trim_start_matches(['#', ' ', '\t']).starts_with("if");
+        let count = |brace| rest.iter().map(|line| line.matches(brace).count()).sum::<usize>();
+        if is_for_cpp && count('{') != count('}') { first } else { section }
+    });
+    sections.copied().collect()
+}
 
 fn rules(found: &Found, mut definition: Definition) -> Option<Definition> {
     let node = found.node;

@@ -7,8 +7,7 @@ use tree_sitter::Node;
 use crate::diff::semantic::code::{Found, Language, children};
 use crate::diff::semantic::outline::{Definition, Parameter};
 
-pub const LANGUAGE: Language =
-    Language { grammar: || tree_sitter_go::LANGUAGE.into(), query: QUERY, rules };
+pub const LANGUAGE: Language = Language::new(|| tree_sitter_go::LANGUAGE.into(), QUERY, rules);
 
 const QUERY: &str = "
 (function_declaration name: (_) @name body: (_)? @body) @definition.function

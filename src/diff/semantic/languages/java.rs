@@ -5,10 +5,10 @@ use tree_sitter::Node;
 use crate::diff::semantic::code::{Found, Language, children};
 use crate::diff::semantic::outline::{Definition, Parameter};
 
+pub const LANGUAGE: Language = Language::new(|| tree_sitter_java::LANGUAGE.into(), QUERY, rules);
+
 /// Fields and enum constants are captured as methods, so that an anonymous class is part of the value.
-pub const LANGUAGE: Language = Language {
-    grammar: || tree_sitter_java::LANGUAGE.into(),
-    query: "
+const QUERY: &str = "
 (class_declaration name: (_) @name body: (_) @body) @definition.type
 (interface_declaration name: (_) @name body: (_) @body) @definition.type
 (enum_declaration name: (_) @name body: (_) @body) @definition.type
@@ -20,9 +20,7 @@ pub const LANGUAGE: Language = Language {
 (enum_constant name: (_) @name) @body @definition.method
 (field_declaration (variable_declarator name: (_) @name value: (_)? @body)) @definition.method
 (constant_declaration (variable_declarator name: (_) @name value: (_)? @body)) @definition.method
-",
-    rules,
-};
+";
 
 const TEST_ANNOTATIONS: [&str; 4] = ["Test", "ParameterizedTest", "RepeatedTest", "TestFactory"];
 

@@ -52,14 +52,13 @@ macro_rules! shared_query {
 }
 pub(super) use shared_query;
 
-pub const LANGUAGE: Language = Language {
-    grammar: || tree_sitter_javascript::LANGUAGE.into(),
-    query: concat!(
-        shared_query!(),
-        "(field_definition property: (_) @name value: (_)? @body) @definition.function"
-    ),
-    rules,
-};
+pub const LANGUAGE: Language =
+    Language::new(|| tree_sitter_javascript::LANGUAGE.into(), QUERY, rules);
+
+const QUERY: &str = concat!(
+    shared_query!(),
+    "(field_definition property: (_) @name value: (_)? @body) @definition.function"
+);
 
 pub fn rules(found: &Found, mut definition: Definition) -> Option<Definition> {
     let node = found.node;

@@ -6,11 +6,12 @@ use super::javascript::{self, canonical, has, shared_query};
 use crate::diff::semantic::code::{Found, Language, children};
 use crate::diff::semantic::outline::Definition;
 
-pub const LANGUAGE: Language = Language {
-    grammar: || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
-    query: concat!(
-        shared_query!(),
-        "\
+pub const LANGUAGE: Language =
+    Language::new(|| tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), QUERY, rules);
+
+const QUERY: &str = concat!(
+    shared_query!(),
+    "\
 ; needs class
 (public_field_definition name: (_) @name value: (_)? @body) @definition.function
 
@@ -36,9 +37,7 @@ pub const LANGUAGE: Language = Language {
 (enum_body name: (_) @name @definition.constant)
 (enum_assignment name: (_) @name value: (_) @body) @definition.constant
 "
-    ),
-    rules,
-};
+);
 
 fn rules(found: &Found, definition: Definition) -> Option<Definition> {
     let (node, mut definition) = (found.node, javascript::rules(found, definition)?);

@@ -1,16 +1,22 @@
 //! Public is what `__all__` lists or, without one, what has no leading underscore. Annotations are
 //! not enforced, so they break no caller.
 
-use std::collections::HashSet;
+mod exports;
+mod module;
+mod package;
+
 use std::iter::successors;
 
 use tree_sitter::Node;
 
 use crate::diff::semantic::code::{Found, Language, children};
 use crate::diff::semantic::outline::{Definition, Parameter};
+use exports::{Import, is_private, names_in_all};
 
-pub const LANGUAGE: Language =
-    Language { grammar: || tree_sitter_python::LANGUAGE.into(), query: QUERY, rules };
+pub const LANGUAGE: Language = Language {
+    hidden: package::hidden,
+    ..Language::new(|| tree_sitter_python::LANGUAGE.into(), QUERY, rules)
+};
 
 // An attribute takes the node of its `__init__`, because nothing inside a function is listed.
 const QUERY: &str = r#"
@@ -30,7 +36,7 @@ const QUERY: &str = r#"
     left: (attribute object: (_) @self (#eq? @self "self") attribute: (_) @name)
     right: (_) @body)))) @definition.field
 (import_from_statement name: (dotted_name) @name @definition.import)
-(aliased_import name: (_) @original alias: (_) @name) @definition.import
+(aliased_import alias: (_) @name) @definition.import
 "#;
 
 fn rules(found: &Found, mut definition: Definition) -> Option<Definition> {
@@ -45,10 +51,9 @@ fn rules(found: &Found, mut definition: Definition) -> Option<Definition> {
     match (definition.kind.as_str(), found.parent) {
         ("function", _) => describe_function(found, node, &mut definition),
         ("import", _) => {
-            // `import a as a` is the typing convention for a re-export.
-            let is_repeated =
-                found.capture("original").map(|it| found.text(it)) == Some(found.name);
-            is_exported.unwrap_or(is_repeated).then_some(())?;
+            is_exported.unwrap_or(true).then_some(())?;
+            definition.is_public &= is_exported.is_some()
+                || Import::new(found.node, found.source).is_re_export(found.path);
         }
         ("field", parent) => {
             parent?;
@@ -127,10 +132,6 @@ fn parameters(found: &Found, function: Node) -> Vec<Parameter> {
     list
 }
 
-fn is_private(name: &str) -> bool {
-    name.starts_with('_') && !(name.starts_with("__") && name.ends_with("__"))
-}
-
 /// What pytest or unittest would collect.
 fn is_test(found: &Found, node: Node) -> bool {
     match node.kind() {
@@ -152,17 +153,5 @@ fn is_in_script(found: &Found) -> bool {
 
 /// None if the module has no `__all__`.
 fn is_in_all(found: &Found) -> Option<bool> {
-    Some(found.of_file(names_in_all)?.as_ref()?.contains(found.name))
-}
-
-fn names_in_all(found: &Found) -> Option<HashSet<String>> {
-    let statement = |(start, all): (usize, &str)| {
-        let name = found.root.descendant_for_byte_range(start, start + all.len())?;
-        successors(Some(name), Node::parent)
-            .take_while(|it| it.start_byte() == start)
-            .find(|it| it.kind() == "expression_statement")
-    };
-    let statements: Vec<_> = found.source.match_indices("__all__").filter_map(statement).collect();
-    let names = statements.iter().flat_map(|&it| found.text(it).split(['"', '\'']));
-    (!statements.is_empty()).then(|| names.map(str::to_owned).collect())
+    Some(found.of_file(|it| names_in_all(it.root, it.source))?.as_ref()?.contains(found.name))
 }
