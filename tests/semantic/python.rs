@@ -42,6 +42,9 @@ fn classes_have_methods_properties_and_fields() {
     let getter = "class C:\n @property\n def f(self): pass\n";
     let setter = format!("{getter} @f.setter\n def f(self, a): pass\n");
     check("a.py", &[
+        ("base lost", "class C(A, B): pass\n", "class C(A): pass\n", "MAJOR", &["signature_changed C"]),
+        ("base swapped", "class C(A): pass\n", "class C(B): pass\n", "PATCH", &["signature_changed C"]),
+        ("empty bases", "class C(t.Generic[T], object, metaclass=M): pass\n", "class C: pass\n", "PATCH", &["signature_changed C"]),
         ("dunder", "class C:\n A = 1\n def __len__(self): pass\n", "class C:\n A = 1\n", "MAJOR", &["removed C.__len__"]),
         ("cls", "class C:\n def f(self): pass\n", "class C:\n @classmethod\n def f(cls): pass\n", "PATCH", &["signature_changed C.f"]),
         ("static", "class C:\n def f(self, a): pass\n", "class C:\n @staticmethod\n def f(a): pass\n", "PATCH", &["signature_changed C.f"]),
@@ -79,7 +82,7 @@ fn one_of_two_equal_definitions_can_go() {
 #[test]
 #[rustfmt::skip]
 fn a_definition_can_move_behind_an_import() {
-    let class = "class C:\n def f(self): pass\n";
+    let class = "class C(B):\n def f(self): pass\n";
     check("a.py", &[
         ("function", "def f(a): pass\n", "from m import f\n", "PATCH", &["signature_changed f"]),
         ("class", class, "from m import C\n", "PATCH", &["signature_changed C"]),

@@ -121,7 +121,10 @@ fn changed(before: &Definition, after: &Definition) -> Option<Change> {
 
 /// What becomes of code that was written against `before`.
 fn fit(before: &Definition, after: &Definition) -> Severity {
-    if before.contract != after.contract || after.is_required && !before.is_required {
+    if before.contract != after.contract
+        || after.bases < before.bases
+        || after.is_required && !before.is_required
+    {
         return Severity::Breaks;
     }
     match (&before.parameters, &after.parameters) {

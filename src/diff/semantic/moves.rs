@@ -31,6 +31,7 @@ fn stand_in(importing: &mut [Definition], defining: &mut Vec<Definition>) {
             import.signature = "imported".to_owned();
             import.parameters.clone_from(&definition.parameters);
             import.contract.clone_from(&definition.contract);
+            import.bases = definition.bases;
             moved.insert(import.name.as_str());
         }
     }

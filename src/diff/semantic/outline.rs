@@ -14,6 +14,8 @@ pub struct Definition {
     pub parameters: Option<Vec<Parameter>>,
     /// What else its users rely on, such as a return type. Any change to this breaks them.
     pub contract: String,
+    /// How many types it inherits from. Losing one breaks its users; swapping one may be a rename.
+    pub bases: usize,
     /// Its body or value, less comments, layout and the definitions inside it. None if it has none.
     pub body: Option<blake3::Hash>,
     /// Adding it to a type that was there breaks that type's users, as a required method does.

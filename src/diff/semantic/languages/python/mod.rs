@@ -50,6 +50,7 @@ fn rules(found: &Found, mut definition: Definition) -> Option<Definition> {
     });
     match (definition.kind.as_str(), found.parent) {
         ("function", _) => describe_function(found, node, &mut definition),
+        ("type", _) => definition.bases = count_bases(found, node),
         ("import", _) => {
             is_exported.unwrap_or(true).then_some(())?;
             definition.is_public &= is_exported.is_some()
@@ -72,6 +73,16 @@ fn rules(found: &Found, mut definition: Definition) -> Option<Definition> {
         _ => {}
     }
     Some(definition)
+}
+
+/// Less those that give a class no members.
+fn count_bases(found: &Found, class: Node) -> usize {
+    let gives_members = |base: &Node| {
+        let name = found.text(*base).split('[').next().and_then(|it| it.rsplit('.').next());
+        base.kind() != "keyword_argument" && !matches!(name, Some("object" | "Generic" | "ABC"))
+    };
+    let bases = class.child_by_field_name("superclasses").map(children).unwrap_or_default();
+    bases.into_iter().filter(gives_members).count()
 }
 
 fn describe_function(found: &Found, function: Node, definition: &mut Definition) {
