@@ -28,7 +28,7 @@ fn nothing_in_a_test_file_is_public() {
 fn impact(file: &str, neighbours: &[(&str, &str)]) -> String {
     let sandbox = edited(&format!("src/pkg/{file}"), BEFORE, AFTER);
     for (name, text) in [("__init__.py", "")].iter().chain(neighbours) {
-        sandbox.write(&format!("src/pkg/{name}"), *text);
+        sandbox.write(format!("src/pkg/{name}"), text);
     }
     let report = sandbox.ckpt("diff --semantic --json").ok().json();
     report["files"][0]["impact"].as_str().unwrap().to_owned()
