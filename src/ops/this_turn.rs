@@ -101,7 +101,8 @@ pub fn diff(
     };
     let mut report = bucket::diff(project, paths, options, &|path| turn.goes_by_bucket(path))?;
     turn.excuse(&mut report);
-    let (objects, detail) = (&turn.store.objects, Detail::new(options.context, options.semantic));
+    let (objects, detail) =
+        (&turn.store.objects, Detail::new(options.context, options.semantic, &project.dir));
     for Delta { path, before, .. } in turn.edits.values() {
         let now = tree::probe(&project.dir, objects, path, u64::MAX);
         let diff = now.and_then(|now| file_diff(objects, path, [before, &now], detail));
@@ -140,7 +141,8 @@ fn rollback_in(
     options: &RollbackOptions,
 ) -> Result<Report<RolledBack>> {
     let (store, project) = (&turn.store, turn.store.project);
-    let edits = turn.edits.values().map(|edit| describe(store, edit, Detail::new(0, true)));
+    let edits =
+        turn.edits.values().map(|edit| describe(store, edit, Detail::new(0, true, &project.dir)));
     let edits = edits.collect::<Result<Vec<_>>>()?;
     let copy = |hash: blake3::Hash, sink: &mut dyn std::io::Write| {
         store.objects.copy_to(hash.into(), sink)
