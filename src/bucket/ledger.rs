@@ -132,6 +132,10 @@ impl Ledger<'_> {
         if standing == Standing::Empty {
             return Ok(());
         }
+        // A command that was killed may not have synced its line, which is about to be acted on.
+        if standing == Standing::Unfinished {
+            redo_log::sync(&self.own).doing("sync it", SNAPSHOTS)?;
+        }
         let (rows, since) = replay(&self.store, &self.own, standing)?;
         if !rows.is_empty() && self.store.project.append_rows(&rows, since).is_err() {
             // The intent keeps rows until the log takes them.

@@ -84,6 +84,10 @@ pub fn append(own: &Dir, changes: &[Redo]) -> io::Result<()> {
     file.sync()
 }
 
+pub fn sync(own: &Dir) -> io::Result<()> {
+    own.appender(FILE)?.sync()
+}
+
 pub fn note_written(own: &Dir, boot: &str) -> io::Result<()> {
     let line = scramble(format!("{WRITTEN_SINCE}{boot}").as_bytes());
     own.appender(FILE)?.write_all(&[&line[..], b"\n"].concat())

@@ -57,14 +57,17 @@ impl<'a> ThisTurn<'a> {
         Ok(Some(Self { store, snapped, edits }))
     }
 
-    /// Whether the bucket's base is what a command on `path` should mean. It is also all there is to go
-    /// by for a file that turns do not hold.
+    /// Whether the bucket's base is what a command on `path` should mean. It is all there is to go by
+    /// for a file that turns do not hold. And a caller with no session may be the user, who would not
+    /// ask about a file that this turn has left alone unless they meant an earlier one.
     fn goes_by_bucket(&self, path: &RelPath) -> bool {
-        let head = self.store.timeline.head.checkpoint;
-        let is_unseen = head.is_none_or(|head| {
-            self.store.objects.lookup(head, path).map_or(true, |it| it.skip().is_some())
-        });
-        self.snapped.contains(&path.to_string()) || is_unseen && !self.edits.contains_key(path)
+        if self.edits.contains_key(path) {
+            return false;
+        }
+        let held =
+            self.store.timeline.head.checkpoint.map(|head| self.store.objects.lookup(head, path));
+        let is_seen = matches!(held, Some(Ok(state)) if state.skip().is_none());
+        !is_seen || self.store.session().is_none() || self.snapped.contains(&path.to_string())
     }
 
     /// A file with no bucket is no error if the turn has changed it, or something below it.
@@ -90,13 +93,8 @@ pub fn diff(
     paths: &[impl AsRef<Path>],
     options: &DiffOptions,
 ) -> Result<Report<FileDiff>> {
-    let Some(turn) = options
-        .from
-        .is_none()
-        .then(|| ThisTurn::of(project, paths))
-        .flatten()
-        .filter(|_| options.to.is_none())
-    else {
+    let means_base = options.from.is_none() && options.to.is_none();
+    let Some(turn) = means_base.then(|| ThisTurn::of(project, paths)).flatten() else {
         return bucket::diff(project, paths, options, &|_| true);
     };
     let mut report = bucket::diff(project, paths, options, &|path| turn.goes_by_bucket(path))?;
@@ -117,8 +115,8 @@ pub fn rollback(
     options: &RollbackOptions,
 ) -> Result<Report<RolledBack>> {
     log::check_summary(options.summary.as_deref())?;
-    let has_base = options.to.is_none() && !paths.is_empty();
-    let report = match has_base.then(|| ThisTurn::of(project, paths)).flatten() {
+    let means_base = options.to.is_none() && !paths.is_empty();
+    let report = match means_base.then(|| ThisTurn::of(project, paths)).flatten() {
         Some(turn) => rollback_in(&turn, paths, options)?,
         None => bucket::rollback(project, paths, options, &|_| true)?,
     };

@@ -56,6 +56,11 @@ impl Case<'_> {
         self.file.starts_with("store") && !self.file.starts_with("store/hooks")
     }
 
+    fn is_copy_or_twin(&self) -> bool {
+        self.file.starts_with("project/.snapshots")
+            && self.name().trim_start_matches('.').starts_with("v1.")
+    }
+
     fn reads_as_newer_format(&self) -> bool {
         let text = std::fs::read_to_string(self.path()).unwrap_or_default();
         let current = if self.is_in_turn_store() { 2 } else { 1 };
@@ -67,6 +72,8 @@ impl Case<'_> {
         match (self.name(), self.harm) {
             ("REVISION_LOG.md" | ".gitignore", _) => Some("users edit it, and no content needs it"),
             (name, _) if name == "lock" || name.ends_with(".tmp") => Some("nothing reads it"),
+            ("redo", _) => Some("all that it lists stands in the buckets too"),
+            (name, Harm::Remove) if name.ends_with(".sealed") => Some("older copies have no twin"),
             ("format", Harm::Cut(1)) => Some("the number is still there"),
             ("format", Harm::Remove) if !self.is_in_turn_store() => {
                 Some("buckets that were cloned or written by hand have none")
@@ -109,7 +116,8 @@ impl Case<'_> {
         // Without these a store is still valid, so it is a warning.
         let is_warning =
             self.harm == Harm::Remove && ["format", "manifest.json"].contains(&self.name());
-        let found = found.exits(i32::from(!is_warning));
+        let is_mended = self.is_copy_or_twin();
+        let found = found.exits(i32::from(!is_warning && !is_mended));
         // Only the cache lists packs, so one that is newer is missed by its content.
         if self.harm != Harm::Remove || !found.stderr.contains("no pack has") {
             found.complains(self.name());
@@ -121,9 +129,10 @@ impl Case<'_> {
         let mut seen = BTreeSet::new();
         for way in &self.rich.ways_back {
             let is_only_a_note = self.file.starts_with("store") && self.excuse().is_some();
-            let may_fail = self.file.starts_with(way.folder) && !is_only_a_note;
+            let depends = self.file.starts_with(way.folder) && !is_only_a_note;
+            let may_fail = depends && !self.is_copy_or_twin();
             let is_first_of_its_store = seen.insert(way.folder.starts_with("store"));
-            if !may_fail && !is_first_of_its_store {
+            if !depends && !is_first_of_its_store {
                 continue;
             }
             self.start_over();
@@ -233,10 +242,7 @@ impl Case<'_> {
         let sandbox = self.sandbox();
         sandbox.ckpt("verify --repair");
         // No repair brings content back, and `verify` goes on saying what is gone.
-        let is_loss = |line: &str| {
-            line.ends_with("cannot be restored in full")
-                || line.contains(self.name()) && self.name().starts_with('v')
-        };
+        let is_loss = |line: &str| line.ends_with("cannot be restored in full");
         let found = sandbox.ckpt("verify");
         assert!(
             found.stderr.lines().filter(|it| it.starts_with("error")).all(is_loss),

@@ -70,6 +70,8 @@ fn several_snaps_and_then_a_rollback() {
     Scenario {
         steps: &["ckpt snap a", "edit a three", "ckpt snap a", "edit a four", "ckpt rollback a"],
         shows: &["three", "four"],
+        // The redo log has to be durably empty only before a purge.
+        spare: &["redo 3", ".ckpt 2"],
         ..SNAPPED
     }
     .check();
@@ -82,14 +84,7 @@ fn a_snap_after_a_killed_later_one() {
 
 #[test]
 fn an_amend() {
-    // There is no new copy whose name has to go first.
-    Scenario {
-        steps: &["ckpt amend a --major -m new"],
-        shows: &["v2.0.0"],
-        spare: &["a 1"],
-        ..SNAPPED
-    }
-    .check();
+    Scenario { steps: &["ckpt amend a --major -m new"], shows: &["v2.0.0"], ..SNAPPED }.check();
 }
 
 #[test]

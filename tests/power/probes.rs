@@ -37,8 +37,11 @@ fn project(sandbox: &Sandbox) -> Tree {
 fn ckpt(sandbox: &Sandbox, words: &str, codes: &[i32]) -> Probed<Output> {
     let output =
         sandbox.command().args(words.split(' ')).env("CKPT_TEST_BOOT", "after the cut").run();
-    // A first snap that was cut short leaves a copy with no manifest.
-    let traces = ["interrupted", "unfinished", "manifest.json is missing"];
+    // A first snap that was cut short leaves a copy, or only its twin, with no manifest.
+    let mut traces = vec!["interrupted", "unfinished", "manifest.json is missing"];
+    if output.stderr.contains("manifest.json is missing") {
+        traces.push("was missing; it is mended");
+    }
     let is_alarm =
         |line: &str| line.starts_with("warning") && !traces.iter().any(|it| line.contains(it));
     if output.code.is_some_and(|it| codes.contains(&it)) && !output.stderr.lines().any(is_alarm) {
