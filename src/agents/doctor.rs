@@ -7,8 +7,7 @@ use std::path::Path;
 use clap::ValueEnum;
 use serde::{Serialize, Serializer};
 
-use super::install::{self, Agent, Hooked, Scope};
-use crate::clock;
+use super::install::{self, Agent, Hooked, Scope, Switch};
 use crate::disk::{Dir, Kind, RelPath, Staged};
 use crate::error::{Error, Result};
 use crate::ops::{background, gaps};
@@ -17,13 +16,14 @@ use crate::project::settings::Settings;
 use crate::project::{Project, root, stores};
 use crate::text::{self, count, some_of};
 use crate::turn::{Access, Transaction, notices};
+use crate::{bucket, clock};
 
 /// How many gaps are listed, and how many paths for each reason.
 const EXAMPLES: usize = 5;
 
 #[derive(Serialize)]
 pub struct Checkup {
-    /// Whether the next turn of some host would be recorded.
+    /// Whether some host's hooks have fired here, and its next turn would be recorded.
     pub protected: bool,
     pub root: String,
     pub store: Store,
@@ -104,6 +104,7 @@ pub fn checkup(project: &Project) -> Checkup {
     let hosts = doctor.hosts();
     let is_hooked = doctor.hooks_run(&hosts);
     let (gaps, gap_count) = doctor.gaps();
+    doctor.neighbours(&hosts);
     let notices = notices::recent(project);
     let (not_covered, covered) = doctor.coverage();
     let is_slow = background::is_slow(project.root());
@@ -215,13 +216,26 @@ impl Doctor<'_> {
         }
         let mut any_runs = false;
         for Hooks { host, last_fired, .. } in hooked {
-            // Only a hook that has fired shows that the host trusts it.
-            let steps = host.steps_left(Scope::Project);
-            if last_fired.is_some() || steps.is_empty() {
-                any_runs = true;
+            let root = self.project.root();
+            if let Some(Switch { file, key }) =
+                host.host().and_then(|it| install::switched_off(it, root))
+            {
+                let message = format!("{host}'s hooks are switched off by {key}");
+                self.report(
+                    "hooks_disabled",
+                    message,
+                    format!("take {key} out of {}", file.display()),
+                );
+            } else if last_fired.is_none() {
+                // Only a hook that has fired shows that the host loads it, and trusts it.
+                let mut steps = host.steps_left(Scope::Project).join("; then, ");
+                if steps.is_empty() {
+                    steps = format!("start {host} anew in the project's root");
+                }
+                let message = format!("{host}'s hooks have never fired here");
+                self.report("never_fired", message, steps + "; then, send a prompt");
             } else {
-                let message = format!("{host}'s hooks have never fired here, and need your trust");
-                self.report("never_fired", message, steps.join("; then, "));
+                any_runs = true;
             }
         }
         let is_on_path = install::is_on_path("ckpt");
@@ -229,6 +243,23 @@ impl Doctor<'_> {
             self.report("not_on_path", "ckpt is not on PATH", install::PUT_ON_PATH);
         }
         any_runs && is_on_path
+    }
+
+    /// Where ckpt's files get in the way of other programs.
+    fn neighbours(&mut self, hosts: &[Hooks]) {
+        let project = self.project;
+        for Hooks { host, .. } in hosts.iter().filter(|host| !host.hooks.is_empty()) {
+            if let Some((ours, theirs)) =
+                install::hidden_instructions(*host, Scope::Project, project)
+            {
+                let message = format!("the {ours} that init made hides {theirs} from {host}");
+                let init = project.command(&format!("init --agent {host}"));
+                self.report("hidden_instructions", message, format!("run `{init}`"));
+            }
+        }
+        for tool in bucket::tools_to_tell(project) {
+            self.report("tool_reads_copies", tool.problem(), tool.fix());
+        }
     }
 
     fn gaps(&mut self) -> (Vec<Missed>, usize) {

@@ -178,7 +178,7 @@ impl<'a> Ledger<'a> {
         if bucket.kind_of(manifest::FILE) == Some(Kind::Folder) {
             return Err(self.clash(path, &path.join(manifest::FILE)));
         }
-        let dir = bucket.dir.clone().map_or_else(|| self.snapshots.create_all(path), Ok);
+        let dir = super::markers::folder_for(bucket, &self.snapshots);
         if dir.as_ref().is_err_and(|error| Obstacle::behind(error).is_some())
             && let Some(other) = path.ancestors().filter(|above| self.store.tracks(above)).last()
         {

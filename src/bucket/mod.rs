@@ -10,13 +10,16 @@ mod amend;
 mod commit;
 mod compare;
 mod copies;
+mod erase;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+mod guest;
 mod history;
 mod intent;
 mod last_snap;
 mod ledger;
 mod manifest;
+mod markers;
 mod past;
 mod purge;
 mod rollback;
@@ -31,6 +34,8 @@ pub(crate) use amend::amend;
 pub use amend::{AmendOptions, Amended};
 pub use compare::DiffOptions;
 pub(crate) use compare::diff;
+pub(crate) use erase::erase_buckets;
+pub(crate) use guest::{shield_buckets, tools_to_tell};
 pub use history::{FileVersion, History};
 pub(crate) use history::{history, show};
 pub(crate) use past::{

@@ -137,6 +137,8 @@ pub fn snap(
         ledger = Ledger::open(project).ok();
     }
     if let Some(ledger) = ledger {
+        let saved = snap.report.files.iter().filter(|file| file.saved.is_some());
+        super::guest::advise(&ledger, saved.map(|file| &file.path));
         ledger.remember_snap(snap.report.files.iter().map(|file| &file.path));
     }
     Ok(snap.report)
@@ -253,6 +255,7 @@ impl<'a> Snap<'a> {
                 if let Some(dir) = &bucket.dir {
                     ledger.hide_from_git(&bucket, dir, &snapshot.name)?;
                 }
+                super::markers::place(self.project, &ledger.snapshots);
                 return Ok(Some(self.relabel(bucket, snapshot)));
             }
             // A snap that was killed may have left this very copy.

@@ -16,14 +16,17 @@ use crate::error::Error;
 use crate::project::Project;
 use crate::text::shell_word;
 
+const REMOVE: &str = "init --remove";
+
 /// What agents say, and what they mean.
-const SYNONYMS: [(&[&str], &str); 6] = [
+const SYNONYMS: [(&[&str], &str); 7] = [
     (&["checkpoint", "snapshot", "save", "backup", "commit", "add", "create", "track"], "snap"),
     (&["revert", "reset", "checkout", "recover", "back"], "rollback"),
     (&["list", "ls"], "status"),
     (&["versions"], "history"),
     (&["cat"], "show"),
     (&["compare", "changes"], "diff"),
+    (&["uninstall", "off", "disable", "deinit"], REMOVE),
 ];
 
 pub fn answer(refusal: &clap::Error, words: &[OsString]) -> ExitCode {
@@ -96,7 +99,13 @@ fn wrong_command(refusal: &clap::Error, words: &[OsString]) -> Option<Error> {
     if at + 1 == corrected.len() && matches!(*meant, "snap" | "rollback" | "show") {
         corrected.push("FILE".to_owned());
     }
-    Some(error.hint(format!("try: ckpt {}", corrected.join(" "))))
+    let error = error.hint(format!("try: ckpt {}", corrected.join(" ")));
+    if *meant == REMOVE {
+        return Some(
+            error.hint("that keeps the history; `ckpt init --remove --purge` deletes it too"),
+        );
+    }
+    Some(error)
 }
 
 /// clap's paragraphs are its message, then tips and the usage.

@@ -1,6 +1,7 @@
 use super::ui::Ui;
 use crate::agents::install::{self, Agent, Change, InitOptions, Scope};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::ops::erase::{self, Holds, Place};
 use crate::project::Project;
 
 /// Connect agent hosts, so that every turn is recorded
@@ -15,7 +16,7 @@ pub struct Args {
     /// Also register the MCP server
     #[arg(long)]
     mcp: bool,
-    /// Do not add .snapshots/ to .gitignore
+    /// Let git see .snapshots/ and the log
     #[arg(long)]
     share: bool,
     /// Show what would change, and change nothing
@@ -24,21 +25,39 @@ pub struct Args {
     /// Take out what init put in; the history stays
     #[arg(long)]
     remove: bool,
+    /// With --remove, also delete the buckets and the turn store; asks first
+    #[arg(long, requires = "remove", conflicts_with = "global")]
+    purge: bool,
+    /// Do not ask
+    #[arg(short, long, requires = "purge")]
+    yes: bool,
 }
 
 impl Args {
     pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
-        let Self { agent: agents, global, mcp, share, dry_run, remove } = self;
+        let Self { agent: agents, global, mcp, share, dry_run, remove, purge, yes } = self;
+        if purge && !yes && !dry_run {
+            confirm_purge(project, ui)?;
+        }
         let scope = if global { Scope::User } else { Scope::Project };
-        let done =
-            install::init(project, &InitOptions { agents, scope, mcp, share, dry_run, remove })?;
+        let done = install::init(
+            project,
+            &InitOptions { agents, scope, mcp, share, dry_run, remove, purge },
+        )?;
         ui.json(&done);
         for Change { path, action, parts } in &done.changes.files {
             let verb = if dry_run { format!("would {action}") } else { format!("{action}d") };
             ui.line(format!("{verb} {path} ({})", parts.join(", ")));
         }
-        if done.changes.files.is_empty() && done.changes.errors.is_empty() {
+        print(ui, if dry_run { "would delete" } else { "deleted" }, &done.purged);
+        if done.changes.files.is_empty() && done.changes.errors.is_empty() && done.purged.is_empty()
+        {
             ui.line("nothing to change");
+        }
+        print(ui, "left", &done.left);
+        if !purge && done.left.iter().any(|place| place.kind != Holds::Log) {
+            let command = project.command("init --remove --purge");
+            ui.line(format!("to delete the buckets and the turns too: {command}"));
         }
         if done.checkpoint {
             ui.line("took the first checkpoint");
@@ -46,5 +65,31 @@ impl Args {
         done.next_steps.iter().for_each(|step| ui.line(format!("next: {step}")));
         ui.fail(done.changes.errors);
         Ok(())
+    }
+}
+
+fn confirm_purge(project: &Project, ui: &mut Ui) -> Result<()> {
+    let doomed = erase::erase(project, true)?;
+    if doomed.is_empty() {
+        return Ok(());
+    }
+    if !ui.can_ask() {
+        return Err(Error::usage(
+            "a purge cannot be taken back, and there is no terminal to ask on",
+        )
+        .hint("add --dry-run to see what would go, or --yes to go ahead"));
+    }
+    print(ui, "would delete", &doomed);
+    if ui.confirm("Delete this history for good?")? { Ok(()) } else { Err(Error::declined()) }
+}
+
+fn print(ui: &mut Ui, verb: &str, places: &[Place]) {
+    for Place { kind, path } in places {
+        let holds = match kind {
+            Holds::Buckets => "buckets",
+            Holds::Log => "log",
+            Holds::Turns => "turns",
+        };
+        ui.line(format!("{verb} {path} ({holds})"));
     }
 }

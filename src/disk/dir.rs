@@ -248,6 +248,20 @@ impl Dir {
         }
     }
 
+    /// Removes all that is in this folder. The names go in descending order, so a `.gitignore`
+    /// outlasts the files that it hides.
+    pub fn remove_contents(&self) -> io::Result<()> {
+        for (name, kind) in self.list()?.iter().rev() {
+            if *kind != Kind::Folder {
+                self.remove(name)?;
+            } else if let Some(folder) = self.child(name)? {
+                folder.remove_contents()?;
+                self.remove_if_empty(name)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Makes the creations, renames and removals in this folder durable.
     pub fn sync(&self) -> io::Result<()> {
         fault::boundary("sync folder")?;

@@ -76,6 +76,17 @@ pub fn note_hook(project: &Project, host: &str) -> io::Result<()> {
     dir.private_updater(format!("last.{host}"))?.overwrite(now.as_bytes())
 }
 
+/// Removes the project's notes from beside the stores.
+pub fn forget(project: &Project) -> io::Result<()> {
+    let Ok(all) = stores::hook_notes().and_then(|folder| Dir::open(&folder)) else { return Ok(()) };
+    let name = stores::name_for(project.root());
+    if let Some(notes) = all.child(&name)? {
+        notes.remove_contents()?;
+        all.remove_if_empty(&name)?;
+    }
+    Ok(())
+}
+
 fn notes_folder(project: &Project) -> io::Result<PathBuf> {
     Ok(stores::hook_notes()?.join(stores::name_for(project.root())))
 }

@@ -1,6 +1,7 @@
 //! Operations that span both stores, or several stages of the turn store.
 
 pub(crate) mod background;
+pub(crate) mod erase;
 pub(crate) mod gaps;
 pub(crate) mod hooked;
 mod journal;

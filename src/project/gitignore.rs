@@ -1,13 +1,15 @@
 //! Rules in gitignore syntax.
 
+use std::io;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
-use std::{fs, io};
 
 use bstr::ByteSlice;
 use ignore::Match;
-use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use super::git::{self, Repository};
+use super::reserved::SNAPSHOTS;
 use crate::disk::{Dir, RelPath};
 use crate::text;
 
@@ -155,38 +157,51 @@ impl Stack {
 }
 
 /// Whether git, here or in a repository made here later, would ignore the file at `path`.
+///
+/// A rule for `.snapshots/` as a whole does not count. It is gone on a branch from before it, or
+/// once the buckets are shared, and a secret's copy has to stay hidden then.
 pub fn git_would_ignore(root: &Path, path: &RelPath) -> bool {
-    let top = root.ancestors().find(|folder| folder.join(".git").exists());
-    let top = top.unwrap_or(root);
-    let absolute = root.join(path.to_path_buf());
-    let Some(path) = absolute.strip_prefix(top).ok().and_then(RelPath::from_path) else {
-        return false;
-    };
+    let outer = Repository::around(root).unwrap_or_else(|| Repository::yet_to_be_made(root));
+    // A submodule has rules of its own, while the copies of its files lie in the outer repository.
+    let folders = path.ancestors().skip(1).map(|folder| root.join(folder.to_path_buf()));
+    let nested = folders.filter_map(|folder| Repository::at(&folder));
+    let file = root.join(path.to_path_buf());
+    [outer].into_iter().chain(nested).any(|repository| is_ignored_in(&repository, &file))
+}
 
+fn is_ignored_in(repository: &Repository, file: &Path) -> bool {
+    let Some(path) = repository.relative(file) else { return false };
+    let excludes = repository.excludes();
     let mut stack = Stack::default();
-    for file in gitconfig_excludes_path().into_iter().chain([top.join(".git/info/exclude")]) {
-        let rules = rules_that_could_match(&file, &path);
+    for file in &excludes.files {
+        let rules = rules_that_could_match(file, &path, excludes.ignores_case);
         stack = stack.with(&RelPath::ROOT, || rules);
     }
     for folder in path.ancestors() {
-        if !folder.is_root() && stack.ignores(&folder, true) {
+        let counts = !folder.is_root() && folder.name() != SNAPSHOTS.as_bytes();
+        if counts && stack.ignores(&folder, true) {
             return true;
         }
-        let file = top.join(folder.to_path_buf()).join(FILE);
-        let rules = rules_that_could_match(&file, &path);
-        stack = stack.with(&folder, || rules);
+        // Git follows no symlink to a `.gitignore`.
+        let file = repository.top.join(folder.to_path_buf()).join(FILE);
+        if file.symlink_metadata().is_ok_and(|found| found.is_file()) {
+            let rules = rules_that_could_match(&file, &path, excludes.ignores_case);
+            stack = stack.with(&folder, || rules);
+        }
     }
     stack.ignores(&path, false)
 }
 
 /// Compiling a real project's rules takes longer than a whole snap. A rule can only match if each
 /// of its plain fragments occurs in the path, and hardly any pass that test.
-fn rules_that_could_match(file: &Path, path: &RelPath) -> Rules {
-    let bytes = if file.is_file() { fs::read(file).unwrap_or_default() } else { Vec::new() };
+fn rules_that_could_match(file: &Path, path: &RelPath, ignores_case: bool) -> Rules {
+    let (bytes, path) = (git::read(file).unwrap_or_default(), path.as_bytes().to_ascii_lowercase());
     let could_match = |line: &&str| {
         let pattern = line.trim().trim_start_matches('!');
         let plain_start = pattern.split(['[', '\\']).next().unwrap_or_default();
-        plain_start.split(['*', '?', '/']).all(|fragment| path.as_bytes().contains_str(fragment))
+        let plain_start = plain_start.to_ascii_lowercase();
+        plain_start.split(['*', '?', '/']).all(|fragment| path.contains_str(fragment))
     };
-    Rules::new(encoding_rs::UTF_8.decode(&bytes).0.lines().filter(could_match))
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    Rules::with_case(text.lines().filter(could_match), ignores_case)
 }

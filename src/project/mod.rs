@@ -4,6 +4,7 @@
 //! which knows `Project`. Its operations are in `api`.
 
 pub(crate) mod format;
+pub(crate) mod git;
 pub(crate) mod gitignore;
 mod glob_argument;
 pub(crate) mod guard;
@@ -14,6 +15,7 @@ mod reserved;
 pub(crate) mod root;
 pub(crate) mod settings;
 pub(crate) mod stores;
+pub(crate) mod tools;
 pub(crate) mod units;
 pub(crate) mod walk;
 mod warnings;

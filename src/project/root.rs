@@ -39,7 +39,7 @@ pub fn is_worktree(folder: &Path) -> bool {
 }
 
 /// `start` and the folders above it, short of the home folder, those above that, and `/`.
-fn upward(start: &Path) -> impl Iterator<Item = &Path> {
+pub fn upward(start: &Path) -> impl Iterator<Item = &Path> {
     let home = home();
     start.ancestors().take_while(move |folder| {
         folder.parent().is_some() && !home.as_ref().is_some_and(|home| home.starts_with(folder))

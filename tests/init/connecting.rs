@@ -71,9 +71,12 @@ fn every_host_gets_one_short_block_and_a_skill_if_it_has_skills() {
     ] {
         let text = s.text(file);
         assert_eq!(text.matches("ckpt:begin").count(), 1, "{file}");
-        for word in ["ckpt snap", "ckpt diff", "ckpt rollback", "--patch", "--minor", "--major"] {
+        for word in ["ckpt diff", "ckpt rollback"] {
             assert!(text.contains(word), "{file} lacks {word}");
         }
+    }
+    for word in ["ckpt snap", "--patch", "--minor", "--major"] {
+        assert!(s.text("AGENTS.md").contains(word), "{word}");
     }
     assert!(s.text("AGENTS.md").len() < 120 * 3);
     for folder in
@@ -149,11 +152,13 @@ fn a_dry_run_gives_the_same_plan_and_writes_nothing() {
 }
 
 #[test]
-fn snapshots_are_added_only_to_an_existing_gitignore_that_is_silent_on_them() {
+fn outside_git_rules_are_added_only_to_an_existing_gitignore_that_is_silent_on_them() {
     let s = Sandbox::new();
     s.ckpt("init --agent generic").ok();
     assert!(!s.exists(".gitignore"));
-    for (rules, flag) in [("target\n", "--share"), ("/.snapshots\n", ""), ("!.snapshots/\n", "")] {
+    for (rules, flag) in
+        [("target\n", "--share"), ("/.snapshots\n*.md\n", ""), ("!.snapshots/\n!*.md\n", "")]
+    {
         s.write(".gitignore", rules);
         s.ckpt(&format!("init --agent generic {flag}")).ok();
         s.ckpt("init --remove").ok();

@@ -36,14 +36,62 @@ fn a_fresh_project_is_not_protected_and_gets_no_store() {
 }
 
 #[test]
-fn hooks_in_the_projects_or_the_users_settings_protect_it() {
+fn hooks_in_the_projects_or_the_users_settings_protect_it_once_one_has_fired() {
     let s = Sandbox::new();
     s.ckpt("init --agent claude").ok();
     s.ckpt("init --agent opencode --global").ok();
     let report = doctor(&s);
-    assert_eq!((&report["protected"], &report["problems"]), (&json!(true), &json!([])));
+    assert_eq!((&report["protected"], problems(&report)), (&json!(false), vec!["never_fired"; 2]));
     assert!(report["store"]["size"].as_u64().unwrap() > 0);
     s.ckpt("doctor").says("claude: project hooks, never fired").says("opencode: user hooks");
+    prompt(&s, "claude", "");
+    assert_eq!(doctor(&s)["protected"], true);
+}
+
+#[test]
+fn hooks_that_are_switched_off_protect_nothing() {
+    for (host, file, text, key) in [
+        (
+            "claude",
+            ".claude/settings.local.json",
+            r#"{"disableAllHooks": true}"#,
+            "disableAllHooks",
+        ),
+        (
+            "claude",
+            "../home/.claude/settings.json",
+            r#"{"disableAllHooks": true}"#,
+            "disableAllHooks",
+        ),
+        ("codex", "../home/.codex/config.toml", "[features]\nhooks = false", "features.hooks"),
+        (
+            "gemini",
+            "../home/.gemini/settings.json",
+            r#"{"hooksConfig": {"enabled": false}}"#,
+            "hooksConfig.enabled",
+        ),
+        (
+            "gemini",
+            "../home/.gemini/settings.json",
+            r#"{"hooksConfig": {"disabled": ["ckpt hook gemini"]}}"#,
+            "hooksConfig.disabled",
+        ),
+    ] {
+        let s = Sandbox::with(&format!("ckpt init --agent {host}"));
+        prompt(&s, host, "");
+        s.write(file, text);
+        assert_eq!(problems(&doctor(&s)), ["hooks_disabled"]);
+        s.ckpt("doctor").says(key).says(file.trim_start_matches("../")).says("not protected");
+    }
+}
+
+#[test]
+fn the_projects_settings_can_switch_hooks_back_on() {
+    let s = Sandbox::with("ckpt init --agent claude");
+    prompt(&s, "claude", "");
+    s.write("../home/.claude/settings.json", r#"{"disableAllHooks": true}"#);
+    s.write(".claude/settings.local.json", r#"{"disableAllHooks": false}"#);
+    assert_eq!(doctor(&s)["protected"], true);
 }
 
 #[test]
@@ -81,6 +129,7 @@ fn a_missing_event_is_a_problem_that_its_fix_cures() {
     s.write(".claude/settings.json", settings.to_string());
     s.ckpt("doctor").ok().says("`ckpt init --agent claude`").says("not protected");
     s.ckpt("init --agent claude").ok();
+    prompt(&s, "claude", "");
     assert_eq!(doctor(&s)["problems"], json!([]));
 }
 
@@ -97,6 +146,7 @@ fn broken_settings_are_named() {
 fn hooks_that_cannot_find_ckpt_protect_nothing() {
     let s = Sandbox::new();
     s.ckpt("init --agent claude").ok();
+    prompt(&s, "claude", "");
     let report = s.command().env("PATH", &s.root).args(["doctor", "--json"]).run().ok().json();
     assert_eq!((problems(&report), &report["protected"]), (vec!["not_on_path"], &json!(false)));
 }
@@ -106,6 +156,7 @@ fn a_store_that_cannot_be_written_protects_nothing() {
     let s = Sandbox::unprivileged();
     s.ckpt("init --agent claude").ok();
     let store = doctor(&s)["store"]["path"].as_str().unwrap().to_owned();
+    prompt(&s, "claude", "");
     s.chmod(&store, 0o500);
     let report = doctor(&s);
     s.chmod(&store, 0o700);

@@ -9,8 +9,11 @@ mod faults;
 
 mod connecting;
 mod doctor;
+mod git;
+mod instructions;
 #[cfg(debug_assertions)]
 mod interrupted;
+mod leaving;
 mod merging;
 
 use serde_json::Value;

@@ -3,10 +3,12 @@
 use crate::support::Sandbox;
 use crate::{project, snapped};
 
-/// The files under `path` that git would add.
+/// The files under `path` that git would add, apart from the markers.
 fn visible(sandbox: &Sandbox, path: &str) -> Vec<String> {
     let list = format!("git init -q; git ls-files -z --others --exclude-standard -- {path}");
-    sandbox.sh(&list).ok().stdout.split_terminator('\0').map(String::from).collect()
+    let listed = sandbox.sh(&list).ok().stdout;
+    let is_marker = |path: &str| path.rsplit('/').nth(1) == Some(".snapshots");
+    listed.split_terminator('\0').filter(|path| !is_marker(path)).map(String::from).collect()
 }
 
 #[test]
@@ -41,6 +43,58 @@ fn git_never_sees_the_copy_of_a_file_that_it_ignores() {
         let seen = visible(&sandbox, ".snapshots");
         assert!(seen.iter().all(|path| path.ends_with("manifest.json")), "{rule}: {seen:?}");
     }
+}
+
+#[test]
+fn every_level_of_gits_settings_counts() {
+    let linked = "git -c user.name=t -c user.email=t@t commit -q --allow-empty -m one
+                  git worktree add -q ../linked; cd ../linked";
+    for setup in [
+        "git config core.excludesFile $RULES",
+        "git config core.excludesFile ../rules",
+        "git config --global core.excludesFile '~/../rules'",
+        "git config --global core.excludesFile /dev/null; git config core.excludesFile $RULES",
+        "export GIT_CONFIG_SYSTEM=$INCLUDED",
+        "export GIT_CONFIG_GLOBAL=$INCLUDED",
+        "export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.excludesfile GIT_CONFIG_VALUE_0=$RULES",
+        "git config include.path ../../included",
+        "git config --global includeIf.gitdir:$PWD/.path $INCLUDED",
+        "git config --global includeIf.onbranch:main.path $INCLUDED",
+        "git remote add o /x; git config --global 'includeIf.hasconfig:remote.*.url:/x.path' $INCLUDED",
+        "git config core.ignoreCase true; echo /KEY >.gitignore",
+        &format!("cp $RULES .git/info/exclude; {linked}"),
+        &format!("git config core.excludesFile $RULES; {linked}"),
+        &format!(
+            "git config extensions.worktreeConfig true; {linked}; git config --worktree core.excludesFile $RULES"
+        ),
+    ] {
+        let script = format!(
+            "RULES=${{PWD%/*}}/rules INCLUDED=${{PWD%/*}}/included; echo /key >$RULES
+             git config -f $INCLUDED core.excludesFile $RULES; git init -qb main
+             {setup}
+             touch key plain; git check-ignore key; ckpt snap key plain; git status --porcelain -uall"
+        );
+        let status = Sandbox::new().sh(&script).ok().says(".snapshots/plain/v1.0.0").stdout;
+        assert!(!status.contains(".snapshots/key"), "{setup}");
+    }
+}
+
+#[test]
+fn the_rules_of_a_nested_repository_count() {
+    let sandbox = project(&["lib/key"]);
+    sandbox
+        .sh("git init -q; git init -q lib; echo /key >lib/.git/info/exclude; ckpt snap lib/key")
+        .ok();
+    assert!(visible(&sandbox, ".snapshots").is_empty());
+}
+
+#[test]
+fn a_secret_stays_hidden_when_the_rule_for_all_buckets_goes() {
+    let sandbox = project(&["key"]);
+    sandbox
+        .sh("printf '/key\n.snapshots/\n' >.gitignore; ckpt snap key; echo /key >.gitignore")
+        .ok();
+    assert!(visible(&sandbox, ".snapshots").is_empty());
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod names;
 mod output;
 mod root;
 mod settings;
+mod tools;
 mod walk;
 mod window;
 

@@ -108,7 +108,8 @@ impl Agent {
         Some((path, Part::Server(host)))
     }
 
-    pub(super) fn instructions(self, scope: Scope, top: &Path) -> Option<(String, Part)> {
+    /// Its usual file of instructions, and what a new one has to start with.
+    pub(super) fn instructions(self, scope: Scope, top: &Path) -> Option<(String, &'static str)> {
         let (path, heading) = match (self, scope) {
             (Self::Claude, _) => (scope.pick("CLAUDE.md", ".claude/CLAUDE.md"), ""),
             (Self::Codex, _) => (scope.pick("AGENTS.md", ".codex/AGENTS.md"), ""),
@@ -125,12 +126,15 @@ impl Agent {
             (Self::Cline, _) => (".clinerules/ckpt.md", ""),
             (Self::Generic, _) => ("AGENTS.md", ""),
         };
-        Some((path.to_owned(), Part::Instructions { heading }))
+        Some((path.to_owned(), heading))
     }
 
     pub(super) fn skill(self, scope: Scope) -> Option<(String, Part)> {
         let folder = if self == Self::Codex { ".agents" } else { self.folder(scope)? };
-        Some((format!("{folder}/skills/ckpt/SKILL.md"), Part::Skill))
+        Some((
+            format!("{folder}/skills/ckpt/SKILL.md"),
+            Part::Skill { hooked: self.host().is_some() },
+        ))
     }
 
     /// A warning, if a variable sends the host to other user settings than those in `home`.

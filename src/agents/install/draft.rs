@@ -91,7 +91,9 @@ impl<'a> Draft<'a> {
         let outcome = change(file.after.as_deref()).map(|after| {
             if after != file.after {
                 file.after = after;
-                file.parts.push(part.name());
+                if !file.parts.contains(&part.name()) {
+                    file.parts.push(part.name());
+                }
             }
         });
         self.files.insert(target, file);

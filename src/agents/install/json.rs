@@ -154,6 +154,10 @@ pub fn remove_server(text: &str, host: Host) -> Edit<Option<String>> {
     })
 }
 
+pub fn value(text: &str) -> Option<serde_json::Value> {
+    parse(text).ok()?.to_serde_value()
+}
+
 fn parse(text: &str) -> Edit<CstRootNode> {
     CstRootNode::parse(text, &SYNTAX).map_err(|error| error.to_string())
 }

@@ -7,8 +7,11 @@ mod agent;
 mod block;
 mod draft;
 mod edit;
+mod instructions;
 mod json;
 mod part;
+mod sharing;
+mod switches;
 mod toml;
 
 use std::env;
@@ -19,10 +22,14 @@ use serde::Serialize;
 pub use agent::{Agent, Scope, is_on_path};
 pub use draft::Change;
 use draft::Draft;
+pub use instructions::hidden as hidden_instructions;
 use part::Part;
+pub use switches::{Switch, switched_off};
 
+use crate::bucket;
 use crate::error::{Error, ErrorCode, Report, Result};
-use crate::project::{Project, gitignore, root};
+use crate::ops::erase::{self, Holds, Place};
+use crate::project::{Project, root};
 use crate::turn::{Access, open, record};
 
 pub const PUT_ON_PATH: &str = "put ckpt on PATH: the hooks do nothing until they can find it";
@@ -35,6 +42,8 @@ pub struct InitOptions {
     pub share: bool,
     pub dry_run: bool,
     pub remove: bool,
+    /// With `remove`, also deletes the buckets and the turn store.
+    pub purge: bool,
 }
 
 #[derive(Serialize)]
@@ -46,6 +55,10 @@ pub struct Initialised {
     pub changes: Report<Change>,
     /// Whether this run took the project's first checkpoint.
     pub checkpoint: bool,
+    /// The history that `purge` deleted.
+    pub purged: Vec<Place>,
+    /// The history that is still there after a removal.
+    pub left: Vec<Place>,
     /// What is left for the user.
     pub next_steps: Vec<&'static str>,
 }
@@ -76,9 +89,30 @@ pub fn init(project: &Project, options: &InitOptions) -> Result<Initialised> {
     agents.dedup();
 
     let mut draft = Draft::new(top, scope);
+    let (mut purged, mut left) = (Vec::new(), Vec::new());
     if remove {
-        disconnect(&mut draft, &agents);
+        if options.purge {
+            purged = erase::erase(project, dry_run)?;
+        }
+        if scope == Scope::Project {
+            left = erase::places(project);
+            // A dry run has deleted nothing, and a real one leaves what is not ckpt's.
+            if dry_run {
+                left.retain(|place| !purged.contains(place));
+            } else {
+                purged.retain(|place| !left.contains(place));
+            }
+        }
+        disconnect(&mut draft, &agents, &left);
     } else {
+        // Before any rule that hides the buckets from git is taken out.
+        if scope == Scope::Project && !dry_run {
+            match bucket::shield_buckets(project) {
+                Err(error) if options.share => return Err(error),
+                Err(error) => project.warn(error.to_string()),
+                Ok(()) => {}
+            }
+        }
         connect(&mut draft, &agents, options);
     }
     let mut changes = draft.finish(dry_run);
@@ -99,7 +133,7 @@ pub fn init(project: &Project, options: &InitOptions) -> Result<Initialised> {
         next_steps.extend(agents.iter().flat_map(|agent| agent.steps_left(scope)));
         next_steps.extend((!is_on_path("ckpt")).then_some(PUT_ON_PATH));
     }
-    Ok(Initialised { agents, scope, dry_run, changes, checkpoint, next_steps })
+    Ok(Initialised { agents, scope, dry_run, changes, checkpoint, purged, left, next_steps })
 }
 
 fn found_or_generic(project: &Project, scope: Scope) -> Vec<Agent> {
@@ -155,43 +189,68 @@ pub fn hooked(agent: Agent, scope: Scope, top: &Project) -> Result<Hooked> {
     })
 }
 
-fn parts(draft: &Draft, agent: Agent, mcp: bool) -> impl Iterator<Item = (String, Part)> + use<> {
-    let (scope, top) = (draft.scope, draft.top.root());
-    let server = agent.server(scope, top).filter(|_| mcp);
-    [agent.hooks(scope), server, agent.instructions(scope, top), agent.skill(scope)]
-        .into_iter()
-        .flatten()
+/// What connects `agent`, beside `others`.
+fn parts(draft: &Draft, agent: Agent, others: &[Agent], mcp: bool) -> Vec<(String, Part)> {
+    let (scope, top) = (draft.scope, draft.top);
+    let server = agent.server(scope, top.root()).filter(|_| mcp);
+    let instructions = instructions::place(agent, others, scope, top);
+    [agent.hooks(scope), server, instructions, agent.skill(scope)].into_iter().flatten().collect()
 }
 
 fn connect(draft: &mut Draft, agents: &[Agent], options: &InitOptions) {
+    let (scope, top) = (draft.scope, draft.top);
     for &agent in agents {
-        parts(draft, agent, options.mcp).for_each(|(path, part)| draft.add(&path, part));
+        if let Some((hiding, _)) = instructions::hidden(agent, scope, top) {
+            draft.remove(&hiding, Part::PLAIN_INSTRUCTIONS);
+        }
     }
-    if draft.scope == Scope::Project && !options.share {
-        draft.add(gitignore::FILE, Part::IgnoreRule);
+    // `generic` is found by an `AGENTS.md` alone. Unless it is named, a host with hooks that reads
+    // the same file is explanation enough, and must not be asked to snap.
+    let explains_generic = |&agent: &Agent| {
+        let place = instructions::place(agent, agents, scope, top);
+        matches!(agent, Agent::Codex | Agent::Opencode)
+            || agent == Agent::Claude && place.is_some_and(|(path, _)| path == instructions::AGENTS)
+    };
+    let skips_generic = options.agents.is_empty() && agents.iter().any(explains_generic);
+    // Hosts without hooks come last, so a file that both kinds read asks for a snap.
+    for &agent in agents.iter().filter(|&&agent| agent != Agent::Generic || !skips_generic) {
+        for (path, part) in parts(draft, agent, agents, options.mcp) {
+            draft.add(&path, part);
+        }
+    }
+    if scope == Scope::Project {
+        sharing::connect(draft, options.share);
     }
 }
 
-fn disconnect(draft: &mut Draft, agents: &[Agent]) {
+fn disconnect(draft: &mut Draft, agents: &[Agent], left: &[Place]) {
     let (scope, top) = (draft.scope, draft.top);
-    let is_connected = |agent: &&Agent| {
-        agent.skill(scope).is_some_and(|(skill, _)| top.root().join(skill).exists())
-    };
-    let staying = Agent::value_variants().iter().filter(|it| !agents.contains(it));
+    let mut staying = Agent::value_variants().to_vec();
+    staying.retain(|agent| {
+        !agents.contains(agent)
+            && agent.skill(scope).is_some_and(|(skill, _)| top.root().join(skill).exists())
+    });
     let place = |path: &str, part: Part| (top.locate(path.as_ref()).ok(), part.name());
     let still_needed: Vec<_> = staying
-        .filter(is_connected)
-        .flat_map(|&agent| parts(draft, agent, false))
+        .iter()
+        .flat_map(|&agent| parts(draft, agent, &staying, false))
         .map(|(path, part)| place(&path, part))
         .collect();
     for &agent in agents {
-        for (path, part) in parts(draft, agent, true) {
+        // Which file took the instructions depended on the files that there were at the time.
+        let usual = agent.instructions(scope, top.root()).map(|(path, _)| path);
+        let fallback = instructions::fallback(agent, scope).map(str::to_owned);
+        let mut parts = parts(draft, agent, &[], true);
+        parts
+            .extend(usual.into_iter().chain(fallback).map(|path| (path, Part::PLAIN_INSTRUCTIONS)));
+        for (path, part) in parts {
             if !still_needed.contains(&place(&path, part)) {
                 draft.remove(&path, part);
             }
         }
     }
-    if scope == Scope::Project && still_needed.is_empty() {
-        draft.remove(gitignore::FILE, Part::IgnoreRule);
+    let leaves_files = left.iter().any(|place| place.kind != Holds::Turns);
+    if scope == Scope::Project && staying.is_empty() && !leaves_files {
+        sharing::disconnect(draft);
     }
 }

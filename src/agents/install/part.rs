@@ -3,16 +3,22 @@
 use super::edit::Edit;
 use super::{block, json, toml};
 use crate::agents::host::Host;
-use crate::project::gitignore::Rules;
+use crate::project::{SNAPSHOTS, log};
+use crate::text;
 
 const INSTRUCTIONS: &str = include_str!("instructions.md");
+const HOOKED_INSTRUCTIONS: &str = include_str!("instructions-hooked.md");
+const POINTER: &str = "This project's own instructions are in CLAUDE.md. Read that file first.\n";
 const SKILL: &str = include_str!("skill.md");
+const HOOKED_SKILL: &str = include_str!("skill-hooked.md");
 const PLUGIN: &str = include_str!("opencode-plugin.js");
+/// The digests of the plugins and skills that earlier versions wrote. Add one whenever a text changes.
+const EARLIER_TEXTS: [&str; 1] = ["c72063e6338c4a69"];
 const BOM: &str = "\u{feff}";
 
 const MARKDOWN: block::Marks =
     block::Marks { begin: "<!-- ckpt:begin -->", end: "<!-- ckpt:end -->" };
-const GITIGNORE: block::Marks = block::Marks { begin: "# ckpt:begin", end: "# ckpt:end" };
+const GIT: block::Marks = block::Marks { begin: "# ckpt:begin", end: "# ckpt:end" };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Part {
@@ -22,19 +28,34 @@ pub enum Part {
     /// A new file starts with `heading`.
     Instructions {
         heading: &'static str,
+        /// Hooks record the reader's edits, so it is not asked to snap.
+        hooked: bool,
+        points_to_claude: bool,
     },
-    Skill,
-    IgnoreRule,
+    Skill {
+        hooked: bool,
+    },
+    IgnoreRule {
+        buckets: bool,
+        log: bool,
+    },
+    /// Has git keep the rows of both sides when it merges the log.
+    MergeRule,
 }
 
 impl Part {
+    /// Enough to remove any instructions from a file that needs no heading.
+    pub const PLAIN_INSTRUCTIONS: Self =
+        Self::Instructions { heading: "", hooked: false, points_to_claude: false };
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Hooks(_) | Self::Plugin => "hooks",
             Self::Server(_) => "mcp",
             Self::Instructions { .. } => "instructions",
-            Self::Skill => "skill",
-            Self::IgnoreRule => "ignore",
+            Self::Skill { .. } => "skill",
+            Self::IgnoreRule { .. } => "ignore",
+            Self::MergeRule => "merge",
         }
     }
 
@@ -44,18 +65,22 @@ impl Part {
             (Self::Hooks(host), _) => json::add_hooks(text, host)?,
             (Self::Server(Host::Codex), _) => toml::add_server(text)?,
             (Self::Server(host), _) => json::add_server(text, host)?,
-            (Self::Instructions { heading }, None) => {
-                heading.to_owned() + &MARKDOWN.add(None, INSTRUCTIONS)?
+            (Self::Instructions { heading, hooked, points_to_claude }, _) => {
+                let pointer = if points_to_claude { POINTER } else { "" };
+                let body = if hooked { HOOKED_INSTRUCTIONS } else { INSTRUCTIONS };
+                let heading = if text.is_none() { heading } else { "" };
+                heading.to_owned() + &MARKDOWN.add(text, &[pointer, body].concat())?
             }
-            (Self::Instructions { .. }, _) => MARKDOWN.add(text, INSTRUCTIONS)?,
-            (Self::Plugin, None) => PLUGIN.to_owned(),
-            (Self::Skill, None) => SKILL.to_owned(),
-            (Self::IgnoreRule, None) => return Ok(None),
-            (Self::IgnoreRule, Some(text)) if !mentions_snapshots(text) => {
-                GITIGNORE.add(Some(text), ".snapshots/\n")?
+            (Self::Plugin, _) => whole_file(text, PLUGIN),
+            (Self::Skill { hooked }, _) => {
+                whole_file(text, if hooked { HOOKED_SKILL } else { SKILL })
             }
-            // What is there may be the user's own work.
-            (Self::Plugin | Self::Skill | Self::IgnoreRule, Some(text)) => text.to_owned(),
+            (Self::IgnoreRule { buckets, log }, _) => {
+                let buckets = if buckets { format!("{SNAPSHOTS}/\n") } else { String::new() };
+                let log = if log { format!("/{}\n", log::FILE) } else { String::new() };
+                GIT.add(text, &(buckets + &log))?
+            }
+            (Self::MergeRule, _) => GIT.add(text, &format!("/{} merge=union\n", log::FILE))?,
         };
         Ok(Some(bom.unwrap_or_default().to_owned() + &added))
     }
@@ -64,6 +89,8 @@ impl Part {
     pub fn is_in(self, file: &str) -> Edit<bool> {
         match self {
             Self::Hooks(host) => json::has_needed_hooks(split_bom(file).1, host),
+            // An earlier or an edited plugin still records turns.
+            Self::Plugin => Ok(true),
             _ => Ok(self.add(Some(file))?.as_deref() == Some(file)),
         }
     }
@@ -72,22 +99,20 @@ impl Part {
     pub fn lingers_in(self, rest: &str) -> bool {
         match self {
             Self::Hooks(host) => rest.contains(&format!("ckpt hook {host}")),
-            Self::Plugin | Self::Skill => true,
+            Self::Plugin | Self::Skill { .. } => true,
             _ => false,
         }
     }
 
     pub fn remove(self, file: &str) -> Edit<Option<String>> {
         let (bom, text) = split_bom(file);
-        let unless_it_is = |ours: &str| (!text.lines().eq(ours.lines())).then(|| text.to_owned());
         let rest = match self {
             Self::Hooks(host) => json::remove_hooks(text, host)?,
             Self::Server(Host::Codex) => toml::remove_server(text)?,
             Self::Server(host) => json::remove_server(text, host)?,
-            Self::Instructions { heading } => MARKDOWN.remove(text, heading)?,
-            Self::Plugin => unless_it_is(PLUGIN),
-            Self::Skill => unless_it_is(SKILL),
-            Self::IgnoreRule => GITIGNORE.remove(text, "")?,
+            Self::Instructions { heading, .. } => MARKDOWN.remove(text, heading)?,
+            Self::Plugin | Self::Skill { .. } => (!is_unedited(text)).then(|| text.to_owned()),
+            Self::IgnoreRule { .. } | Self::MergeRule => GIT.remove(text, "")?,
         };
         Ok(rest.map(|rest| bom.to_owned() + &rest))
     }
@@ -97,7 +122,25 @@ fn split_bom(file: &str) -> (&str, &str) {
     file.strip_prefix(BOM).map_or(("", file), |text| (BOM, text))
 }
 
-/// A `!` rule counts too: the user has decided.
-fn mentions_snapshots(gitignore: &str) -> bool {
-    Rules::new(gitignore.lines()).verdict(crate::project::SNAPSHOTS.as_bytes(), true).is_some()
+/// `ours`, unless the file has that already in other line ends, or is the user's own work.
+fn whole_file(file: Option<&str>, ours: &str) -> String {
+    let stays = |text: &&str| text.lines().eq(ours.lines()) || !is_unedited(text);
+    file.filter(stays).unwrap_or(ours).to_owned()
+}
+
+/// Whether `file` is a plugin or a skill as this version or an earlier one wrote it.
+fn is_unedited(file: &str) -> bool {
+    [PLUGIN, SKILL, HOOKED_SKILL].iter().any(|ours| file.lines().eq(ours.lines()))
+        || EARLIER_TEXTS.contains(&&*text::digest(file.replace("\r\n", "\n")))
+}
+
+/// Whether `file` holds ckpt's instructions and nothing else.
+pub fn is_only_instructions(file: &str) -> bool {
+    MARKDOWN.remove(split_bom(file).1, "") == Ok(None)
+}
+
+/// The user's own lines in one of git's files.
+pub fn without_block(file: &str) -> String {
+    let text = split_bom(file).1;
+    GIT.remove(text, "").map_or_else(|_| text.to_owned(), Option::unwrap_or_default)
 }

@@ -57,6 +57,17 @@ pub fn is_going(run: &Run, store: &Dir) -> io::Result<bool> {
     Ok(command.is_some_and(|(id, time)| Table::new().still_runs(id, time)))
 }
 
+/// Goes by the locks alone, so it needs no timeline.
+pub fn is_any_going(store: &Dir) -> io::Result<bool> {
+    let Some(dir) = store.child(FOLDER)? else { return Ok(false) };
+    for (name, _) in dir.list()? {
+        if Lock::is_held(&dir, &name.to_str_lossy())? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// Of `runs`, the one whose command started this process. Hosts may empty a hook's environment.
 pub fn enclosing<'a>(runs: &[(&'a Turn, &'a Run)]) -> Option<(&'a Turn, &'a Run)> {
     if runs.is_empty() {

@@ -12,4 +12,4 @@ pub use diagnostics::{
 };
 pub use findings::{acknowledge, add_findings, needs_human};
 pub use lifecycle::{Begun, RunRecord, Start, begin, catch_up, end};
-pub use liveness::{SignOfLife, VARIABLE};
+pub use liveness::{SignOfLife, VARIABLE, is_any_going};

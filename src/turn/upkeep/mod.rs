@@ -2,6 +2,7 @@
 
 mod budget;
 mod collect;
+mod erase;
 mod gc;
 mod purge;
 mod retention;
@@ -9,6 +10,7 @@ mod space;
 mod verify;
 
 pub use collect::{collect_if_due, commit_and_tidy};
+pub use erase::erase;
 pub use gc::{GcOptions, GcReport, Orphan, adopt, gc};
 pub use purge::purge;
 pub use verify::verify;

@@ -1,0 +1,153 @@
+//! What a git repository says about the files in it, read from its own files. Git is never run.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use bstr::ByteSlice;
+use gix_config::file::{includes, init};
+use gix_config::path::interpolate;
+use gix_config::{File as Config, Source};
+
+use crate::disk::{RelPath, real_path};
+
+pub struct Repository {
+    /// The top of the working tree.
+    pub top: PathBuf,
+    /// This working tree's own index and `HEAD`.
+    own: PathBuf,
+    /// What linked worktrees share with the main one.
+    common: PathBuf,
+}
+
+/// What decides which files git ignores, apart from the `.gitignore` files.
+pub struct Excludes {
+    /// Files of rules. A later one overrides an earlier one.
+    pub files: Vec<PathBuf>,
+    pub ignores_case: bool,
+}
+
+impl Repository {
+    /// The innermost one that holds `folder`.
+    pub fn around(folder: &Path) -> Option<Self> {
+        folder.ancestors().find_map(Self::at)
+    }
+
+    /// The one whose working tree starts at `top`.
+    pub fn at(top: &Path) -> Option<Self> {
+        let git = top.join(".git");
+        if git.metadata().ok()?.is_dir() {
+            return Some(Self::yet_to_be_made(top));
+        }
+        // A linked worktree or a submodule has a file there, which says where the folder is.
+        let own = follow(&git, "gitdir:").unwrap_or(git);
+        let common = follow(&own.join("commondir"), "").unwrap_or_else(|| own.clone());
+        Some(Self { top: top.to_owned(), own, common })
+    }
+
+    /// The one that `git init` would make at `top`. The user's own settings already apply to it.
+    pub fn yet_to_be_made(top: &Path) -> Self {
+        Self { top: top.to_owned(), own: top.join(".git"), common: top.join(".git") }
+    }
+
+    /// The absolute `path`, as git names it.
+    pub fn relative(&self, path: &Path) -> Option<RelPath> {
+        RelPath::from_path(path.strip_prefix(&self.top).ok()?)
+    }
+
+    /// Whether the index has the file at the absolute `path`, or any file below it.
+    pub fn tracks(&self, path: &Path) -> io::Result<bool> {
+        let Some(path) = self.relative(path) else { return Ok(false) };
+        let format = self.config().string("extensions.objectFormat");
+        let hash = format.and_then(|name| name.to_str().ok()?.parse().ok()).unwrap_or_default();
+        let index =
+            gix_index::File::at_or_default(self.own.join("index"), hash, false, Default::default());
+        let index = index.map_err(|error| io::Error::other(error.to_string()))?;
+        let folder = [path.as_bytes(), b"/"].concat();
+        Ok(index.entries().iter().any(|entry| {
+            let tracked = entry.path(&index);
+            tracked == path.as_bytes() || tracked.starts_with(&folder)
+        }))
+    }
+
+    pub fn excludes(&self) -> Excludes {
+        let (config, home) = (self.config(), env::home_dir());
+        let personal = match config.path("core.excludesFile") {
+            Some(path) => path.interpolate(expanding(home.as_deref())).ok(),
+            None => user_file(Source::Git, false).map(|config| config.with_file_name("ignore")),
+        };
+        let mut files = Vec::from_iter(personal.map(|path| self.top.join(path)));
+        files.push(self.common.join("info/exclude"));
+        Excludes { files, ignores_case: is_set(&config, "core.ignoreCase") }
+    }
+
+    /// Every level of settings, with their includes. The library has one call for this, but it runs
+    /// git to ask where that is installed. A file that cannot be parsed stops git too, so it can
+    /// be passed over.
+    fn config(&self) -> Config {
+        let mut config = Config::default();
+        let add = |config: &mut Config, path: Option<PathBuf>, source| {
+            if let Some(path) = path.filter(|path| path.is_file())
+                && let Ok(level) = Config::from_path_no_includes(path, source)
+            {
+                let _ = config.append(level);
+            }
+        };
+        add(&mut config, system_file(), Source::System);
+        add(&mut config, user_file(Source::Git, true), Source::Git);
+        add(&mut config, user_file(Source::User, true), Source::User);
+        add(&mut config, Some(self.common.join("config")), Source::Local);
+        if is_set(&config, "extensions.worktreeConfig") {
+            add(&mut config, Some(self.own.join("config.worktree")), Source::Worktree);
+        }
+        if let Ok(Some(overrides)) = Config::from_env(Default::default()) {
+            let _ = config.append(overrides);
+        }
+
+        let (home, head) = (env::home_dir(), read(&self.own.join("HEAD")).unwrap_or_default());
+        let branch = head.strip_prefix(b"ref:").map(|name| name.trim_ascii().as_bstr());
+        let conditions = includes::conditional::Context {
+            git_dir: Some(&self.own),
+            branch_name: branch.and_then(|name| name.try_into().ok()),
+        };
+        let includes = includes::Options::follow(expanding(home.as_deref()), conditions);
+        let _ = config.resolve_includes(init::Options { includes, ..Default::default() });
+        config
+    }
+}
+
+fn is_set(config: &Config, key: &str) -> bool {
+    matches!(config.boolean(key), Ok(Some(true)))
+}
+
+fn expanding(home_dir: Option<&Path>) -> interpolate::Context<'_> {
+    interpolate::Context { home_dir, ..Default::default() }
+}
+
+fn system_file() -> Option<PathBuf> {
+    let off = env::var_os("GIT_CONFIG_NOSYSTEM").map(gix_config::Boolean::try_from);
+    if matches!(off, Some(Ok(gix_config::Boolean(true)))) {
+        return None;
+    }
+    Some(env::var_os("GIT_CONFIG_SYSTEM").unwrap_or("/etc/gitconfig".into()).into())
+}
+
+/// `GIT_CONFIG_GLOBAL` moves the user's settings, but not the file of rules that lies beside them.
+fn user_file(source: Source, may_be_moved: bool) -> Option<PathBuf> {
+    source.storage_location(&mut |name| {
+        let value =
+            if name == "HOME" { env::home_dir().map(Into::into) } else { env::var_os(name) };
+        value.filter(|value| !value.is_empty() && (may_be_moved || name != "GIT_CONFIG_GLOBAL"))
+    })
+}
+
+/// The folder that `file` names after `prefix`.
+fn follow(file: &Path, prefix: &str) -> Option<PathBuf> {
+    let text = read(file)?;
+    let target = text.strip_prefix(prefix.as_bytes())?.trim_ascii().to_path_lossy();
+    real_path(&file.parent()?.join(target)).ok()
+}
+
+/// Only a regular file is opened, since a pipe would block.
+pub fn read(file: &Path) -> Option<Vec<u8>> {
+    if file.is_file() { fs::read(file).ok() } else { None }
+}

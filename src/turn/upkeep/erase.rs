@@ -1,0 +1,39 @@
+//! Deleting a project's whole turn store. Nothing in it is parsed, so a damaged one can go too.
+
+use std::io;
+use std::path::Path;
+
+use crate::disk::{Dir, Lock};
+use crate::error::{Context, Error, ErrorCode, Result};
+use crate::project::{Project, format};
+use crate::turn::run;
+use crate::turn::store::{self, FORMAT, NAME, Workshop};
+
+/// A dry run only finds out whether it would be refused.
+pub fn erase(project: &Project, dry_run: bool) -> Result<()> {
+    let Some(dir) = store::find(project)? else { return Ok(()) };
+    format::check(&dir, NAME, FORMAT)?;
+    // An agent must not be able to do away with the record of its own run.
+    if run::is_any_going(&dir).doing("read it", NAME)? {
+        return Err(Error::new(ErrorCode::Locked, format!("{NAME}: a run is still going"))
+            .hint("run the command again when `ckpt run` has ended"));
+    }
+    if dry_run {
+        return Ok(());
+    }
+    let workshop = project.lock(NAME, |wait| Workshop::enter(&dir, wait))?;
+    let lock = project.lock(NAME, |wait| Lock::exclusive_private(&dir, wait))?;
+    dir.remove_contents().doing("delete it", NAME)?;
+    drop((lock, workshop));
+    remove_emptied(&store::folder(project)?).doing("delete it", NAME)
+}
+
+/// A symlink that the user has put in the store's place is theirs, and stays.
+fn remove_emptied(folder: &Path) -> io::Result<()> {
+    let (Some(parent), Some(name)) = (folder.parent(), folder.file_name()) else { return Ok(()) };
+    let parent = Dir::open(parent)?;
+    if !folder.is_symlink() {
+        parent.remove_if_empty(name.as_encoded_bytes())?;
+    }
+    parent.sync()
+}
