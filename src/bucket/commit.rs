@@ -178,7 +178,7 @@ impl<'a> Ledger<'a> {
         if bucket.kind_of(manifest::FILE) == Some(Kind::Folder) {
             return Err(self.clash(path, &path.join(manifest::FILE)));
         }
-        let dir = super::markers::folder_for(bucket, &self.snapshots);
+        let dir = super::markers::folder_for(self, bucket);
         if dir.as_ref().is_err_and(|error| Obstacle::behind(error).is_some())
             && let Some(other) = path.ancestors().filter(|above| self.store.tracks(above)).last()
         {

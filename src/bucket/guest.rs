@@ -4,9 +4,9 @@ use super::ledger::Ledger;
 use super::store::Store;
 use super::{manifest, markers};
 use crate::disk::{Kind, RelPath};
-use crate::error::Result;
-use crate::project::Project;
+use crate::error::{Context, Result};
 use crate::project::tools::Tool;
+use crate::project::{Project, SNAPSHOTS};
 
 /// Gives the line to add for each tool that would read the new copies of `files`, once a project.
 pub fn advise<'a>(ledger: &Ledger, files: impl Iterator<Item = &'a RelPath> + Clone) {
@@ -51,7 +51,7 @@ pub fn shield_buckets(project: &Project) -> Result<()> {
         return Ok(());
     }
     let ledger = Ledger::open(project)?;
-    markers::place(project, &ledger.snapshots);
+    markers::place(&ledger).doing("write there", SNAPSHOTS)?;
     for file in files.iter().filter(|file| project.git_would_ignore(file)) {
         let bucket = ledger.store.unparsed(file)?;
         let Some(dir) = &bucket.dir else { continue };

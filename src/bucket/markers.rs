@@ -8,9 +8,8 @@ use std::io;
 use bstr::ByteSlice;
 
 use super::copies::Bucket;
-use crate::disk::{Dir, Kind};
-use crate::error::Context;
-use crate::project::{Project, SNAPSHOTS};
+use super::ledger::Ledger;
+use crate::disk::{Dir, Kind, Staged};
 
 struct Marker {
     name: &'static str,
@@ -48,24 +47,22 @@ const CHOICES: [&[Marker]; 4] = [
     &[BIOME, Marker { name: ".biome.jsonc", ..BIOME }],
 ];
 
-/// Writes the markers that are missing. No copy depends on them, so a failure is only a warning.
-pub fn place(project: &Project, snapshots: &Dir) {
+/// Writes the markers that are missing.
+pub fn place(ledger: &Ledger) -> io::Result<()> {
     for choices in CHOICES {
         for marker in choices {
-            let placed = marker.place(snapshots);
-            match placed.doing("write it", format_args!("{SNAPSHOTS}/{}", marker.name)) {
-                Ok(false) => continue,
-                Ok(true) => {}
-                Err(error) => project.warn(error.to_string()),
+            if marker.place(ledger)? {
+                break;
             }
-            break;
         }
     }
+    Ok(())
 }
 
 /// The folder of a bucket that is about to be written, created if need be, with the markers in
 /// place above it. A marker that has the bucket's name is moved.
-pub fn folder_for(bucket: &Bucket, snapshots: &Dir) -> io::Result<Dir> {
+pub fn folder_for(ledger: &Ledger, bucket: &Bucket) -> io::Result<Dir> {
+    let snapshots = &ledger.snapshots;
     let folder = match &bucket.dir {
         Some(folder) => folder.clone(),
         None => {
@@ -78,7 +75,7 @@ pub fn folder_for(bucket: &Bucket, snapshots: &Dir) -> io::Result<Dir> {
             snapshots.create_all(&bucket.path)?
         }
     };
-    place(bucket.project, snapshots);
+    place(ledger)?;
     Ok(folder)
 }
 
@@ -97,9 +94,9 @@ impl Marker {
 
     /// Returns false if a bucket has its name. A file that someone has edited stays as it is.
     ///
-    /// A marker is written in place and never synced, which spares the first snap three syncs. One
-    /// that a crash left short is noticed here, and written again.
-    fn place(&self, snapshots: &Dir) -> io::Result<bool> {
+    /// A marker is never synced, since no copy depends on it. One that a power cut has left
+    /// short is noticed here, and written again.
+    fn place(&self, Ledger { snapshots, own, .. }: &Ledger) -> io::Result<bool> {
         let text = self.text();
         match snapshots.stat(self.name)? {
             Some(stat) if stat.kind != Kind::File => return Ok(false),
@@ -107,7 +104,8 @@ impl Marker {
             Some(_) if !text.as_bytes().starts_with(&self.read(snapshots)?) => return Ok(true),
             _ => {}
         }
-        snapshots.updater(self.name)?.overwrite(text.as_bytes()).map(|()| true)
+        Staged::holding(own, text.as_bytes(), 0o644)?.publish_unsynced(snapshots, self.name)?;
+        Ok(true)
     }
 
     /// A file of that name that ckpt did not write stays.

@@ -255,7 +255,7 @@ impl<'a> Snap<'a> {
                 if let Some(dir) = &bucket.dir {
                     ledger.hide_from_git(&bucket, dir, &snapshot.name)?;
                 }
-                super::markers::place(self.project, &ledger.snapshots);
+                super::markers::place(ledger).doing("write there", crate::project::SNAPSHOTS)?;
                 return Ok(Some(self.relabel(bucket, snapshot)));
             }
             // A snap that was killed may have left this very copy.

@@ -52,6 +52,11 @@ impl Staged {
     /// Gives the file its real name, which is durable once `dir` is synced.
     pub fn publish(mut self, dir: &Dir, name: impl AsRef<[u8]>) -> io::Result<()> {
         self.sync()?;
+        self.publish_unsynced(dir, name)
+    }
+
+    /// The same for a file that can be made again. A power cut may leave it short.
+    pub fn publish_unsynced(mut self, dir: &Dir, name: impl AsRef<[u8]>) -> io::Result<()> {
         self.dir.rename(self.name.as_bytes(), dir, name.as_ref())?;
         self.published = true;
         Ok(())

@@ -66,6 +66,9 @@ impl Case<'_> {
     fn excuse(&self) -> Option<&'static str> {
         match (self.name(), self.harm) {
             ("REVISION_LOG.md" | ".gitignore", _) => Some("users edit it, and no content needs it"),
+            _ if self.file.parent() == Some(Path::new("project/.snapshots")) => {
+                Some("it is a marker for other tools, which users may edit")
+            }
             (name, _) if name == "lock" || name.ends_with(".tmp") => Some("nothing reads it"),
             ("format", Harm::Cut(1)) => Some("the number is still there"),
             ("format", Harm::Remove) if !self.is_in_turn_store() => {

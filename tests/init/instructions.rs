@@ -83,3 +83,11 @@ fn a_second_init_updates_its_own_older_text_and_not_the_users() {
     s.ckpt("init --agent opencode").ok();
     assert_eq!(s.text(PLUGIN), edited);
 }
+
+#[test]
+fn an_agents_md_that_claude_reads_is_no_reason_to_ask_for_a_snap() {
+    for link in ["true", "echo @AGENTS.md >CLAUDE.md", "ln -s AGENTS.md CLAUDE.md"] {
+        let s = Sandbox::with(&format!("mkdir .claude; echo Rules >AGENTS.md; {link}; ckpt init"));
+        assert!(!s.text("AGENTS.md").contains("ckpt snap"), "{link}");
+    }
+}

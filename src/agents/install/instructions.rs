@@ -8,7 +8,7 @@ use super::part::{self, Part};
 use crate::project::{Project, root};
 
 const CLAUDE: &str = "CLAUDE.md";
-pub const AGENTS: &str = "AGENTS.md";
+const AGENTS: &str = "AGENTS.md";
 
 /// The file that `agent` reads as long as its usual one does not exist.
 pub fn fallback(agent: Agent, scope: Scope) -> Option<&'static str> {
@@ -44,6 +44,19 @@ pub fn hidden(agent: Agent, scope: Scope, top: &Project) -> Option<(String, &'st
     top.config_text(&usual)
         .is_ok_and(|text| !text.is_empty() && !text.contains(hidden))
         .then_some((usual, hidden))
+}
+
+pub fn is_hooked_reader_of_agents_md(agent: Agent, project: &Project) -> bool {
+    let target = |name: &str| project.locate(&project.root().join(name)).ok();
+    match agent {
+        Agent::Codex | Agent::Opencode => true,
+        Agent::Claude => {
+            relied_on(agent, Scope::Project, project).is_some()
+                || target(CLAUDE) == target(AGENTS)
+                || project.config_text(CLAUDE).is_ok_and(|text| text.contains("@AGENTS.md"))
+        }
+        _ => false,
+    }
 }
 
 /// Where the instructions for `agent` go, when it is connected together with `others`.

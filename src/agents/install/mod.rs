@@ -206,12 +206,9 @@ fn connect(draft: &mut Draft, agents: &[Agent], options: &InitOptions) {
     }
     // `generic` is found by an `AGENTS.md` alone. Unless it is named, a host with hooks that reads
     // the same file is explanation enough, and must not be asked to snap.
-    let explains_generic = |&agent: &Agent| {
-        let place = instructions::place(agent, agents, scope, top);
-        matches!(agent, Agent::Codex | Agent::Opencode)
-            || agent == Agent::Claude && place.is_some_and(|(path, _)| path == instructions::AGENTS)
-    };
-    let skips_generic = options.agents.is_empty() && agents.iter().any(explains_generic);
+    let skips_generic = options.agents.is_empty()
+        && scope == Scope::Project
+        && agents.iter().any(|&agent| instructions::is_hooked_reader_of_agents_md(agent, top));
     // Hosts without hooks come last, so a file that both kinds read asks for a snap.
     for &agent in agents.iter().filter(|&&agent| agent != Agent::Generic || !skips_generic) {
         for (path, part) in parts(draft, agent, agents, options.mcp) {
