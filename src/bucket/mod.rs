@@ -11,14 +11,17 @@ mod amend;
 mod commit;
 mod compare;
 mod copies;
+mod erase;
 mod expiry;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+mod guest;
 mod history;
 mod intent;
 mod last_snap;
 mod ledger;
 mod manifest;
+mod markers;
 mod past;
 mod purge;
 mod redo_log;
@@ -36,7 +39,9 @@ pub(crate) use amend::amend;
 pub use amend::{AmendOptions, Amended};
 pub use compare::DiffOptions;
 pub(crate) use compare::diff;
+pub(crate) use erase::erase_buckets;
 pub(crate) use expiry::{expire_journal_buckets, is_expiry_due};
+pub(crate) use guest::{shield_buckets, tools_to_tell};
 pub use history::{FileVersion, History};
 pub(crate) use history::{history, show};
 pub(crate) use past::{

@@ -9,13 +9,14 @@ use super::commit::Change;
 use super::copies::Bucket;
 use super::ledger::Ledger;
 use super::manifest::{ABSENT, Entry, Event, Snapshot};
+use super::markers;
 use super::store::Store;
 use super::version::Version;
 use crate::diff::Impact;
 use crate::disk::{Kind, Reader, RelPath};
 use crate::error::{Context, Error, ErrorCode, Report, Result};
 use crate::project::guard::{Guards, Skip};
-use crate::project::{Project, log};
+use crate::project::{Project, SNAPSHOTS, log};
 use crate::text;
 
 /// Files to a commit. Each holds a few descriptors, and the lock is let go in between.
@@ -137,6 +138,8 @@ pub fn snap(
         ledger = Ledger::open(project).ok();
     }
     if let Some(ledger) = ledger {
+        let saved = snap.report.files.iter().filter(|file| file.saved.is_some());
+        super::guest::advise(&ledger, saved.map(|file| &file.path));
         ledger.remember_snap(snap.report.files.iter().map(|file| &file.path));
     }
     Ok(snap.report)
@@ -260,6 +263,7 @@ impl<'a> Snap<'a> {
                     let written = bucket.write_plain_copy(&snapshot.name, &content, label.mode);
                     written.doing_to("save a copy", path)?;
                 }
+                markers::place(ledger).doing("write there", SNAPSHOTS)?;
                 return Ok(Some(self.relabel(bucket, snapshot)));
             }
             // A snap that was killed may have left this very copy.

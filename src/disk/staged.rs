@@ -55,7 +55,7 @@ impl Staged {
         self.publish_unsynced(dir, name)
     }
 
-    /// For content that is durable elsewhere. After a power cut, the name may lead to anything.
+    /// The same for a file that can be made again. A power cut may leave it short.
     pub fn publish_unsynced(mut self, dir: &Dir, name: impl AsRef<[u8]>) -> io::Result<()> {
         self.dir.rename(self.name.as_bytes(), dir, name.as_ref())?;
         self.published = true;

@@ -71,6 +71,9 @@ impl Case<'_> {
     fn excuse(&self) -> Option<&'static str> {
         match (self.name(), self.harm) {
             ("REVISION_LOG.md" | ".gitignore", _) => Some("users edit it, and no content needs it"),
+            _ if self.file.parent() == Some(Path::new("project/.snapshots")) => {
+                Some("it is a marker for other tools, which users may edit")
+            }
             (name, _) if name == "lock" || name.ends_with(".tmp") => Some("nothing reads it"),
             ("redo", _) => Some("all that it lists stands in the buckets too"),
             (name, Harm::Remove) if name.ends_with(".sealed") => Some("older copies have no twin"),
