@@ -1,4 +1,4 @@
-//! `snap`, `diff` and `rollback`.
+//! `snap`, `diff` and `rollback`, and the start of the process that they all pay for.
 
 use std::time::Duration;
 
@@ -16,6 +16,7 @@ pub fn run() {
     diff(50_000, 1, "diff at 50,000 lines, 1 changed");
     diff(50_000, 500, "diff at 50,000 lines, 500 changed");
     rollback();
+    start();
     memory_and_output();
 }
 
@@ -106,6 +107,15 @@ fn rollback() {
         git,
         Target::AtLeast(1.0),
     );
+}
+
+fn start() {
+    let project = Workspace::new();
+    let [ours, git] = race(
+        ROUNDS,
+        [&mut |_| time([project.ckpt("--version")]), &mut |_| time([project.git("--version")])],
+    );
+    print_times("--version", ours, "git --version", git, Target::AtLeast(1.0));
 }
 
 fn memory_and_output() {
