@@ -1,18 +1,20 @@
 //! Making changes to buckets durable, in an order that a kill or a power cut cannot spoil.
 
 use std::collections::HashSet;
-use std::io::{self, Write};
+use std::io;
 
 use bstr::ByteSlice;
 
-use super::copies::{Bucket, Verified, copy_mode, remove_copy};
+use super::copies::{Bucket, Verified, remove_copy};
 use super::intent::{self, Intent, NewManifest, PendingRollback, Update};
 use super::ledger::Ledger;
 use super::manifest::{self, Snapshot};
+use super::markers;
+use super::new_copy::NewCopy;
 use super::redo_log::{self, Redo};
-use super::seal::{Label, seal, twin_of};
+use super::seal::twin_of;
 use super::store::OWN;
-use crate::disk::{self, Dir, Kind, Obstacle, Reader, RelPath, Staged, Stat, Swapped};
+use crate::disk::{Dir, Kind, Obstacle, RelPath, Staged, Stat, Swapped};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::SNAPSHOTS;
 use crate::project::log::LogRow;
@@ -25,14 +27,6 @@ pub struct Change<'a> {
     pub prune: Option<String>,
     pub row: Option<LogRow>,
     pub restore: Option<Restore>,
-}
-
-pub struct NewCopy {
-    /// The journal makes none.
-    plain: Option<Staged>,
-    twin: Staged,
-    name: String,
-    is_private: bool,
 }
 
 /// A working file to replace, or to remove.
@@ -63,75 +57,6 @@ struct InFlight<'a> {
 }
 
 impl<'a> Ledger<'a> {
-    /// Copies `file` to a temporary name, to become the bucket's copy at its current version.
-    pub fn stage_copy(&self, bucket: &Bucket, file: &Reader) -> Result<(Snapshot, NewCopy)> {
-        let (path, mut is_repeat) = (&bucket.path, false);
-        let mut plain = Staged::new(&self.own).doing_to("save a copy", path)?;
-        let read = file.read_steadily(|| {
-            if std::mem::replace(&mut is_repeat, true) {
-                plain.file.start_over()?;
-            }
-            file.copy_counting(&mut plain.file)
-        });
-        let read = read.doing_to("save a copy", path)?;
-        if read.may_be_torn {
-            bucket.project.warn(format!("{path}: {}", disk::KEPT_CHANGING));
-        }
-        let label =
-            Label { hash: read.hash, size: read.value, mode: file.stat.mode, has_plain_copy: true };
-        let (snapshot, mut copy) =
-            self.stage_twin(bucket, label, |sink| plain.file.reader().copy_to(sink).map(drop))?;
-        // Run as root, ckpt must not show a private file to whoever owns the buckets.
-        if copy.is_private {
-            [&mut plain, &mut copy.twin]
-                .into_iter()
-                .for_each(|it| it.file.try_set_owner(file.stat.owner));
-        }
-        plain
-            .file
-            .set_mode(copy_mode(label.mode, copy.is_private))
-            .doing_to("save a copy", path)?;
-        Ok((
-            Snapshot { may_be_torn: read.may_be_torn, ..snapshot },
-            NewCopy { plain: Some(plain), ..copy },
-        ))
-    }
-
-    /// The same for a twin alone, whose content `write` gives.
-    pub fn stage_twin(
-        &self,
-        bucket: &Bucket,
-        label: Label,
-        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    ) -> Result<(Snapshot, NewCopy)> {
-        let version = bucket.free_version(bucket.version());
-        let name = version.copy_name(&bucket.path);
-        let stage = || -> io::Result<_> {
-            let is_private = !self.is_public(&bucket.path, label.mode)?;
-            let mut twin = Staged::new(&self.own)?;
-            seal(label, &mut twin.file, write)?;
-            twin.file.set_mode(copy_mode(label.mode, is_private) & 0o444)?;
-            let snapshot =
-                Snapshot { name: name.clone(), version, b3: None, mode: None, may_be_torn: false };
-            Ok((
-                snapshot.holding(&label.hash, label.mode),
-                NewCopy { plain: None, twin, name, is_private },
-            ))
-        };
-        stage().doing_to("save a copy", &bucket.path)
-    }
-
-    /// A copy has another group and other folders above it, so it is open to others only if the
-    /// original is open to everyone.
-    fn is_public(&self, path: &RelPath, mode: u32) -> io::Result<bool> {
-        let mut is_public = mode & 0o044 == 0o044;
-        for folder in path.ancestors().skip(1) {
-            let stat = self.store.project.dir.stat_path(&folder)?;
-            is_public &= stat.is_none_or(|stat| stat.mode & 0o011 == 0o011);
-        }
-        Ok(is_public)
-    }
-
     pub fn commit_one(&self, change: Change<'a>) -> Result<()> {
         self.commit(vec![change])?.into_iter().collect()
     }
@@ -274,7 +199,7 @@ impl<'a> Ledger<'a> {
         if bucket.kind_of(manifest::FILE) == Some(Kind::Folder) {
             return Err(self.clash(path, &path.join(manifest::FILE)));
         }
-        let dir = super::markers::folder_for(self, bucket);
+        let dir = markers::folder_for(self, bucket);
         if dir.as_ref().is_err_and(|error| Obstacle::behind(error).is_some())
             && let Some(other) = path.ancestors().filter(|above| self.store.tracks(above)).last()
         {

@@ -5,7 +5,8 @@
 //! after a copy of it is durable, and a copy is pruned only after a durable manifest has stopped
 //! naming it. So a kill can leave a copy that no entry names, which is adopted, but never an entry
 //! whose copy is missing. A small change to a bucket that exists is committed in the redo log instead,
-//! with one sync. Each copy has a sealed twin, from which it is mended. `docs/format.md` has the invariants in full.
+//! with one sync. Each copy has a sealed twin, from which it is mended.
+//! `docs/format.md` has the invariants in full.
 
 mod amend;
 mod commit;
@@ -22,6 +23,7 @@ mod last_snap;
 mod ledger;
 mod manifest;
 mod markers;
+mod new_copy;
 mod past;
 mod purge;
 mod redo_log;
