@@ -151,7 +151,7 @@ fn rollback_in(
         if options.dry_run {
             report.push(bucket::preview_rollback(project, edit));
         } else {
-            match bucket::record_past_edit(project, edit, &copy) {
+            match bucket::record_past_edit(project, edit, copy) {
                 Ok(()) => drop(recorded.insert(&edit.path)),
                 Err(error) => report.errors.push(error),
             }
