@@ -48,6 +48,10 @@ pub enum Skip {
     Unreadable,
     /// Its content was removed by `ckpt purge`.
     Purged,
+    /// It did not fit what is set aside for data, or for files outside the project.
+    OverBudget,
+    /// It is data that a hook had no time for, and left to be saved in the background.
+    NotYetSaved,
     // Trees store a variant's position, so new ones go last.
 }
 
@@ -72,6 +76,8 @@ impl fmt::Display for Skip {
             Self::Symlink => "symlink",
             Self::Unreadable => "unreadable",
             Self::Purged => "purged",
+            Self::OverBudget => "over the budget",
+            Self::NotYetSaved => "not yet saved",
             Self::Special => "socket, pipe or device",
         })
     }

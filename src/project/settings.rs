@@ -57,11 +57,22 @@ pub struct TurnSettings {
     pub max_size: Bytes,
     /// Whether hooks give buckets the edits that nobody snapped.
     pub journal: bool,
+    /// Whether hooks hold a command that would destroy what cannot be saved.
+    pub hold: bool,
+    /// The budget for data and git's state. Zero turns both off.
+    pub max_data_size: Bytes,
 }
 
 impl Default for TurnSettings {
     fn default() -> Self {
-        Self { keep: 200, max_age: Seconds(30 * 86_400), max_size: Bytes(2 << 30), journal: true }
+        Self {
+            keep: 200,
+            max_age: Seconds(30 * 86_400),
+            max_size: Bytes(2 << 30),
+            journal: true,
+            hold: true,
+            max_data_size: Bytes(5 << 30),
+        }
     }
 }
 

@@ -11,12 +11,33 @@ use super::state::{Entry, Id, Overlay, State};
 use crate::disk::{RelPath, StoredPath, differ_only_in_case};
 use crate::project::guard::Skip;
 
-/// The state of a whole project.
+/// The state of a whole project. Looking a path up in it, or comparing two, is about source alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Checkpoint {
     pub tree: Id,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub overlay: Option<Id>,
+    /// A tree of what `tree` leaves out: data, and each `.git`. None if data was not looked at.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data: Option<Id>,
+    /// An overlay of paths outside the root, from the top of the file system. Only the checkpoints
+    /// of a call or an undo have one, and the head never does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outside: Option<Id>,
+}
+
+impl Checkpoint {
+    pub fn of_tree(tree: Id) -> Self {
+        Self { tree, overlay: None, data: None, outside: None }
+    }
+
+    pub(super) fn trees(self) -> impl Iterator<Item = Id> {
+        [self.tree].into_iter().chain(self.data)
+    }
+
+    pub(super) fn overlays(self) -> impl Iterator<Item = Id> {
+        self.overlay.into_iter().chain(self.outside)
+    }
 }
 
 /// What stands for the root, whose own mode is not recorded.
@@ -42,11 +63,21 @@ impl Objects {
         }
         let mut overlay = Overlay::clone(&*self.overlay(base)?);
         overlay.extend(more);
+        Ok(Checkpoint { overlay: Some(self.put_overlay(overlay)?), ..base })
+    }
+
+    /// `base` with `states` as all that it knows of the outside.
+    pub fn with_outside(&self, base: Checkpoint, states: Overlay) -> io::Result<Checkpoint> {
+        let outside = (!states.is_empty()).then(|| self.put_overlay(states)).transpose()?;
+        Ok(Checkpoint { outside, ..base })
+    }
+
+    fn put_overlay(&self, overlay: Overlay) -> io::Result<Id> {
         let stored: Vec<_> =
             overlay.iter().map(|(path, it)| (StoredPath(path.clone()), it)).collect();
         let id = self.put_record(&stored)?;
         locked(&self.parsed).insert(id, Parsed::Overlay(Arc::new(overlay)));
-        Ok(Checkpoint { overlay: Some(id), ..base })
+        Ok(id)
     }
 
     /// Everything hangs on these, so one that is there is checked before it is shared.
@@ -70,7 +101,14 @@ impl Objects {
     }
 
     pub fn overlay(&self, checkpoint: Checkpoint) -> io::Result<Arc<Overlay>> {
-        let Some(id) = checkpoint.overlay else { return Ok(Arc::default()) };
+        checkpoint.overlay.map_or(Ok(Arc::default()), |id| self.read_overlay(id))
+    }
+
+    pub fn outside(&self, checkpoint: Checkpoint) -> io::Result<Arc<Overlay>> {
+        checkpoint.outside.map_or(Ok(Arc::default()), |id| self.read_overlay(id))
+    }
+
+    pub(super) fn read_overlay(&self, id: Id) -> io::Result<Arc<Overlay>> {
         if let Some(Parsed::Overlay(overlay)) = locked(&self.parsed).get(&id) {
             return Ok(overlay.clone());
         }

@@ -34,7 +34,7 @@ pub fn pack(input: &[u8]) {
     }
 
     let check = objects.check_packs();
-    objects.salvage(&check, &[Checkpoint { tree: Id::of(b"gone"), overlay: None }]).unwrap();
+    objects.salvage(&check, &[Checkpoint::of_tree(Id::of(b"gone"))]).unwrap();
     assert!(objects.check_packs().damaged.is_empty());
     check.intact.iter().for_each(|&id| assert_eq!(hash_of(&objects, id), Some(id)));
     assert_eq!(fs::read_dir(scratch().join(DAMAGED)).unwrap().count(), 1);
@@ -76,8 +76,8 @@ pub fn checkpoint(input: &[u8]) {
     }
     objects.seal().unwrap();
     let [old, overlay, new] = *ids.last_chunk().unwrap();
-    let old = Checkpoint { tree: old, overlay: Some(overlay) };
-    let new = Checkpoint { tree: new, overlay: None };
+    let old = Checkpoint { overlay: Some(overlay), ..Checkpoint::of_tree(old) };
+    let new = Checkpoint::of_tree(new);
 
     let intact = objects.check_packs().intact;
     let live = objects.needed_beyond(&Live::default(), &[old, new]);

@@ -23,13 +23,18 @@ impl<'a> IntegrityCheck<'a> {
     }
 
     pub fn is_whole(&mut self, checkpoint: Checkpoint) -> bool {
-        let mut is_whole = self.sizes.check(self.objects, checkpoint.tree).is_ok()
-            && self.is_whole_tree(checkpoint.tree);
-        let Ok(overlay) = self.objects.overlay(checkpoint) else {
-            checkpoint.overlay.into_iter().for_each(|id| self.miss(id));
-            return false;
-        };
-        overlay.values().for_each(|state| is_whole &= self.holds(state));
+        let mut is_whole = true;
+        for tree in checkpoint.trees() {
+            is_whole &= self.sizes.check(self.objects, tree).is_ok() && self.is_whole_tree(tree);
+        }
+        for id in checkpoint.overlays() {
+            let Ok(overlay) = self.objects.read_overlay(id) else {
+                self.miss(id);
+                is_whole = false;
+                continue;
+            };
+            overlay.values().for_each(|state| is_whole &= self.holds(state));
+        }
         is_whole
     }
 

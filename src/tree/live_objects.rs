@@ -38,11 +38,11 @@ impl Objects {
         let mut is_new = |id: Id| !known.records.contains(&id) && records.insert(id);
         let new_content = |state: &State| state.content().filter(|id| !known.content.contains(id));
         for &checkpoint in checkpoints {
-            if let Some(id) = checkpoint.overlay.filter(|&id| is_new(id)) {
-                let overlay = self.unless_lost(id, self.overlay(checkpoint))?;
+            for id in checkpoint.overlays().filter(|&id| is_new(id)) {
+                let overlay = self.unless_lost(id, self.read_overlay(id))?;
                 content.extend(overlay.values().filter_map(new_content));
             }
-            let mut trees = vec![checkpoint.tree];
+            let mut trees = Vec::from_iter(checkpoint.trees());
             while let Some(id) = trees.pop() {
                 if is_new(id) {
                     let entries = self.unless_lost(id, self.tree(id))?;
@@ -89,13 +89,13 @@ impl Objects {
     ) -> io::Result<()> {
         let (mut walked, mut sizes) = (HashSet::new(), SizeCheck::default());
         for &checkpoint in checkpoints {
-            sizes.check(self, checkpoint.tree)?;
+            checkpoint.trees().try_for_each(|tree| sizes.check(self, tree))?;
             if let Some(id) = checkpoint.overlay {
                 for (path, state) in self.unless_lost(id, self.overlay(checkpoint))?.iter() {
                     state.content().into_iter().for_each(|id| visit(path.clone(), id));
                 }
             }
-            let mut folders = vec![(RelPath::ROOT, checkpoint.tree)];
+            let mut folders = Vec::from_iter(checkpoint.trees().map(|tree| (RelPath::ROOT, tree)));
             while let Some((folder, id)) = folders.pop() {
                 if !walked.insert((folder.clone(), id)) {
                     continue;

@@ -88,10 +88,11 @@ impl Objects {
     /// As far as their records can be read. What was purged is not wanted back.
     fn named_by(&self, checkpoints: &[Checkpoint]) -> Named {
         let (mut named, mut files) = (Named::default(), Vec::new());
-        let mut trees: Vec<_> = checkpoints.iter().map(|checkpoint| checkpoint.tree).collect();
+        let mut trees: Vec<_> =
+            checkpoints.iter().flat_map(|checkpoint| checkpoint.trees()).collect();
         for &checkpoint in checkpoints {
-            if checkpoint.overlay.is_some_and(|id| named.ids.insert(id)) {
-                files.extend(self.overlay(checkpoint).unwrap_or_default().values().cloned());
+            for id in checkpoint.overlays().filter(|&id| named.ids.insert(id)) {
+                files.extend(self.read_overlay(id).unwrap_or_default().values().cloned());
             }
         }
         while let Some(id) = trees.pop() {

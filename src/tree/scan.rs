@@ -32,7 +32,7 @@ pub fn scan(
     let Found { tree, files, folders, mut unseen, unread } =
         pool.map_err(io::Error::other)?.install(|| scanner.run())?;
     let checkpoint = match unread {
-        0 => Ok(complete(objects, Checkpoint { tree, overlay: None })?),
+        0 => Ok(complete(objects, Checkpoint::of_tree(tree))?),
         _ => Err(io::Error::new(io::ErrorKind::TimedOut, TreeTooLarge::Unread(unread))),
     };
     unseen.sort();

@@ -167,7 +167,7 @@ impl<'a> Transaction<'a> {
     /// Says that the project is now as `checkpoint` has it. The next capture is compared with this,
     /// so whatever differs from the old head is nobody's change unless the caller records a span.
     pub fn move_head(&mut self, checkpoint: Checkpoint) {
-        self.head().checkpoint = Some(checkpoint);
+        self.head().checkpoint = Some(Checkpoint { outside: None, ..checkpoint });
     }
 
     pub fn next_tick(&mut self) -> u64 {
