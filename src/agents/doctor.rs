@@ -322,7 +322,7 @@ impl Doctor<'_> {
         for path in walk.files {
             match project.dir.reader_at(&path) {
                 Ok(None) => {}
-                Ok(Some(file)) if file.stat.size <= settings.max_file_size.0 => {
+                Ok(Some(file)) if file.stat.size <= settings.max_file_size() => {
                     covered.push((path, file.stat.size))
                 }
                 Ok(Some(_)) => left_out.push((path, Kind::File, Skip::ExceedsSizeLimit)),

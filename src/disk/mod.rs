@@ -6,6 +6,7 @@
 //! where tests stop the program, and is then told to [`trace::record`], from which they work out
 //! what a power cut could leave.
 
+pub(crate) mod database;
 mod dir;
 mod fault;
 mod file;

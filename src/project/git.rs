@@ -8,7 +8,10 @@ use gix_config::file::{includes, init};
 use gix_config::path::interpolate;
 use gix_config::{File as Config, Source};
 
-use crate::disk::{RelPath, real_path};
+use crate::disk::{Dir, RelPath, Stat, real_path};
+use crate::text;
+
+pub const FOLDER: &str = ".git";
 
 pub struct Repository {
     /// The top of the working tree.
@@ -57,16 +60,28 @@ impl Repository {
     /// Whether the index has the file at the absolute `path`, or any file below it.
     pub fn tracks(&self, path: &Path) -> io::Result<bool> {
         let Some(path) = self.relative(path) else { return Ok(false) };
+        let folder = [path.as_bytes(), b"/"].concat();
+        Ok(self.tracked()?.iter().any(|file| file == path.as_bytes() || file.starts_with(&folder)))
+    }
+
+    pub fn index_stat(&self) -> Option<Stat> {
+        Dir::open(&self.own).ok()?.stat("index").ok()?
+    }
+
+    /// The branch that is checked out, if one is.
+    pub fn branch(&self) -> Option<String> {
+        let head = read(&self.own.join("HEAD"))?;
+        Some(text::from_bytes(head.strip_prefix(b"ref: refs/heads/")?.trim_ascii()))
+    }
+
+    /// The paths in the index, in order.
+    pub fn tracked(&self) -> io::Result<Vec<Vec<u8>>> {
         let format = self.config().string("extensions.objectFormat");
         let hash = format.and_then(|name| name.to_str().ok()?.parse().ok()).unwrap_or_default();
         let index =
             gix_index::File::at_or_default(self.own.join("index"), hash, false, Default::default());
         let index = index.map_err(|error| io::Error::other(error.to_string()))?;
-        let folder = [path.as_bytes(), b"/"].concat();
-        Ok(index.entries().iter().any(|entry| {
-            let tracked = entry.path(&index);
-            tracked == path.as_bytes() || tracked.starts_with(&folder)
-        }))
+        Ok(index.entries().iter().map(|entry| entry.path(&index).to_vec()).collect())
     }
 
     pub fn excludes(&self) -> Excludes {

@@ -121,7 +121,7 @@ impl Guards {
             ways_in: ways_to(lifted, false),
             watched: None,
             max_tabular_size: settings.max_tabular_size.0,
-            max_file_size: settings.max_file_size.0,
+            max_file_size: settings.max_file_size(),
             force: false,
         }
     }

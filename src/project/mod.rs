@@ -11,11 +11,13 @@ pub(crate) mod guard;
 mod locate;
 pub(crate) mod log;
 pub(crate) mod policy;
+pub(crate) mod rebuildable;
 mod reserved;
 pub(crate) mod root;
 pub(crate) mod settings;
 pub(crate) mod stores;
 pub(crate) mod tools;
+pub(crate) mod tracked;
 pub(crate) mod units;
 pub(crate) mod walk;
 mod warnings;
@@ -256,9 +258,14 @@ impl Project {
         Ok(Guards::new(settings, &self.config_text(guard::IGNORE_FILE)?))
     }
 
-    /// Whether ckpt must never save, write or remove `path`, whoever asks.
+    /// Whether `path` is version control's or ckpt's own, and so never source.
     pub(crate) fn is_reserved(&self, path: &RelPath) -> bool {
         reserved::is_reserved(path, self.stores_inside.as_ref())
+    }
+
+    /// Whether `path` is a temporary file of ckpt's or a turn store. Not even the data area has those.
+    pub(crate) fn is_never_held(&self, path: &RelPath) -> bool {
+        reserved::is_never_held(path, self.stores_inside.as_ref())
     }
 
     pub(crate) fn excluded(&self, path: &RelPath, skip: Skip) -> Error {

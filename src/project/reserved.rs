@@ -11,8 +11,11 @@ const NAMES: [&str; 4] = [".git", ".jj", ".hg", SNAPSHOTS];
 pub fn is_reserved(path: &RelPath, stores_inside: Option<&RelPath>) -> bool {
     path.names().any(is_reserved_name)
         || path.as_bytes().eq_ignore_ascii_case(log::FILE.as_bytes())
-        || Staged::is_temporary(path.name())
-        || stores_inside.is_some_and(|stores| path.is_within(stores))
+        || is_never_held(path, stores_inside)
+}
+
+pub fn is_never_held(path: &RelPath, stores_inside: Option<&RelPath>) -> bool {
+    Staged::is_temporary(path.name()) || stores_inside.is_some_and(|stores| path.is_within(stores))
 }
 
 /// In any letter case, because most users' file systems see none.

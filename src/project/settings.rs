@@ -22,7 +22,9 @@ pub struct Settings {
     #[serde(deserialize_with = "at_least::<2, _>")]
     pub keep: usize,
     pub max_tabular_size: Bytes,
-    pub max_file_size: Bytes,
+    /// If the user has set it, it keeps files out of data too.
+    #[serde(rename = "max_file_size")]
+    pub chosen_file_size: Option<Bytes>,
     pub turns: TurnSettings,
     pub run: RunSettings,
 }
@@ -81,7 +83,7 @@ impl Default for Settings {
         Self {
             keep: 5,
             max_tabular_size: Bytes(1 << 20),
-            max_file_size: Bytes(64 << 20),
+            chosen_file_size: None,
             turns: TurnSettings::default(),
             run: RunSettings::default(),
         }
@@ -96,6 +98,10 @@ fn at_least<'de, const MIN: usize, D: Deserializer<'de>>(value: D) -> Result<usi
 }
 
 impl Settings {
+    pub fn max_file_size(&self) -> u64 {
+        self.chosen_file_size.map_or(64 << 20, |size| size.0)
+    }
+
     pub fn parse(source: &str) -> Result<Self> {
         toml::from_str(source).map_err(|error| {
             let offset = error.span().map_or(0, |span| span.start);

@@ -5,6 +5,7 @@ mod exit;
 mod heap;
 mod mounts;
 mod portable;
+mod ranges;
 mod stat;
 #[cfg(unix)]
 mod unix;
@@ -19,6 +20,7 @@ pub use mounts::mount_points_below;
 #[cfg(fuzzing)]
 pub use mounts::mount_points_in;
 pub use portable::*;
+pub use ranges::{RangeLock, try_lock_range};
 pub use stat::{Kind, Stat};
 #[cfg(unix)]
 pub use unix::*;

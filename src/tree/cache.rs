@@ -17,7 +17,7 @@ use crate::project::guard::Skip;
 pub const FILE: &str = "cache";
 
 /// Keys the checksum, so that a cache in another layout fails it.
-pub(super) const LAYOUT: &[u8; 32] = b"ckpt stat cache, layout 1.......";
+pub(super) const LAYOUT: &[u8; 32] = b"ckpt stat cache, layout 2.......";
 
 /// Folders stay encoded until a thread gets to them.
 #[derive(Default, Serialize, Deserialize)]
@@ -36,6 +36,8 @@ pub struct Folder<'a> {
     /// Stands for every rule that the verdicts below depend on.
     pub rules: Id,
     pub tree: Id,
+    /// Whether a `.git` stands in it. That is not among `names`.
+    pub has_git: bool,
     #[serde(borrow)]
     pub names: Vec<Seen<'a>>,
 }
@@ -53,10 +55,25 @@ pub struct Seen<'a> {
     pub name: &'a bstr::BStr,
     /// What the rules said of it, and whether it was a folder then.
     pub verdict: Option<(Option<Skip>, bool)>,
+    /// If the rules exclude it: whether git tracks it, and the stamp of the index that said so.
+    pub tracked: Option<(bool, Stamp)>,
     /// `None` if it has to be looked at again.
     pub stamp: Option<Stamp>,
     pub state: State,
     pub tree: Option<Id>,
+}
+
+impl<'a> Seen<'a> {
+    pub fn absent(name: &'a [u8]) -> Self {
+        let (verdict, tracked, stamp, tree) = Default::default();
+        Self { name: name.into(), verdict, tracked, stamp, state: State::Absent, tree }
+    }
+}
+
+impl Objects {
+    pub(super) fn has_pack(&self, name: &str, size: u64) -> bool {
+        self.packs.iter().any(|pack| pack.name == name && pack.size == size)
+    }
 }
 
 impl<'a> Cache<'a> {
@@ -67,9 +84,7 @@ impl<'a> Cache<'a> {
 
     /// Empty unless `bytes` is whole and everything that it relies on is still there.
     pub fn parse(bytes: Option<&'a [u8]>, objects: &Objects) -> Self {
-        let is_there = |&(name, size): &(&str, u64)| {
-            objects.packs.iter().any(|pack| pack.name == name && pack.size == size)
-        };
+        let is_there = |&(name, size): &(&str, u64)| objects.has_pack(name, size);
         bytes
             .and_then(Self::decode)
             .filter(|cache| cache.packs.iter().all(is_there))

@@ -6,12 +6,15 @@
 //! while it is in the state that the caller has stored.
 
 mod apply;
+mod areas;
 mod cache;
 mod carve;
 mod checkpoint;
 mod compare;
+pub mod data;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+mod intake;
 mod integrity;
 mod live_objects;
 mod objects;
@@ -30,6 +33,7 @@ mod torn;
 pub use apply::{apply, is_applied};
 pub use checkpoint::Checkpoint;
 pub use compare::Delta;
+pub use data::DataLimits;
 pub use integrity::IntegrityCheck;
 pub use live_objects::Live;
 pub use objects::Objects;
@@ -38,4 +42,4 @@ pub use repack::Sweep;
 pub use salvage::{DAMAGED, set_copy_aside};
 pub use scan::scan;
 pub use scanner::{Scope, size_limit};
-pub use state::{Id, Overlay, State};
+pub use state::{Id, Overlay, Stamp, State};

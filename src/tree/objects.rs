@@ -108,6 +108,12 @@ impl Objects {
         self.has(Id::of(&torn::mark(content, path)))
     }
 
+    pub(super) fn mark_torn(&self, path: &RelPath, content: Id) -> io::Result<()> {
+        self.put_bytes(&torn::mark(content, path), false, |_, _| false)?;
+        locked(&self.torn).push(path.clone());
+        Ok(())
+    }
+
     /// The files that were stored although they would not hold still, since the last call.
     pub fn take_torn(&self) -> Vec<RelPath> {
         std::mem::take(&mut locked(&self.torn))

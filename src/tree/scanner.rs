@@ -6,29 +6,33 @@
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{LazyLock, Mutex, OnceLock};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::time::Instant;
 use std::{io, mem};
 
 use rayon::prelude::*;
 
 use super::cache::{Cache, Folder, Seen};
+use super::data::{DataLimits, LeftOut};
+use super::intake::{Intake, Stored};
 use super::objects::Objects;
 use super::pack_writer::locked;
-use super::probe::state_of;
 use super::state::{Entry, Id, Stamp, State};
 use crate::clock;
-use crate::disk::{Dir, Kind, RelPath, Stat};
+use crate::disk::{Dir, Kind, RelPath, Stat, database};
 use crate::error::TreeTooLarge;
+use crate::project::git::{self, Repository};
 use crate::project::gitignore::{self, Stack};
 use crate::project::guard::{CACHE_TAG, Candidate, Guards, IGNORE_FILE, Skip, is_rule_file};
+use crate::project::rebuildable::is_rebuildable;
 use crate::project::settings::Settings;
+use crate::project::tracked::Tracked;
 use crate::project::{Progress, Project};
 
 /// Folders deeper than this count as unreadable: each level holds a descriptor and some stack.
-const MAX_DEPTH: usize = 128;
+pub const MAX_DEPTH: usize = 128;
 /// Fewer are done before another thread could take them over.
-const STATS_IN_TASK: usize = 128;
+pub const STATS_IN_TASK: usize = 128;
 
 /// How much a scan takes in, beyond what the ignore files say.
 #[derive(Clone, PartialEq)]
@@ -36,6 +40,7 @@ pub struct Scope {
     pub max_file_size: u64,
     /// Globs for what is held even where it is ignored.
     pub watched: BTreeSet<String>,
+    pub data: DataLimits,
 }
 
 pub struct Found {
@@ -44,6 +49,7 @@ pub struct Found {
     /// Each folder met, with its new record for the cache if it needs one.
     pub folders: Vec<(RelPath, Option<Vec<u8>>)>,
     pub unseen: Vec<RelPath>,
+    pub left_out: Vec<LeftOut>,
     /// The size of the files that there was no time to read. Unless it is zero, the tree is no checkpoint.
     pub unread: u64,
 }
@@ -64,6 +70,7 @@ pub struct Scanner<'a> {
     is_too_large: OnceLock<bool>,
     folders: Mutex<Vec<(RelPath, Option<Vec<u8>>)>>,
     unseen: Mutex<Vec<RelPath>>,
+    left_out: Mutex<Vec<LeftOut>>,
 }
 
 /// A folder, and the rules that reach it from above.
@@ -75,7 +82,14 @@ struct Place {
     inherited: Option<Skip>,
     /// Changes whenever any of those rules does.
     rules: Id,
+    /// The innermost repository's index.
+    tracked: Option<Arc<Tracked>>,
+    /// Whether what is ignored here is build output.
+    is_rebuildable: bool,
 }
+
+/// A name in a folder, and what the last scan saw there.
+type Name<'n> = (&'n [u8], Option<&'n Seen<'n>>);
 
 impl<'a> Scanner<'a> {
     pub fn new(
@@ -93,7 +107,7 @@ impl<'a> Scanner<'a> {
             Guards::new(&Settings::default(), &ckptignore)
                 .watching(&scope.watched, || project.ignores_case())
         };
-        let (files, unread, is_too_large, folders, unseen) = Default::default();
+        let (files, unread, is_too_large, folders, unseen, left_out) = Default::default();
         Self {
             project,
             objects,
@@ -108,6 +122,7 @@ impl<'a> Scanner<'a> {
             is_too_large,
             folders,
             unseen,
+            left_out,
         }
     }
 
@@ -118,6 +133,8 @@ impl<'a> Scanner<'a> {
             gitignore: Stack::default(),
             inherited: None,
             rules: self.rules,
+            tracked: self.tracked_by(Repository::around(self.project.root())),
+            is_rebuildable: false,
         };
         let (stamp, cached) = (self.trusted(&top.dir.stat_self()?), self.cache.folder(&top.path));
         let tree = self.folder(top, stamp, cached)?;
@@ -127,6 +144,7 @@ impl<'a> Scanner<'a> {
             unread: self.unread.load(Relaxed),
             folders: mem::take(&mut locked(&self.folders)),
             unseen: mem::take(&mut locked(&self.unseen)),
+            left_out: mem::take(&mut locked(&self.left_out)),
         })
     }
 
@@ -139,19 +157,23 @@ impl<'a> Scanner<'a> {
     ) -> io::Result<Option<Id>> {
         let known = cached.as_ref().map_or(&[][..], |folder| &folder.names);
         let listing;
-        let names: Vec<(&[u8], Option<&Seen>)> =
-            if cached.as_ref().is_some_and(|cached| cached.lists(stamp)) {
-                known.iter().map(|seen| (&**seen.name, Some(seen))).collect()
-            } else {
-                let Ok(listed) = place.dir.list() else { return Ok(None) };
-                listing = listed;
-                let find = |name: &[u8]| known.binary_search_by(|it| it.name.cmp(name.into())).ok();
-                let names = listing.iter().map(|(name, _)| &name[..]);
-                let names = names.filter(|name| !self.project.is_reserved(&place.path.join(name)));
-                names.map(|name| (name, find(name).map(|at| &known[at]))).collect()
-            };
+        let mut has_git = cached.as_ref().is_some_and(|folder| folder.has_git);
+        let names: Vec<Name> = if cached.as_ref().is_some_and(|cached| cached.lists(stamp)) {
+            known.iter().map(|seen| (&**seen.name, Some(seen))).collect()
+        } else {
+            let Ok(listed) = place.dir.list() else { return Ok(None) };
+            listing = listed;
+            has_git = listing.iter().any(|(name, _)| name == git::FOLDER.as_bytes());
+            let find = |name: &[u8]| known.binary_search_by(|it| it.name.cmp(name.into())).ok();
+            let names = listing.iter().map(|(name, _)| &name[..]);
+            let names = names.filter(|name| !self.project.is_reserved(&place.path.join(name)));
+            names.map(|name| (name, find(name).map(|at| &known[at]))).collect()
+        };
         self.count(names.len())?;
 
+        if has_git {
+            self.enter_repository(&mut place);
+        }
         if names.iter().any(|(name, _)| *name == gitignore::FILE.as_bytes())
             && let Some(bytes) = self.gitignore_in(&place)
         {
@@ -160,11 +182,17 @@ impl<'a> Scanner<'a> {
         }
         let same_rules = cached.as_ref().is_some_and(|folder| folder.rules == place.rules);
         // Most names are files as they were, and cost a stat and nothing else.
-        let is_settled = |at: usize| same_rules && self.is_as_seen(&place.dir, names[at].1);
+        let mut looked_at = self.databases(&place, &names, same_rules)?;
+        let is_settled = |at: usize| {
+            looked_at.iter().any(|(done, _)| *done == at)
+                || same_rules && self.is_as_seen(&place.dir, names[at].1)
+        };
         let unsettled = (0..names.len()).into_par_iter().with_min_len(STATS_IN_TASK);
         let unsettled: Vec<_> = unsettled.filter(|&at| !is_settled(at)).collect();
-        let look = |at: usize| Ok((at, self.name(&place, names[at].0, names[at].1, same_rules)?));
-        let looked_at = unsettled.into_par_iter().map(look).collect::<io::Result<Vec<_>>>()?;
+        let look = |at: usize| Ok((at, self.name(&place, names[at], &[], same_rules)?.0));
+        looked_at.extend(unsettled.into_par_iter().map(look).collect::<io::Result<Vec<_>>>()?);
+        looked_at.sort_by_key(|(at, _)| *at);
+        looked_at.iter().for_each(|(_, seen)| self.note_if_left_out(&place, seen));
         let is_as_known = names.len() == known.len()
             && looked_at.iter().all(|(at, seen)| names[*at].1 == Some(seen));
 
@@ -177,19 +205,90 @@ impl<'a> Scanner<'a> {
                 let seen = names.iter().enumerate().filter_map(|(at, (_, known))| {
                     looked_at.next_if(|it| it.0 == at).map(|it| it.1).or_else(|| known.cloned())
                 });
-                let seen: Vec<_> = seen.filter(|seen| seen.state != State::Absent).collect();
+                let seen: Vec<_> = seen.collect();
                 let entry = |it: &Seen| Entry {
                     name: it.name.into(),
                     state: it.state.clone(),
                     tree: it.tree,
                 };
-                let tree = self.objects.put_tree(seen.iter().map(entry).collect())?;
-                let folder = Folder { stamp, rules: place.rules, tree, names: seen };
+                let present = seen.iter().filter(|seen| seen.state != State::Absent);
+                let tree = self.objects.put_tree(present.map(entry).collect())?;
+                let folder = Folder { stamp, rules: place.rules, tree, has_git, names: seen };
                 (tree, Some(postcard::to_stdvec(&folder).map_err(io::Error::other)?))
             }
         };
         locked(&self.folders).push((place.path, record));
         Ok(Some(tree))
+    }
+
+    /// A repository goes by its own rules and its own index, and by none from around it.
+    fn enter_repository(&self, place: &mut Place) {
+        let is_data = matches!(place.inherited, None | Some(Skip::Gitignore));
+        let (path, why) = (place.path.join(git::FOLDER), Skip::Reserved);
+        locked(&self.left_out).push(LeftOut { path, why, is_data });
+        if !place.path.is_root() {
+            let top = self.project.root().join(place.path.to_path_buf());
+            (place.gitignore, place.tracked) =
+                (Stack::default(), self.tracked_by(Repository::at(&top)));
+            place.rules = Id::of(&[&place.rules.0[..], git::FOLDER.as_bytes()].concat());
+        }
+    }
+
+    fn tracked_by(&self, repository: Option<Repository>) -> Option<Arc<Tracked>> {
+        Some(Arc::new(Tracked::new(self.project.root(), repository?)))
+    }
+
+    /// Whether git tracks `name` or anything below it. The index is read only if it has changed.
+    fn ask_index(&self, place: &Place, (name, known): Name) -> Option<(bool, Stamp)> {
+        let tracked = place.tracked.as_ref()?;
+        let index = Stamp::from(tracked.index.as_ref()?);
+        let answer = known.and_then(|known| known.tracked).filter(|&(_, asked)| asked == index);
+        Some(answer.unwrap_or_else(|| (tracked.has(&place.path.join(name)), index)))
+    }
+
+    fn note_if_left_out(&self, place: &Place, seen: &Seen) {
+        let Some(why) = seen.state.skip().filter(|_| seen.state.is_out_of_reach()) else { return };
+        let is_folder = seen.state.stamp().is_none();
+        let is_data = match why {
+            Skip::Gitignore => !place.is_rebuildable && !is_rebuildable(seen.name, is_folder),
+            _ => !why.is_ignored(),
+        };
+        locked(&self.left_out).push(LeftOut { path: place.path.join(seen.name), why, is_data });
+    }
+
+    /// Looks at each database that has files beside it, together with those. Whatever the rules say
+    /// of them, they go with the database.
+    fn databases<'n>(
+        &self,
+        place: &Place,
+        names: &[Name<'n>],
+        same_rules: bool,
+    ) -> io::Result<Vec<(usize, Seen<'n>)>> {
+        let position = |name: &[u8]| names.binary_search_by(|(other, _)| (*other).cmp(name)).ok();
+        let owners = names.iter().filter_map(|(name, _)| position(database::owner_of(name)?));
+        let mut looked_at = Vec::new();
+        for at in owners.collect::<BTreeSet<_>>() {
+            let name = names[at].0;
+            if database::open(&place.dir, name).is_none() {
+                continue;
+            }
+            let beside = |suffix: &&str| position(&database::beside(name, suffix));
+            let logs: Vec<_> = database::LOGS.iter().filter_map(beside).collect();
+            let log_names: Vec<_> = logs.iter().map(|&log| names[log].0).collect();
+            let (seen, stored) = self.name(place, names[at], &log_names, same_rules)?;
+            let mut stored = stored.into_iter();
+            for log in logs {
+                let stat =
+                    || place.dir.stat(names[log].0).ok().flatten().filter(|stat| stat.size > 0);
+                let left_out = || Some(State::skipped(seen.state.skip()?, &stat()?));
+                let state = stored.next().map(|stored| stored.state).or_else(left_out);
+                let state = state.unwrap_or(State::Absent);
+                looked_at.push((log, Seen { state, ..Seen::absent(names[log].0) }));
+            }
+            looked_at.extend(beside(&database::INDEX).map(|at| (at, Seen::absent(names[at].0))));
+            looked_at.push((at, seen));
+        }
+        Ok(looked_at)
     }
 
     /// Going without a file's rules only makes a checkpoint hold more. Failing would let an agent
@@ -206,25 +305,22 @@ impl<'a> Scanner<'a> {
     }
 
     fn is_as_seen(&self, dir: &Dir, known: Option<&Seen>) -> bool {
-        let Some(Seen { name, stamp: Some(stamp), .. }) = known else { return false };
+        let Some(Seen { name, stamp: Some(stamp), tracked: None, .. }) = known else {
+            return false;
+        };
         let stat = dir.stat(name).ok().flatten().filter(|stat| stat.size <= self.max_file_size);
         stat.and_then(|stat| self.trusted(&stat)) == Some(*stamp)
     }
 
+    /// `logs` are stored with the file, if that is.
     fn name<'n>(
         &self,
         place: &Place,
-        name: &'n [u8],
-        known: Option<&Seen>,
+        (name, known): Name<'n>,
+        logs: &[&[u8]],
         same_rules: bool,
-    ) -> io::Result<Seen<'n>> {
-        let mut seen = Seen {
-            name: name.into(),
-            verdict: None,
-            stamp: None,
-            state: State::Absent,
-            tree: None,
-        };
+    ) -> io::Result<(Seen<'n>, Vec<Stored>)> {
+        let mut seen = Seen::absent(name);
         // A folder has to be opened anyway, and asking it costs less than a second look-up.
         let was_entered = known.is_some_and(|known| known.tree.is_some());
         let opened = was_entered.then(|| place.dir.child(name).ok().flatten()).flatten();
@@ -232,42 +328,61 @@ impl<'a> Scanner<'a> {
             opened.as_ref().map_or_else(|| place.dir.stat(name), |it| it.stat_self().map(Some));
         let stat = match stat {
             Ok(Some(stat)) => stat,
-            Ok(None) => return Ok(seen),
-            Err(_) => return Ok(Seen { state: State::UNREADABLE, ..seen }),
+            Ok(None) => return Ok((seen, Vec::new())),
+            Err(_) => return Ok((Seen { state: State::UNREADABLE, ..seen }, Vec::new())),
         };
         let is_folder = stat.kind == Kind::Folder;
         let verdict = known.and_then(|it| it.verdict).filter(|it| same_rules && it.1 == is_folder);
         let excluded = verdict.map_or_else(|| self.judge(place, name, is_folder, false), |it| it.0);
         seen.verdict = Some((excluded, is_folder));
+        if excluded.is_some_and(|why| why != Skip::Ckptignore) {
+            seen.tracked = self.ask_index(place, (name, known));
+        }
+        let is_tracked = seen.tracked.is_some_and(|(is_tracked, _)| is_tracked);
 
         if is_folder {
-            (seen.state, seen.tree) = self.subfolder(place, name, &stat, opened, excluded)?;
-            if place.inherited.is_none() && excluded.or(seen.state.skip()).is_some() {
+            (seen.state, seen.tree) =
+                self.subfolder(place, name, &stat, opened, excluded, is_tracked)?;
+            let is_unseen = excluded.is_some() && !self.is_own_repository(place, name, excluded);
+            if place.inherited.is_none() && (is_unseen || seen.state.skip().is_some()) {
                 locked(&self.unseen).push(place.path.join(name));
             }
-        } else if let Some(why) = excluded {
-            seen.state = State::skipped(why, &stat);
-        } else {
-            let max_size = size_limit(&place.path, name, self.max_file_size);
-            let mut stamp = self.trusted(&stat).filter(|_| stat.size <= max_size);
-            seen.state = match known.filter(|known| stamp.is_some() && known.stamp == stamp) {
-                Some(known) => known.state.clone(),
-                None if (1..=max_size).contains(&stat.size) && self.is_out_of_time() => {
-                    self.unread.fetch_add(stat.size, Relaxed);
-                    State::UNREADABLE
-                }
-                None => state_of(&place.dir, name, &stat, max_size, |file| {
-                    let content =
-                        self.objects.put_file(file, &place.path.join(name), Objects::has)?;
-                    if content.as_ref().is_some_and(|content| content.may_be_mapped) {
-                        stamp = None;
-                    }
-                    Ok(content.map(|content| (content.id, content.size)))
-                })?,
-            };
-            seen.stamp = stamp.filter(|_| seen.state.is_held());
+            return Ok((seen, Vec::new()));
         }
-        Ok(seen)
+        if let Some(why) = excluded.filter(|_| !is_tracked) {
+            return Ok((Seen { state: State::skipped(why, &stat), ..seen }, Vec::new()));
+        }
+        let max_size = size_limit(&place.path, name, self.max_file_size);
+        if stat.kind == Kind::File && stat.size > max_size {
+            let state = State::skipped(Skip::ExceedsSizeLimit, &stat);
+            return Ok((Seen { state, ..seen }, Vec::new()));
+        }
+        let known = known.and_then(|known| Some((known.stamp?, &known.state)));
+        let known = known.filter(|&(stamp, _)| Some(stamp) == self.trusted(&stat));
+        let (file, logs) = match known {
+            Some((_, state)) if logs.is_empty() => {
+                (Stored { state: state.clone(), stat: Some(stat) }, Vec::new())
+            }
+            None if stat.size > 0 && self.is_out_of_time() => {
+                self.unread.fetch_add(stat.size, Relaxed);
+                (Stored { state: State::UNREADABLE, stat: None }, Vec::new())
+            }
+            _ => {
+                let (objects, dir, path) = (self.objects, &place.dir, &place.path.join(name));
+                Intake { objects, dir, path, max_size, known }.store(stat, logs)?
+            }
+        };
+        seen.stamp = file.stat.filter(|_| file.state.is_held()).and_then(|it| self.trusted(&it));
+        Ok((Seen { state: file.state, ..seen }, logs))
+    }
+
+    /// A repository is often ignored by the one around it just because it is one.
+    fn is_own_repository(&self, place: &Place, name: &[u8], excluded: Option<Skip>) -> bool {
+        let git = || place.dir.child(name).ok()??.child(git::FOLDER).ok()?;
+        excluded == Some(Skip::Gitignore)
+            && place.inherited.is_none()
+            && !is_rebuildable(name, true)
+            && git().is_some()
     }
 
     fn subfolder(
@@ -276,11 +391,14 @@ impl<'a> Scanner<'a> {
         name: &[u8],
         stat: &Stat,
         opened: Option<Dir>,
-        mut excluded: Option<Skip>,
+        excluded: Option<Skip>,
+        is_tracked: bool,
     ) -> io::Result<(State, Option<Id>)> {
         let path = place.path.join(name);
-        let is_worth_entering =
-            |why| self.guards.lifts_inside(&path) || self.guards.watches_inside(&path, why);
+        let mut excluded = excluded.filter(|_| !self.is_own_repository(place, name, excluded));
+        let is_worth_entering = |why| {
+            is_tracked || self.guards.lifts_inside(&path) || self.guards.watches_inside(&path, why)
+        };
         let shut = |excluded: Option<Skip>| excluded.filter(|&why| !is_worth_entering(why));
         if let Some(why) = shut(excluded) {
             return Ok((State::skipped(why, stat), None));
@@ -303,9 +421,11 @@ impl<'a> Scanner<'a> {
         }
         let rules = excluded
             .map_or(place.rules, |why| Id::of(&[&place.rules.0[..], &[why as u8]].concat()));
-        let gitignore = place.gitignore.clone();
-        let tree =
-            self.folder(Place { dir, path, gitignore, inherited: excluded, rules }, stamp, cached)?;
+        let is_rebuildable =
+            excluded.is_some() && (place.is_rebuildable || is_rebuildable(name, true));
+        let inner =
+            Place { dir, path, inherited: excluded, rules, is_rebuildable, ..place.clone() };
+        let tree = self.folder(inner, stamp, cached)?;
         Ok((tree.map_or(State::UNREADABLE, |_| State::Folder { mode: stat.mode }), tree))
     }
 
@@ -364,6 +484,6 @@ fn max_files() -> usize {
 }
 
 #[cfg(debug_assertions)]
-fn test_limit(variable: &str) -> Option<usize> {
+pub fn test_limit(variable: &str) -> Option<usize> {
     std::env::var(variable).ok()?.parse().ok()
 }

@@ -65,6 +65,26 @@ impl From<&Stat> for Stamp {
     }
 }
 
+impl Stamp {
+    /// In place of a size, it says that the stamp is a folder's.
+    const FOLDER: u64 = u64::MAX;
+
+    /// The parts of a stat that a rename leaves as they are.
+    pub fn lasting(stat: &Stat) -> Self {
+        let size = if stat.kind == Kind::Folder { Self::FOLDER } else { stat.size };
+        Self { size, ctime: 0, ..stat.into() }
+    }
+
+    pub fn is_of_folder(self) -> bool {
+        self.size == Self::FOLDER
+    }
+
+    /// Whether `stat` is of the same file or folder, unchanged but for its name.
+    pub fn survives_in(self, stat: &Stat) -> bool {
+        Self { ctime: 0, ..self } == Self::lasting(stat)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum State {
     Absent,
@@ -79,7 +99,8 @@ pub enum State {
     Folder {
         mode: u32,
     },
-    /// Something may be there, and it was not saved. A folder, and what is under one, has no stamp.
+    /// Something may be there, and it was not saved. What is under a folder has no stamp, and the
+    /// folder has one only in the data area.
     Skipped {
         why: Skip,
         stamp: Option<Stamp>,
@@ -100,6 +121,10 @@ impl State {
         }
     }
 
+    pub fn stamp(&self) -> Option<Stamp> {
+        if let Self::Skipped { stamp, .. } = self { *stamp } else { None }
+    }
+
     pub fn is_ignored(&self) -> bool {
         self.skip().is_some_and(Skip::is_ignored)
     }
@@ -111,7 +136,11 @@ impl State {
 
     /// Whether only a rule or a setting keeps a scan from holding it.
     pub fn is_out_of_reach(&self) -> bool {
-        self.is_excluded() || self.skip() == Some(Skip::ExceedsSizeLimit)
+        self.is_excluded()
+            || matches!(
+                self.skip(),
+                Some(Skip::ExceedsSizeLimit | Skip::OverBudget | Skip::NotYetSaved)
+            )
     }
 
     /// Whether it exists, and can be written again.
@@ -130,10 +159,17 @@ impl State {
         }
     }
 
+    /// Zero for what is not a file that is held.
+    pub fn size(&self) -> u64 {
+        if let Self::File { size, .. } = *self { size } else { 0 }
+    }
+
     /// The state of a path below this one that no tree lists.
     pub fn below(&self) -> Self {
         match self {
-            Self::Skipped { why, stamp: None } => Self::Skipped { why: *why, stamp: None },
+            Self::Skipped { why, stamp } if stamp.is_none_or(Stamp::is_of_folder) => {
+                Self::Skipped { why: *why, stamp: None }
+            }
             _ => Self::Absent,
         }
     }

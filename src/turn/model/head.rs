@@ -62,6 +62,9 @@ pub struct Upkeep {
     /// When retention was last applied, in seconds since the epoch.
     #[serde(default)]
     pub retained_at: i64,
+    /// Whether the last capture left data to be saved in the background.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_unsaved_data: bool,
     /// None unless the store was over `max_size` at the last collection.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub weighing: Option<Weighing>,

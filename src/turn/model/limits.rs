@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::project::settings::Settings;
+use crate::tree::DataLimits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limits {
@@ -15,6 +16,8 @@ pub struct Limits {
     pub journal: bool,
     #[serde(default = "usual_diagnostics_size")]
     pub max_diagnostics_size: u64,
+    #[serde(default)]
+    pub data: DataLimits,
 }
 
 fn usual_diagnostics_size() -> u64 {
@@ -22,15 +25,17 @@ fn usual_diagnostics_size() -> u64 {
 }
 
 impl From<Settings> for Limits {
-    fn from(Settings { max_file_size, turns, run, .. }: Settings) -> Self {
+    fn from(settings: Settings) -> Self {
+        let Settings { turns, run, .. } = &settings;
         let (max_age, max_size) = (turns.max_age.0, turns.max_size.0);
         Self {
-            max_file_size: max_file_size.0,
+            max_file_size: settings.max_file_size(),
             keep: turns.keep,
             max_age,
             max_size,
             journal: turns.journal,
             max_diagnostics_size: run.max_diagnostics_size.0,
+            data: DataLimits::from(&settings),
         }
     }
 }
@@ -43,6 +48,7 @@ impl Limits {
             max_age: self.max_age.max(other.max_age),
             max_size: self.max_size.max(other.max_size),
             max_diagnostics_size: self.max_diagnostics_size.max(other.max_diagnostics_size),
+            data: self.data.or_more_lenient(other.data),
             ..self
         }
     }

@@ -9,7 +9,7 @@ use crate::error::{Context, Result};
 use crate::project::policy::Policy;
 use crate::project::{Progress, Project};
 use crate::tree::{self, Checkpoint, Overlay, Scope, State};
-use crate::turn::model::{Call, CallState, Paths, Record};
+use crate::turn::model::{Call, CallState, Limits, Paths, Record};
 use crate::turn::store::{Reader, Storing, Transaction};
 use crate::{clock, sys};
 
@@ -26,13 +26,26 @@ pub fn scope(store: &Reader, policy: &Policy) -> Scope {
     let terms = store.timeline.turns_at_work().filter_map(|turn| turn.terms.as_ref());
     let policies = terms.map(|terms| &terms.policy).chain([&store.timeline.head.policy, policy]);
     let watched = policies.flat_map(Policy::watched).cloned().collect();
-    Scope { max_file_size: recording_limit(store), watched }
+    let Limits { max_file_size, data, .. } = recording_limits(store);
+    Scope { max_file_size, watched, data }
 }
 
-/// A turn keeps the limit that it began with, so it cannot lower it to hide a file.
-pub fn recording_limit(store: &Reader) -> u64 {
-    let of_open = store.timeline.open_turns().map(|turn| turn.limits.max_file_size).max();
-    of_open.unwrap_or(store.timeline.head.limits.max_file_size)
+/// A turn keeps the limits that it began with, so it cannot lower them to hide a file.
+pub fn recording_limits(store: &Reader) -> Limits {
+    let of_open = store.timeline.open_turns().map(|turn| turn.limits);
+    of_open.reduce(Limits::or_more_lenient).unwrap_or(store.timeline.head.limits)
+}
+
+/// Where an agent waits, or nothing is stored anyway, data gets about a second.
+fn data_allowance(store: &Reader) -> u64 {
+    if !store.is_for_hook() && !store.is_rehearsal() {
+        return u64::MAX;
+    }
+    #[cfg(debug_assertions)]
+    if let Some(bytes) = std::env::var("CKPT_TEST_HOOK_DATA").ok().and_then(|it| it.parse().ok()) {
+        return bytes;
+    }
+    512 << 20
 }
 
 pub fn capture_with(
@@ -43,9 +56,9 @@ pub fn capture_with(
     let (project, testimonies) = (store.project, hear_witnesses(store, occasion));
     let beginnings: Vec<_> = store.timeline.turns_at_work().map(|turn| turn.before).collect();
     let previous = store.timeline.head.checkpoint.filter(|_| !beginnings.is_empty());
-    let named = named_paths(store);
+    let (named, allowance) = (named_paths(store), data_allowance(store));
 
-    let scanned = tree::scan(project, store.objects_mut(), scope, |objects, scanned| {
+    let scanned = tree::scan(project, store.objects_mut(), scope, allowance, |objects, scanned| {
         let Some(previous) = previous else { return Ok(scanned) };
         with_watched(project, objects, [previous, scanned], &beginnings, named, scope.max_file_size)
     });
@@ -54,6 +67,7 @@ pub fn capture_with(
     let scanned = scanned.map_err(|error| project.mention_store(error))?;
     let now = scanned.checkpoint;
     store.unseen = scanned.unseen;
+    store.upkeep_mut().has_unsaved_data = scanned.has_unsaved_data;
 
     store.move_head(now);
     let remounted = store.note_mounts(mounts(project));
@@ -125,7 +139,8 @@ fn probe_all(
     is_after_call: bool,
 ) -> io::Result<Option<[Checkpoint; 2]>> {
     let probe = |path: &RelPath| {
-        let limit = tree::size_limit(&path.parent(), path.name(), recording_limit(store));
+        let limit =
+            tree::size_limit(&path.parent(), path.name(), recording_limits(store).max_file_size);
         tree::probe(&store.project.dir, &store.objects, path, limit)
     };
     let (mut unknown, mut changed) = (Overlay::new(), Overlay::new());

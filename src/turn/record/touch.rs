@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::capture::recording_limit;
+use super::capture::recording_limits;
 use super::turns::no_open_turn;
 use crate::clock;
 use crate::disk::{RelPath, StoredPath};
@@ -44,7 +44,12 @@ pub fn touch(
         };
         let mut state = store.objects.lookup(head, &path).doing("read it", NAME)?;
         if state.is_excluded() {
-            let probed = tree::probe(&project.dir, &store.objects, &path, recording_limit(store));
+            let probed = tree::probe(
+                &project.dir,
+                &store.objects,
+                &path,
+                recording_limits(store).max_file_size,
+            );
             let probed = probed.storing(project)?;
             // Saving a folder without its files would let an undo claim to have brought it back.
             if let Some(why) = state.skip().filter(|_| probed.is_folder()) {

@@ -140,6 +140,7 @@ pub fn end_earlier_turn(store: &mut Transaction, policy: &Policy) -> Result<Chec
     // The new turn goes by today's settings, which may take in more than the old one's did.
     let mut needed = scope(store, policy);
     needed.max_file_size = needed.max_file_size.max(store.timeline.head.limits.max_file_size);
+    needed.data = needed.data.or_more_lenient(store.timeline.head.limits.data);
     if needed == used {
         return Ok(store.timeline.head.checkpoint.unwrap_or(taken));
     }

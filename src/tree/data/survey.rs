@@ -1,0 +1,232 @@
+//! Bringing a listing up to date with the disk. No content is read here.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::{io, mem};
+
+use rayon::prelude::*;
+
+use super::listing::{Listing, Node, Role};
+use super::{LeftOut, choice};
+use crate::clock;
+use crate::disk::{Dir, Kind, RelPath, Stat, database};
+use crate::project::gitignore::Stack;
+use crate::project::guard::{CACHE_TAG, Candidate, Guards, IGNORE_FILE, Skip};
+use crate::project::rebuildable::is_rebuildable;
+use crate::project::settings::Settings;
+use crate::project::{Project, git};
+use crate::tree::areas::WAY;
+use crate::tree::probe::state_of;
+use crate::tree::scanner::{MAX_DEPTH, STATS_IN_TASK};
+use crate::tree::state::{Id, Stamp, State};
+
+type Names = BTreeMap<Vec<u8>, Role>;
+
+struct Survey<'a> {
+    project: &'a Project,
+    guards: LazyLock<Guards, Box<dyn FnOnce() -> Guards + Send + 'a>>,
+    /// For each folder of source that leads to data, the names in it that do.
+    ways: BTreeMap<RelPath, Names>,
+    /// Nanoseconds since the epoch.
+    started: i64,
+    has_same_rules: bool,
+}
+
+pub fn refresh(
+    project: &Project,
+    listing: &mut Listing,
+    left_out: Vec<LeftOut>,
+    is_on: bool,
+) -> io::Result<()> {
+    // The scan of source has warned if it cannot be read.
+    let ckptignore = project.config_text(IGNORE_FILE).unwrap_or_default();
+    let rules = Some(Id::of(ckptignore.as_bytes()));
+    let has_same_rules = mem::replace(&mut listing.rules, rules) == rules;
+    listing.is_outdated |= !has_same_rules;
+    let mut survey = Survey {
+        project,
+        guards: LazyLock::new(Box::new(move || Guards::new(&Settings::default(), &ckptignore))),
+        ways: BTreeMap::new(),
+        started: clock::nanoseconds(),
+        has_same_rules,
+    };
+    for LeftOut { path, why, is_data } in left_out {
+        let role = match why {
+            _ if !is_data || !is_on => Role::Listed(why),
+            Skip::Reserved if !survey.is_kept_out(&path, true) => Role::Git,
+            Skip::Reserved => Role::Listed(Skip::Ckptignore),
+            _ => Role::Data,
+        };
+        survey.add_way_to(&path, role);
+    }
+    survey.way(&project.dir, &RelPath::ROOT, &mut listing.top);
+    Ok(())
+}
+
+impl Survey<'_> {
+    fn add_way_to(&mut self, path: &RelPath, role: Role) {
+        let is_known = self.ways.contains_key(&path.parent());
+        self.ways.entry(path.parent()).or_default().insert(path.name().to_vec(), role);
+        if !is_known && !path.parent().is_root() {
+            self.add_way_to(&path.parent(), Role::Way);
+        }
+    }
+
+    fn way(&self, dir: &Dir, path: &RelPath, node: &mut Node) {
+        let mut names = self.ways.get(path).cloned().unwrap_or_default();
+        for (name, role) in &mut names {
+            if *role == Role::Data && database::is_sidecar(dir, name) {
+                *role = Role::Log;
+            }
+        }
+        node.set(WAY, None);
+        take_names(node, names);
+        node.children.par_iter_mut().for_each(|child| {
+            if child.role == Role::Way {
+                return match dir.child(&child.name) {
+                    Ok(Some(inner)) => self.way(&inner, &path.join(&child.name), child),
+                    _ => child.set(State::Absent, None),
+                };
+            }
+            // A folder of millions of files is given up on whole, until its own stat moves.
+            let files = AtomicUsize::new(0);
+            self.name(dir, path, child, &files);
+            if files.into_inner() > choice::max_files()
+                && let Ok(Some(stat)) = dir.stat(&child.name)
+            {
+                child.set(skipped(Skip::OverBudget, &stat), Some(Stamp::from(&stat)));
+            }
+        });
+    }
+
+    fn name(&self, dir: &Dir, folder: &RelPath, node: &mut Node, files: &AtomicUsize) {
+        let stat = match dir.stat(&node.name) {
+            Ok(Some(stat)) => stat,
+            Ok(None) => return node.set(State::Absent, None),
+            Err(_) => return node.set(State::UNREADABLE, None),
+        };
+        let stamp = stat.is_settled_at(self.started).then(|| Stamp::from(&stat));
+        let is_as_seen = stamp.is_some() && stamp == node.stamp;
+        match (node.role, stat.kind) {
+            (Role::Listed(why), _) => node.set(skipped(why, &stat), None),
+            (_, Kind::Folder) if is_as_seen && self.has_same_rules && !node.state.is_folder() => {}
+            (_, Kind::Folder) => self.folder(dir, &folder.join(&node.name), node, &stat, files),
+            _ if is_as_seen => {}
+            (Role::Log, _) if stat.size == 0 => node.set(State::Absent, None),
+            (_, Kind::File) => node.set(State::skipped(Skip::NotYetSaved, &stat), None),
+            (_, Kind::Symlink) => {
+                let link = state_of(dir, &node.name, &stat, 0, |_| Ok(None));
+                node.set(link.unwrap_or(State::UNREADABLE), stamp);
+            }
+            // A server's socket holds nothing, and would only be reported at every turn.
+            (_, Kind::Special) => node.set(State::Absent, None),
+        }
+    }
+
+    fn folder(
+        &self,
+        parent: &Dir,
+        path: &RelPath,
+        node: &mut Node,
+        stat: &Stat,
+        files: &AtomicUsize,
+    ) {
+        let stamp = stat.is_settled_at(self.started).then(|| Stamp::from(stat));
+        let is_as_seen = stamp.is_some() && stamp == node.stamp && self.has_same_rules;
+        let is_done = |child: &Node| child.state.content().is_some() && child.stamp.is_some();
+        if is_as_seen && node.role == Role::GitObjects && node.children.iter().all(is_done) {
+            files.fetch_add(node.children.len(), Relaxed);
+            return;
+        }
+        let dir = match parent.child(&node.name) {
+            Ok(Some(dir)) if path.names().count() <= MAX_DEPTH => dir,
+            Ok(None) => return node.set(State::Absent, None),
+            _ => return node.set(State::UNREADABLE, None),
+        };
+        if !is_as_seen {
+            let Ok(listed) = dir.list() else { return node.set(State::UNREADABLE, None) };
+            if node.role == Role::Data
+                && listed.iter().any(|(name, _)| name == CACHE_TAG.as_bytes())
+            {
+                return node.set(skipped(Skip::Dependency, stat), stamp);
+            }
+            let with_role = |(name, kind): (Vec<u8>, Kind)| {
+                Some((self.role_in(&dir, node.role, &path.join(&name), kind)?, name))
+            };
+            let names = listed.into_iter().filter_map(with_role).map(|(role, name)| (name, role));
+            take_names(node, names.collect());
+        }
+        node.set(State::Folder { mode: stat.mode }, stamp);
+        let count = node.children.len();
+        if files.fetch_add(count, Relaxed) + count > choice::max_files() {
+            return;
+        }
+        let task = if count > STATS_IN_TASK { STATS_IN_TASK / 2 } else { 1 };
+        let children = node.children.par_iter_mut().with_min_len(task);
+        children.for_each(|child| self.name(&dir, path, child, files));
+    }
+
+    /// The role of `path`, in a folder whose role is `outer`. `None` if it is not even listed.
+    fn role_in(&self, dir: &Dir, outer: Role, path: &RelPath, kind: Kind) -> Option<Role> {
+        let (name, is_folder) = (path.name(), kind == Kind::Folder);
+        if self.project.is_never_held(path) {
+            return None;
+        }
+        if outer != Role::Data {
+            // A lock that came back would stop git.
+            let is_passing = !is_folder && (name.ends_with(b".lock") || name.starts_with(b"tmp_"));
+            let is_objects = outer == Role::GitObjects || name == b"objects" && is_beside_head(dir);
+            return match (is_objects, name) {
+                (true, b"info") => Some(Role::Git),
+                (true, _) => (!is_passing).then_some(Role::GitObjects),
+                (false, _) => (is_folder || !name.ends_with(b".lock")).then_some(Role::Git),
+            };
+        }
+        let candidate = Candidate {
+            path,
+            is_folder,
+            is_cache: false,
+            inherited: None,
+            gitignore: &Stack::default(),
+        };
+        Some(match self.guards.exclusion(candidate) {
+            Some(why @ (Skip::Ckptignore | Skip::Dependency)) => Role::Listed(why),
+            _ if name == git::FOLDER.as_bytes() => Role::Git,
+            _ if self.project.is_reserved(path) => return None,
+            _ if is_rebuildable(name, is_folder) => Role::Listed(Skip::Gitignore),
+            _ if !database::is_sidecar(dir, name) => Role::Data,
+            _ if name.ends_with(database::INDEX.as_bytes()) => return None,
+            _ => Role::Log,
+        })
+    }
+
+    fn is_kept_out(&self, path: &RelPath, is_folder: bool) -> bool {
+        let gitignore = &Stack::default();
+        let candidate = Candidate { path, is_folder, is_cache: false, inherited: None, gitignore };
+        self.guards.exclusion(candidate) == Some(Skip::Ckptignore)
+    }
+}
+
+/// A branch can be called `objects` too.
+fn is_beside_head(dir: &Dir) -> bool {
+    matches!((dir.stat("HEAD"), dir.stat("config")), (Ok(Some(_)), Ok(Some(_))))
+}
+
+/// Gives `node` these children, and keeps what is known of those that it had in the same role.
+fn take_names(node: &mut Node, names: Names) {
+    let mut known = mem::take(&mut node.children).into_iter().peekable();
+    for (name, role) in names {
+        while known.next_if(|child| *child.name < *name).is_some() {
+            node.is_changed = true;
+        }
+        let child = known.next_if(|child| *child.name == *name).filter(|child| child.role == role);
+        node.children.push(child.unwrap_or_else(|| Node::new(name, role)));
+    }
+    node.is_changed |= known.next().is_some();
+}
+
+fn skipped(why: Skip, stat: &Stat) -> State {
+    let stamp = if stat.kind == Kind::Folder { Stamp::lasting(stat) } else { stat.into() };
+    State::Skipped { why, stamp: Some(stamp) }
+}
