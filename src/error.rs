@@ -76,13 +76,15 @@ pub enum ErrorCode {
     NeedsHuman,
     /// The command that `ckpt run` was given did not succeed.
     CommandFailed,
+    /// Data, git's state or a file outside the project stays as it is, unless `--full` is given.
+    NeedsFull,
 }
 
 impl ErrorCode {
     pub(crate) fn exit_code(self) -> u8 {
         match self {
             Self::Usage => 2,
-            Self::Excluded | Self::OutsideRoot | Self::NotSaved => 3,
+            Self::Excluded | Self::OutsideRoot | Self::NotSaved | Self::NeedsFull => 3,
             Self::Conflict => 4,
             Self::NeedsHuman => 5,
             _ => 1,

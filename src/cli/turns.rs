@@ -45,7 +45,14 @@ pub fn describe_gap(Gap { time, host, cause }: &Gap) -> String {
 pub fn describe(turn: &TurnInfo) -> String {
     let TurnInfo { id, session, label, .. } = turn;
     let time = turn.time.replace('T', " ");
-    let files = if turn.damaged { "damaged".to_owned() } else { count(turn.changes.len(), "file") };
+    let beyond = &turn.beyond;
+    let files = count(turn.changes.len() + beyond.ignored.len() + beyond.outside.len(), "file");
+    let files = match &beyond.git[..] {
+        _ if turn.damaged => "damaged".to_owned(),
+        [] => files,
+        git if git.iter().any(|change| change.lost) => format!("{files}, lost git work"),
+        _ => format!("{files}, git"),
+    };
     let state = match turn.state {
         TurnState::Open => "open",
         TurnState::Done => "done",

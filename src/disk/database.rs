@@ -7,7 +7,7 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{Dir, Reader, Stat};
+use super::{Dir, Reader, RelPath, Stat};
 use crate::sys::{self, RangeLock};
 
 /// The files beside a database that hold part of its content.
@@ -15,7 +15,7 @@ pub const LOGS: [&str; 2] = ["-wal", "-journal"];
 /// An index of the write-ahead log. SQLite builds it again, so it is never stored.
 pub const INDEX: &str = "-shm";
 
-const HEADER: &[u8] = b"SQLite format 3\0";
+pub const HEADER: &[u8] = b"SQLite format 3\0";
 const SMALLEST_PAGE: u64 = 512;
 /// In the main file, as a start and a length. A writer that waits for readers locks this byte.
 const PENDING: (i32, i32) = (0x4000_0000, 1);
@@ -32,6 +32,21 @@ pub fn owner_of(name: &[u8]) -> Option<&[u8]> {
 
 pub fn beside(database: &[u8], suffix: &str) -> Vec<u8> {
     [database, suffix.as_bytes()].concat()
+}
+
+/// The database that `path` would be a log or the index of.
+pub fn owner_at(path: &RelPath) -> Option<RelPath> {
+    let name = owner_of(path.name()).filter(|name| RelPath::is_name(name))?;
+    Some(path.parent().join(name))
+}
+
+/// The main file at `path` and its logs.
+pub fn parts(path: &RelPath) -> [RelPath; 3] {
+    ["", LOGS[0], LOGS[1]].map(|suffix| path.parent().join(beside(path.name(), suffix)))
+}
+
+pub fn index_of(path: &RelPath) -> RelPath {
+    path.parent().join(beside(path.name(), INDEX))
 }
 
 /// Most files can be told from a database without being opened.

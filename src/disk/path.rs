@@ -11,6 +11,7 @@ use crate::{sys, text};
 /// A path inside a project, relative to its root.
 ///
 /// It prints and serialises with `/` between its parts, and `\xNN` for bytes that are not UTF-8.
+/// Where a report names something outside the project, the path starts with `/`.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RelPath(Vec<u8>);
 
@@ -34,6 +35,21 @@ impl RelPath {
         })
     }
 
+    /// This path from the top of the file system, in a form that no path in a project has. Stored
+    /// paths never have it, so no record can pass one kind off as the other.
+    pub(crate) fn marked_outside(&self) -> Self {
+        Self([b"/", &self.0[..]].concat())
+    }
+
+    /// The path from the top of the file system, if this one is marked as outside.
+    pub(crate) fn outside(&self) -> Option<Self> {
+        self.0.strip_prefix(b"/").map(|rest| Self(rest.to_vec()))
+    }
+
+    pub(crate) fn is_outside(&self) -> bool {
+        self.0.starts_with(b"/")
+    }
+
     /// The same path as the standard library has it.
     pub fn to_path_buf(&self) -> PathBuf {
         self.0.to_path_lossy().into_owned()
@@ -49,7 +65,7 @@ impl RelPath {
 
     /// `name` comes from a folder's listing or from a constant. [`super::Dir`] checks it again.
     pub(crate) fn join(&self, name: impl AsRef<[u8]>) -> Self {
-        let separator: &[u8] = if self.is_root() { b"" } else { b"/" };
+        let separator: &[u8] = if matches!(&self.0[..], b"" | b"/") { b"" } else { b"/" };
         Self([&self.0, separator, name.as_ref()].concat())
     }
 
@@ -63,13 +79,24 @@ impl RelPath {
 
     /// The folder that holds this path. The root is its own parent.
     pub(crate) fn parent(&self) -> Self {
-        self.0.rsplit_once_str("/").map_or(Self::ROOT, |(parent, _)| Self(parent.to_vec()))
+        self.0.rfind_byte(b'/').map_or(Self::ROOT, |slash| self.up_to(slash))
     }
 
     /// The folders that hold this path, from the root down.
     pub(crate) fn ancestors(&self) -> impl Iterator<Item = Self> {
-        let root = (!self.is_root()).then_some(Self::ROOT);
-        root.into_iter().chain(self.0.find_iter("/").map(|end| Self(self.0[..end].to_vec())))
+        let root = (!self.is_root() && !self.is_outside()).then_some(Self::ROOT);
+        root.into_iter().chain(self.0.find_iter("/").map(|slash| self.up_to(slash)))
+    }
+
+    /// The mark of a path outside stays.
+    fn up_to(&self, slash: usize) -> Self {
+        Self(self.0[..slash.max(1)].to_vec())
+    }
+
+    /// What is left of this path below `folder`, which holds it.
+    pub(crate) fn below(&self, folder: &Self) -> &[u8] {
+        let rest = self.0.get(folder.0.len()..).unwrap_or_default();
+        rest.strip_prefix(b"/").unwrap_or(rest)
     }
 
     /// Whether this is `folder` or lies below it.

@@ -13,6 +13,14 @@ use crate::text;
 
 pub const FOLDER: &str = ".git";
 
+/// The outermost `.git` that `path` is or lies in, within the project.
+pub fn folder_around(path: &RelPath) -> Option<RelPath> {
+    if path.is_outside() || !path.names().any(|name| name == FOLDER.as_bytes()) {
+        return None;
+    }
+    path.ancestors().chain([path.clone()]).find(|step| step.name() == FOLDER.as_bytes())
+}
+
 pub struct Repository {
     /// The top of the working tree.
     pub top: PathBuf,

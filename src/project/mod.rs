@@ -5,6 +5,7 @@
 
 pub(crate) mod format;
 pub(crate) mod git;
+pub(crate) mod git_files;
 pub(crate) mod gitignore;
 mod glob_argument;
 pub(crate) mod guard;

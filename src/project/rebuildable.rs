@@ -79,6 +79,11 @@ pub fn is_rebuildable(name: &[u8], is_folder: bool) -> bool {
         || endings.iter().any(|ending| name.ends_with_str(ending))
 }
 
+/// The same for an ignored `path`, by any of its names.
+pub fn is_in_rebuildable(path: &RelPath) -> bool {
+    is_rebuildable(path.name(), false) || path.names().any(|name| is_rebuildable(name, true))
+}
+
 /// The folder that is installed from the manifest or lockfile at `path`, and the command that does it.
 pub fn installed_from(
     path: &RelPath,

@@ -21,6 +21,7 @@ struct Applier<'a> {
     project: &'a Project,
     root: &'a Dir,
     objects: &'a Objects,
+    is_off_limits: &'a dyn Fn(&RelPath) -> bool,
     failed: BTreeMap<RelPath, Error>,
 }
 
@@ -38,8 +39,9 @@ pub fn apply(
     root: &Dir,
     objects: &Objects,
     deltas: &[Delta],
+    is_off_limits: &dyn Fn(&RelPath) -> bool,
 ) -> BTreeMap<RelPath, Error> {
-    let mut applier = Applier { project, root, objects, failed: BTreeMap::new() };
+    let mut applier = Applier { project, root, objects, is_off_limits, failed: BTreeMap::new() };
     applier.each(deltas, Applier::admit);
     applier.each(deltas.iter().rev(), Applier::clear);
     for (at, batch) in deltas.chunks(BATCH).enumerate() {
@@ -82,7 +84,7 @@ impl Applier<'_> {
     /// What a killed attempt left standing aside is dealt with.
     fn admit(&self, delta: &Delta) -> Result<()> {
         let Delta { path, before, after } = delta;
-        if self.project.is_reserved(path) || before.skip().or(after.skip()).is_some() {
+        if (self.is_off_limits)(path) || before.skip().or(after.skip()).is_some() {
             return Err(Error::at(
                 ErrorCode::Damaged,
                 path,
@@ -224,7 +226,7 @@ impl Applier<'_> {
                 (_, &State::Folder { mode }) | (Some(mode), _) => mode,
                 _ => continue,
             };
-            if !self.project.is_reserved(path)
+            if !(self.is_off_limits)(path)
                 && let Ok(Some(dir)) = self.root.descend_exactly(path)
             {
                 folders.remove(path);

@@ -1,11 +1,12 @@
 //! A checkpoint's source and its data, seen as one tree.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use super::state::{Entry, Id, Overlay, State};
 use super::{Checkpoint, Delta, Objects};
 use crate::disk::RelPath;
+use crate::project::git;
 
 /// Stands in the data area for a folder that only leads to data, and that source has.
 pub(super) const WAY: State = State::Folder { mode: 0o755 };
@@ -17,80 +18,114 @@ impl Checkpoint {
     }
 }
 
+/// What kind of thing a change is to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Area {
+    Source,
+    /// A model, an archive or a large file that no rule ignores.
+    Data,
+    IgnoredData,
+    /// In a `.git` folder.
+    Git,
+    Outside,
+}
+
 impl Objects {
-    /// Like [`Self::lookup`], but what source leaves out is looked up in the data area.
+    /// Like [`Self::lookup`], but it also finds data, and what is marked as outside.
     pub fn lookup_with_data(&self, checkpoint: Checkpoint, path: &RelPath) -> io::Result<State> {
-        let source = self.lookup(checkpoint, path)?;
-        let is_left_out = source.is_out_of_reach()
-            || source == State::Absent && !self.overlay(checkpoint)?.contains_key(path);
-        match checkpoint.data_area() {
-            Some(data) if is_left_out => self.lookup(data, path),
-            _ => Ok(source),
+        if let Some(path) = path.outside() {
+            return Ok(self.outside(checkpoint)?.get(&path).cloned().unwrap_or(State::Absent));
         }
+        let source = self.lookup(checkpoint, path)?;
+        let Some(data) = checkpoint.data_area() else { return Ok(source) };
+        if !self.is_left_out(checkpoint, path)? {
+            return Ok(source);
+        }
+        let data = self.lookup(data, path)?;
+        // Where neither holds it, an overlay has the later stamp.
+        let is_outdated = data.skip().is_some() && self.overlay(checkpoint)?.contains_key(path);
+        Ok(if is_outdated { source } else { data })
     }
 
-    /// Whether a change of `path` from `old` to `new` is one of data. Source keeps what it held at
-    /// first, and what it has made.
-    pub fn is_data(&self, [old, new]: [Checkpoint; 2], path: &RelPath) -> io::Result<bool> {
-        if old.data.is_none() || new.data.is_none() {
-            return Ok(false);
-        }
-        Ok(match self.lookup(old, path)? {
-            State::Absent => {
-                let now = self.lookup(new, path)?;
-                now == State::Absent || now.is_out_of_reach()
-            }
-            before => before.is_out_of_reach(),
+    /// Whether source leaves it to the data area to say what is at `path`.
+    pub fn is_left_out(&self, checkpoint: Checkpoint, path: &RelPath) -> io::Result<bool> {
+        let source = self.lookup(checkpoint, path)?;
+        Ok(source.is_out_of_reach()
+            || source == State::Absent && !self.overlay(checkpoint)?.contains_key(path))
+    }
+
+    /// Source keeps what it held at first, and what it has made.
+    fn area_of(&self, [old, new]: [Checkpoint; 2], delta: &Delta) -> io::Result<Area> {
+        let Delta { path, before, after } = delta;
+        let (was, is) = (self.lookup(old, path)?, self.lookup(new, path)?);
+        let is_source = match was {
+            State::Absent => is != State::Absent && !is.is_out_of_reach(),
+            _ => !was.is_out_of_reach(),
+        };
+        // A submodule or a worktree has a file of that name, which only points to the folder.
+        let is_pointer = |folder: &RelPath| folder == path && before.size() + after.size() > 0;
+        Ok(match git::folder_around(path) {
+            _ if is_source => Area::Source,
+            Some(folder) if !is_pointer(&folder) => Area::Git,
+            _ if [was, is].iter().any(|it| it.skip().is_some() && !it.is_ignored()) => Area::Data,
+            _ => Area::IgnoredData,
         })
     }
 
-    /// Every path at or below `within` that is data, or in a `.git`, and differs. Nothing does if
-    /// either checkpoint has no data area.
-    pub fn diff_data(
+    /// Every path at or below `within` that differs, in order. Data counts only if both checkpoints
+    /// have looked at it.
+    pub fn diff_by_area(
         &self,
         old: Checkpoint,
         new: Checkpoint,
         within: &RelPath,
-    ) -> io::Result<Vec<Delta>> {
+    ) -> io::Result<Vec<(Area, Delta)>> {
+        let source = self.diff(Some(old), new, within)?;
         let (Some(old_data), Some(new_data)) = (old.data_area(), new.data_area()) else {
-            return Ok(Vec::new());
+            return Ok(source.into_iter().map(|delta| (Area::Source, delta)).collect());
         };
+        let data = self.diff(Some(old_data), new_data, within)?;
+        let mut in_both: BTreeSet<_> = data.into_iter().map(|delta| delta.path).collect();
         let mut deltas = Vec::new();
-        for Delta { path, .. } in self.diff(Some(old_data), new_data, within)? {
-            if self.is_data([old, new], &path)? {
-                let before = self.lookup_with_data(old, &path)?;
-                let after = self.lookup_with_data(new, &path)?;
-                if before != after {
-                    deltas.push(Delta { path, before, after });
-                }
+        for delta in source {
+            if delta.before.is_out_of_reach() || delta.after.is_out_of_reach() {
+                in_both.insert(delta.path);
+            } else if !in_both.contains(&delta.path) {
+                deltas.push((Area::Source, delta));
             }
         }
+        for path in in_both {
+            let before = self.lookup_with_data(old, &path)?;
+            let after = self.lookup_with_data(new, &path)?;
+            if before != after {
+                let delta = Delta { path, before, after };
+                deltas.push((self.area_of([old, new], &delta)?, delta));
+            }
+        }
+        deltas.sort_by(|a, b| a.1.path.cmp(&b.1.path));
         Ok(deltas)
     }
 
-    /// Every path at or below `within` that differs, in either area.
+    /// The same without the areas.
     pub fn diff_with_data(
         &self,
         old: Checkpoint,
         new: Checkpoint,
         within: &RelPath,
     ) -> io::Result<Vec<Delta>> {
-        let mut paths = self.diff(Some(old), new, within)?;
-        if let Some(new_data) = new.data_area() {
-            paths.extend(self.diff(old.data_area(), new_data, within)?);
-        }
-        if let (Some(old_data), None) = (old.data_area(), new.data) {
-            paths.extend(self.diff(None, old_data, within)?);
-        }
-        let mut deltas = BTreeMap::new();
-        for Delta { path, .. } in paths {
-            let before = self.lookup_with_data(old, &path)?;
-            let after = self.lookup_with_data(new, &path)?;
-            if before != after {
-                deltas.insert(path.clone(), Delta { path, before, after });
-            }
-        }
-        Ok(deltas.into_values().collect())
+        Ok(self.diff_by_area(old, new, within)?.into_iter().map(|(_, delta)| delta).collect())
+    }
+
+    /// What differs outside the project, with the paths marked as that.
+    pub fn diff_outside(&self, old: Checkpoint, new: Checkpoint) -> io::Result<Vec<Delta>> {
+        let sides = [self.outside(old)?, self.outside(new)?];
+        let paths: BTreeSet<_> = sides.iter().flat_map(|side| side.keys()).collect();
+        let delta = |path: &RelPath| {
+            let [before, after] =
+                sides.each_ref().map(|side| side.get(path).cloned().unwrap_or(State::Absent));
+            (before != after).then(|| Delta { path: path.marked_outside(), before, after })
+        };
+        Ok(paths.into_iter().filter_map(delta).collect())
     }
 
     /// `base` with `states` put into its data area.

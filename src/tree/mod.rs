@@ -31,6 +31,7 @@ mod state;
 mod torn;
 
 pub use apply::{apply, is_applied};
+pub use areas::Area;
 pub use checkpoint::Checkpoint;
 pub use compare::Delta;
 pub use data::DataLimits;

@@ -69,6 +69,12 @@ pub struct Turn {
     /// Once it has ended, exactly whether it has changes. Until then, whether it may have.
     pub changed: bool,
     pub undone: bool,
+    /// It is undone, except for what only `--full` takes back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_rest: bool,
+    /// The branch that was checked out at its last change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     pub pinned: bool,
     /// The mount points inside the project while it changed something.
     #[serde(default, skip_serializing_if = "Paths::is_empty")]

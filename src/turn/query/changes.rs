@@ -1,12 +1,13 @@
-//! What a turn changed.
+//! What a turn changed, path by path. The functions here see only source.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
+use super::significance::{Significance, significance};
 use crate::disk::RelPath;
 use crate::error::{Context, Result};
-use crate::project::guard::Skip;
-use crate::tree::{Checkpoint, Delta, Objects, State};
+use crate::project::git;
+use crate::tree::{Area, Checkpoint, Delta, State};
 use crate::turn::model::{Call, CallState, Owner, Span, Turn};
 use crate::turn::store::Reader;
 
@@ -17,13 +18,14 @@ pub struct Change {
     pub after: State,
     /// Someone else may have made it.
     pub unclear: bool,
+    pub area: Area,
 }
 
 impl Change {
     /// From the first of `changes` to the last.
     pub fn spanning(changes: &[Self]) -> Option<Self> {
-        let (before, after) = (changes.first()?.before.clone(), changes.last()?.after.clone());
-        Some(Self { before, after, unclear: changes.iter().any(|change| change.unclear) })
+        let (first, after) = (changes.first()?.clone(), changes.last()?.after.clone());
+        Some(Self { after, unclear: changes.iter().any(|change| change.unclear), ..first })
     }
 }
 
@@ -31,65 +33,58 @@ impl Change {
 pub struct Changes {
     /// Oldest first. A path has several only where someone else changed it in between.
     pub by_path: BTreeMap<RelPath, Vec<Change>>,
-    /// Ignored paths that came, went or changed. Nothing more is known of them.
-    pub ignored: BTreeSet<RelPath>,
+    /// What is never held, and came, went or changed. Each has its state before that.
+    pub ignored: BTreeMap<RelPath, State>,
+    /// By git folder.
+    pub repositories: BTreeMap<RelPath, Stretch>,
+    /// By main file. Only their content tells which of these really are databases.
+    pub databases: BTreeMap<RelPath, Stretch>,
     /// What the user changed meanwhile, from its state before that to its state after.
     by_user: BTreeMap<RelPath, [State; 2]>,
 }
 
-#[derive(PartialEq)]
-pub enum Significance {
-    Change,
-    Ignored,
-    /// A rule changed what can be seen, which says nothing about the path.
-    None,
+/// The time in which turns changed something that goes back only as a whole.
+#[derive(Clone, Copy)]
+pub struct Stretch {
+    pub from: Checkpoint,
+    pub to: Checkpoint,
+    /// From here on, nobody else changed it.
+    pub alone_from: Checkpoint,
 }
 
-pub fn significance(Delta { before, after, .. }: &Delta) -> Significance {
-    let stamp =
-        |state: &State| if let State::Skipped { stamp, .. } = state { *stamp } else { None };
-    match (before.is_ignored() || after.is_ignored(), before, after) {
-        (_, State::Skipped { .. }, State::Skipped { .. }) if stamp(before) == stamp(after) => {
-            Significance::None
-        }
-        // Only the limit can have moved.
-        (_, State::File { size, .. }, State::Skipped { why: Skip::ExceedsSizeLimit, stamp })
-        | (_, State::Skipped { why: Skip::ExceedsSizeLimit, stamp }, State::File { size, .. })
-            if stamp.is_some_and(|stamp| stamp.size == *size) =>
-        {
-            Significance::None
-        }
-        (false, ..) => Significance::Change,
-        _ if before.is_held() || after.is_held() => Significance::None,
-        _ => Significance::Ignored,
+impl Stretch {
+    pub fn is_shared(&self) -> bool {
+        self.alone_from != self.from
     }
 }
 
 impl Changes {
-    pub fn between(objects: &Objects, from: Checkpoint, to: Checkpoint) -> io::Result<Self> {
-        let mut changes = Self::default();
-        for delta in objects.diff(Some(from), to, &RelPath::ROOT)? {
-            changes.add(delta, Owner::Turn(None));
-        }
-        Ok(changes)
-    }
-
     /// `delta` is later than all that were added before it.
-    pub(super) fn add(&mut self, delta: Delta, owner: Owner) {
-        let significance = significance(&delta);
+    pub(super) fn add(&mut self, area: Area, delta: Delta, owner: Owner) {
+        let significance = significance(area, &delta);
         let Delta { path, before, after } = delta;
         match (significance, owner) {
             (Significance::Change, Owner::Turn(_) | Owner::Unclear(_)) => {
                 let unclear = matches!(owner, Owner::Unclear(_));
-                self.push(path, Change { before, after, unclear });
+                self.push(path, Change { before, after, unclear, area });
             }
-            (Significance::Change, Owner::User) => {
+            (Significance::Change, Owner::User) if area == Area::Source => {
                 let before = self.by_user.remove(&path).map_or(before, |[first, _]| first);
                 self.by_user.insert(path, [before, after]);
             }
-            (Significance::Ignored, _) if owner.concerns_turn() => drop(self.ignored.insert(path)),
+            (Significance::Ignored, _) if owner.concerns_turn() => {
+                self.ignored.entry(path).or_insert(before);
+            }
             _ => {}
         }
+    }
+
+    /// Keeps only the changes that `is_kept` accepts.
+    pub fn retain(&mut self, is_kept: impl Fn(&Change) -> bool) {
+        self.by_path.retain(|_, changes| {
+            changes.retain(&is_kept);
+            !changes.is_empty()
+        });
     }
 
     /// What the user changed meanwhile, less the folders that came or went with something in it.
@@ -102,8 +97,14 @@ impl Changes {
     /// Changes that follow on from each other are one change, and none if it ends where it began.
     fn push(&mut self, path: RelPath, mut change: Change) {
         let mut changes = self.by_path.remove(&path).unwrap_or_default();
-        if let Some(earlier) = changes.pop_if(|earlier| earlier.after == change.before) {
-            change.before = earlier.before;
+        // What a turn made is all its own to remove, whichever kind it has become.
+        let follows = |earlier: &mut Change| {
+            let is_source = |change: &Change| change.area == Area::Source;
+            earlier.after == change.before
+                && (is_source(earlier) == is_source(&change) || earlier.before == State::Absent)
+        };
+        if let Some(earlier) = changes.pop_if(follows) {
+            (change.before, change.area) = (earlier.before, earlier.area);
             change.unclear |= earlier.unclear;
         }
         if change.before != change.after {
@@ -125,6 +126,12 @@ impl Changes {
         })
     }
 
+    /// How many paths are worth listing. A repository counts as one.
+    pub fn count(&self) -> usize {
+        let listed = self.worth_listing().map(|(path, _)| git::folder_around(path).unwrap_or(path.clone()));
+        listed.collect::<BTreeSet<_>>().len()
+    }
+
     /// Each path that is worth listing, from its first change to its last.
     pub fn overall(&self) -> impl Iterator<Item = (RelPath, Change)> {
         self.worth_listing()
@@ -133,51 +140,35 @@ impl Changes {
 }
 
 pub fn changes(store: &Reader, turn: &Turn) -> Result<Changes> {
-    changes_of_turns(store, [turn])
+    let mut changes = Changes::default();
+    for span in spans_of(store, [turn])? {
+        let deltas = store.objects.diff(Some(span.from), span.to, &RelPath::ROOT);
+        for delta in deltas.doing("read its changes", format_args!("turn {}", turn.id))? {
+            let owner = owner(store, span, &delta);
+            changes.add(Area::Source, delta, owner);
+        }
+    }
+    Ok(changes)
 }
 
 /// In the order in which they happened, which a turn's background work can make another than that
 /// of the turns.
-pub fn changes_of_turns<'a>(
-    store: &Reader,
-    turns: impl IntoIterator<Item = &'a Turn>,
-) -> Result<Changes> {
-    let mut changes = Changes::default();
-    each_delta(store, turns, |delta, owner| changes.add(delta, owner)).map(|()| changes)
-}
-
-/// What the run that turn `last` is part of has changed, and has not taken back.
-pub fn changes_of_run(store: &Reader, last: u64) -> Result<Changes> {
-    changes_of_turns(store, store.timeline.turns_of_run(last).filter(|turn| !turn.undone))
-}
-
-/// Visits all that differs in the spans of `turns`, oldest first.
-pub fn each_delta<'a>(
-    store: &Reader,
-    turns: impl IntoIterator<Item = &'a Turn>,
-    mut visit: impl FnMut(Delta, Owner),
-) -> Result<()> {
-    const ACTION: &str = "read its changes";
+pub(super) fn spans_of<'s, 't>(
+    store: &'s Reader,
+    turns: impl IntoIterator<Item = &'t Turn>,
+) -> Result<Vec<&'s Span>> {
     let mut spans = Vec::new();
     for turn in turns {
-        spans.extend(
-            store.timeline.all_spans(turn).doing(ACTION, format_args!("turn {}", turn.id))?,
-        );
+        let all = store.timeline.all_spans(turn);
+        spans.extend(all.doing("read its changes", format_args!("turn {}", turn.id))?);
     }
     spans.sort_by_key(|span| span.tick);
-    for span in spans {
-        let deltas = store.objects.diff(Some(span.from), span.to, &RelPath::ROOT);
-        for delta in deltas.doing(ACTION, format_args!("turn {}", span.turn))? {
-            let owner = owner(store, span, &delta);
-            visit(delta, owner);
-        }
-    }
-    Ok(())
+    Ok(spans)
 }
 
 /// A call that was waiting for approval is given what changes meanwhile. If it is then denied,
 /// that was the user's.
-fn owner(store: &Reader, span: &Span, delta: &Delta) -> Owner {
+pub(super) fn owner(store: &Reader, span: &Span, delta: &Delta) -> Owner {
     let owner = span.owner(delta);
     let call = owner.call().and_then(|number| store.timeline.call(span.turn, number));
     match owner {
@@ -192,7 +183,7 @@ pub fn paths_changed_by(store: &Reader, call: &Call) -> io::Result<BTreeSet<RelP
     let mut paths = BTreeSet::new();
     for span in store.timeline.spans(call.turn) {
         if span.owners.as_ref().is_some_and(|owners| owners.includes_call(call.number)) {
-            let mut deltas = store.objects.diff(Some(span.from), span.to, &RelPath::ROOT)?;
+            let mut deltas = store.objects.diff_with_data(span.from, span.to, &RelPath::ROOT)?;
             deltas.retain(|delta| span.owner(delta) == Owner::Turn(Some(call.number)));
             paths.extend(deltas.into_iter().map(|delta| delta.path));
         }
@@ -205,7 +196,7 @@ pub fn file_changes(store: &Reader, turn: &Turn) -> Result<Vec<Delta>> {
     let is_file = |state: &State| matches!(state, State::Absent | State::File { .. });
     let mut deltas = Vec::new();
     for (path, mut changes) in changes(store, turn)?.by_path {
-        if let Some(Change { before, after, unclear: false }) = changes.pop()
+        if let Some(Change { before, after, unclear: false, .. }) = changes.pop()
             && is_file(&before)
             && is_file(&after)
         {

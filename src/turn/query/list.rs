@@ -5,13 +5,16 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::changes::{Change, Changes, each_delta};
+use super::changes::{Change, Changes};
 use super::diff::kind;
+use super::effects::{add_effect, each_effect};
+use super::git_account::git_accounts;
 use crate::clock;
 use crate::diff::ChangeKind;
 use crate::disk::RelPath;
 use crate::process::Ending;
 use crate::project::guard::Skip;
+use crate::tree::Area;
 use crate::turn::model::{Diagnostic, FindingInfo, Phase, Turn};
 use crate::turn::store::{self, Reader};
 
@@ -54,6 +57,28 @@ pub struct CallInfo {
     /// Its paths or its command line.
     detail: String,
     changes: Vec<PathChange>,
+    #[serde(flatten)]
+    beyond: Beyond,
+}
+
+/// What was changed in ignored data, in git, and outside the project.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Beyond {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignored: Vec<PathChange>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub git: Vec<GitChange>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub outside: Vec<PathChange>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct GitChange {
+    /// The git folder.
+    pub path: RelPath,
+    pub summary: String,
+    /// Whether a commit, a branch or a stash went.
+    pub lost: bool,
 }
 
 /// One turn.
@@ -78,6 +103,8 @@ pub struct TurnInfo {
     pub damaged: bool,
     /// What it changed; for an open turn, so far.
     pub changes: Vec<PathChange>,
+    #[serde(flatten)]
+    pub(crate) beyond: Beyond,
     pub(crate) calls: Vec<CallInfo>,
     /// For a run that has ended.
     #[serde(flatten)]
@@ -92,22 +119,23 @@ pub struct TurnInfo {
 
 pub fn describe(store: &Reader, turn: &Turn) -> TurnInfo {
     let (mut changes, mut by_call) = (Changes::default(), BTreeMap::<u32, Changes>::new());
-    let read = each_delta(store, turn.changed.then_some(turn), |delta, owner| {
-        if let Some(number) = owner.call() {
-            by_call.entry(number).or_default().add(delta.clone(), owner);
+    let read = each_effect(store, turn.changed.then_some(turn), |effect| {
+        if let Some(number) = effect.owner.call() {
+            add_effect(&store.objects, by_call.entry(number).or_default(), effect.clone())?;
         }
-        changes.add(delta, owner);
+        add_effect(&store.objects, &mut changes, effect)
     });
     if let Err(error) = &read {
         store.project.warn(error.to_string());
         (changes, by_call) = Default::default();
     }
-    let calls = store.timeline.calls(turn.id).map(|call| CallInfo {
-        id: format!("{}.{}", turn.id, call.number),
-        tool: call.tool.clone(),
-        detail: call.detail.clone(),
-        changes: describe_changes(store, &by_call.remove(&call.number).unwrap_or_default()),
+    let calls = store.timeline.calls(turn.id).map(|call| {
+        let (changes, beyond) =
+            describe_changes(store, &by_call.remove(&call.number).unwrap_or_default());
+        let id = format!("{}.{}", turn.id, call.number);
+        CallInfo { id, tool: call.tool.clone(), detail: call.detail.clone(), changes, beyond }
     });
+    let (changes, beyond) = describe_changes(store, &changes);
     TurnInfo {
         id: turn.id,
         time: clock::local(turn.began).to_rfc3339(),
@@ -122,7 +150,8 @@ pub fn describe(store: &Reader, turn: &Turn) -> TurnInfo {
         pinned: turn.pinned,
         steps: turn.steps,
         damaged: read.is_err(),
-        changes: describe_changes(store, &changes),
+        changes,
+        beyond,
         calls: calls.collect(),
         ending: turn.run.as_ref().and_then(|run| run.outcome).map(Ending::from),
         findings: turn.findings.iter().map(|finding| finding.describe(turn.id)).collect(),
@@ -134,14 +163,25 @@ pub fn describe(store: &Reader, turn: &Turn) -> TurnInfo {
     }
 }
 
-fn describe_changes(store: &Reader, changes: &Changes) -> Vec<PathChange> {
-    let describe = |(path, Change { before, after, unclear })| {
+fn describe_changes(store: &Reader, changes: &Changes) -> (Vec<PathChange>, Beyond) {
+    let (mut listed, mut beyond) = (Vec::new(), Beyond::default());
+    for (path, Change { before, after, unclear, area }) in changes.overall() {
+        let list = match area {
+            Area::Source | Area::Data => &mut listed,
+            Area::IgnoredData => &mut beyond.ignored,
+            Area::Outside => &mut beyond.outside,
+            Area::Git => continue,
+        };
         let kind = kind(&before, &after);
         let skipped = store.objects.unless_purged(before).skip();
         let skipped = skipped.or(after.skip().filter(|_| kind == ChangeKind::Added));
-        PathChange { path, kind, unclear, skipped }
-    };
-    changes.overall().map(describe).collect()
+        list.push(PathChange { path, kind, unclear, skipped });
+    }
+    let accounts = git_accounts(&store.objects, changes);
+    for (path, account) in accounts.inspect_err(|it| store.project.warn(it.to_string())).unwrap_or_default() {
+        beyond.git.push(GitChange { path, summary: account.summary(), lost: !account.lost.is_empty() });
+    }
+    (listed, beyond)
 }
 
 /// Where the diff of a run that did not succeed is saved, if it is.

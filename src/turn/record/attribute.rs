@@ -7,11 +7,13 @@ use super::dating::date;
 use super::ownership::{Actor, GRACE, Role, When, decide};
 use super::transcript::{self, Testimony};
 use crate::disk::RelPath;
-use crate::tree::{Checkpoint, Delta};
+use crate::project::git::Repository;
+use crate::project::guard::Skip;
+use crate::tree::{Area, Checkpoint, Delta, Stamp};
 use crate::turn::model::{
     Call, CallKind, CallState, Owner, Owners, Paths, Record, Span, Stage, Turn, Undo,
 };
-use crate::turn::query::{Significance, paths_changed_by, significance};
+use crate::turn::query::{Significance, deltas_between, paths_changed_by, significance};
 use crate::turn::run::audit;
 use crate::turn::store::{Reader, Transaction};
 
@@ -66,14 +68,15 @@ pub fn attribute(
         owners,
         claims: None,
     };
-    let Ok(mut deltas) = store.objects.diff(Some(from), to, &RelPath::ROOT) else {
+    let Ok(mut deltas) = deltas_between(&store.objects, [from, to]) else {
         // The old checkpoint is damaged. New work is still recorded, and an undo will say so.
         for turn in turns.iter().filter(|turn| turn.is_open()) {
             add_span(store, span(turn, Some(Owners::all(Owner::Unclear(None)))), true);
         }
         return settle_staged_undos(store);
     };
-    deltas.retain(|delta| significance(delta) != Significance::None);
+    deltas.retain(|(area, delta)| significance(*area, delta) != Significance::None);
+    let (areas, deltas): (Vec<_>, Vec<_>) = deltas.into_iter().unzip();
 
     let mut actors = Vec::new();
     for turn in &turns {
@@ -93,7 +96,9 @@ pub fn attribute(
         actors.extend(aftermaths(store, &turns, &times));
     }
     let is_remounted = |delta: &Delta| remounted.iter().any(|point| delta.path.is_within(&point.0));
-    let actors_for = |delta| if is_remounted(delta) { &[] } else { &actors[..] };
+    let began = turns.iter().map(|turn| turn.began).min().unwrap_or_default();
+    let is_nobodys = |delta| is_remounted(delta) || is_only_held_otherwise(store, delta, began);
+    let actors_for = |delta| if is_nobodys(delta) { &[] } else { &actors[..] };
     let verdicts: Vec<_> = deltas
         .iter()
         .zip(times)
@@ -101,33 +106,50 @@ pub fn attribute(
         .collect();
 
     for turn in &turns {
-        let (mut by_path, mut is_changed, mut is_certain) = (Vec::new(), false, false);
-        for (delta, verdict) in &verdicts {
+        let (mut by_path, mut is_changed, mut costs_redo) = (Vec::new(), false, false);
+        for ((delta, verdict), &area) in verdicts.iter().zip(&areas) {
             let owner = verdict.as_seen_by(turn.id);
-            if significance(delta) == Significance::Change {
-                is_changed |= owner.concerns_turn();
-                is_certain |= matches!(owner, Owner::Turn(_));
+            if significance(area, delta) == Significance::Change && owner.concerns_turn() {
+                is_changed = true;
+                // What may only be the user's own edit, beside a background command, does not count.
+                costs_redo |=
+                    area == Area::Source && (turn.is_open() || matches!(owner, Owner::Turn(_)));
             }
             by_path.push((&delta.path, owner));
         }
         if turn.is_open() || by_path.iter().any(|(_, owner)| owner.concerns_turn()) {
             add_span(store, span(turn, Some(Owners::new(&by_path))), is_changed);
         }
-        // What may only be the user's own edit, beside a background command, must not cost a redo.
-        if is_certain || is_changed && turn.is_open() {
+        if costs_redo {
             settle_staged_undos(store);
         }
     }
 }
 
+/// Whether `delta` only says that a file was saved at last, or has lost its place in the budget.
+/// The turns at work `began` at this second.
+fn is_only_held_otherwise(store: &Reader, Delta { path, before, after }: &Delta, began: i64) -> bool {
+    match (before.stamp(), after.stamp()) {
+        (Some(stamp), None) if after.is_held() => {
+            matches!(store.project.dir.stat_path(path), Ok(Some(stat)) if stamp == Stamp::from(&stat))
+        }
+        (None, Some(stamp)) if after.skip() == Some(Skip::OverBudget) && before.is_held() => {
+            stamp.size == before.size() && stamp.ctime / 1_000_000_000 <= began
+        }
+        _ => false,
+    }
+}
+
 fn add_span(store: &mut Transaction, span: Span, is_changed: bool) {
     let (id, mounts) = (span.turn, store.timeline.head.mounts.clone());
+    let repository = is_changed.then(|| Repository::around(store.project.root())).flatten();
     store.record(Record::Span(span));
     store.update_turn(id, |turn| {
         turn.spans += 1;
         turn.changed |= is_changed;
         if is_changed {
             turn.mounts.extend(mounts);
+            turn.branch = repository.and_then(|repository| repository.branch());
         }
     });
     // An open turn is audited when it closes. This one's work has outlasted that.

@@ -6,6 +6,7 @@ use super::attribute::{Occasion, Testimonies, attribute, hear_witnesses};
 use super::watched::{named_paths, with_watched};
 use crate::disk::{RelPath, StoredPath};
 use crate::error::{Context, Result};
+use crate::project::guard::Skip;
 use crate::project::policy::Policy;
 use crate::project::{Progress, Project};
 use crate::tree::{self, Checkpoint, Overlay, Scope, State};
@@ -131,7 +132,7 @@ pub fn look_at(store: &mut Transaction, paths: &Paths, occasion: &Occasion) -> R
 }
 
 /// `head` with what it did not know of `paths`, and then with what has changed there. `None` if
-/// only a scan can tell: a folder is gone with whatever it held, or `head` is damaged.
+/// only a scan can tell: a folder is gone with whatever it held, a path is data, or `head` is damaged.
 fn probe_all(
     store: &Reader,
     head: Checkpoint,
@@ -152,6 +153,9 @@ fn probe_all(
             }
             // It was not saved before the call. Its new stat lets an undo at least name it.
             if let Some(why) = known.skip().filter(|_| is_after_call && known.is_excluded()) {
+                if store.objects.lookup_with_data(head, &path)?.is_held() {
+                    return Ok(None);
+                }
                 if let Ok(Some(stat)) = store.project.dir.stat_path(&path) {
                     changed.insert(path, State::skipped(why, &stat));
                 }
@@ -161,6 +165,7 @@ fn probe_all(
                 // Saving a folder without its files would let an undo claim to have brought it back.
                 (known, State::Folder { .. }) if known.is_folder() || known.is_excluded() => {}
                 (State::Folder { .. }, _) => return Ok(None),
+                (_, State::Skipped { why: Skip::ExceedsSizeLimit, .. }) => return Ok(None),
                 (known, now) if known.is_excluded() => drop(unknown.insert(path, now)),
                 (known, now) if known != now => drop(changed.insert(path, now)),
                 _ => {}

@@ -187,7 +187,7 @@ pub fn take_news(store: &mut Transaction) -> BTreeSet<RelPath> {
     let untold = store.timeline.undos.values().filter(|undo| undo.untold.contains(&session));
     let mut paths = BTreeSet::new();
     for mut undo in untold.cloned().collect::<Vec<_>>() {
-        let deltas = store.objects.diff(Some(undo.from), undo.to, &RelPath::ROOT);
+        let deltas = store.objects.diff_with_data(undo.from, undo.to, &RelPath::ROOT);
         let files = listed(&deltas.unwrap_or_default(), |_| false);
         paths.extend(files.into_iter().map(|file| file.path));
         undo.untold.remove(&session);

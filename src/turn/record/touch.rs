@@ -89,6 +89,12 @@ pub fn not_protected(path: &RelPath, why: Skip) -> Error {
         .hint(match why {
             Skip::ExceedsSizeLimit => "for later turns, raise max_file_size in .ckpt.toml",
             Skip::Unreadable => "for later turns, make it readable",
+            Skip::OverBudget if path.is_outside() => "only small targets are saved outside the project",
+            Skip::OverBudget | Skip::Reserved | Skip::Model | Skip::Archive | Skip::Gitignore => {
+                "for later turns, raise max_data_size under [turns] in .ckpt.toml"
+            }
+            Skip::NotYetSaved => "`ckpt doctor` says what is still to be saved",
+            Skip::Ckptignore => "for later turns, take it out of .ckptignore",
             Skip::Purged | Skip::Special => "see to it by hand",
             _ => "for later turns, add a `!pattern` for it to .ckptignore",
         })

@@ -17,7 +17,7 @@ use crate::turn::model::{
     Activity, Call, CallState, Finding, FindingKind, Origin, Paths, Phase, Record, Terms, Turn,
     TurnRef,
 };
-use crate::turn::query::changes;
+use crate::turn::query::effects;
 use crate::turn::run::{add_findings, audit};
 use crate::turn::store::{DEFAULT_SESSION, Reader, Transaction};
 use crate::turn::upkeep::commit_and_tidy;
@@ -173,6 +173,8 @@ pub fn open_turn(
         touched: Paths::new(),
         changed: false,
         undone: false,
+        has_rest: false,
+        branch: None,
         pinned: false,
         mounts: Paths::new(),
         has_deleted: false,
@@ -196,7 +198,7 @@ pub fn close(store: &mut Transaction, id: u64, phase: Phase) {
     };
     lapse_calls(store, |call| call.turn == id && !may_outlast(call));
     let changed =
-        turn.changed && !changes(store, turn).is_ok_and(|changes| changes.by_path.is_empty());
+        turn.changed && !effects(store, [turn]).is_ok_and(|changes| changes.by_path.is_empty());
     audit(store, turn);
     store.update_turn(id, |turn| {
         (turn.phase, turn.changed) = (phase, changed);

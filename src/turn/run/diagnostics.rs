@@ -11,7 +11,7 @@ use crate::error::{Context, Result};
 use crate::text;
 use crate::tree::Id;
 use crate::turn::model::{Diagnostic, Turn};
-use crate::turn::query::{changes_of_run, file_diff};
+use crate::turn::query::{diffs_of, effects_of_run};
 use crate::turn::store::{NAME, Reader, Transaction};
 
 const FOLDER: &str = Diagnostic::FOLDER;
@@ -46,27 +46,24 @@ pub fn export_due(store: &mut Transaction) {
 
 fn export(store: &Reader, turn: &Turn, allowed: Duration) -> io::Result<Id> {
     let (started, cap) = (Instant::now(), cap_for(store, turn));
-    let changes = changes_of_run(store, turn.id).map_err(io::Error::other)?;
+    let changes = effects_of_run(store, turn.id).map_err(io::Error::other)?;
     let dir = store.dir.create_child_with_mode(FOLDER.as_bytes(), 0o700)?;
     Staged::sweep(&dir)?;
     let mut staged = Staged::new(&dir)?;
     let (mut sink, mut size) = (BufWriter::new(&mut staged.file), 0);
     let mut hasher = blake3::Hasher::new();
-    for (path, changes) in changes.worth_listing() {
-        for change in changes {
-            let diff = file_diff(&store.objects, path, [&change.before, &change.after], CONTEXT)?;
-            let patch = diff.map(|diff| diff.patch).unwrap_or_default();
-            size += patch.len() as u64;
-            if size > cap {
-                let cap = text::size(cap);
-                return Err(io::Error::other(format!("it is over max_diagnostics_size, {cap}")));
-            }
-            if started.elapsed() >= allowed {
-                return Err(io::Error::other(format!("it took over {allowed:?}")));
-            }
-            hasher.update(&patch);
-            sink.write_all(&patch)?;
+    for diff in diffs_of(&store.objects, &changes, &[RelPath::ROOT], CONTEXT.into()) {
+        let patch = diff.map_err(io::Error::other)?.patch;
+        size += patch.len() as u64;
+        if size > cap {
+            let cap = text::size(cap);
+            return Err(io::Error::other(format!("it is over max_diagnostics_size, {cap}")));
         }
+        if started.elapsed() >= allowed {
+            return Err(io::Error::other(format!("it took over {allowed:?}")));
+        }
+        hasher.update(&patch);
+        sink.write_all(&patch)?;
     }
     sink.into_inner()?;
     staged.publish(&dir, Diagnostic::file_name(turn.id))?;

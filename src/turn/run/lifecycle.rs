@@ -13,7 +13,7 @@ use crate::process::Outcome;
 use crate::project::policy::Policy;
 use crate::text::count;
 use crate::turn::model::{Diagnostic, Finding, FindingInfo, Phase, Run, Terms, Turn, Undo, Verb};
-use crate::turn::query::{changes_of_run, diagnostic_path};
+use crate::turn::query::{diagnostic_path, effects_of_run};
 use crate::turn::record::{BeginOptions, capture, close, end_earlier_turn, open_turn};
 use crate::turn::store::{EnclosingRun, Reader, Storing, Transaction};
 
@@ -177,8 +177,8 @@ fn conclude(store: &mut Transaction, id: u64) -> RunRecord {
     export_due(store);
     trim_diagnostics_after(store, id);
     if let Some(turn) = store.timeline.turns.get(&id).filter(|turn| !turn.is_open()) {
-        let changes = changes_of_run(store, id).ok();
-        record.changed = changes.map(|changes| changes.worth_listing().count());
+        let changes = effects_of_run(store, id).ok();
+        record.changed = changes.map(|changes| changes.count());
         let to_undo = store.timeline.turns_of_run(id).filter(|turn| turn.changed && !turn.undone);
         record.to_undo = to_undo.rev().map(|turn| turn.id).collect();
         warn_of_undos_beyond(store, id);

@@ -86,7 +86,7 @@ fn is_over_max_size(store: &Reader) -> bool {
 fn is_outdated(store: &Reader, last: Weighing, retention: Retention) -> bool {
     let head = &store.timeline.head;
     let newest = head.checkpoint.unwrap_or(last.checkpoint);
-    let Ok(deltas) = store.objects.diff(Some(last.checkpoint), newest, &RelPath::ROOT) else {
+    let Ok(deltas) = store.objects.diff_with_data(last.checkpoint, newest, &RelPath::ROOT) else {
         return true;
     };
     let mut growth = store.objects.size().saturating_sub(head.upkeep.size);

@@ -4,11 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use super::space::is_nearly_full;
 use crate::clock::{self, DAY_SECONDS};
+use crate::disk::database;
 use crate::error::Result;
 use crate::text::some_of;
 use crate::tree::{Delta, State};
 use crate::turn::model::{Call, Limits, Record, Stage, Turn};
-use crate::turn::query::each_delta;
+use crate::turn::query::{Effect, each_effect};
 use crate::turn::store::{Reader, Transaction, notices};
 
 /// Of a session's turns that changed nothing.
@@ -72,7 +73,7 @@ impl Retention {
         let may_hold = self.occasion != Occasion::Forced && !self.is_disk_full;
         may_hold
             && turn.changed
-            && !turn.undone
+            && (!turn.undone || turn.has_rest)
             && self.now - turn.active < DELETED_KEPT_SECONDS
             && (turn.has_deleted || has_deleted(store, turn))
     }
@@ -131,18 +132,22 @@ pub fn announce(store: &mut Transaction, dropped: &[String], why: &str) -> Resul
 /// Whether `turn` removed or emptied a file that it found, or wiped out most of a large one, as
 /// resetting a database does. Content that it put elsewhere, as a rename does, is not deleted.
 fn has_deleted(store: &Reader, turn: &Turn) -> bool {
-    let size = |state: &State| if let State::File { size, .. } = *state { size } else { 0 };
     let (mut deleted, mut written) = (Vec::new(), HashMap::new());
     // Span by span, because a file that is removed and then made again ends up merely changed.
-    let read = each_delta(store, [turn], |Delta { path, before, after }, owner| {
-        let (had, has) = (size(&before), size(&after));
+    let read = each_effect(store, [turn], |Effect { delta, owner, .. }| {
+        let Delta { path, before, after } = delta;
+        let (had, has) = (before.size(), after.stamp().map_or(after.size(), |stamp| stamp.size));
         let is_wiped = had > 0 && has == 0 || had >= LARGE_FILE && has < had / 2;
-        let was_found =
-            || store.objects.lookup(turn.before, &path).is_ok_and(|it| it != State::Absent);
-        if owner.concerns_turn() && is_wiped && was_found() {
+        // A database empties its log all the time.
+        if owner.concerns_turn()
+            && is_wiped
+            && database::owner_at(&path).is_none()
+            && (path.is_outside() || store.objects.lookup_with_data(turn.before, &path)? != State::Absent)
+        {
             deleted.extend(before.content());
         }
         written.insert(path, after.content());
+        Ok(())
     });
     let written: HashSet<_> = written.into_values().flatten().collect();
     read.is_ok() && deleted.iter().any(|content| !written.contains(content))

@@ -1,0 +1,147 @@
+//! All that turns changed: source, and also data, git's state and files outside the project.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use super::changes::{Changes, Stretch, owner, spans_of};
+use super::git::{GitFolder, git_deltas, git_folder_of, meaning};
+use super::significance::{Significance, significance};
+use crate::disk::{RelPath, database};
+use crate::error::{Context, Result};
+use crate::tree::{Area, Checkpoint, Delta, Objects, State};
+use crate::turn::model::{CallState, Owner, Turn};
+use crate::turn::store::Reader;
+
+/// One difference between two checkpoints in a row.
+#[derive(Clone)]
+pub struct Effect {
+    pub area: Area,
+    pub delta: Delta,
+    pub owner: Owner,
+    pub between: [Checkpoint; 2],
+}
+
+/// What differs in the project, with git's bytes turned into what they mean.
+pub fn deltas_between(
+    objects: &Objects,
+    checkpoints @ [from, to]: [Checkpoint; 2],
+) -> io::Result<Vec<(Area, Delta)>> {
+    let (mut deltas, mut by_repository) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+    for (area, delta) in objects.diff_by_area(from, to, &RelPath::ROOT)? {
+        if area == Area::Git {
+            let folder = git_folder_of(objects, checkpoints, &delta.path)?;
+            by_repository.entry(folder).or_default().push(delta);
+        } else {
+            deltas.push((area, delta));
+        }
+    }
+    for (path, bytes) in by_repository {
+        let folders = checkpoints.map(|checkpoint| GitFolder { objects, checkpoint, path: &path });
+        deltas.extend(meaning(folders, bytes)?.into_iter().map(|delta| (Area::Git, delta)));
+    }
+    Ok(deltas)
+}
+
+/// Visits all that differs in the spans of `turns`, oldest first, and then what their calls did outside.
+pub fn each_effect<'a>(
+    store: &Reader,
+    turns: impl IntoIterator<Item = &'a Turn> + Clone,
+    mut visit: impl FnMut(Effect) -> io::Result<()>,
+) -> Result<()> {
+    let reading = |read: io::Result<()>, turn| read.doing("read its changes", format_args!("turn {turn}"));
+    for span in spans_of(store, turns.clone())? {
+        let between = [span.from, span.to];
+        let read = deltas_between(&store.objects, between).and_then(|deltas| {
+            deltas.into_iter().try_for_each(|(area, delta)| {
+                visit(Effect { area, owner: owner(store, span, &delta), delta, between })
+            })
+        });
+        reading(read, span.turn)?;
+    }
+    let mut calls: Vec<_> = turns.into_iter().flat_map(|turn| store.timeline.calls(turn.id)).collect();
+    calls.sort_by_key(|call| call.began);
+    for call in calls.into_iter().filter(|call| call.state != CallState::Denied) {
+        let Some(after) = call.after.filter(|after| after.outside.is_some()) else { continue };
+        let (owner, between) = (Owner::Turn(Some(call.number)), [call.before, after]);
+        let read = store.objects.diff_outside(call.before, after).and_then(|deltas| {
+            let effect = |delta| Effect { area: Area::Outside, delta, owner, between };
+            deltas.into_iter().map(effect).try_for_each(&mut visit)
+        });
+        reading(read, call.turn)?;
+    }
+    Ok(())
+}
+
+pub fn effects<'a>(
+    store: &Reader,
+    turns: impl IntoIterator<Item = &'a Turn> + Clone,
+) -> Result<Changes> {
+    let mut changes = Changes::default();
+    each_effect(store, turns, |effect| add_effect(&store.objects, &mut changes, effect))?;
+    Ok(changes)
+}
+
+/// The effects of the run that turn `last` is part of, less what it has taken back.
+pub fn effects_of_run(store: &Reader, last: u64) -> Result<Changes> {
+    let turns: Vec<_> = store.timeline.turns_of_run(last).filter(|turn| !turn.undone).collect();
+    effects(store, turns)
+}
+
+/// As if one turn had made all that differs.
+pub fn effects_between(objects: &Objects, between: [Checkpoint; 2]) -> io::Result<Changes> {
+    let outside = objects.diff_outside(between[0], between[1])?.into_iter();
+    let mut changes = Changes::default();
+    for (area, delta) in
+        deltas_between(objects, between)?.into_iter().chain(outside.map(|it| (Area::Outside, it)))
+    {
+        add_effect(objects, &mut changes, Effect { area, delta, owner: Owner::Turn(None), between })?;
+    }
+    Ok(changes)
+}
+
+/// `effect` is later than all that were added before it.
+pub fn add_effect(objects: &Objects, changes: &mut Changes, effect: Effect) -> io::Result<()> {
+    let Effect { area, delta, owner, between } = effect;
+    if owner.concerns_turn() && significance(area, &delta) == Significance::Change {
+        if area == Area::Git {
+            let folder = git_folder_of(objects, between, &delta.path)?;
+            let differs = |gap| Ok(!git_deltas(objects, gap, &folder)?.is_empty());
+            extend(&mut changes.repositories, &folder, between, differs)?;
+        } else if let Some(main) = possible_database(&delta) {
+            let differs = |gap| Ok(parts_at(objects, gap[0], &main)? != parts_at(objects, gap[1], &main)?);
+            extend(&mut changes.databases, &main, between, differs)?;
+        }
+    }
+    changes.add(area, delta, owner);
+    Ok(())
+}
+
+/// `differs` says whether two checkpoints differ in what `path` stands for.
+fn extend(
+    stretches: &mut BTreeMap<RelPath, Stretch>,
+    path: &RelPath,
+    [from, to]: [Checkpoint; 2],
+    differs: impl FnOnce([Checkpoint; 2]) -> io::Result<bool>,
+) -> io::Result<()> {
+    let stretch = stretches.entry(path.clone()).or_insert(Stretch { from, to, alone_from: from });
+    if stretch.to != to && differs([stretch.to, from])? {
+        stretch.alone_from = from;
+    }
+    stretch.to = to;
+    Ok(())
+}
+
+/// The main file, if `delta` may be of a database by its name or its size.
+fn possible_database(Delta { path, before, after }: &Delta) -> Option<RelPath> {
+    let has_size = [before, after].iter().any(|state| database::could_have_size(state.size()));
+    database::owner_at(path).or_else(|| has_size.then(|| path.clone()))
+}
+
+/// The states of a database's main file and its logs.
+pub fn parts_at(
+    objects: &Objects,
+    checkpoint: Checkpoint,
+    main: &RelPath,
+) -> io::Result<Vec<State>> {
+    database::parts(main).iter().map(|part| objects.lookup_with_data(checkpoint, part)).collect()
+}
