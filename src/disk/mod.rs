@@ -28,7 +28,7 @@ pub use path::RelPath;
 pub(crate) use path::{StoredPath, exact};
 pub(crate) use spelling::{differ_only_in_case, join_as_listed, real_path};
 pub(crate) use staged::Staged;
-pub(crate) use steady::KEPT_CHANGING;
+pub(crate) use steady::{KEPT_CHANGING, Reading};
 pub(crate) use swap::{Swap, Swapped};
 
 pub(crate) use crate::sys::{Kind, Stat};

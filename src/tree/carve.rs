@@ -23,7 +23,7 @@ const NEIGHBOURS: usize = 2;
 #[derive(Default)]
 pub struct Named {
     pub ids: HashSet<Id>,
-    /// The sizes of the files among them.
+    /// The sizes of the files and the chunks among them.
     pub sizes: BTreeSet<u64>,
 }
 
@@ -73,12 +73,16 @@ pub fn carve(
 fn hints(tail: &[u8]) -> BTreeMap<u64, Vec<Slot>> {
     let is_plausible = |slot: &Slot| {
         let zeros = slot.id.0.iter().filter(|&&byte| byte == 0).count();
-        zeros < 6 && u64::from(slot.offset) <= SHARED_FRAME && slot.frame.max(slot.size) < 1 << 40
+        let is_within_a_frame = slot.is_list() || u64::from(slot.offset) <= SHARED_FRAME;
+        zeros < 6 && is_within_a_frame && slot.frame.max(slot.size) < 1 << 40
     };
     let (mut hints, mut at) = (BTreeMap::<_, Vec<_>>::new(), 0);
     while let Some(slot) = tail.get(at..).and_then(Slot::decode) {
         if is_plausible(&slot) {
-            hints.entry(slot.frame).or_default().push(slot);
+            // A list is found without a hint, and must not take the place of a frame's neighbour.
+            if !slot.is_list() {
+                hints.entry(slot.frame).or_default().push(slot);
+            }
             at += SLOT_SIZE;
         } else {
             at += 1;

@@ -1,4 +1,4 @@
-//! What the fuzz targets assert of packs, the stat cache and checkpoints.
+//! What the fuzz targets assert of packs, lists of chunks, the stat cache and checkpoints.
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a finding is reported")]
 
@@ -8,6 +8,7 @@ use std::fs;
 use bstr::ByteSlice;
 
 use super::cache::{Cache, LAYOUT};
+use super::chunk_list::{Chunk, ChunkList};
 use super::{Checkpoint, DAMAGED, Id, IntegrityCheck, Live, Objects, State};
 use crate::disk::{Dir, RelPath};
 use crate::fuzzing::{assert_stays_inside, empty_scratch, parts, scratch};
@@ -38,6 +39,30 @@ pub fn pack(input: &[u8]) {
     assert!(objects.check_packs().damaged.is_empty());
     check.intact.iter().for_each(|&id| assert_eq!(hash_of(&objects, id), Some(id)));
     assert_eq!(fs::read_dir(scratch().join(DAMAGED)).unwrap().count(), 1);
+}
+
+/// A list as it stands in a pack, and then as the chunks of a file: one for each part.
+pub fn chunks(input: &[u8]) {
+    for list in ChunkList::find_all(input) {
+        assert!(input.contains_str(list.encode().unwrap()), "a list has two encodings");
+    }
+
+    let mut objects = empty_store();
+    let chunk = |part: &[u8]| Chunk { id: objects.put(part).unwrap(), size: part.len() as u32 };
+    let content = parts(input).collect::<Vec<_>>().concat();
+    let list = ChunkList { file: Id::of(&content), chunks: parts(input).map(chunk).collect() };
+    let mut encoded = list.encode().unwrap();
+    assert!(ChunkList::decode(&encoded).as_ref() == Some(&list));
+    let at = input.iter().map(|&byte| usize::from(byte)).sum::<usize>() % encoded.len();
+    encoded[at] ^= 1;
+    assert!(ChunkList::decode(&encoded).is_none(), "a damaged list was believed");
+
+    let untrue =
+        ChunkList { file: Id::of(&[input, b"more"].concat()), chunks: list.chunks.clone() };
+    [&list, &untrue].into_iter().for_each(|list| objects.put_list(list).unwrap());
+    objects.seal().unwrap();
+    assert_eq!(objects.read(list.file).unwrap(), content);
+    assert!(objects.read(untrue.file).is_err(), "chunks were given out as another file");
 }
 
 /// A cache less its checksum.

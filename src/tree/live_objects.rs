@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::io;
 
+use super::chunk_list::key_of;
+use super::chunker::NEVER_CUT;
 use super::size_limits::SizeCheck;
 use super::state::{Id, State};
 use super::{Checkpoint, Objects, torn};
@@ -14,44 +16,85 @@ use crate::disk::RelPath;
 pub struct Live {
     pub(super) records: HashSet<Id>,
     pub(super) content: HashSet<Id>,
+    /// The lists and the chunks of the content that is stored in chunks.
+    parts: HashSet<Id>,
+    /// Large content that has no list. A hook may yet store it again, from chunks that were garbage.
+    unlisted: HashSet<Id>,
 }
 
 impl Live {
     pub(super) fn contains(&self, id: Id) -> bool {
-        self.records.contains(&id) || self.content.contains(&id)
+        self.records.contains(&id) || self.content.contains(&id) || self.parts.contains(&id)
     }
 
     pub fn ids(&self) -> impl Iterator<Item = &Id> {
-        self.records.iter().chain(&self.content)
+        self.records.iter().chain(&self.content).chain(&self.parts)
     }
 
     pub fn absorb(&mut self, more: Self) {
         self.records.extend(more.records);
         self.content.extend(more.content);
+        self.parts.extend(more.parts);
+        self.unlisted.extend(more.unlisted);
+    }
+
+    fn has_list_of(&self, file: Id) -> bool {
+        self.parts.contains(&key_of(file))
     }
 }
 
 impl Objects {
     /// What `checkpoints` need, and `known` lacks.
     pub fn needed_beyond(&self, known: &Live, checkpoints: &[Checkpoint]) -> io::Result<Live> {
-        let Live { mut records, mut content } = Live::default();
-        let mut is_new = |id: Id| !known.records.contains(&id) && records.insert(id);
-        let new_content = |state: &State| state.content().filter(|id| !known.content.contains(id));
+        let (mut needed, mut large) = (Live::default(), known.unlisted.clone());
+        let mut is_new = |id: Id| !known.records.contains(&id) && needed.records.insert(id);
+        let mut note = |state: &State| {
+            if let &State::File { id, size, .. } = state
+                && !known.content.contains(&id)
+            {
+                needed.content.insert(id);
+                large.extend((size > NEVER_CUT).then_some(id));
+            }
+        };
         for &checkpoint in checkpoints {
             for id in checkpoint.overlays().filter(|&id| is_new(id)) {
-                let overlay = self.unless_lost(id, self.read_overlay(id))?;
-                content.extend(overlay.values().filter_map(new_content));
+                self.unless_lost(id, self.read_overlay(id))?.values().for_each(&mut note);
             }
             let mut trees = Vec::from_iter(checkpoint.trees());
             while let Some(id) = trees.pop() {
                 if is_new(id) {
                     let entries = self.unless_lost(id, self.tree(id))?;
                     trees.extend(entries.iter().filter_map(|entry| entry.tree));
-                    content.extend(entries.iter().filter_map(|entry| new_content(&entry.state)));
+                    entries.iter().for_each(|entry| note(&entry.state));
                 }
             }
         }
-        Ok(Live { records, content })
+        large.into_iter().try_for_each(|file| self.mark_parts(file, known, &mut needed))?;
+        Ok(needed)
+    }
+
+    /// Fails if `file` cannot be found, since chunks of it would be taken for garbage.
+    fn mark_parts(&self, file: Id, known: &Live, needed: &mut Live) -> io::Result<()> {
+        let mut is_listed = false;
+        for list in self.lists_of(file) {
+            let parts = list.chunks.iter().map(|chunk| chunk.id).chain([key_of(file)]);
+            needed.parts.extend(parts.filter(|id| !known.parts.contains(id)));
+            is_listed = true;
+        }
+        if !is_listed {
+            needed.unlisted.insert(file);
+        }
+        let is_accounted_for = is_listed || self.has(file) || self.is_known_gone(file);
+        if is_accounted_for { Ok(()) } else { Err(self.absence_of(file)) }
+    }
+
+    /// Takes `content` out of `live`, with each chunk that nothing else in it has.
+    pub(super) fn leave_out(&self, live: &mut Live, content: &HashSet<Id>) -> io::Result<()> {
+        live.content.retain(|id| !content.contains(id));
+        let listed: Vec<_> =
+            live.content.iter().copied().filter(|&id| live.has_list_of(id)).collect();
+        live.parts.clear();
+        listed.into_iter().try_for_each(|file| self.mark_parts(file, &Live::default(), live))
     }
 
     /// Fails if any of it cannot be found: a pack with a damaged index may still hold it, and would
@@ -59,7 +102,11 @@ impl Objects {
     pub fn mark_all(&self, checkpoints: &[Checkpoint]) -> io::Result<Live> {
         let mut live = self.needed_beyond(&Live::default(), checkpoints)?;
         live.records.extend(self.marks_of_torn_content()?);
-        let missing = live.content.iter().find(|&&id| !self.has(id) && !self.is_known_gone(id));
+        // The versions of a file share most of their chunks, so each is looked up once for all.
+        let is_in_a_pack = |&id: &Id| self.packs.iter().any(|pack| pack.find(id).is_some());
+        let has_every_part = live.parts.iter().all(is_in_a_pack);
+        let is_there = |id| has_every_part && live.has_list_of(id) || self.has(id);
+        let missing = live.content.iter().find(|&&id| !is_there(id) && !self.is_known_gone(id));
         missing.copied().map_or(Ok(live), |id| Err(self.absence_of(id)))
     }
 

@@ -7,9 +7,13 @@
 
 mod apply;
 mod areas;
+mod beside;
 mod cache;
 mod carve;
 mod checkpoint;
+mod chunk_list;
+mod chunked;
+mod chunker;
 mod compare;
 pub mod data;
 #[cfg(fuzzing)]

@@ -4,19 +4,22 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::io::{self, Read, Write};
 use std::sync::{Arc, Mutex};
 
+use super::chunker::largest_chunk;
 use super::pack::{self, MAX_SHARED, Pack, Slot};
 use super::pack_writer::{PackWriter, locked};
 use super::rehearsal::{Rehearsal, Source};
 use super::state::{Entry, Id, Overlay};
 use super::torn;
-use crate::disk::{Dir, Reader, RelPath, Staged};
+use crate::disk::{Dir, Reader, Reading, RelPath, Staged};
 
-const PACKS: &str = "packs";
+pub(super) const PACKS: &str = "packs";
 pub(super) const PURGED: &str = "purged";
 pub(super) const LOST: &str = "lost";
 const FRAMES_KEPT: usize = 16;
 
 type FrameKey = (String, u64);
+/// How sure to be that something need not be stored: [`Objects::has`] or [`Objects::is_intact`].
+pub(super) type IsStored = fn(&Objects, Id) -> bool;
 
 /// A record that has been read or written, kept so that it is decoded only once.
 #[derive(Clone)]
@@ -40,6 +43,8 @@ pub struct Objects {
     /// The folder of packs.
     pub(super) dir: Dir,
     pub(super) packs: Vec<Pack>,
+    /// Those that have been sealed since come after them.
+    pub(super) packs_at_start: usize,
     pub(super) writer: PackWriter,
     pub(super) purged: HashSet<Id>,
     /// What a repair found to be gone.
@@ -48,7 +53,7 @@ pub struct Objects {
     /// If there is one, it gets what is put, and nothing is written.
     pub(super) rehearsal: Option<Rehearsal>,
     /// The files that would not hold still, and that the user has not yet been told of.
-    torn: Mutex<Vec<RelPath>>,
+    pub(super) torn: Mutex<Vec<RelPath>>,
     /// What the writer has been given.
     added: Mutex<HashSet<Id>>,
     frames: Mutex<VecDeque<(FrameKey, Arc<Vec<u8>>)>>,
@@ -56,36 +61,35 @@ pub struct Objects {
 
 impl Objects {
     pub fn open(store: &Dir) -> io::Result<Self> {
-        Self::load(store, store.create_child_with_mode(PACKS.as_bytes(), 0o700)?, None)
+        let dir = store.create_child_with_mode(PACKS.as_bytes(), 0o700)?;
+        let packs = list_packs(&dir, |temporary| {
+            // The command that left it may have named a pack, which this one will rely on.
+            dir.sync()?;
+            dir.remove(temporary)
+        })?;
+        Self::new(store, dir, packs, None)
     }
 
     /// For a command that only reads. Files that it puts are left where they are, below `root`.
     pub fn rehearsing(store: &Dir, root: &Dir) -> io::Result<Self> {
         // The store's own folder has no packs, and stands in if theirs is missing.
-        let packs = store.child(PACKS)?.unwrap_or_else(|| store.clone());
-        Self::load(store, packs, Some(Rehearsal::new(root)))
+        let dir = store.child(PACKS)?.unwrap_or_else(|| store.clone());
+        let packs = list_packs(&dir, |_| Ok(()))?;
+        Self::new(store, dir, packs, Some(Rehearsal::new(root)))
     }
 
-    fn load(store: &Dir, dir: Dir, rehearsal: Option<Rehearsal>) -> io::Result<Self> {
-        let mut packs = Vec::new();
-        for (name, _) in dir.list()? {
-            if Staged::is_temporary(&name) && rehearsal.is_none() {
-                // The command that left it may have named a pack, which this one will rely on.
-                dir.sync()?;
-                dir.remove(&name)?;
-            } else if let (Some(stat), Ok(name)) = (dir.stat(&name)?, String::from_utf8(name))
-                && name.ends_with(pack::EXTENSION)
-            {
-                packs.push(Pack::new(&dir, name, stat.size));
-            }
-        }
-        // Most lookups end in the largest.
-        packs.sort_by_key(|pack| std::cmp::Reverse(pack.size));
+    pub(super) fn new(
+        store: &Dir,
+        dir: Dir,
+        packs: Vec<Pack>,
+        rehearsal: Option<Rehearsal>,
+    ) -> io::Result<Self> {
         let (purged, lost) = (read_ids(store, PURGED)?, read_ids(store, LOST)?);
         let (writer, (parsed, torn, added, frames)) = (PackWriter::new(&dir), Default::default());
         Ok(Self {
             store: store.clone(),
             dir,
+            packs_at_start: packs.len(),
             packs,
             writer,
             purged,
@@ -98,9 +102,15 @@ impl Objects {
         })
     }
 
-    /// Whether a sealed pack lists it. [`Self::is_intact`] also reads it.
+    /// Whether a sealed pack lists it, or each of its chunks. [`Self::is_intact`] also reads it.
     pub fn has(&self, id: Id) -> bool {
-        self.packs.iter().any(|pack| pack.find(id).is_some()) || self.is_rehearsed(id)
+        self.slots_of(id).next().is_some() || self.has_in_chunks(id) || self.is_rehearsed(id)
+    }
+
+    /// Wherever it is stored in one piece.
+    pub(super) fn slots_of(&self, id: Id) -> impl Iterator<Item = (&Pack, Slot)> {
+        let found = self.packs.iter().filter_map(move |pack| Some((pack, pack.find(id)?)));
+        found.filter(|(_, slot)| !slot.is_list())
     }
 
     /// Whether `content` was read from `path` while that would not hold still.
@@ -120,7 +130,7 @@ impl Objects {
     }
 
     pub fn is_intact(&self, id: Id) -> bool {
-        self.is_rehearsed(id) || self.intact_slot(id).is_ok()
+        self.is_rehearsed(id) || self.intact_slot(id).is_some() || self.intact_list(id).is_some()
     }
 
     fn is_rehearsed(&self, id: Id) -> bool {
@@ -136,36 +146,23 @@ impl Objects {
         &self,
         file: &Reader,
         path: &RelPath,
-        is_stored: fn(&Self, Id) -> bool,
+        is_stored: IsStored,
     ) -> io::Result<Option<Content>> {
-        let is_in_memory = file.stat.size <= MAX_SHARED && self.rehearsal.is_none();
-        let mut bytes = Vec::new();
-        let Ok(mut read) = file.read_steadily(|| {
-            if !is_in_memory {
-                return file.copy_counting(&mut io::sink());
+        let read = match &self.rehearsal {
+            Some(rehearsal) => {
+                let read = file.read_steadily(|| file.copy_counting(&mut io::sink())).ok();
+                let id = read.as_ref().map(|read| Id::from(read.hash));
+                if let Some(id) = id.filter(|&id| !is_stored(self, id)) {
+                    rehearsal.add(id, Source::File(path.clone()));
+                }
+                read
             }
-            bytes = file.read_all()?;
-            Ok((blake3::hash(&bytes), bytes.len() as u64))
-        }) else {
-            return Ok(None);
+            None if file.stat.size > largest_chunk() as u64 => {
+                self.put_in_chunks(file, is_stored)?
+            }
+            None => self.put_in_one_piece(file, is_stored)?,
         };
-        let id = Id::from(read.hash);
-        if let Some(rehearsal) = &self.rehearsal {
-            if !is_stored(self, id) {
-                rehearsal.add(id, Source::File(path.clone()));
-            }
-        } else if is_in_memory {
-            self.put_hashed(id, &bytes, false, is_stored)?;
-        } else if !is_stored(self, id) && !locked(&self.added).contains(&id) {
-            // The file may have changed since it was hashed; what counts is what is stored.
-            let copy = || self.put_large(file);
-            let (hash, size) = copy()?;
-            if hash != read.hash && !read.may_be_torn {
-                read = file.read_steadily(copy)?;
-            } else {
-                (read.hash, read.value) = (hash, size);
-            }
-        }
+        let Some(read) = read else { return Ok(None) };
         let (id, size) = (Id::from(read.hash), read.value);
         if read.may_be_torn {
             self.put_bytes(&torn::mark(id, path), false, |_, _| false)?;
@@ -174,18 +171,27 @@ impl Objects {
         Ok(Some(Content { id, size, may_be_mapped: read.may_be_mapped }))
     }
 
-    fn put_large(&self, file: &Reader) -> io::Result<(blake3::Hash, u64)> {
-        let (id, size) =
-            self.writer.add_large(|mut frame| file.copy_to(&mut frame).map(Id::from))?;
-        locked(&self.added).insert(id);
-        Ok((id.0.into(), size))
+    fn put_in_one_piece(
+        &self,
+        file: &Reader,
+        is_stored: IsStored,
+    ) -> io::Result<Option<Reading<u64>>> {
+        let mut bytes = Vec::new();
+        let Ok(read) = file.read_steadily(|| {
+            bytes = file.read_all()?;
+            Ok((blake3::hash(&bytes), bytes.len() as u64))
+        }) else {
+            return Ok(None);
+        };
+        self.put_hashed(read.hash.into(), &bytes, false, is_stored)?;
+        Ok(Some(read))
     }
 
     pub(super) fn put_bytes(
         &self,
         bytes: &[u8],
         is_record: bool,
-        is_stored: fn(&Self, Id) -> bool,
+        is_stored: IsStored,
     ) -> io::Result<Id> {
         self.put_hashed(Id::of(bytes), bytes, is_record, is_stored)
     }
@@ -195,9 +201,9 @@ impl Objects {
         id: Id,
         bytes: &[u8],
         is_record: bool,
-        is_stored: fn(&Self, Id) -> bool,
+        is_stored: IsStored,
     ) -> io::Result<Id> {
-        if is_stored(self, id) || !locked(&self.added).insert(id) {
+        if is_stored(self, id) || !self.is_first_to_add(id) {
             return Ok(id);
         }
         if let Some(rehearsal) = &self.rehearsal {
@@ -205,9 +211,14 @@ impl Objects {
         } else if bytes.len() as u64 <= MAX_SHARED {
             self.writer.add_small(id, bytes, is_record)?;
         } else {
-            self.writer.add_large(|frame| frame.write_all(bytes).map(|()| id))?;
+            self.writer.add_large(id, |frame| frame.write_all(bytes))?;
         }
         Ok(id)
+    }
+
+    /// Whoever is told so has to give the object to the writer.
+    pub(super) fn is_first_to_add(&self, id: Id) -> bool {
+        locked(&self.added).insert(id)
     }
 
     /// Makes everything that was put durable and readable, and says whether there was anything.
@@ -230,16 +241,22 @@ impl Objects {
         if let Some(copied) = self.rehearsal.as_ref().and_then(|held| held.copy_to(id, sink)) {
             return copied;
         }
-        let (pack, slot) = self.intact_slot(id)?;
-        self.copy_slot(pack, slot, sink)
+        if let Some((pack, slot)) = self.intact_slot(id) {
+            return self.copy_slot(pack, slot, sink);
+        }
+        self.copy_chunks(&self.intact_list(id).ok_or_else(|| self.absence_of(id))?, sink)
     }
 
     /// A damaged object may have been stored again, in another pack.
-    fn intact_slot(&self, id: Id) -> io::Result<(&Pack, Slot)> {
-        let mut found = self.packs.iter().filter_map(|pack| Some((pack, pack.find(id)?)));
-        let intact =
-            found.find(|&(pack, slot)| self.copy_slot(pack, slot, &mut io::sink()).is_ok());
-        intact.ok_or_else(|| self.absence_of(id))
+    fn intact_slot(&self, id: Id) -> Option<(&Pack, Slot)> {
+        self.slots_of(id).find(|&(pack, slot)| self.reads_back(pack, slot))
+    }
+
+    pub(super) fn reads_back(&self, pack: &Pack, slot: Slot) -> bool {
+        match slot.is_list() {
+            true => pack.list(slot).is_ok(),
+            false => self.copy_slot(pack, slot, &mut io::sink()).is_ok(),
+        }
     }
 
     /// Why `id` cannot be had. A pack that cannot be opened may have it, and is no damage.
@@ -263,7 +280,7 @@ impl Objects {
             hasher.update(bytes);
             sink.write_all(bytes)
         };
-        if slot.size <= MAX_SHARED {
+        if slot.is_in_shared_frame() {
             let (frame, start) = (self.shared_frame(pack, slot.frame)?, slot.offset as usize);
             emit(frame.get(start..start.saturating_add(slot.size as usize)).unwrap_or_default())?;
         } else {
@@ -289,6 +306,26 @@ impl Objects {
         frames.push_front((key, frame.clone()));
         Ok(frame)
     }
+}
+
+/// The packs in `dir`. Each temporary file there is given to `on_temporary`.
+pub(super) fn list_packs(
+    dir: &Dir,
+    on_temporary: impl Fn(&[u8]) -> io::Result<()>,
+) -> io::Result<Vec<Pack>> {
+    let mut packs = Vec::new();
+    for (name, _) in dir.list()? {
+        if Staged::is_temporary(&name) {
+            on_temporary(&name)?;
+        } else if let (Some(stat), Ok(name)) = (dir.stat(&name)?, String::from_utf8(name))
+            && name.ends_with(pack::EXTENSION)
+        {
+            packs.push(Pack::new(dir, name, stat.size));
+        }
+    }
+    // Most lookups end in the largest.
+    packs.sort_by_key(|pack| std::cmp::Reverse(pack.size));
+    Ok(packs)
 }
 
 fn read_ids(store: &Dir, file: &str) -> io::Result<HashSet<Id>> {

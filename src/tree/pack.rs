@@ -4,6 +4,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::sync::OnceLock;
 
 use super::Id;
+use super::chunk_list::{ChunkList, key_of};
 use crate::disk::{Dir, Reader};
 
 pub const EXTENSION: &str = ".pack";
@@ -12,6 +13,8 @@ pub const MAGIC: &[u8; 8] = b"ckptpack";
 pub const MAX_SHARED: u64 = 1 << 20;
 
 pub const SLOT_SIZE: usize = 52;
+/// Stands for the offset in the slot of a list of chunks, which is a frame by itself.
+pub const LIST: u32 = u32::MAX;
 const FOOTER_SIZE: u64 = 16;
 const SLOTS_IN_PAGE: usize = 128;
 /// A decoder allocates the window that a frame's header asks for. The writer's is 512 KiB.
@@ -27,6 +30,14 @@ pub struct Slot {
 }
 
 impl Slot {
+    pub fn is_list(&self) -> bool {
+        self.offset == LIST
+    }
+
+    pub fn is_in_shared_frame(&self) -> bool {
+        !self.is_list() && self.size <= MAX_SHARED
+    }
+
     pub fn encode(&self) -> Vec<u8> {
         let Self { frame, offset, size, id } = self;
         [&id.0[..], &frame.to_le_bytes(), &offset.to_le_bytes(), &size.to_le_bytes()].concat()
@@ -132,6 +143,15 @@ impl Pack {
     /// The decoded frame that starts at `offset`.
     pub fn frame(&self, offset: u64) -> io::Result<impl Read + use<>> {
         decode_frame(BufReader::with_capacity(32 << 10, self.open()?.into_file_at(offset)?))
+    }
+
+    /// Fails unless `slot` is a list of chunks, and that is whole.
+    pub fn list(&self, slot: Slot) -> io::Result<ChunkList> {
+        if !slot.is_list() {
+            return Err(self.damaged());
+        }
+        let list = ChunkList::decode(&self.open()?.read_range(slot.frame, slot.size)?);
+        list.filter(|list| key_of(list.file) == slot.id).ok_or_else(|| self.damaged())
     }
 
     fn index(&self) -> Option<&Index> {

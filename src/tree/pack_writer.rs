@@ -4,7 +4,8 @@ use std::io::{self, BufWriter, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::Id;
-use super::pack::{EXTENSION, MAGIC, Pack, Slot};
+use super::chunk_list::{ChunkList, key_of};
+use super::pack::{EXTENSION, LIST, MAGIC, Pack, Slot};
 use crate::disk::{Dir, Staged};
 
 const LEVEL: i32 = 1;
@@ -77,19 +78,29 @@ impl PackWriter {
         if frame.bytes.len() >= full { self.flush(frame) } else { Ok(()) }
     }
 
-    /// Gives `write` a frame of its own, to fill with one object whose id and size it returns.
+    /// Gives `write` a frame of its own, to fill with the object `id`.
     pub fn add_large(
         &self,
-        write: impl FnOnce(&mut dyn Write) -> io::Result<Id>,
-    ) -> io::Result<(Id, u64)> {
+        id: Id,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> io::Result<()> {
         self.with_output(|output| {
             let frame = output.length;
             let mut counted = Counted(zstd::Encoder::new(&mut *output, LEVEL)?, 0);
-            let id = write(&mut counted)?;
+            write(&mut counted)?;
             let Counted(encoder, size) = counted;
             encoder.finish()?;
             output.slots.push(Slot { frame, offset: 0, size, id });
-            Ok((id, size))
+            Ok(())
+        })
+    }
+
+    pub fn add_list(&self, list: &ChunkList) -> io::Result<()> {
+        let (id, bytes) = (key_of(list.file), list.encode()?);
+        self.with_output(|output| {
+            let (frame, size) = (output.length, bytes.len() as u64);
+            output.slots.push(Slot { frame, offset: LIST, size, id });
+            output.write_all(&bytes)
         })
     }
 
@@ -141,9 +152,9 @@ impl PackWriter {
         })
     }
 
-    fn with_output<T>(&self, write: impl FnOnce(&mut Output) -> io::Result<T>) -> io::Result<T> {
+    fn with_output(&self, write: impl FnOnce(&mut Output) -> io::Result<()>) -> io::Result<()> {
         let mut open = locked(&self.output);
-        let written = write(match &mut *open {
+        write(match &mut *open {
             Some(output) => output,
             none => {
                 let (hasher, length, slots) = Default::default();
@@ -152,7 +163,7 @@ impl PackWriter {
         })?;
         let full = open.take_if(|output| output.length >= self.pack_size());
         drop(open);
-        full.map_or(Ok(()), |output| self.close(output)).map(|()| written)
+        full.map_or(Ok(()), |output| self.close(output))
     }
 }
 

@@ -8,7 +8,7 @@ use std::io;
 
 use super::cache::{self, Cache};
 use super::objects::{PURGED, damaged};
-use super::pack::{MAX_SHARED, Pack, Slot};
+use super::pack::{Pack, Slot};
 use super::pack_writer::{FULL_PACK, PackWriter};
 use super::state::{Entry, State};
 use super::{Id, Live, Objects};
@@ -133,16 +133,21 @@ impl Objects {
         let is_copied = |id| copies.iter().any(|pack| pack.find(id).is_some());
         self.copy_out(batch, |id| live.contains(id) && !is_copied(id), &self.writer)?;
         let mut new = self.writer.finish()?;
-        if !copies.is_empty() {
-            // A kill leaves this behind, which tells the next command to sync the folder.
-            let _unsynced = Staged::new(&self.dir)?;
-            for pack in copies {
-                new.push(pack.move_to(&self.dir)?);
-            }
-            self.dir.sync()?;
-        }
+        new.extend(self.move_in(copies)?);
         self.retire(&batch.packs, new, live)?;
         Ok(size.saturating_sub(self.size()))
+    }
+
+    /// Moves packs from a workshop into the store, durably, and in the order given.
+    pub(super) fn move_in(&self, packs: Vec<Pack>) -> io::Result<Vec<Pack>> {
+        if packs.is_empty() {
+            return Ok(packs);
+        }
+        // A kill leaves this behind, which tells the next command to sync the folder.
+        let _unsynced = Staged::new(&self.dir)?;
+        let moved = packs.into_iter().map(|it| it.move_to(&self.dir)).collect::<io::Result<_>>()?;
+        self.dir.sync()?;
+        Ok(moved)
     }
 
     /// Makes the removals of packs durable, those of a killed command too.
@@ -151,14 +156,14 @@ impl Objects {
     }
 
     /// Removes `content` although checkpoints name it, and all garbage, which may be older
-    /// versions of the same files.
+    /// versions of the same files. A chunk stays only if a file that is not purged has it too.
     pub fn purge(&mut self, content: &HashSet<Id>, mut live: Live) -> io::Result<()> {
         if !content.is_empty() {
             self.void_cache()?;
             self.purged.extend(content);
             self.write_ids(PURGED, &self.purged)?;
         }
-        live.content.retain(|id| !content.contains(id));
+        self.leave_out(&mut live, content)?;
         for batch in self.stale_packs(&live, Sweep::AnyGarbage)? {
             self.replace(&batch, Vec::new(), &live)?;
         }
@@ -174,23 +179,26 @@ impl Objects {
     ) -> io::Result<()> {
         let (old, staying): (Vec<_>, Vec<_>) =
             self.packs.iter().partition(|pack| batch.packs.contains(&pack.name));
-        let stays =
-            |id| staying.iter().any(|it| it.find(id).is_some_and(|at| self.reads_back(it, at)));
+        let is_good = |pack, slot| self.reads_back(pack, slot) && !self.is_outdone(pack, slot);
+        let stays = |id| staying.iter().any(|it| it.find(id).is_some_and(|at| is_good(it, at)));
         let (mut copied, mut unreadable) = (HashSet::new(), Vec::new());
         for pack in old {
             for slot in pack.slots()? {
                 if !wanted(slot.id) || copied.contains(&slot.id) || stays(slot.id) {
                     continue;
                 }
-                if !self.reads_back(pack, slot) {
-                    unreadable.push(slot.id);
+                if !is_good(pack, slot) {
+                    unreadable.push(slot);
                     continue;
                 }
                 self.copy_to_writer(pack, slot, writer)?;
                 copied.insert(slot.id);
             }
         }
-        unreadable.into_iter().find(|id| !copied.contains(id)).map_or(Ok(()), |id| Err(damaged(id)))
+        // A large file that is damaged in one piece may have been stored again in chunks.
+        let is_lost =
+            |slot: &Slot| !copied.contains(&slot.id) && self.intact_list(slot.id).is_none();
+        unreadable.into_iter().find(is_lost).map_or(Ok(()), |slot| Err(damaged(slot.id)))
     }
 
     pub(super) fn copy_to_writer(
@@ -199,9 +207,11 @@ impl Objects {
         slot: Slot,
         writer: &PackWriter,
     ) -> io::Result<()> {
-        if slot.size > MAX_SHARED {
-            let copy = |frame: &mut dyn io::Write| self.copy_slot(pack, slot, frame);
-            return writer.add_large(|frame| copy(frame).map(|()| slot.id)).map(drop);
+        if slot.is_list() {
+            return writer.add_list(&pack.list(slot)?);
+        }
+        if !slot.is_in_shared_frame() {
+            return writer.add_large(slot.id, |frame| self.copy_slot(pack, slot, frame));
         }
         let mut bytes = Vec::new();
         self.copy_slot(pack, slot, &mut bytes)?;
@@ -236,10 +246,6 @@ impl Objects {
         let packs = self.packs.iter().filter(|pack| batch.packs.contains(&pack.name));
         let large = packs.filter(|pack| pack.size >= LEAST_MERGED_SIZE).take(256);
         large.filter_map(|pack| pack.open().ok()).collect()
-    }
-
-    pub(super) fn reads_back(&self, pack: &Pack, slot: Slot) -> bool {
-        self.copy_slot(pack, slot, &mut io::sink()).is_ok()
     }
 
     pub fn void_cache(&self) -> io::Result<()> {

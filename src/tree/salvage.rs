@@ -5,6 +5,7 @@ use std::io;
 
 use super::cache::Cache;
 use super::carve::{Named, Piece, carve};
+use super::chunk_list::ChunkList;
 use super::objects::LOST;
 use super::pack::{Pack, decode_frame};
 use super::repack::passes_for_record;
@@ -27,14 +28,25 @@ pub struct PackCheck {
 impl Objects {
     pub fn check_packs(&self) -> PackCheck {
         let mut check = PackCheck { missing: Cache::missing_packs(self), ..PackCheck::default() };
+        let mut lists = Vec::new();
         for pack in &self.packs {
-            let slots = pack.slots().unwrap_or_default();
-            let intact = slots.into_iter().filter(|&slot| self.reads_back(pack, slot));
-            check.intact.extend(intact.map(|slot| slot.id));
+            for slot in pack.slots().unwrap_or_default() {
+                if slot.is_list() {
+                    lists.push((pack, slot));
+                } else if self.reads_back(pack, slot) {
+                    check.intact.insert(slot.id);
+                }
+            }
             match pack.is_whole() {
                 Ok(true) => {}
                 Ok(false) => check.damaged.push(pack.name.clone()),
                 Err(error) => check.unreadable.push(error),
+            }
+        }
+        // Each chunk has been read once, and is not read again for every version that has it.
+        for list in lists.into_iter().filter_map(|(pack, slot)| pack.list(slot).ok()) {
+            if list.chunks.iter().all(|chunk| check.intact.contains(&chunk.id)) {
+                check.intact.insert(list.file);
             }
         }
         check
@@ -48,8 +60,11 @@ impl Objects {
             self.packs.extract_if(.., |it| check.damaged.contains(&it.name)).collect();
         for pack in &damaged {
             let mut slots = pack.slots().unwrap_or_default();
-            slots.retain(|&slot| !self.is_intact(slot.id) && self.reads_back(pack, slot));
+            slots.retain(|&slot| {
+                !slot.is_list() && !self.is_intact(slot.id) && self.reads_back(pack, slot)
+            });
             slots.into_iter().try_for_each(|slot| self.copy_to_writer(pack, slot, &self.writer))?;
+            ChunkList::find_all(&pack.open()?.map()?).try_for_each(|list| self.put_list(&list))?;
         }
         self.seal()?;
         // The index may be what is damaged. Each round can find trees, which name more to look for.
@@ -80,7 +95,7 @@ impl Objects {
             Piece::Large(_) if self.is_intact(id) => Ok(()),
             Piece::Large(frame) => {
                 let copy = |sink: &mut dyn io::Write| io::copy(&mut decode_frame(frame)?, sink);
-                self.writer.add_large(|sink| copy(sink).map(|_| id)).map(drop)
+                self.writer.add_large(id, |sink| copy(sink).map(drop))
             }
         })
     }
@@ -105,8 +120,13 @@ impl Objects {
         }
         for state in files {
             if let State::File { id, size, .. } = self.unless_purged(state) {
-                named.ids.insert(id);
                 named.sizes.insert(size);
+                if named.ids.insert(id) {
+                    for chunk in self.lists_of(id).flat_map(|list| list.chunks) {
+                        named.ids.insert(chunk.id);
+                        named.sizes.insert(chunk.size.into());
+                    }
+                }
             }
         }
         named
