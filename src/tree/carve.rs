@@ -76,17 +76,16 @@ fn hints(tail: &[u8]) -> BTreeMap<u64, Vec<Slot>> {
         let is_within_a_frame = slot.is_list() || u64::from(slot.offset) <= SHARED_FRAME;
         zeros < 6 && is_within_a_frame && slot.frame.max(slot.size) < 1 << 40
     };
+    let entry_at = |at: usize| tail.get(at..).and_then(Slot::decode).filter(is_plausible);
     let (mut hints, mut at) = (BTreeMap::<_, Vec<_>>::new(), 0);
-    while let Some(slot) = tail.get(at..).and_then(Slot::decode) {
-        if is_plausible(&slot) {
-            // A list is found without a hint, and must not take the place of a frame's neighbour.
-            if !slot.is_list() {
-                hints.entry(slot.frame).or_default().push(slot);
-            }
-            at += SLOT_SIZE;
-        } else {
-            at += 1;
+    while at < tail.len() {
+        let entry = entry_at(at);
+        // A list is found without a hint, and must not take the place of a frame's neighbour.
+        if let Some(slot) = entry.filter(|slot| !slot.is_list()) {
+            hints.entry(slot.frame).or_default().push(slot);
         }
+        // An entry of small numbers is plausible a byte too early as well, and so are the next ones.
+        at += if entry.is_some() && entry_at(at + 1).is_none() { SLOT_SIZE } else { 1 };
     }
     hints
 }
