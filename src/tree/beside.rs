@@ -33,3 +33,40 @@ impl Objects {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::disk::{RelPath, Staged};
+
+    #[test]
+    fn what_is_stored_beside_a_hook_is_in_the_store_once_it_is_taken_over() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Dir::open(folder.path()).unwrap();
+        let workshop = store.create_child_with_mode(b"workshop", 0o700).unwrap();
+        let mut content = vec![0; 4 << 20];
+        blake3::Hasher::new().finalize_xof().fill(&mut content);
+        let put = |objects: &Objects, content: &[u8]| {
+            std::fs::write(folder.path().join("file"), content).unwrap();
+            let file = store.reader("file").unwrap().unwrap();
+            objects.put_file(&file, &RelPath::ROOT, Objects::has).unwrap().unwrap().id
+        };
+        let mut hook = Objects::open(&store).unwrap();
+        put(&hook, &content[..3 << 20]);
+        hook.seal().unwrap();
+        let unfinished = Staged::new(&hook.dir).unwrap();
+
+        let mut beside = Objects::beside(&store, &workshop).unwrap();
+        let id = put(&beside, &content);
+        beside.seal().unwrap();
+        unfinished.publish(&store, "finished").unwrap();
+        let mut objects = Objects::open(&store).unwrap();
+        assert!(!objects.has(id));
+
+        objects.take_over(beside).unwrap();
+        assert!(workshop.list().unwrap().is_empty() && objects.size() < 5 << 20);
+        for objects in [objects, Objects::open(&store).unwrap()] {
+            assert!(objects.read(id).unwrap() == content);
+        }
+    }
+}

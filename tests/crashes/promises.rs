@@ -17,6 +17,8 @@ const FUNCTIONS: &str = r#"
         echo '{"hook_event_name":"'$1'","session_id":"s","prompt":"'$2'","cwd":"'$PWD'"}' >../event
     }
     edit_event() { event $1 '","tool_name":"Edit","tool_input":{"file_path":"a"},"tool_use_id":"e'; }
+    export CKPT_TEST_SMALL_CHUNKS=1
+    noise() { for n in $(seq $1 $2); do printf "$(echo $n | sha512sum | cut -c-128 | sed 's/../\\x&/g')"; done; }
     holds() { test "$(cat $1)" = "$2"; }
 "#;
 /// No command may touch these.

@@ -218,6 +218,29 @@ scenarios! {
         recovery: LookOrRepeat,
         then: "ckpt rewind 2; holds a 1; holds b kept",
     }
+    end_with_a_file_in_chunks {
+        given: "noise 1 50 | tee ../old >a; ckpt turn begin; noise 51 60 >>a",
+        command: "turn end",
+        then: "ckpt undo; cmp a ../old; ckpt redo",
+    }
+    restore_over_an_unsaved_file_in_chunks {
+        given: "turn 'noise 1 50 | tee ../old >a'; noise 51 60 >>a",
+        command: "restore a",
+        recovery: LookOrRepeat,
+        then: "cmp a ../old; ckpt redo",
+    }
+    gc_of_chunks {
+        given: "noise 1 50 >../old; echo DOOMED | cat - ../old >a; turn 'cp ../old a'; turn 'rm a'
+                printf '[turns]\nkeep = 1' >.ckpt.toml",
+        command: "gc",
+        recovery: LookOrRepeat,
+        then: "ckpt undo; cmp a ../old",
+    }
+    purge_of_chunks {
+        given: "noise 1 50 | tee ../old >a; echo DOOMED | cat - a >key; turn 'rm a key'",
+        command: "purge key --yes",
+        then: "ckpt restore a --before 1; cmp a ../old",
+    }
     adoption {
         given: "mkdir ../old; (cd ../old; echo 0 >a; turn 'echo 1 >a'); mv ../old/a .; rmdir ../old",
         command: "gc --adopt ../old",

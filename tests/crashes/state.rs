@@ -37,7 +37,7 @@ impl State {
 
 pub fn ckpt(sandbox: &Sandbox, words: &str) -> Command {
     let mut command = sandbox.command();
-    command.args(words.split(' ')).env("CKPT_TEST_NOW", NOW);
+    command.args(words.split(' ')).env("CKPT_TEST_NOW", NOW).env("CKPT_TEST_SMALL_CHUNKS", "1");
     command
 }
 

@@ -41,6 +41,10 @@ const GC: Scenario = Scenario {
     ..FIRST
 };
 
+/// These guard what comes before or after: a timeline that a killed command renamed into place,
+/// and lines that are added to the compacted one. A pack's name in the workshop need not last.
+const SPARE_IN_GC: &[&str] = &["turn store 1", "workshop 1", "tip 1", "turn store 3"];
+
 #[test]
 fn the_first_turn() {
     // The way to the store is synced twice: as it is made, and in case a killed command made it.
@@ -55,6 +59,30 @@ fn a_step_and_an_end() {
         probe: |sandbox, facts| turns(sandbox, facts, &["--after 1 --step 1", "--after 1"]),
         shows: &["half", "new"],
         ..FIRST
+    }
+    .check();
+}
+
+#[test]
+fn a_file_in_chunks_and_its_next_version() {
+    Scenario {
+        start: "seq -s ' ' 999 >a; CKPT_TEST_SMALL_CHUNKS=1 ckpt turn begin",
+        steps: &[r#"edit a "$(seq -s ' ' 999) more""#, "CKPT_TEST_SMALL_CHUNKS=1 ckpt turn end"],
+        probe: |sandbox, facts| turns(sandbox, facts, &["--before 1", "--after 1"]),
+        shows: &["restored", "more"],
+        ..FIRST
+    }
+    .check();
+}
+
+#[test]
+fn a_collection_of_chunks() {
+    Scenario {
+        start: "export CKPT_TEST_SMALL_CHUNKS=1; (echo SECRET; seq 999) >a
+                for n in 1 2; do ckpt turn begin; (echo turn$n; seq 999) >a; ckpt turn end; done
+                printf '[turns]\nkeep = 1' >.ckpt.toml",
+        spare: SPARE_IN_GC,
+        ..GC
     }
     .check();
 }
@@ -121,9 +149,7 @@ fn a_restore_over_an_edit_that_no_turn_holds() {
 
 #[test]
 fn a_collection_that_repacks() {
-    // These guard what comes before or after: a timeline that a killed command renamed into place,
-    // and lines that are added to the compacted one. A pack's name in the workshop need not last.
-    Scenario { spare: &["turn store 1", "workshop 1", "tip 1", "turn store 3"], ..GC }.check();
+    Scenario { spare: SPARE_IN_GC, ..GC }.check();
 }
 
 #[test]

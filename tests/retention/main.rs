@@ -10,6 +10,7 @@ mod faults;
 #[cfg(debug_assertions)]
 mod beside;
 mod budget;
+mod chunks;
 mod data;
 #[cfg(debug_assertions)]
 mod interrupted;

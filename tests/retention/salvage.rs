@@ -10,8 +10,7 @@ use crate::support::{Node, Run, Sandbox, tree};
 const FILES: usize = 14;
 
 fn content(file: usize) -> Vec<u8> {
-    // The first is too large to share a frame, and small once it is compressed.
-    noise(&file.to_string(), 60_000 + file).repeat(if file == 0 { 50 } else { 1 })
+    noise(&file.to_string(), 60_000 + file)
 }
 
 /// Files in several frames of one pack, all deleted. Turn 2 began with a tree in another pack.
