@@ -5,6 +5,7 @@
 
 mod buckets;
 mod calls;
+mod data;
 mod floor;
 mod hooks;
 mod measure;
@@ -14,7 +15,7 @@ mod turns;
 mod upkeep;
 mod workspace;
 
-const GROUPS: [(&str, fn()); 14] = [
+const GROUPS: [(&str, fn()); 17] = [
     ("buckets", buckets::run),
     ("hooks", hooks::run),
     ("calls", calls::by_files),
@@ -22,6 +23,9 @@ const GROUPS: [(&str, fn()); 14] = [
     ("upkeep", upkeep::at_the_cap),
     ("saves", upkeep::saves_during_undo),
     ("semantic", semantic::run),
+    ("data-database", data::database),
+    ("data-large", data::large_file),
+    ("data-unchanged", data::unchanged),
     ("turns-10k", turns::small),
     ("turns-80k", turns::large),
     ("scale-files", scale::files),
