@@ -94,7 +94,7 @@ pub fn remains(all: &Tree) -> Vec<(PathBuf, Option<Node>)> {
     let entry = |(path, node): (&PathBuf, &Node)| match path {
         _ if is_temporary(path) => (path.with_file_name("tmp"), None),
         // It is full of inode numbers.
-        _ if path.ends_with("cache") => (path.clone(), None),
+        _ if path.ends_with("cache") || path.ends_with("data-cache") => (path.clone(), None),
         _ if path.parent().is_some_and(|it| it.ends_with("runs")) => {
             (path.with_file_name("run"), None)
         }
