@@ -1,5 +1,6 @@
-//! What would keep an agent waiting, done by a process of its own: a collection, the rest of a
-//! capture that was too slow for a hook, and the expiry of the journal's buckets. It ends when that is done.
+//! What would keep an agent waiting, done by a process of its own: the rest of a capture that was
+//! too slow for a hook, the data that a hook has left, a collection, and the expiry of the journal's
+//! buckets. It ends when that is done.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -105,11 +106,13 @@ fn try_work(project: &Project) -> Result<()> {
                 .doing("write to it", NAME)?;
         }
     }
+    // As a hook, it reads little while it has the lock.
+    let saved = record::capture_rest(&mut open::existing(project, Access::Hook)?, &workshop);
     upkeep::collect_if_due(&mut open::existing(project, Access::Write)?, &workshop)?;
     if bucket::is_expiry_due(project) {
         expire_buckets(project)?;
     }
-    Ok(())
+    saved
 }
 
 /// Captures a slice at a time, so that an undo gets the lock in between, and a new ignore rule takes
@@ -119,7 +122,7 @@ fn finish_capture(project: &Project) -> Result<Duration> {
     loop {
         let (started, mut hurried) = (Instant::now(), project.reopened()?);
         hurried.deadline = Some(started + allowed);
-        let captured = open::existing(&hurried, Access::Write)
+        let captured = open::existing(&hurried, Access::Hook)
             .and_then(|mut store| record::capture(&mut store).and_then(|_| store.commit()));
         hurried.take_warnings().into_iter().for_each(|warning| project.warn(warning));
         match captured {

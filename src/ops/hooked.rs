@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{gaps, journal};
+use super::{background, gaps, journal};
 use crate::disk::RelPath;
 use crate::error::Result;
 use crate::project::Project;
@@ -49,7 +49,11 @@ pub fn on_task_end(
 
 fn commit_with_news(mut store: Transaction) -> Result<BTreeSet<RelPath>> {
     let taken_back = record::take_news(&mut store);
-    store.commit().map(|()| taken_back)
+    store.commit()?;
+    if store.timeline.head.upkeep.has_unsaved_data {
+        background::start(store.project);
+    }
+    Ok(taken_back)
 }
 
 pub fn on_subagent(project: &Project, agent: &str) -> Result<()> {

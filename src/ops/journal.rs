@@ -40,11 +40,13 @@ pub fn commit_closed_turn(mut store: Transaction, turn: u64) -> Result<()> {
         let _ = store.dir.private_updater(format!("{DUE}{turn}"));
     }
     let (project, is_collection_left) = (store.project, upkeep::commit_and_tidy(&mut store)?);
-    let is_for_hook = store.is_for_hook();
+    let (is_for_hook, upkeep) = (store.is_for_hook(), store.timeline.head.upkeep);
     // Whoever waits for the store gets it before the slow part.
     drop(store);
     let journalled = if is_due { journal_first(project, turn) } else { Ok(()) };
-    if is_collection_left || is_for_hook && bucket::is_expiry_due(project) {
+    if is_collection_left
+        || is_for_hook && (upkeep.has_unsaved_data || bucket::is_expiry_due(project))
+    {
         background::start(project);
     }
     journalled

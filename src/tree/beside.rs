@@ -1,7 +1,5 @@
 //! Storing without the store's lock, so that no hook waits for gigabytes to be read.
 
-#![allow(dead_code)]
-
 use std::io;
 
 use super::Objects;

@@ -165,8 +165,7 @@ impl Objects {
         let Some(read) = read else { return Ok(None) };
         let (id, size) = (Id::from(read.hash), read.value);
         if read.may_be_torn {
-            self.put_bytes(&torn::mark(id, path), false, |_, _| false)?;
-            locked(&self.torn).push(path.clone());
+            self.mark_torn(path, id)?;
         }
         Ok(Some(Content { id, size, may_be_mapped: read.may_be_mapped }))
     }
@@ -228,6 +227,12 @@ impl Objects {
         self.packs.extend(packs);
         locked(&self.added).clear();
         Ok(is_new)
+    }
+
+    /// Gives up what was put since the last seal, so that storing can go on after an error.
+    pub(super) fn forget_unsealed(&mut self) {
+        self.writer = PackWriter::new(&self.dir);
+        locked(&self.added).clear();
     }
 
     pub fn read(&self, id: Id) -> io::Result<Vec<u8>> {

@@ -18,7 +18,7 @@ const RECORD_FRAME: usize = 16 << 10;
 pub const FULL_PACK: u64 = 64 << 20;
 /// The first packs of a capture are smaller. On a full disk, each that is rewritten makes room for
 /// the next.
-const FIRST_PACK: u64 = 1 << 20;
+pub const FIRST_PACK: u64 = 1 << 20;
 pub const MAX_THREADS: usize = 8;
 
 pub struct PackWriter {

@@ -14,7 +14,7 @@ pub struct Scanned {
     pub checkpoint: Checkpoint,
     /// The outermost folders that are excluded or cannot be read, in order.
     pub unseen: Vec<RelPath>,
-    /// Whether some data was left for [`data::store_rest`].
+    /// Whether some data was left for [`data::Rest`].
     pub has_unsaved_data: bool,
 }
 

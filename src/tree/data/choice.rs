@@ -30,6 +30,8 @@ pub struct Item<'n, 'a> {
 pub struct Due<'n, 'a> {
     folders: Vec<RelPath>,
     items: Vec<Item<'n, 'a>>,
+    /// Whether there is more, for which there was no time.
+    pub has_rest: bool,
 }
 
 pub fn max_files() -> usize {
@@ -40,14 +42,14 @@ pub fn max_files() -> usize {
     super::MAX_FILES
 }
 
-/// Marks what is not to be held. Returns what is to be read now, and whether `allowance` left any.
+/// Marks what is not to be held. Returns as much of what is to be read as `allowance` covers.
 pub fn choose<'n, 'a>(
     project: &Project,
     top: &'n mut Node<'a>,
     limits: DataLimits,
     mut allowance: u64,
-) -> (Due<'n, 'a>, bool) {
-    let mut due = Due { folders: Vec::new(), items: Vec::new() };
+) -> Due<'n, 'a> {
+    let mut due = Due { folders: Vec::new(), items: Vec::new(), has_rest: false };
     gather(top, RelPath::ROOT, &mut due);
     let total = due.items.iter().fold(0, |total: u64, item| total.saturating_add(item.size));
     if total > limits.budget || due.items.len() > max_files() {
@@ -69,46 +71,59 @@ pub fn choose<'n, 'a>(
     });
 
     due.items.sort_by_key(|item| item.size);
-    let (mut room, mut has_rest) = (if due.items.is_empty() { 0 } else { room(project) }, false);
+    let mut room = if due.items.is_empty() { 0 } else { room(project) };
     due.items.retain_mut(|item| {
         if item.size > room {
             return item.leave_out(project, &due.folders, Skip::OverBudget);
         }
         room -= item.size;
         let Some(left) = allowance.checked_sub(item.size + COST_OF_A_FILE) else {
-            has_rest = true;
+            due.has_rest = true;
             return item.leave_out(project, &due.folders, Skip::NotYetSaved);
         };
         allowance = left;
         true
     });
-    (due, has_rest)
+    due
 }
 
-/// Says whether there was time for all of it.
-pub fn read(
-    project: &Project,
-    objects: &Objects,
-    Due { folders, mut items }: Due,
-) -> io::Result<bool> {
-    let read = |open: &mut Option<(usize, Dir)>, item: &mut Item| {
-        if project.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-            item.leave_out(project, &folders, Skip::NotYetSaved);
-            return Ok(false);
+impl Due<'_, '_> {
+    pub fn size(&self) -> u64 {
+        self.items.iter().map(|item| item.size).sum()
+    }
+
+    /// What it does not get to by the project's deadline is put off.
+    pub fn read(&mut self, project: &Project, objects: &Objects) -> io::Result<()> {
+        let Self { folders, items, has_rest } = self;
+        let read = |open: &mut Option<(usize, Dir)>, item: &mut Item| {
+            if project.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                item.leave_out(project, folders, Skip::NotYetSaved);
+                return Ok(true);
+            }
+            if open.as_ref().is_none_or(|(folder, _)| *folder != item.folder) {
+                let dir = project.dir.descend(&folders[item.folder]).ok().flatten();
+                *open = dir.map(|dir| (item.folder, dir));
+            }
+            match open {
+                Some((_, dir)) => item.read(objects, dir, &folders[item.folder])?,
+                None => item.file.set(State::Absent, None),
+            }
+            io::Result::Ok(false)
+        };
+        // Neighbours compress better side by side.
+        items.sort_by_key(|item| item.folder);
+        let are_late = items.par_iter_mut().map_init(|| None, read);
+        *has_rest |= are_late.try_reduce(|| false, |a, b| Ok(a || b))?;
+        Ok(())
+    }
+
+    /// Takes none of it for stored, whether it has been read or not.
+    pub fn put_off(&mut self, project: &Project) {
+        for item in &mut self.items {
+            item.leave_out(project, &self.folders, Skip::NotYetSaved);
         }
-        if open.as_ref().is_none_or(|(folder, _)| *folder != item.folder) {
-            let dir = project.dir.descend(&folders[item.folder]).ok().flatten();
-            *open = dir.map(|dir| (item.folder, dir));
-        }
-        match open {
-            Some((_, dir)) => item.read(objects, dir, &folders[item.folder])?,
-            None => item.file.set(State::Absent, None),
-        }
-        Ok(true)
-    };
-    // Neighbours compress better side by side.
-    items.sort_by_key(|item| item.folder);
-    items.par_iter_mut().map_init(|| None, read).try_reduce(|| true, |a, b| Ok(a && b))
+        self.has_rest = true;
+    }
 }
 
 /// What data may take of the store's disk. It leaves twice as much as retention calls nearly full.

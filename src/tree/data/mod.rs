@@ -5,6 +5,7 @@
 
 mod choice;
 mod listing;
+mod rest;
 mod survey;
 
 use std::io;
@@ -13,7 +14,9 @@ use serde::{Deserialize, Serialize};
 
 use self::listing::Listing;
 pub use self::listing::Totals;
-use super::{Id, Objects};
+pub use self::rest::Rest;
+use super::pack_writer::FIRST_PACK;
+use super::{Checkpoint, Delta, Id, Objects, Stamp};
 use crate::disk::RelPath;
 use crate::project::Project;
 use crate::project::guard::Skip;
@@ -60,16 +63,16 @@ pub struct LeftOut {
 
 pub struct Captured {
     pub tree: Id,
-    /// Whether some was left for [`store_rest`].
+    /// Whether some was left for [`Rest`].
     pub has_rest: bool,
     /// What to give [`remember`] once the objects are sealed.
     pub listing: Option<Vec<u8>>,
 }
 
-/// Reads at most `allowance` bytes.
+/// Reads at most `allowance` bytes. What is in `objects` already does not depend on how that goes.
 pub(super) fn capture(
     project: &Project,
-    objects: &Objects,
+    objects: &mut Objects,
     left_out: Vec<LeftOut>,
     limits: DataLimits,
     allowance: u64,
@@ -77,35 +80,46 @@ pub(super) fn capture(
     let bytes = Listing::read(objects);
     let mut listing = Listing::parse(bytes.as_deref(), objects);
     survey::refresh(project, &mut listing, left_out, limits.budget > 0)?;
-    store(project, objects, listing, limits, allowance)
-}
-
-/// Stores what the last capture had no time for. It looks at nothing else, and needs no lock.
-pub fn store_rest(
-    project: &Project,
-    objects: &Objects,
-    limits: DataLimits,
-) -> io::Result<Captured> {
-    // A hook may write the file meanwhile, so it is not mapped.
-    let bytes = objects.store.read(listing::FILE)?;
-    store(project, objects, Listing::parse(bytes.as_deref(), objects), limits, u64::MAX)
-}
-
-fn store(
-    project: &Project,
-    objects: &Objects,
-    mut listing: Listing,
-    limits: DataLimits,
-    allowance: u64,
-) -> io::Result<Captured> {
-    let (due, has_rest) = choice::choose(project, &mut listing.top, limits, allowance);
-    let has_rest = !choice::read(project, objects, due)? || has_rest;
+    let mut due = choice::choose(project, &mut listing.top, limits, allowance);
+    // Less than fills a pack is read too soon to be worth the syncs.
+    let is_much = due.size() > FIRST_PACK;
+    if is_much {
+        objects.seal()?;
+    }
+    match due.read(project, objects) {
+        Err(error) if is_much => {
+            project.warn(format!("cannot store new data: {error}; source is saved without it"));
+            objects.forget_unsealed();
+            due.put_off(project);
+        }
+        outcome => outcome?,
+    }
+    let has_rest = due.has_rest;
     let (tree, listing) = listing.finish(objects)?;
     Ok(Captured { tree, has_rest, listing })
 }
 
+/// `old`, with the content of each file that it had no time for, and that `new` holds unchanged. So
+/// saving a file late does not pass for a change to it.
+pub fn backfilled(
+    project: &Project,
+    objects: &Objects,
+    [old, new]: [Checkpoint; 2],
+) -> io::Result<Checkpoint> {
+    let (Some(old_data), Some(new_data)) = (old.data_area(), new.data_area()) else {
+        return Ok(old);
+    };
+    let is_only_saved = |Delta { path, before, after }: &Delta| {
+        let stamp = || Some(Stamp::from(&project.dir.stat_path(path).ok()??));
+        before.skip() == Some(Skip::NotYetSaved) && after.is_held() && before.stamp() == stamp()
+    };
+    let deltas = objects.diff(Some(old_data), new_data, &RelPath::ROOT)?;
+    let saved = deltas.into_iter().filter(is_only_saved).map(|delta| (delta.path, delta.after));
+    objects.with_data(old, &saved.collect())
+}
+
 /// Keeps the stats that a capture has seen. Without them the next one is slower, and no less right.
-pub fn remember(objects: &Objects, listing: &[u8]) {
+pub(super) fn remember(objects: &Objects, listing: &[u8]) {
     let _ = Listing::write(objects, listing);
 }
 

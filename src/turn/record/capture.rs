@@ -1,6 +1,6 @@
 //! Moving the head to the project as it is now: by a scan of all of it, or a look at a few paths.
 
-use std::io;
+use std::{io, mem};
 
 use super::attribute::{Occasion, Testimonies, attribute, hear_witnesses};
 use super::watched::{named_paths, with_watched};
@@ -8,9 +8,10 @@ use crate::disk::{RelPath, StoredPath};
 use crate::error::{Context, Result};
 use crate::project::policy::Policy;
 use crate::project::{Progress, Project};
+use crate::tree::data::{self, Rest};
 use crate::tree::{self, Checkpoint, Overlay, Scope, State};
 use crate::turn::model::{Call, CallState, Limits, Paths, Record};
-use crate::turn::store::{Reader, Storing, Transaction};
+use crate::turn::store::{Reader, Storing, Transaction, Workshop};
 use crate::{clock, sys};
 
 pub fn capture(store: &mut Transaction) -> Result<Checkpoint> {
@@ -67,13 +68,32 @@ pub fn capture_with(
     let scanned = scanned.map_err(|error| project.mention_store(error))?;
     let now = scanned.checkpoint;
     store.unseen = scanned.unseen;
-    store.upkeep_mut().has_unsaved_data = scanned.has_unsaved_data;
+    let had_unsaved_data =
+        mem::replace(&mut store.upkeep_mut().has_unsaved_data, scanned.has_unsaved_data);
+    // If the earlier checkpoint is damaged, attribution deals with that.
+    let previous = previous.map(|old| match had_unsaved_data {
+        true => data::backfilled(project, &store.objects, [old, now]).unwrap_or(old),
+        false => old,
+    });
 
     store.move_head(now);
     let remounted = store.note_mounts(mounts(project));
     attribute(store, [previous.unwrap_or(now), now], &remounted, occasion, &testimonies);
     end_witnessed_calls(store, &testimonies);
     Ok(now)
+}
+
+/// Stores the data that hooks have left, and lets other commands at the store meanwhile.
+pub fn capture_rest(store: &mut Transaction, workshop: &Workshop) -> Result<()> {
+    if !store.timeline.head.upkeep.has_unsaved_data {
+        return Ok(());
+    }
+    let (project, limits) = (store.project, recording_limits(store).data);
+    let rest = Rest::of(&store.objects, &workshop.dir).storing(project)?;
+    let rest = store.unlocked(|_| rest.store(project, limits))?;
+    rest.and_then(|rest| rest.hand_over(store.objects_mut())).storing(project)?;
+    capture(store)?;
+    store.commit()
 }
 
 fn mounts(project: &Project) -> Paths {
