@@ -16,6 +16,7 @@ use crate::disk::RelPath;
 use crate::project::Project;
 use crate::project::log::{self, LogRow};
 use crate::text;
+pub use crate::tree::data::fuzzing::listing;
 pub use crate::tree::fuzzing::{cache, checkpoint, chunks, pack};
 
 /// This process's own folder.

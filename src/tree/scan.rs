@@ -4,7 +4,8 @@ use std::io;
 
 use super::cache::Cache;
 use super::pack_writer::MAX_THREADS;
-use super::scanner::{Found, Scanner, Scope};
+use super::scanner::{Found, Scanner};
+use super::scope::Scope;
 use super::{Checkpoint, Objects, data};
 use crate::disk::RelPath;
 use crate::error::TreeTooLarge;

@@ -5,43 +5,24 @@
 //! for new names or when the rules changed.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, Mutex, OnceLock};
-use std::time::Instant;
+use std::sync::Mutex;
 use std::{io, mem};
 
 use rayon::prelude::*;
 
 use super::cache::{Cache, Folder, Seen};
-use super::data::{DataLimits, LeftOut};
+use super::data::LeftOut;
 use super::intake::{Intake, Stored};
+use super::meter::Meter;
 use super::objects::Objects;
 use super::pack_writer::locked;
+use super::place::{Place, Rules};
+use super::scope::{MAX_DEPTH, STATS_IN_TASK, Scope, size_limit};
 use super::state::{Entry, Id, Stamp, State};
 use crate::clock;
 use crate::disk::{Dir, Kind, RelPath, Stat, database};
-use crate::error::TreeTooLarge;
-use crate::project::git::{self, Repository};
-use crate::project::gitignore::{self, Stack};
-use crate::project::guard::{CACHE_TAG, Candidate, Guards, IGNORE_FILE, Skip, is_rule_file};
-use crate::project::rebuildable::is_rebuildable;
-use crate::project::settings::Settings;
-use crate::project::tracked::Tracked;
-use crate::project::{Progress, Project};
-
-/// Folders deeper than this count as unreadable: each level holds a descriptor and some stack.
-pub const MAX_DEPTH: usize = 128;
-/// Fewer are done before another thread could take them over.
-pub const STATS_IN_TASK: usize = 128;
-
-/// How much a scan takes in, beyond what the ignore files say.
-#[derive(Clone, PartialEq)]
-pub struct Scope {
-    pub max_file_size: u64,
-    /// Globs for what is held even where it is ignored.
-    pub watched: BTreeSet<String>,
-    pub data: DataLimits,
-}
+use crate::project::guard::{CACHE_TAG, Skip};
+use crate::project::{Project, git, gitignore};
 
 pub struct Found {
     pub tree: Id,
@@ -58,34 +39,14 @@ pub struct Scanner<'a> {
     project: &'a Project,
     objects: &'a Objects,
     cache: &'a Cache<'a>,
-    guards: LazyLock<Guards, Box<dyn FnOnce() -> Guards + Send + 'a>>,
-    /// Stands for what `guards` is made from.
-    rules: Id,
+    rules: Rules<'a>,
+    meter: Meter<'a>,
     max_file_size: u64,
-    max_files: usize,
     /// Nanoseconds since the epoch.
     started: i64,
-    files: AtomicUsize,
-    unread: AtomicU64,
-    is_too_large: OnceLock<bool>,
     folders: Mutex<Vec<(RelPath, Option<Vec<u8>>)>>,
     unseen: Mutex<Vec<RelPath>>,
     left_out: Mutex<Vec<LeftOut>>,
-}
-
-/// A folder, and the rules that reach it from above.
-#[derive(Clone)]
-struct Place {
-    dir: Dir,
-    path: RelPath,
-    gitignore: Stack,
-    inherited: Option<Skip>,
-    /// Changes whenever any of those rules does.
-    rules: Id,
-    /// The innermost repository's index.
-    tracked: Option<Arc<Tracked>>,
-    /// Whether what is ignored here is build output.
-    is_rebuildable: bool,
 }
 
 /// A name in a folder, and what the last scan saw there.
@@ -98,28 +59,15 @@ impl<'a> Scanner<'a> {
         cache: &'a Cache<'a>,
         scope: &'a Scope,
     ) -> Self {
-        let ckptignore = project.config_text(IGNORE_FILE).unwrap_or_else(|error| {
-            project.warn(format!("{error}; turns go on without it"));
-            String::new()
-        });
-        let rules: Vec<_> = [&ckptignore].into_iter().chain(&scope.watched).cloned().collect();
-        let guards = move || {
-            Guards::new(&Settings::default(), &ckptignore)
-                .watching(&scope.watched, || project.ignores_case())
-        };
-        let (files, unread, is_too_large, folders, unseen, left_out) = Default::default();
+        let (folders, unseen, left_out) = Default::default();
         Self {
             project,
             objects,
             cache,
-            guards: LazyLock::new(Box::new(guards)),
-            rules: Id::of(rules.join("\0").as_bytes()),
+            rules: Rules::new(project, scope),
+            meter: Meter::new(project, cache.files),
             max_file_size: scope.max_file_size,
-            max_files: max_files(),
             started: clock::nanoseconds(),
-            files,
-            unread,
-            is_too_large,
             folders,
             unseen,
             left_out,
@@ -127,21 +75,14 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn run(self) -> io::Result<Found> {
-        let top = Place {
-            dir: self.project.dir.clone(),
-            path: RelPath::ROOT,
-            gitignore: Stack::default(),
-            inherited: None,
-            rules: self.rules,
-            tracked: self.tracked_by(Repository::around(self.project.root())),
-            is_rebuildable: false,
-        };
+        let top = self.rules.at_root();
         let (stamp, cached) = (self.trusted(&top.dir.stat_self()?), self.cache.folder(&top.path));
         let tree = self.folder(top, stamp, cached)?;
+        let (files, unread) = self.meter.totals();
         Ok(Found {
             tree: tree.ok_or_else(|| io::Error::other("the root cannot be listed"))?,
-            files: self.files.load(Relaxed),
-            unread: self.unread.load(Relaxed),
+            files,
+            unread,
             folders: mem::take(&mut locked(&self.folders)),
             unseen: mem::take(&mut locked(&self.unseen)),
             left_out: mem::take(&mut locked(&self.left_out)),
@@ -169,18 +110,16 @@ impl<'a> Scanner<'a> {
             let names = names.filter(|name| !self.project.is_reserved(&place.path.join(name)));
             names.map(|name| (name, find(name).map(|at| &known[at]))).collect()
         };
-        self.count(names.len())?;
+        self.meter.count(names.len(), &self.rules)?;
 
         if has_git {
-            self.enter_repository(&mut place);
+            let git = place.enter_repository();
+            locked(&self.left_out).push(git);
         }
-        if names.iter().any(|(name, _)| *name == gitignore::FILE.as_bytes())
-            && let Some(bytes) = self.gitignore_in(&place)
-        {
-            place.rules = Id::of(&[&place.rules.0, place.path.as_bytes(), b"\0", &bytes].concat());
-            place.gitignore = place.gitignore.with_file(&place.path, bytes);
+        if names.iter().any(|(name, _)| *name == gitignore::FILE.as_bytes()) {
+            place.read_gitignore();
         }
-        let same_rules = cached.as_ref().is_some_and(|folder| folder.rules == place.rules);
+        let same_rules = cached.as_ref().is_some_and(|folder| folder.rules == place.rules_id);
         // Most names are files as they were, and cost a stat and nothing else.
         let mut looked_at = self.databases(&place, &names, same_rules)?;
         let is_settled = |at: usize| {
@@ -192,7 +131,8 @@ impl<'a> Scanner<'a> {
         let look = |at: usize| Ok((at, self.name(&place, names[at], &[], same_rules)?.0));
         looked_at.extend(unsettled.into_par_iter().map(look).collect::<io::Result<Vec<_>>>()?);
         looked_at.sort_by_key(|(at, _)| *at);
-        looked_at.iter().for_each(|(_, seen)| self.note_if_left_out(&place, seen));
+        let left_out = looked_at.iter().filter_map(|(_, it)| place.left_out(it.name, &it.state));
+        locked(&self.left_out).extend(left_out);
         let is_as_known = names.len() == known.len()
             && looked_at.iter().all(|(at, seen)| names[*at].1 == Some(seen));
 
@@ -213,47 +153,12 @@ impl<'a> Scanner<'a> {
                 };
                 let present = seen.iter().filter(|seen| seen.state != State::Absent);
                 let tree = self.objects.put_tree(present.map(entry).collect())?;
-                let folder = Folder { stamp, rules: place.rules, tree, has_git, names: seen };
+                let folder = Folder { stamp, rules: place.rules_id, tree, has_git, names: seen };
                 (tree, Some(postcard::to_stdvec(&folder).map_err(io::Error::other)?))
             }
         };
         locked(&self.folders).push((place.path, record));
         Ok(Some(tree))
-    }
-
-    /// A repository goes by its own rules and its own index, and by none from around it.
-    fn enter_repository(&self, place: &mut Place) {
-        let is_data = matches!(place.inherited, None | Some(Skip::Gitignore));
-        let (path, why) = (place.path.join(git::FOLDER), Skip::Reserved);
-        locked(&self.left_out).push(LeftOut { path, why, is_data });
-        if !place.path.is_root() {
-            let top = self.project.root().join(place.path.to_path_buf());
-            (place.gitignore, place.tracked) =
-                (Stack::default(), self.tracked_by(Repository::at(&top)));
-            place.rules = Id::of(&[&place.rules.0[..], git::FOLDER.as_bytes()].concat());
-        }
-    }
-
-    fn tracked_by(&self, repository: Option<Repository>) -> Option<Arc<Tracked>> {
-        Some(Arc::new(Tracked::new(self.project.root(), repository?)))
-    }
-
-    /// Whether git tracks `name` or anything below it. The index is read only if it has changed.
-    fn ask_index(&self, place: &Place, (name, known): Name) -> Option<(bool, Stamp)> {
-        let tracked = place.tracked.as_ref()?;
-        let index = Stamp::from(tracked.index.as_ref()?);
-        let answer = known.and_then(|known| known.tracked).filter(|&(_, asked)| asked == index);
-        Some(answer.unwrap_or_else(|| (tracked.has(&place.path.join(name)), index)))
-    }
-
-    fn note_if_left_out(&self, place: &Place, seen: &Seen) {
-        let Some(why) = seen.state.skip().filter(|_| seen.state.is_out_of_reach()) else { return };
-        let is_folder = seen.state.stamp().is_none();
-        let is_data = match why {
-            Skip::Gitignore => !place.is_rebuildable && !is_rebuildable(seen.name, is_folder),
-            _ => !why.is_ignored(),
-        };
-        locked(&self.left_out).push(LeftOut { path: place.path.join(seen.name), why, is_data });
     }
 
     /// Looks at each database that has files beside it, together with those. Whatever the rules say
@@ -291,19 +196,6 @@ impl<'a> Scanner<'a> {
         Ok(looked_at)
     }
 
-    /// Going without a file's rules only makes a checkpoint hold more. Failing would let an agent
-    /// disable its own undo.
-    fn gitignore_in(&self, place: &Place) -> Option<Vec<u8>> {
-        let read = gitignore::read(&place.dir, &place.gitignore);
-        if let Err(error) = &read
-            && error.kind() == io::ErrorKind::FileTooLarge
-        {
-            let folder = &place.path;
-            self.project.warn(format!("{folder}: {error}; turns go on without its rules"));
-        }
-        read.ok()?
-    }
-
     fn is_as_seen(&self, dir: &Dir, known: Option<&Seen>) -> bool {
         let Some(Seen { name, stamp: Some(stamp), tracked: None, .. }) = known else {
             return false;
@@ -333,17 +225,17 @@ impl<'a> Scanner<'a> {
         };
         let is_folder = stat.kind == Kind::Folder;
         let verdict = known.and_then(|it| it.verdict).filter(|it| same_rules && it.1 == is_folder);
-        let excluded = verdict.map_or_else(|| self.judge(place, name, is_folder, false), |it| it.0);
+        let excluded = verdict.map_or_else(|| place.judge(name, is_folder, false), |it| it.0);
         seen.verdict = Some((excluded, is_folder));
         if excluded.is_some_and(|why| why != Skip::Ckptignore) {
-            seen.tracked = self.ask_index(place, (name, known));
+            seen.tracked = place.ask_index(name, known.and_then(|known| known.tracked));
         }
         let is_tracked = seen.tracked.is_some_and(|(is_tracked, _)| is_tracked);
 
         if is_folder {
             (seen.state, seen.tree) =
                 self.subfolder(place, name, &stat, opened, excluded, is_tracked)?;
-            let is_unseen = excluded.is_some() && !self.is_own_repository(place, name, excluded);
+            let is_unseen = excluded.is_some() && !place.is_own_repository(name, excluded);
             if place.inherited.is_none() && (is_unseen || seen.state.skip().is_some()) {
                 locked(&self.unseen).push(place.path.join(name));
             }
@@ -363,8 +255,7 @@ impl<'a> Scanner<'a> {
             Some((_, state)) if logs.is_empty() => {
                 (Stored { state: state.clone(), stat: Some(stat) }, Vec::new())
             }
-            None if stat.size > 0 && self.is_out_of_time() => {
-                self.unread.fetch_add(stat.size, Relaxed);
+            None if !self.meter.has_time_for(stat.size) => {
                 (Stored { state: State::UNREADABLE, stat: None }, Vec::new())
             }
             _ => {
@@ -374,15 +265,6 @@ impl<'a> Scanner<'a> {
         };
         seen.stamp = file.stat.filter(|_| file.state.is_held()).and_then(|it| self.trusted(&it));
         Ok((Seen { state: file.state, ..seen }, logs))
-    }
-
-    /// A repository is often ignored by the one around it just because it is one.
-    fn is_own_repository(&self, place: &Place, name: &[u8], excluded: Option<Skip>) -> bool {
-        let git = || place.dir.child(name).ok()??.child(git::FOLDER).ok()?;
-        excluded == Some(Skip::Gitignore)
-            && place.inherited.is_none()
-            && !is_rebuildable(name, true)
-            && git().is_some()
     }
 
     fn subfolder(
@@ -395,11 +277,10 @@ impl<'a> Scanner<'a> {
         is_tracked: bool,
     ) -> io::Result<(State, Option<Id>)> {
         let path = place.path.join(name);
-        let mut excluded = excluded.filter(|_| !self.is_own_repository(place, name, excluded));
-        let is_worth_entering = |why| {
-            is_tracked || self.guards.lifts_inside(&path) || self.guards.watches_inside(&path, why)
+        let mut excluded = excluded.filter(|_| !place.is_own_repository(name, excluded));
+        let shut = |excluded: Option<Skip>| {
+            excluded.filter(|&why| !is_tracked && !place.is_worth_entering(name, why))
         };
-        let shut = |excluded: Option<Skip>| excluded.filter(|&why| !is_worth_entering(why));
         if let Some(why) = shut(excluded) {
             return Ok((State::skipped(why, stat), None));
         }
@@ -414,76 +295,17 @@ impl<'a> Scanner<'a> {
             None => matches!(dir.stat(CACHE_TAG), Ok(Some(_))),
         };
         if is_tagged {
-            excluded = self.judge(place, name, true, true);
+            excluded = place.judge(name, true, true);
             if let Some(why) = shut(excluded) {
                 return Ok((State::skipped(why, stat), None));
             }
         }
-        let rules = excluded
-            .map_or(place.rules, |why| Id::of(&[&place.rules.0[..], &[why as u8]].concat()));
-        let is_rebuildable =
-            excluded.is_some() && (place.is_rebuildable || is_rebuildable(name, true));
-        let inner =
-            Place { dir, path, inherited: excluded, rules, is_rebuildable, ..place.clone() };
-        let tree = self.folder(inner, stamp, cached)?;
+        let tree = self.folder(place.inner(name, dir, excluded), stamp, cached)?;
         Ok((tree.map_or(State::UNREADABLE, |_| State::Folder { mode: stat.mode }), tree))
-    }
-
-    fn judge(&self, place: &Place, name: &[u8], is_folder: bool, is_cache: bool) -> Option<Skip> {
-        let Place { gitignore, inherited, .. } = place;
-        let (path, inherited) = (&place.path.join(name), *inherited);
-        self.guards.exclusion_from_turns(Candidate {
-            path,
-            is_folder,
-            is_cache,
-            inherited,
-            gitignore,
-        })
     }
 
     /// A stat says that nothing has changed only if it had settled before this scan began.
     fn trusted(&self, stat: &Stat) -> Option<Stamp> {
         stat.is_settled_at(self.started).then(|| stat.into())
     }
-
-    /// Asked before each file is read.
-    fn is_out_of_time(&self) -> bool {
-        let Some(deadline) = self.project.deadline else { return false };
-        #[cfg(debug_assertions)]
-        if let Some(most) = test_limit("CKPT_TEST_HOOK_READS") {
-            static READS: AtomicUsize = AtomicUsize::new(0);
-            return READS.fetch_add(1, Relaxed) >= most;
-        }
-        Instant::now() >= deadline
-    }
-
-    fn count(&self, more: usize) -> io::Result<()> {
-        let files = self.files.fetch_add(more, Relaxed) + more;
-        // Names are counted far more quickly than files are stored, so a refusal need not wait.
-        let is_first_sight = files > self.max_files / 20 + 2 * self.cache.files;
-        let is_over = || self.project.has_over(self.max_files, &self.guards);
-        if files > self.max_files || is_first_sight && *self.is_too_large.get_or_init(is_over) {
-            return Err(io::Error::other(TreeTooLarge::Files(self.max_files)));
-        }
-        self.project.progress(Progress::Capturing { files, expected: self.cache.files });
-        Ok(())
-    }
-}
-
-/// A rule file is held however low the limit is, or a turn could hide its own changes.
-pub fn size_limit(folder: &RelPath, name: &[u8], max_file_size: u64) -> u64 {
-    if is_rule_file(folder, name) { 64 << 20 } else { max_file_size }
-}
-
-fn max_files() -> usize {
-    #[cfg(debug_assertions)]
-    if let Some(limit) = test_limit("CKPT_TEST_MAX_FILES") {
-        return limit;
-    }
-    2_000_000
-}
-
-#[cfg(debug_assertions)]
-pub fn test_limit(variable: &str) -> Option<usize> {
-    std::env::var(variable).ok()?.parse().ok()
 }

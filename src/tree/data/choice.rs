@@ -5,7 +5,6 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
-use super::DataLimits;
 use super::listing::{Node, Role};
 use crate::clock;
 use crate::disk::{Dir, Kind, RelPath, database};
@@ -13,6 +12,7 @@ use crate::project::guard::Skip;
 use crate::project::{Project, stores};
 use crate::tree::Objects;
 use crate::tree::intake::{Intake, Stored};
+use crate::tree::scope::{DataLimits, max_data_files};
 use crate::tree::state::{Stamp, State};
 
 /// Opening a file takes about as long as reading this much of one.
@@ -34,14 +34,6 @@ pub struct Due<'n, 'a> {
     pub has_rest: bool,
 }
 
-pub fn max_files() -> usize {
-    #[cfg(debug_assertions)]
-    if let Some(limit) = crate::tree::scanner::test_limit("CKPT_TEST_MAX_DATA_FILES") {
-        return limit;
-    }
-    super::MAX_FILES
-}
-
 /// Marks what is not to be held. Returns as much of what is to be read as `allowance` covers.
 pub fn choose<'n, 'a>(
     project: &Project,
@@ -52,12 +44,12 @@ pub fn choose<'n, 'a>(
     let mut due = Due { folders: Vec::new(), items: Vec::new(), has_rest: false };
     gather(top, RelPath::ROOT, &mut due);
     let total = due.items.iter().fold(0, |total: u64, item| total.saturating_add(item.size));
-    if total > limits.budget || due.items.len() > max_files() {
+    if total > limits.budget || due.items.len() > max_data_files() {
         // Git's refs come before its objects: they can name what is lost, even if that is not held.
         let rank = |role| [Role::Git, Role::GitObjects, Role::Data].iter().position(|&r| r == role);
         due.items.sort_by_key(|item| (rank(item.file.role), item.size));
     }
-    let (mut budget, mut files) = (limits.budget, max_files());
+    let (mut budget, mut files) = (limits.budget, max_data_files());
     due.items.retain_mut(|item| {
         let is_too_large = limits.max_file_size.is_some_and(|most| item.file.size() > Some(most));
         if item.file.role == Role::Data && is_too_large {
@@ -77,7 +69,7 @@ pub fn choose<'n, 'a>(
             return item.leave_out(project, &due.folders, Skip::OverBudget);
         }
         room -= item.size;
-        let Some(left) = allowance.checked_sub(item.size + COST_OF_A_FILE) else {
+        let Some(left) = allowance.checked_sub(item.size.saturating_add(COST_OF_A_FILE)) else {
             due.has_rest = true;
             return item.leave_out(project, &due.folders, Skip::NotYetSaved);
         };
@@ -150,7 +142,7 @@ fn gather<'n, 'a>(node: &'n mut Node<'a>, path: RelPath, due: &mut Due<'n, 'a>) 
         let beside = &mut due.items[first..];
         match owner.and_then(|name| beside.iter_mut().rfind(|item| *item.file.name == *name)) {
             Some(database) => {
-                database.size += size;
+                database.size = database.size.saturating_add(size);
                 database.logs.push(child);
             }
             None => due.items.push(Item { folder, file: child, logs: Vec::new(), size }),

@@ -16,7 +16,7 @@ use crate::project::guard::Skip;
 use crate::tree::Objects;
 use crate::tree::areas::WAY;
 use crate::tree::checkpoint::is_listing;
-use crate::tree::scanner::MAX_DEPTH;
+use crate::tree::scope::MAX_DEPTH;
 use crate::tree::state::{Entry, Id, Stamp, State};
 
 pub const FILE: &str = "data-cache";

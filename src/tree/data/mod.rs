@@ -4,62 +4,24 @@
 //! a survey stats it all, a choice is made and read, and then the trees are stored.
 
 mod choice;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod listing;
 mod rest;
 mod survey;
 
 use std::io;
 
-use serde::{Deserialize, Serialize};
-
 use self::listing::Listing;
 pub use self::listing::Totals;
 pub use self::rest::Rest;
+pub use self::survey::LeftOut;
 use super::pack_writer::FIRST_PACK;
+use super::scope::DataLimits;
 use super::{Checkpoint, Delta, Id, Objects, Stamp};
 use crate::disk::RelPath;
 use crate::project::Project;
 use crate::project::guard::Skip;
-use crate::project::settings::Settings;
-
-/// Each costs a stat at every checkpoint.
-pub const MAX_FILES: usize = 100_000;
-
-/// The settings that bound data. This is part of the stored format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct DataLimits {
-    pub budget: u64,
-    /// Only where the user has set `max_file_size`.
-    pub max_file_size: Option<u64>,
-}
-
-impl From<&Settings> for DataLimits {
-    fn from(settings: &Settings) -> Self {
-        let max_file_size = settings.chosen_file_size.map(|size| size.0);
-        Self { budget: settings.turns.max_data_size.0, max_file_size }
-    }
-}
-
-impl Default for DataLimits {
-    fn default() -> Self {
-        Self::from(&Settings::default())
-    }
-}
-
-impl DataLimits {
-    pub fn or_more_lenient(self, other: Self) -> Self {
-        let max_file_size = self.max_file_size.zip(other.max_file_size).map(|(a, b)| a.max(b));
-        Self { budget: self.budget.max(other.budget), max_file_size }
-    }
-}
-
-/// A path at which source stops.
-pub struct LeftOut {
-    pub path: RelPath,
-    pub why: Skip,
-    /// Otherwise it is only listed, so that it can be known again under another name.
-    pub is_data: bool,
-}
 
 pub struct Captured {
     pub tree: Id,
@@ -133,11 +95,4 @@ pub fn foresee(
     survey::refresh(project, &mut listing, left_out, limits.budget > 0)?;
     choice::choose(project, &mut listing.top, limits, 0);
     Ok(listing.totals())
-}
-
-#[cfg(fuzzing)]
-pub(super) fn decode_listing(body: &[u8]) {
-    if let Some(listing) = Listing::decode(body) {
-        listing.totals();
-    }
 }

@@ -2,11 +2,11 @@
 
 use std::io;
 
+use super::choice;
 use super::listing::{self, Listing};
-use super::{DataLimits, choice};
 use crate::disk::Dir;
 use crate::project::Project;
-use crate::tree::Objects;
+use crate::tree::{DataLimits, Objects};
 
 pub struct Rest {
     objects: Objects,

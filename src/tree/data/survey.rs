@@ -8,7 +8,6 @@ use std::{io, mem};
 use rayon::prelude::*;
 
 use super::listing::{Listing, Node, Role};
-use super::{LeftOut, choice};
 use crate::clock;
 use crate::disk::{Dir, Kind, RelPath, Stat, database};
 use crate::project::gitignore::Stack;
@@ -18,10 +17,18 @@ use crate::project::settings::Settings;
 use crate::project::{Project, git};
 use crate::tree::areas::WAY;
 use crate::tree::probe::state_of;
-use crate::tree::scanner::{MAX_DEPTH, STATS_IN_TASK};
+use crate::tree::scope::{MAX_DEPTH, STATS_IN_TASK, max_data_files};
 use crate::tree::state::{Id, Stamp, State};
 
 type Names = BTreeMap<Vec<u8>, Role>;
+
+/// A path at which source stops.
+pub struct LeftOut {
+    pub path: RelPath,
+    pub why: Skip,
+    /// Otherwise it is only listed, so that it can be known again under another name.
+    pub is_data: bool,
+}
 
 struct Survey<'a> {
     project: &'a Project,
@@ -92,7 +99,7 @@ impl Survey<'_> {
             // A folder of millions of files is given up on whole, until its own stat moves.
             let files = AtomicUsize::new(0);
             self.name(dir, path, child, &files);
-            if files.into_inner() > choice::max_files()
+            if files.into_inner() > max_data_files()
                 && let Ok(Some(stat)) = dir.stat(&child.name)
             {
                 child.set(skipped(Skip::OverBudget, &stat), Some(Stamp::from(&stat)));
@@ -159,7 +166,7 @@ impl Survey<'_> {
         }
         node.set(State::Folder { mode: stat.mode }, stamp);
         let count = node.children.len();
-        if files.fetch_add(count, Relaxed) + count > choice::max_files() {
+        if files.fetch_add(count, Relaxed) + count > max_data_files() {
             return;
         }
         let task = if count > STATS_IN_TASK { STATS_IN_TASK / 2 } else { 1 };
