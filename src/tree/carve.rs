@@ -23,7 +23,7 @@ const NEIGHBOURS: usize = 2;
 #[derive(Default)]
 pub struct Named {
     pub ids: HashSet<Id>,
-    /// The sizes of the files among them.
+    /// The sizes of the files and the chunks among them.
     pub sizes: BTreeSet<u64>,
 }
 
@@ -73,16 +73,19 @@ pub fn carve(
 fn hints(tail: &[u8]) -> BTreeMap<u64, Vec<Slot>> {
     let is_plausible = |slot: &Slot| {
         let zeros = slot.id.0.iter().filter(|&&byte| byte == 0).count();
-        zeros < 6 && u64::from(slot.offset) <= SHARED_FRAME && slot.frame.max(slot.size) < 1 << 40
+        let is_within_a_frame = slot.is_list() || u64::from(slot.offset) <= SHARED_FRAME;
+        zeros < 6 && is_within_a_frame && slot.frame.max(slot.size) < 1 << 40
     };
+    let entry_at = |at: usize| tail.get(at..).and_then(Slot::decode).filter(is_plausible);
     let (mut hints, mut at) = (BTreeMap::<_, Vec<_>>::new(), 0);
-    while let Some(slot) = tail.get(at..).and_then(Slot::decode) {
-        if is_plausible(&slot) {
+    while at < tail.len() {
+        let entry = entry_at(at);
+        // A list is found without a hint, and must not take the place of a frame's neighbour.
+        if let Some(slot) = entry.filter(|slot| !slot.is_list()) {
             hints.entry(slot.frame).or_default().push(slot);
-            at += SLOT_SIZE;
-        } else {
-            at += 1;
         }
+        // An entry of small numbers is plausible a byte too early as well, and so are the next ones.
+        at += if entry.is_some() && entry_at(at + 1).is_none() { SLOT_SIZE } else { 1 };
     }
     hints
 }

@@ -4,7 +4,8 @@ use std::io;
 
 use super::cache::Cache;
 use super::pack_writer::MAX_THREADS;
-use super::scanner::{Found, Scanner, Scope};
+use super::scanner::{Found, Scanner};
+use super::scope::Scope;
 use super::{Checkpoint, Objects, data};
 use crate::disk::RelPath;
 use crate::error::TreeTooLarge;
@@ -14,7 +15,7 @@ pub struct Scanned {
     pub checkpoint: Checkpoint,
     /// The outermost folders that are excluded or cannot be read, in order.
     pub unseen: Vec<RelPath>,
-    /// Whether some data was left for [`data::store_rest`].
+    /// Whether some data was left for [`data::Rest`].
     pub has_unsaved_data: bool,
 }
 
