@@ -1,0 +1,122 @@
+//! The shell's globs: `*`, `?` and `[...]`. In a pattern, a backslash marks what stands for itself.
+
+use std::fs;
+use std::path::Path;
+
+use bstr::ByteSlice;
+
+use super::place::Place;
+
+/// How many names the globs of one command may look at. It is well over what a call can save, so
+/// that a command which is cut off here is still known to have deleted more than that.
+const MAX_NAMES: usize = 30_000;
+/// No file system has longer names, and matching takes time by the length.
+const MAX_PATTERN_SIZE: usize = 1024;
+
+#[derive(Default)]
+pub struct Globber {
+    names_seen: usize,
+}
+
+impl Globber {
+    /// The paths that `pattern` matches, spelled as it spells them. With no match, it is its own.
+    pub fn expand(&mut self, pattern: &[u8], place: &Place) -> Vec<Vec<u8>> {
+        if !is_wild(pattern) || pattern.len() > MAX_PATTERN_SIZE {
+            return vec![unescape(pattern)];
+        }
+        let mut paths = vec![Vec::new()];
+        for part in pattern.split_inclusive(|&byte| byte == b'/') {
+            let (name, slash) = part.split_at(part.len() - usize::from(part.ends_with(b"/")));
+            let mut longer = Vec::new();
+            for path in &paths {
+                let folder = if path.is_empty() { b"." } else { &path[..] };
+                let names = match place.absolute(&folder.to_path_lossy()) {
+                    _ if !is_wild(name) => vec![unescape(name)],
+                    Some(folder) => self.matches_in(&folder, name),
+                    None => Vec::new(),
+                };
+                longer.extend(names.iter().map(|name| [path, name, slash].concat()));
+            }
+            paths = longer;
+        }
+        let exists = |path: &Path| path.symlink_metadata().is_ok();
+        paths.retain(|path| place.absolute(&path.to_path_lossy()).is_some_and(|it| exists(&it)));
+        if paths.is_empty() { vec![unescape(pattern)] } else { paths }
+    }
+
+    fn matches_in(&mut self, folder: &Path, pattern: &[u8]) -> Vec<Vec<u8>> {
+        let pattern: Vec<_> = pattern.chars().collect();
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let entries = entries.take(MAX_NAMES - self.names_seen).inspect(|_| self.names_seen += 1);
+        let mut names: Vec<_> = entries
+            .map(|entry| entry.file_name().into_encoded_bytes())
+            .filter(|name| !name.starts_with(b".") || pattern.starts_with(&['.']))
+            .filter(|name| matches(&pattern, &name.chars().collect::<Vec<_>>()))
+            .collect();
+        names.sort();
+        names
+    }
+}
+
+/// Each byte that has no backslash before it, and its position.
+pub fn unquoted(pattern: &[u8]) -> impl Iterator<Item = (usize, u8)> {
+    let mut is_escaped = false;
+    pattern.iter().copied().enumerate().filter(move |&(_, byte)| {
+        let is_plain = !is_escaped && byte != b'\\';
+        is_escaped = !is_escaped && byte == b'\\';
+        is_plain
+    })
+}
+
+pub fn unescape(pattern: &[u8]) -> Vec<u8> {
+    let mut bytes = pattern.iter().copied();
+    let mut next = || bytes.next().and_then(|it| if it == b'\\' { bytes.next() } else { Some(it) });
+    std::iter::from_fn(&mut next).collect()
+}
+
+fn is_wild(pattern: &[u8]) -> bool {
+    unquoted(pattern).any(|(_, byte)| b"*?[".contains(&byte))
+}
+
+fn matches(mut pattern: &[char], mut name: &[char]) -> bool {
+    // Only the last star ever has to take more, which keeps the time from growing with their number.
+    let mut last_star = None;
+    loop {
+        if let ['*', rest @ ..] = pattern {
+            (pattern, last_star) = (rest, Some((rest, name)));
+        } else if let [letter, others @ ..] = name
+            && let Some(rest) = after_letter(pattern, *letter)
+        {
+            (pattern, name) = (rest, others);
+        } else if pattern.is_empty() && name.is_empty() {
+            return true;
+        } else if let Some((rest, [_, others @ ..])) = last_star {
+            (pattern, name, last_star) = (rest, others, Some((rest, others)));
+        } else {
+            return false;
+        }
+    }
+}
+
+/// The rest of `pattern`, if its start matches `letter`.
+fn after_letter(pattern: &[char], letter: char) -> Option<&[char]> {
+    let (is_match, rest) = match pattern {
+        [] => return None,
+        ['?', rest @ ..] => (true, rest),
+        ['[', rest @ ..] => in_class(rest, letter).unwrap_or((letter == '[', rest)),
+        ['\\', literal, rest @ ..] | [literal, rest @ ..] => (*literal == letter, rest),
+    };
+    is_match.then_some(rest)
+}
+
+/// Whether the class that `pattern` is inside has `letter`, and what follows it. `None` if it is
+/// never closed.
+fn in_class(pattern: &[char], letter: char) -> Option<(bool, &[char])> {
+    let is_negated = matches!(pattern, ['!' | '^', ..]);
+    let pattern = &pattern[usize::from(is_negated)..];
+    let end = 1 + pattern.get(1..)?.iter().position(|&it| it == ']')?;
+    let class = &pattern[..end];
+    let is_in_range = |it: &[char]| it[1] == '-' && (it[0]..=it[2]).contains(&letter);
+    let is_listed = class.contains(&letter) || class.windows(3).any(is_in_range);
+    Some((is_listed != is_negated, &pattern[end + 1..]))
+}

@@ -1,0 +1,92 @@
+//! The paths that a call is about to change.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf, is_separator};
+
+use crate::disk::join_as_listed;
+use crate::project::leads_to;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Target {
+    /// Absolute, with no symlink above it. It need not exist.
+    pub path: PathBuf,
+    pub effect: Effect,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    /// It goes, with all that is below it.
+    Delete,
+    /// It goes, and no content with it: it is moved, or is an empty folder.
+    Vacate,
+    /// It is made or overwritten. In a folder, anything may change.
+    Write,
+    /// The folder stays and its entries go, as with `rm -r folder/*`. Each is a target too.
+    Empty,
+}
+
+/// What a program does with a path that ends in a symlink.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Link {
+    Follows,
+    Replaces,
+}
+
+#[derive(Default)]
+pub struct Targets {
+    found: BTreeSet<Target>,
+    /// Where each folder leads. A glob can name thousands of paths in one.
+    real_folders: HashMap<PathBuf, Option<PathBuf>>,
+}
+
+impl Targets {
+    /// `path` is absolute, and otherwise as it was typed.
+    pub fn add(&mut self, path: &Path, link: Link, effect: Effect) {
+        let path = self.resolve(path, link);
+        self.found.extend(path.map(|path| Target { path, effect }));
+    }
+
+    /// The same for a program that fails on a folder.
+    pub fn add_file(&mut self, path: &Path, link: Link, effect: Effect) {
+        let path = self.resolve(path, link).filter(|path| !is_folder(path));
+        self.found.extend(path.map(|path| Target { path, effect }));
+    }
+
+    /// Sorted, so a folder comes before what is in it.
+    pub fn finish(self) -> Vec<Target> {
+        self.found.into_iter().collect()
+    }
+
+    fn resolve(&mut self, path: &Path, link: Link) -> Option<PathBuf> {
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
+            return leads_to(path);
+        };
+        let folder = self.real_folders.entry(folder.to_owned()).or_insert_with(|| leads_to(folder));
+        let folder = folder.as_ref()?;
+        let entry = join_as_listed(folder, name);
+        // `/dev/stdout` and its like lead somewhere else for each process that asks.
+        let is_per_process = folder == Path::new("/dev") || folder.starts_with("/proc");
+        let follows = (link == Link::Follows || names_contents(path)) && !is_per_process;
+        if follows && entry.is_symlink() { leads_to(&entry) } else { Some(entry) }
+    }
+}
+
+/// An edit of a symlink may write where that leads, or replace the link, so both count.
+pub fn targets_of_edit(files: impl IntoIterator<Item = PathBuf>) -> Vec<Target> {
+    let mut targets = Targets::default();
+    for file in files {
+        targets.add_file(&file, Link::Follows, Effect::Write);
+        targets.add_file(&file, Link::Replaces, Effect::Write);
+    }
+    targets.finish()
+}
+
+/// Whether it ends in `/` or `/.`, which leads through a symlink.
+pub fn names_contents(path: &Path) -> bool {
+    let path = path.to_string_lossy();
+    path.strip_suffix('.').unwrap_or(&path).ends_with(is_separator)
+}
+
+fn is_folder(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_dir())
+}
