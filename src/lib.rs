@@ -42,6 +42,7 @@ pub mod fuzzing;
 mod ops;
 mod process;
 mod project;
+mod shell;
 mod sys;
 mod text;
 mod tree;

@@ -30,7 +30,7 @@ impl Args {
         let mut dry_run = self.dry_run;
         if !self.yes && !dry_run {
             let plan = project.purge(&self.paths, &PurgeOptions { dry_run: true })?;
-            dry_run = plan.files.is_empty();
+            dry_run = plan.files.is_empty() && plan.outside.is_empty();
             if !dry_run && !ui.can_ask() {
                 return Err(Error::usage(
                     "a purge cannot be taken back, and there is no terminal to ask on",
@@ -53,10 +53,12 @@ impl Args {
 
 fn print(ui: &mut Ui, report: &PurgeReport, dry_run: bool) {
     let done = if dry_run { "would be purged" } else { "purged" };
-    for file in &report.files {
-        ui.line(format!("{} {done} ({})", file.path, count(file.copies, "copy")));
+    let inside = report.files.iter().map(|file| (file.path.to_string(), file.copies));
+    let outside = report.outside.iter().map(|file| (file.path.clone(), file.copies));
+    for (path, copies) in inside.chain(outside) {
+        ui.line(format!("{path} {done} ({})", count(copies, "copy")));
     }
-    for path in &report.shared {
+    for path in report.shared.iter().map(ToString::to_string).chain(report.shared_outside.clone()) {
         ui.line(format!("{path} had the same content, which goes from its turns too"));
     }
 }

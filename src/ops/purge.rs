@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::bucket::{self, Purged};
 use crate::disk::RelPath;
 use crate::error::{Error, ErrorCode, Report, Result};
-use crate::project::{Project, stores};
+use crate::project::{Project, leads_to, stores};
 use crate::turn::{Access, Transaction, upkeep};
 
 /// How to purge.
@@ -24,9 +24,20 @@ pub struct PurgeReport {
     pub files: Vec<Purged>,
     /// Other files that had the same content. Turns store it once, so they lose it too.
     pub shared: Vec<RelPath>,
+    /// The same two for files outside the project, which only the command line reports.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) outside: Vec<PurgedOutside>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) shared_outside: Vec<String>,
     /// What could not be done.
     #[serde(skip)]
     pub errors: Vec<Error>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct PurgedOutside {
+    pub path: String,
+    pub copies: usize,
 }
 
 pub fn purge(
@@ -44,14 +55,23 @@ pub fn purge(
     let meanings = |path: &Path| [project.locate_as_written(path), project.locate(path)];
     let located = paths.iter().map(|it| meanings(it.as_ref()).into_iter().flatten().collect());
     let located: Vec<Vec<_>> = located.collect();
-    let turns =
-        Transaction::open(project, Access::unless_dry_run(options.dry_run)).and_then(|store| {
-            store.map(|mut store| upkeep::purge(&mut store, &located, options.dry_run)).transpose()
-        });
+    let located_outside: Vec<_> =
+        paths.iter().map(|path| meanings_outside(project, path.as_ref())).collect();
+    let purge = |mut store| upkeep::purge(&mut store, [&located, &located_outside], options.dry_run);
+    let turns = Transaction::open(project, Access::unless_dry_run(options.dry_run))
+        .and_then(|store| store.map(purge).transpose());
+    let ([mut turns, outside], failure) = match turns {
+        Ok(purged) => (purged.unwrap_or_default(), None),
+        Err(error) => (Default::default(), Some(error.explained("turns were not purged"))),
+    };
 
-    let Report { mut files, mut errors } = bucket::purge_buckets(project, paths, options.dry_run)?;
-    let turns = turns.map_err(|error| errors.push(error.explained("turns were not purged")));
-    let mut turns = turns.ok().flatten().unwrap_or_default();
+    let is_outside = |path: &RelPath| outside.copies.keys().any(|file| file.is_within(path));
+    let rest = paths.iter().zip(&located_outside).filter(|(_, it)| !it.iter().any(is_outside));
+    let Report { mut files, mut errors } = match &rest.map(|(path, _)| path).collect::<Vec<_>>()[..] {
+        [] => Report::default(),
+        rest => bucket::purge_buckets(project, rest, options.dry_run)?,
+    };
+    errors.extend(failure);
     let is_in_turns = |path: &RelPath| turns.copies.keys().any(|file| file.is_within(path));
     let known = located.iter().filter(|meanings| meanings.iter().any(is_in_turns));
     let known: Vec<_> = known.flatten().collect();
@@ -63,5 +83,22 @@ pub fn purge(
         file.copies += turns.copies.remove(&file.path).unwrap_or(0);
     }
     files.extend(turns.copies.into_iter().map(|(path, copies)| Purged { path, copies }));
-    Ok(PurgeReport { files, shared: turns.shared.into_iter().collect(), errors })
+    let purged = |(path, &copies)| PurgedOutside { path: project.show_outside(path), copies };
+    Ok(PurgeReport {
+        files,
+        shared: turns.shared.into_iter().collect(),
+        outside: outside.copies.iter().map(purged).collect(),
+        shared_outside: outside.shared.iter().map(|path| project.show_outside(path)).collect(),
+        errors,
+    })
+}
+
+/// The symlink itself, and where it leads. A folder above the root would be purged only in part.
+fn meanings_outside(project: &Project, argument: &Path) -> Vec<RelPath> {
+    let (path, root) = (project.absolute(argument), project.root());
+    let link = path.parent().and_then(leads_to).zip(path.file_name());
+    let both = link.map(|(folder, name)| folder.join(name)).into_iter().chain(leads_to(&path));
+    let outside = both.filter(|path| !path.starts_with(root) && !root.starts_with(path));
+    let is_given = !argument.as_os_str().is_empty() && project.locate_as_written(argument).is_err();
+    outside.filter(|_| is_given).filter_map(|path| project.below_top(&path)).collect()
 }

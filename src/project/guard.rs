@@ -83,6 +83,11 @@ impl fmt::Display for Skip {
     }
 }
 
+/// Whether a folder of this name holds installed packages.
+pub fn is_dependency(name: &[u8]) -> bool {
+    DEPENDENCIES.iter().any(|known| known.as_bytes() == name)
+}
+
 /// A path to judge, with what its surroundings say about it.
 #[derive(Clone, Copy)]
 pub struct Candidate<'a> {
@@ -156,14 +161,13 @@ impl Guards {
 
     pub fn exclusion(&self, candidate: Candidate) -> Option<Skip> {
         let Candidate { path, is_folder, is_cache, inherited, gitignore } = candidate;
-        let is_dependency = || DEPENDENCIES.iter().any(|name| name.as_bytes() == path.name());
         let excluded = match self.ckptignore.verdict(path.as_bytes(), is_folder) {
             // As in git, a file's own rules cannot take back what is inside a folder they ignore.
             _ if inherited == Some(Skip::Ckptignore) => inherited,
             Some(false) => return None,
             Some(true) => Some(Skip::Ckptignore),
             None if inherited.is_some() => return inherited,
-            None if is_folder => (is_cache || is_dependency()).then_some(Skip::Dependency),
+            None if is_folder => (is_cache || is_dependency(path.name())).then_some(Skip::Dependency),
             None if has_extension(path, &MODELS) => Some(Skip::Model),
             None => has_extension(path, &ARCHIVES).then_some(Skip::Archive),
         };

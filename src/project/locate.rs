@@ -94,6 +94,12 @@ pub fn spellings<'a, I: Iterator<Item = &'a RelPath>>(
     spellings
 }
 
+/// Where an absolute path leads once every symlink is followed. It need not exist.
+pub fn leads_to(absolute: &Path) -> Option<PathBuf> {
+    let mut path = PathBuf::new();
+    follow(&mut path, absolute, None, &mut 0).map(|()| path)
+}
+
 /// Moves `path` along `steps` as the system would, except that names need not exist and symlinks
 /// under `keep_below` are not followed. `None` if the links never end.
 fn follow(

@@ -30,6 +30,7 @@ use crate::disk::{Dir, RelPath, real_path};
 use crate::error::{Context, Error, ErrorCode, Result};
 use guard::{Guards, Skip};
 use locate::Standpoint;
+pub(crate) use locate::leads_to;
 use log::{LogMark, LogRow};
 use policy::Glob;
 pub(crate) use reserved::SNAPSHOTS;
@@ -137,6 +138,21 @@ impl Project {
     /// The root, absolute and with symlinks resolved.
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// The top of the file system, from which stored paths outside the root start.
+    pub(crate) fn top(&self) -> &Path {
+        self.root.ancestors().last().unwrap_or(&self.root)
+    }
+
+    /// `path` is absolute, and has no `..`. `None` if it is on another drive.
+    pub(crate) fn below_top(&self, path: &Path) -> Option<RelPath> {
+        RelPath::from_path(path.strip_prefix(self.top()).ok()?)
+    }
+
+    /// `path` starts from the top.
+    pub(crate) fn show_outside(&self, path: &RelPath) -> String {
+        format!("{}{path}", self.top().display())
     }
 
     /// Whether the file system takes `README.md` and `Readme.md` for one name.

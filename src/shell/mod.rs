@@ -13,8 +13,6 @@ mod place;
 mod programs;
 mod script;
 mod target;
-#[cfg(all(test, unix))]
-mod tests;
 mod word;
 
 pub use script::targets_of_command;

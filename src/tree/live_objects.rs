@@ -112,6 +112,20 @@ impl Objects {
         Ok(())
     }
 
+    /// The same for the files outside the root, whose paths start from the top of the file system.
+    pub fn each_outside_file(
+        &self,
+        checkpoints: &[Checkpoint],
+        mut visit: impl FnMut(RelPath, Id),
+    ) -> io::Result<()> {
+        for id in checkpoints.iter().filter_map(|checkpoint| checkpoint.outside) {
+            for (path, state) in self.unless_lost(id, self.read_overlay(id))?.iter() {
+                state.content().into_iter().for_each(|id| visit(path.clone(), id));
+            }
+        }
+        Ok(())
+    }
+
     /// A record that a repair has given up on reads as empty.
     fn unless_lost<T: Default>(&self, id: Id, record: io::Result<T>) -> io::Result<T> {
         if self.lost.contains(&id) && !self.has(id) { Ok(T::default()) } else { record }

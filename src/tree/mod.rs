@@ -18,6 +18,7 @@ mod intake;
 mod integrity;
 mod live_objects;
 mod objects;
+pub mod outside;
 mod pack;
 mod pack_writer;
 mod probe;

@@ -6,6 +6,10 @@ use serde_json::Value;
 
 use crate::turn::record::Task;
 
+/// The tools that hand their `command` to a shell on this machine, in each host and editor.
+const SHELLS: [&str; 6] =
+    ["Bash", "Monitor", "Shell", "bash", "run_in_terminal", "run_shell_command"];
+
 pub struct Event {
     pub session: String,
     /// The subagent that it is about, where that shares its parent's session.
@@ -56,6 +60,8 @@ pub struct ToolCall {
     /// The paths that it is known to edit. With none, it may write anything.
     pub paths: Vec<PathBuf>,
     pub command: String,
+    /// Where the command starts, if that is not the event's folder.
+    pub folder: Option<PathBuf>,
 }
 
 pub struct Transcript {
@@ -86,7 +92,12 @@ impl ToolCall {
     /// `input` is the tool's arguments.
     pub fn new(id: &str, tool: &str, input: &Value, paths: Vec<PathBuf>) -> Self {
         let command = owned(input, &["command", "cmd"]).unwrap_or_default();
-        Self { id: id.to_owned(), tool: tool.to_owned(), paths, command }
+        let folder = owned(input, &["workdir", "dir_path"]);
+        Self { id: id.to_owned(), tool: tool.to_owned(), paths, command, folder }
+    }
+
+    pub fn is_shell(&self) -> bool {
+        SHELLS.contains(&&*self.tool)
     }
 }
 

@@ -1,9 +1,9 @@
 //! One event, from the host's bytes to the projects that it is about.
 
 use std::collections::BTreeSet;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+use std::{env, io, path};
 
 use super::event::{Event, Kind, Then, ToolCall, Transcript};
 use super::hosts::{parse, patience, reply, shows_messages};
@@ -16,6 +16,7 @@ use crate::disk::RelPath;
 use crate::error::{Context, Result};
 use crate::ops::{background, gaps, hooked};
 use crate::project::{Project, root};
+use crate::shell::{Target, targets_of_command, targets_of_edit};
 use crate::text::{digest, label, printable, some_of};
 use crate::turn::record::{CallEvent, Sender};
 use crate::turn::{BeginOptions, CallState, Witness, notices};
@@ -37,6 +38,8 @@ pub struct Hook {
     pub home: Project,
     /// The root of the project that the event is about: the home, or where the session has moved.
     pub here: PathBuf,
+    /// What the tool is known to change.
+    targets: Vec<Target>,
     started: Instant,
     /// How long it may take, well short of when the host would kill it.
     pub patience: Duration,
@@ -78,7 +81,8 @@ impl Hook {
         let session = Session { owner, home: Root::new(home.root()), visited, label, prompt };
         let patience = patience(host, &event, background::is_slow(&here));
         let home = prepared(home, &session.owner, started, patience);
-        Ok(Some(Self { host, event, noted, session, home, here, started, patience }))
+        let targets = targets(&event, home.root());
+        Ok(Some(Self { host, event, noted, session, home, here, targets, started, patience }))
     }
 
     /// Returns what to print for the host. A failure becomes a gap.
@@ -233,6 +237,7 @@ impl Hook {
             tool: &call.tool,
             paths: call.paths.iter().map(|path| cwd.join(path)).collect(),
             command: &call.command,
+            targets: &self.targets,
             root: &self.here,
             witness: None,
         }
@@ -313,6 +318,22 @@ pub fn mcp_caller(call: Option<&str>, home: &Path, tool: &str) -> Option<(String
     let by_id = call.and_then(|call| notes::recall::<Caller>(&Caller::by_id(call)));
     let caller = by_id.or_else(|| notes::recall(&Caller::by_tool(home, tool)))?;
     Some((caller.session, caller.root.path()))
+}
+
+/// Once a command has run, its globs no longer tell what it found.
+fn targets(event: &Event, root: &Path) -> Vec<Target> {
+    let cwd = event.cwd.as_ref().and_then(|cwd| path::absolute(cwd).ok());
+    let cwd = cwd.as_deref().unwrap_or(root);
+    match &event.kind {
+        Kind::BeforeTool { call, .. } if call.is_shell() => {
+            let folder = call.folder.as_ref().map_or(cwd.to_owned(), |folder| cwd.join(folder));
+            targets_of_command(&call.command, &folder, env::home_dir().as_deref())
+        }
+        Kind::BeforeTool { call, .. } | Kind::AfterTool { call, .. } => {
+            targets_of_edit(call.paths.iter().map(|path| cwd.join(path)))
+        }
+        _ => Vec::new(),
+    }
 }
 
 fn prepared(project: Project, session: &str, started: Instant, patience: Duration) -> Project {

@@ -112,7 +112,7 @@ pub fn read(
 }
 
 /// What data may take of the store's disk. It leaves twice as much as retention calls nearly full.
-fn room(project: &Project) -> u64 {
+pub fn room(project: &Project) -> u64 {
     let store = stores::folder_for(project.root()).unwrap_or_default();
     let Some(disk) = store.ancestors().find_map(|folder| fs4::statvfs(folder).ok()) else {
         return u64::MAX;

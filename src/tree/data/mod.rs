@@ -11,6 +11,7 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use self::choice::room;
 use self::listing::Listing;
 pub use self::listing::Totals;
 use super::{Id, Objects};

@@ -4,16 +4,18 @@ use std::path::{Path, PathBuf};
 
 use super::attribute::Occasion;
 use super::capture::{capture, capture_on, end_call, lapse_calls, look_at};
+use super::outside::{with_missed_targets, with_targets};
 use super::session::{Sender, adopt_subagent, begin_hooked, recent_turns, set_origin};
 use super::turns::{count_step, open_turn};
 use crate::clock;
 use crate::disk::{RelPath, StoredPath};
 use crate::error::Result;
 use crate::project::Project;
+use crate::shell::Target;
 use crate::text::some_of;
 use crate::tree::Checkpoint;
 use crate::turn::model::{Call, CallKind, CallState, Paths, Record, Turn, Witness};
-use crate::turn::store::{Reader, Transaction};
+use crate::turn::store::{Reader, Storing, Transaction};
 
 /// A repeat follows its original closely, and each of these is stored again with every step.
 const DELIVERIES_KEPT: usize = 8;
@@ -32,6 +34,8 @@ pub struct CallEvent<'a> {
     /// The paths that the tool edits. With none, it is a command.
     pub paths: Vec<PathBuf>,
     pub command: &'a str,
+    /// What it is known to change, wherever that is. A command's are known only beforehand.
+    pub targets: &'a [Target],
     /// The root of the project that it works in, which may be another than the store's.
     pub root: &'a Path,
     pub witness: Option<Witness>,
@@ -40,6 +44,11 @@ pub struct CallEvent<'a> {
 impl CallEvent<'_> {
     fn kind(&self) -> CallKind {
         if self.paths.is_empty() { CallKind::Command } else { CallKind::Edit }
+    }
+
+    /// What lies outside is saved once, by the project that the call works in.
+    fn targets_for(&self, project: &Project) -> &[Target] {
+        if self.root == project.root() { self.targets } else { &[] }
     }
 
     fn elsewhere(&self, project: &Project) -> Option<String> {
@@ -66,9 +75,12 @@ pub fn before_call(store: &mut Transaction, event: &CallEvent) -> Result<()> {
         _ => new_call(store, turn, event, before),
     };
     call.paths.extend(paths);
+    let targets = event.targets_for(store.project);
+    call.before = with_targets(store, call.before, targets).storing(store.project)?;
+    let has_saved_outside = call.before.outside.is_some();
     store.record(Record::Call(call));
     store.update_turn(turn, |turn| note_delivery(turn, event));
-    store.commit()
+    if has_saved_outside { store.commit_durably() } else { store.commit() }
 }
 
 /// Whether this store has had the event before the call, or this very event.
@@ -135,6 +147,8 @@ fn unannounced(
         (None, None) => begin_hooked(store, sender, &sender.unprompted(), None)?,
     };
     let before = store.timeline.head.checkpoint.map_or_else(|| capture(store), Ok)?;
+    let targets = event.targets_for(store.project);
+    let before = with_missed_targets(store, before, targets).storing(store.project)?;
     Ok(Call { paths: named_paths(store.project, event), ..new_call(store, turn, event, before) })
 }
 
@@ -186,8 +200,7 @@ fn unfinished<'a>(store: &'a Reader, event: &CallEvent) -> Option<&'a Call> {
     calls.find(|call| call.key == event.key && !matches!(call.state, CallState::Done { .. }))
 }
 
-/// An edit of a symlink may write where that leads, or replace the link, so both count. A path
-/// outside the project is not this store's concern.
+/// An edit of a symlink may write where that leads, or replace the link, so both count.
 fn named_paths(project: &Project, event: &CallEvent) -> Paths {
     let mut paths = Paths::new();
     for path in event.paths.iter().filter(|path| is_own(project, event, path)) {

@@ -3,6 +3,7 @@
 use std::io;
 
 use super::attribute::{Occasion, Testimonies, attribute, hear_witnesses};
+use super::outside::outside_after;
 use super::watched::{named_paths, with_watched};
 use crate::disk::{RelPath, StoredPath};
 use crate::error::{Context, Result};
@@ -97,7 +98,13 @@ fn end_witnessed_calls(store: &mut Transaction, testimonies: &Testimonies) {
 
 /// Records that `call` is in `state` from the head on.
 pub fn end_call(store: &mut Transaction, call: Call, state: CallState) {
-    let mut call = Call { state, after: store.timeline.head.checkpoint, ..call };
+    let mut call = Call { state, ..call };
+    match outside_after(store, &call).storing(store.project) {
+        Ok(outside) => {
+            call.after = store.timeline.head.checkpoint.map(|head| Checkpoint { outside, ..head });
+        }
+        Err(error) => store.fail_next_commit(error),
+    }
     if !call.is_live() {
         call.witness = None;
     }

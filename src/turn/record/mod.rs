@@ -4,6 +4,7 @@ mod attribute;
 mod calls;
 mod capture;
 mod dating;
+mod outside;
 mod ownership;
 mod prompts;
 mod session;

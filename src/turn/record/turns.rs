@@ -250,6 +250,7 @@ pub fn continue_in_new_turn(
         turn.origin = origin.map(|origin| Origin { bookmark: None, log_length, ..origin });
     });
     for (number, call) in (1..).zip(live) {
+        let before = Checkpoint { outside: call.before.outside, ..before };
         store.record(Record::Call(Call { turn: next, number, before, ..call }));
     }
 }

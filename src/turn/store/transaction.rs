@@ -11,7 +11,7 @@ use super::upgrade;
 use super::workshop::Workshop;
 use crate::bucket;
 use crate::disk::{self, Dir, Lock, RelPath, Staged};
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 use crate::project::Project;
 use crate::project::format::{self, Format};
 use crate::project::log::{self, LogRow};
@@ -26,6 +26,7 @@ pub struct Transaction<'a> {
     committed_head: Head,
     /// Whether the format file may still have a number that an older ckpt would accept.
     has_older_format: bool,
+    failure: Option<Error>,
     /// The interrupted undo that this command has finished on its way in.
     pub resumed: Option<u64>,
     /// What the last capture, and an audit after it, did not look into.
@@ -79,6 +80,7 @@ impl<'a> Transaction<'a> {
             uncommitted: Vec::new(),
             committed_head,
             has_older_format,
+            failure: None,
             resumed: None,
             unseen: Vec::new(),
         };
@@ -106,9 +108,15 @@ impl<'a> Transaction<'a> {
         }
     }
 
+    /// For a failure in storing where no error can be returned. A pack may be half written.
+    pub fn fail_next_commit(&mut self, error: Error) {
+        self.failure.get_or_insert(error);
+    }
+
     /// After a failure that may have left a pack half written.
     pub fn forget_uncommitted(&mut self) -> Result<()> {
         self.reader.objects = open_objects(self.project, &self.dir, self.access)?;
+        self.failure = None;
         self.reload()
     }
 
@@ -279,6 +287,7 @@ impl<'a> Transaction<'a> {
         if self.is_rehearsal() {
             return Ok(());
         }
+        self.failure.take().map_or(Ok(()), Err)?;
         let has_new_pack = self.reader.objects.seal().storing(self.project)?;
         for path in self.objects.take_torn() {
             self.project.warn(format!("{path}: {}", disk::KEPT_CHANGING));

@@ -6,11 +6,15 @@ use std::io;
 use super::collect::require_whole_timeline;
 use crate::disk::RelPath;
 use crate::error::{Context, Result};
-use crate::tree::Id;
+use crate::tree::{Delta, Id};
 use crate::turn::model::{Call, CallKind, Record};
-use crate::turn::query::paths_changed_by;
+use crate::turn::query::{outside_deltas, paths_changed_by};
 use crate::turn::run::{diagnostics_showing, export_due, withdraw_diagnostics_of};
 use crate::turn::store::{NAME, Reader, Transaction};
+
+/// What each argument may mean. The first that turns know is taken, so a symlink put in a file's
+/// place never redirects a purge.
+type Meanings = [Vec<RelPath>];
 
 #[derive(Default)]
 pub struct PurgedContent {
@@ -20,13 +24,13 @@ pub struct PurgedContent {
     pub shared: BTreeSet<RelPath>,
 }
 
-/// Each of `named` lists what one argument may mean. The first that turns know is taken, so a
-/// symlink put in a file's place never redirects a purge.
+/// Returns what went of the project's files, and of those outside. The paths of these start from
+/// the top of the file system.
 pub fn purge(
     store: &mut Transaction,
-    named: &[Vec<RelPath>],
+    [named, named_outside]: [&Meanings; 2],
     dry_run: bool,
-) -> Result<PurgedContent> {
+) -> Result<[PurgedContent; 2]> {
     let _workshop = (!dry_run).then(|| store.wait_for_workshop()).transpose()?;
     require_whole_timeline(store)?;
     if let Some(folder) = store.set_aside() {
@@ -35,7 +39,7 @@ pub fn purge(
             "a repair has set damaged files aside, which cannot be purged; to be sure, remove {folder}"
         ));
     }
-    let mut purged = purge_content(store, named, dry_run).doing("purge it", NAME)?;
+    let [mut purged, outside] = purge_content(store, [named, named_outside], dry_run).doing("purge it", NAME)?;
     // A saved diff outlives its turn, and may be all that is left of a file.
     for path in named.iter().filter_map(|meanings| meanings.first()) {
         if !purged.copies.keys().any(|file| file.is_within(path)) {
@@ -48,20 +52,23 @@ pub fn purge(
     if !dry_run {
         let paths: Vec<_> = named.iter().flatten().chain(&purged.shared).collect();
         withdraw_diagnostics_of(store, &paths)?;
-        withdraw_command_lines(store, &paths)?;
+        withdraw_command_lines(store, &paths, &outside)?;
         export_due(store);
     }
-    Ok(purged)
+    Ok([purged, outside])
 }
 
 /// The command that wrote a file may have its content in its own text.
-fn withdraw_command_lines(store: &mut Transaction, paths: &[&RelPath]) -> Result<()> {
+fn withdraw_command_lines(store: &mut Transaction, paths: &[&RelPath], outside: &PurgedContent) -> Result<()> {
     const PURGED: &str = "(purged)";
     let calls = store.timeline.turns.keys().flat_map(|&turn| store.timeline.calls(turn));
     let is_telling = |call: &&Call| {
         let is_purged = |changed: &RelPath| paths.iter().any(|path| changed.is_within(path));
+        let is_purged_outside =
+            |Delta { path, .. }: &Delta| outside.copies.contains_key(path) || outside.shared.contains(path);
         call.kind == CallKind::Command
-            && paths_changed_by(store, call).map_or(true, |changed| changed.iter().any(is_purged))
+            && (paths_changed_by(store, call).map_or(true, |changed| changed.iter().any(is_purged))
+                || outside_deltas(store, call).map_or(true, |deltas| deltas.iter().any(is_purged_outside)))
     };
     let telling: Vec<_> = calls.filter(is_telling).cloned().collect();
     if telling.is_empty() {
@@ -74,14 +81,49 @@ fn withdraw_command_lines(store: &mut Transaction, paths: &[&RelPath]) -> Result
     store.compact()
 }
 
+/// Every content that each file ever had.
+type Versions = BTreeMap<RelPath, HashSet<Id>>;
+
 fn purge_content(
     store: &mut Transaction,
-    named: &[Vec<RelPath>],
+    named: [&Meanings; 2],
     dry_run: bool,
-) -> io::Result<PurgedContent> {
-    let (checkpoints, empty) = (store.timeline.checkpoints(), Id::of(b""));
-    let mut versions = BTreeMap::<_, HashSet<_>>::new();
-    store.objects.each_file(&checkpoints, |file, id| {
+) -> io::Result<[PurgedContent; 2]> {
+    let (checkpoints, objects) = (store.timeline.checkpoints(), &store.objects);
+    let each_file = |is_outside, visit: &mut dyn FnMut(RelPath, Id)| match is_outside {
+        false => objects.each_file(&checkpoints, visit),
+        true => objects.each_outside_file(&checkpoints, visit),
+    };
+    let inside = versions_of(named[0], |visit| each_file(false, visit))?;
+    let outside = versions_of(named[1], |visit| each_file(true, visit))?;
+    let content: HashSet<_> = inside.values().chain(outside.values()).flatten().copied().collect();
+    let report = |versions: Versions, is_outside| {
+        let mut shared = BTreeSet::new();
+        each_file(is_outside, &mut |file, id| {
+            if content.contains(&id) && !versions.contains_key(&file) {
+                shared.insert(file);
+            }
+        })?;
+        let stored = |ids: HashSet<Id>| ids.into_iter().filter(|&id| objects.has(id)).count();
+        let copies = versions.into_iter().map(|(file, ids)| (file, stored(ids))).collect();
+        io::Result::Ok(PurgedContent { copies, shared })
+    };
+    let (inside, outside) = (report(inside, false)?, report(outside, true)?);
+    if !dry_run {
+        let live = store.objects.mark_all(&checkpoints)?;
+        store.sync()?;
+        store.objects_mut().purge(&content, live)?;
+        warn_of_working_files(store, inside.copies.keys().chain(&inside.shared), &content);
+    }
+    Ok([inside, outside])
+}
+
+fn versions_of(
+    named: &Meanings,
+    each_file: impl FnOnce(&mut dyn FnMut(RelPath, Id)) -> io::Result<()>,
+) -> io::Result<Versions> {
+    let (mut versions, empty) = (Versions::new(), Id::of(b""));
+    each_file(&mut |file, id| {
         if named.iter().flatten().any(|path| file.is_within(path)) {
             // Every empty file shares one object, which gives nothing away.
             versions.entry(file).or_default().extend((id != empty).then_some(id));
@@ -90,25 +132,8 @@ fn purge_content(
     let is_known = |path: &&RelPath| versions.keys().any(|file| file.is_within(path));
     let paths: Vec<_> =
         named.iter().filter_map(|meanings| meanings.iter().find(is_known)).collect();
-    let is_named = |file: &RelPath| paths.iter().any(|path| file.is_within(path));
-    versions.retain(|file, _| is_named(file));
-    let content: HashSet<_> = versions.values().flatten().copied().collect();
-    let mut shared = BTreeSet::new();
-    store.objects.each_file(&checkpoints, |file, id| {
-        if content.contains(&id) && !is_named(&file) {
-            shared.insert(file);
-        }
-    })?;
-    let stored = |ids: HashSet<Id>| ids.into_iter().filter(|&id| store.objects.has(id)).count();
-    let copies: BTreeMap<_, _> =
-        versions.into_iter().map(|(file, ids)| (file, stored(ids))).collect();
-    if !dry_run {
-        let live = store.objects.mark_all(&checkpoints)?;
-        store.sync()?;
-        store.objects_mut().purge(&content, live)?;
-        warn_of_working_files(store, copies.keys().chain(&shared), &content);
-    }
-    Ok(PurgedContent { copies, shared })
+    versions.retain(|file, _| paths.iter().any(|path| file.is_within(path)));
+    Ok(versions)
 }
 
 fn warn_of_working_files<'p>(
