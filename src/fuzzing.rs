@@ -15,6 +15,7 @@ use crate::diff::{Content, FileDiff, Side, merge, shows_any};
 use crate::disk::RelPath;
 use crate::project::Project;
 use crate::project::log::{self, LogRow};
+pub use crate::shell::fuzzing::command;
 use crate::text;
 pub use crate::tree::fuzzing::{cache, checkpoint, pack};
 

@@ -33,7 +33,7 @@ pub struct Args {
 
 /// What the worker tells the thread that watches the clock.
 enum News {
-    Began { root: PathBuf, here: PathBuf, patience: Duration },
+    Began { root: PathBuf, here: PathBuf, patience: Duration, hold: Option<String> },
     Ended(Result<Option<String>>),
 }
 
@@ -48,12 +48,16 @@ impl Args {
         };
         match watch(host, &mut root) {
             Ok(reply) => {
-                let _ = reply.iter().try_for_each(|line| writeln!(io::stdout(), "{line}"));
+                answer(reply);
                 ExitCode::SUCCESS
             }
             Err(error) => give_up(host.name(), root.as_deref(), &error.to_string()),
         }
     }
+}
+
+fn answer(reply: Option<String>) {
+    let _ = reply.iter().try_for_each(|line| writeln!(io::stdout(), "{line}"));
 }
 
 pub fn refuse_arguments(root: Option<&Path>) -> ExitCode {
@@ -78,7 +82,8 @@ fn watch(host: Host, root: &mut Option<PathBuf>) -> Result<Option<String>> {
             allowed = Duration::from_millis(millis);
         }
         match news.recv_timeout(allowed.saturating_sub(started.elapsed())) {
-            Ok(News::Began { root: found, here, patience }) => {
+            Ok(News::Began { root: found, here, patience, hold }) => {
+                answer(hold);
                 (*root, working_in, allowed) = (Some(found), Some(here), patience);
             }
             Ok(News::Ended(outcome)) => return outcome,
@@ -95,7 +100,7 @@ fn watch(host: Host, root: &mut Option<PathBuf>) -> Result<Option<String>> {
 fn work(host: Host, root: Option<&Path>, news: &Sender<News>) -> Result<Option<String>> {
     let Some(hook) = Hook::read(host, &read_event()?, root)? else { return Ok(None) };
     let (root, here) = (hook.home.root().into(), hook.here.clone());
-    let _ = news.send(News::Began { root, here, patience: hook.patience });
+    let _ = news.send(News::Began { root, here, patience: hook.patience, hold: hook.hold.clone() });
     Ok(hook.run())
 }
 

@@ -58,6 +58,16 @@ pub fn on_subagent(project: &Project, agent: &str) -> Result<()> {
     store.commit()
 }
 
+/// Whether a command may be held. An open turn keeps the setting that it began with, so only a
+/// project that has no turns is taken at its word.
+pub fn may_hold(project: &Project) -> bool {
+    match Transaction::open(project, Access::Rehearse) {
+        Ok(Some(store)) => record::recording_limits(&store).hold,
+        Ok(None) => project.settings().map_or(true, |settings| settings.turns.hold),
+        Err(_) => true,
+    }
+}
+
 pub fn before_call(project: &Project, event: &CallEvent) -> Result<()> {
     record::before_call(&mut open::or_create(project, Access::Hook)?, event)
 }

@@ -57,7 +57,8 @@ pub fn purge(
     let located: Vec<Vec<_>> = located.collect();
     let located_outside: Vec<_> =
         paths.iter().map(|path| meanings_outside(project, path.as_ref())).collect();
-    let purge = |mut store| upkeep::purge(&mut store, [&located, &located_outside], options.dry_run);
+    let purge =
+        |mut store| upkeep::purge(&mut store, [&located, &located_outside], options.dry_run);
     let turns = Transaction::open(project, Access::unless_dry_run(options.dry_run))
         .and_then(|store| store.map(purge).transpose());
     let ([mut turns, outside], failure) = match turns {
@@ -67,7 +68,8 @@ pub fn purge(
 
     let is_outside = |path: &RelPath| outside.copies.keys().any(|file| file.is_within(path));
     let rest = paths.iter().zip(&located_outside).filter(|(_, it)| !it.iter().any(is_outside));
-    let Report { mut files, mut errors } = match &rest.map(|(path, _)| path).collect::<Vec<_>>()[..] {
+    let Report { mut files, mut errors } = match &rest.map(|(path, _)| path).collect::<Vec<_>>()[..]
+    {
         [] => Report::default(),
         rest => bucket::purge_buckets(project, rest, options.dry_run)?,
     };

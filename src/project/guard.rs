@@ -167,7 +167,9 @@ impl Guards {
             Some(false) => return None,
             Some(true) => Some(Skip::Ckptignore),
             None if inherited.is_some() => return inherited,
-            None if is_folder => (is_cache || is_dependency(path.name())).then_some(Skip::Dependency),
+            None if is_folder => {
+                (is_cache || is_dependency(path.name())).then_some(Skip::Dependency)
+            }
             None if has_extension(path, &MODELS) => Some(Skip::Model),
             None => has_extension(path, &ARCHIVES).then_some(Skip::Archive),
         };

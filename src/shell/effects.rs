@@ -228,7 +228,9 @@ pub fn find(run: &Invocation, targets: &mut Targets) {
     let is_start = |word: &&Word| word.after("-").is_none() && !word.is("( !");
     let (starts, expression) = words.split_at(words.iter().take_while(is_start).count());
     let Some(action) = (0..expression.len()).find(|&at| match &expression[at..] {
-        [action, program, ..] if action.is("-exec -execdir") => program.name().is("rm shred unlink"),
+        [action, program, ..] if action.is("-exec -execdir") => {
+            program.name().is("rm shred unlink")
+        }
         rest => rest[0].is("-delete"),
     }) else {
         return;

@@ -13,6 +13,8 @@ mod place;
 mod programs;
 mod script;
 mod target;
+#[cfg(all(test, unix))]
+mod tests;
 mod word;
 
 pub use script::targets_of_command;

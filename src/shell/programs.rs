@@ -11,7 +11,11 @@ pub enum Role {
     Changes(fn(&Invocation, &mut Targets)),
     /// It runs its operands as a command, after `skips` of its own. `chdir` are the options that
     /// say where, and `inquires` those with which it runs nothing.
-    Wraps { skips: usize, chdir: &'static str, inquires: &'static str },
+    Wraps {
+        skips: usize,
+        chdir: &'static str,
+        inquires: &'static str,
+    },
     /// It runs the script after `-c`.
     Shell,
     Eval,

@@ -112,7 +112,10 @@ impl Reading {
                     None => self.command(&words, place),
                 }
             }
-            "subshell" | "command_substitution" | "process_substitution" | "function_definition" => {
+            "subshell"
+            | "command_substitution"
+            | "process_substitution"
+            | "function_definition" => {
                 self.sequence(&parts, source, &mut place.clone());
             }
             _ => {

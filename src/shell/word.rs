@@ -42,7 +42,10 @@ impl Word {
 
     /// What follows its last slash.
     pub fn name(&self) -> Self {
-        self.text().and_then(|text| text.rsplit_str("/").next()).map(Self::literal).unwrap_or_default()
+        self.text()
+            .and_then(|text| text.rsplit_str("/").next())
+            .map(Self::literal)
+            .unwrap_or_default()
     }
 
     pub fn path(&self, place: &Place) -> Option<PathBuf> {

@@ -19,6 +19,8 @@ mod integrity;
 mod live_objects;
 mod objects;
 pub mod outside;
+#[cfg(all(test, unix))]
+mod outside_tests;
 mod pack;
 mod pack_writer;
 mod probe;

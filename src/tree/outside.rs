@@ -186,7 +186,8 @@ impl<'a> Walk<'a> {
         if let Some(why) = self.reason_to_skip(path) {
             return State::skipped(why, stat);
         }
-        let Ok(Some(Ok(listing))) = dir.child(path.name()).map(|it| it.map(|dir| dir.list())) else {
+        let Ok(Some(Ok(listing))) = dir.child(path.name()).map(|it| it.map(|dir| dir.list()))
+        else {
             return State::UNREADABLE;
         };
         let mut entries: Vec<_> =

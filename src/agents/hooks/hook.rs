@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use std::{env, io, path};
 
 use super::event::{Event, Kind, Then, ToolCall, Transcript};
-use super::hosts::{parse, patience, reply, shows_messages};
+use super::hosts::{can_ask, parse, patience, reply, reply_to_hold, shows_messages};
 use super::notes::{self, Caller, Root, Session};
-use super::place;
+use super::{hold, place};
 use crate::agents::conversation;
 use crate::agents::host::Host;
 use crate::clock;
@@ -40,6 +40,8 @@ pub struct Hook {
     pub here: PathBuf,
     /// What the tool is known to change.
     targets: Vec<Target>,
+    /// The reply that holds the call for a person. It stands whatever becomes of the recording.
+    pub hold: Option<String>,
     started: Instant,
     /// How long it may take, well short of when the host would kill it.
     pub patience: Duration,
@@ -82,7 +84,9 @@ impl Hook {
         let patience = patience(host, &event, background::is_slow(&here));
         let home = prepared(home, &session.owner, started, patience);
         let targets = targets(&event, home.root());
-        Ok(Some(Self { host, event, noted, session, home, here, targets, started, patience }))
+        let reason = hold::reason(&targets, home.root()).filter(|_| hooked::may_hold(&home));
+        let hold = reason.map(|reason| reply_to_hold(host, &event, &reason));
+        Ok(Some(Self { host, event, noted, session, home, here, targets, hold, started, patience }))
     }
 
     /// Returns what to print for the host. A failure becomes a gap.
@@ -164,6 +168,8 @@ impl Hook {
     fn record(&self) -> Result<BTreeSet<RelPath>> {
         let (here, sender) = (self.here.as_path(), self.sender());
         match (&self.event.kind, self.agent()) {
+            // A call that is refused never runs, and no event would say that it is over.
+            _ if self.hold.is_some() && !can_ask(self.host, &self.event) => {}
             (Kind::BeforeTool { call, transcript }, _) => self.before_tool(call, transcript)?,
             (Kind::AfterTool { call, then }, _) => self.after_tool(call, then)?,
             (Kind::Prompt { .. } | Kind::Subagent { .. }, Some(agent)) => {

@@ -63,3 +63,27 @@ pub fn reply(host: Host, context: Option<String>, message: Option<String>) -> Op
     }
     (!reply.is_empty()).then(|| Value::Object(reply).to_string())
 }
+
+/// Whether the host can put a call to the user. Codex takes that answer for a failed hook, and runs
+/// the command.
+pub fn can_ask(host: Host, event: &Event) -> bool {
+    host == Host::Claude && event.client.is_none()
+}
+
+/// What has `host` ask the user about a call, or else refuse it.
+pub fn reply_to_hold(host: Host, event: &Event, reason: &str) -> String {
+    let (decision, reason) = match can_ask(host, event) {
+        true => ("ask", reason.to_owned()),
+        false => ("deny", format!("{reason} If it is meant, ask the user to run it by hand.")),
+    };
+    let output = json!({
+        "hookEventName": "PreToolUse",
+        "permissionDecision": decision,
+        "permissionDecisionReason": reason,
+    });
+    match host {
+        Host::Claude | Host::Codex => json!({ "hookSpecificOutput": output }).to_string(),
+        Host::Gemini => json!({ "decision": decision, "reason": reason }).to_string(),
+        Host::Opencode => reason,
+    }
+}

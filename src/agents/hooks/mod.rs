@@ -6,6 +6,7 @@ mod event;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod gemini;
+mod hold;
 mod hook;
 mod hosts;
 mod notes;

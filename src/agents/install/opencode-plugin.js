@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 
 export const Ckpt = async ({ client, directory, worktree }) => {
-  // Returns what the hook printed. Nothing here may throw: that would stop the agent's tool.
+  // Returns what the hook printed. It must not throw: that would stop the agent's tool.
   const send = (name, input, output) => {
     try {
       const event = { hook_event_name: name, cwd: directory, worktree, input, output };
@@ -25,7 +25,11 @@ export const Ckpt = async ({ client, directory, worktree }) => {
         synthetic: true,
       });
     },
-    "tool.execute.before": async (input, output) => void send("tool.execute.before", input, output),
+    "tool.execute.before": async (input, output) => {
+      // An error is how a plugin refuses a call. The hook answers only to hold one for a person.
+      const reason = send("tool.execute.before", input, output);
+      if (reason) throw new Error(reason);
+    },
     "tool.execute.after": async (input, output) => void send("tool.execute.after", input, output),
     event: async ({ event } = {}) => {
       if (!["session.created", "session.idle"].includes(event?.type)) return;

@@ -18,6 +18,12 @@ pub struct Limits {
     pub max_diagnostics_size: u64,
     #[serde(default)]
     pub data: DataLimits,
+    #[serde(default = "usual_hold")]
+    pub hold: bool,
+}
+
+fn usual_hold() -> bool {
+    Limits::default().hold
 }
 
 fn usual_diagnostics_size() -> u64 {
@@ -36,6 +42,7 @@ impl From<Settings> for Limits {
             journal: turns.journal,
             max_diagnostics_size: run.max_diagnostics_size.0,
             data: DataLimits::from(&settings),
+            hold: turns.hold,
         }
     }
 }
@@ -49,6 +56,7 @@ impl Limits {
             max_size: self.max_size.max(other.max_size),
             max_diagnostics_size: self.max_diagnostics_size.max(other.max_diagnostics_size),
             data: self.data.or_more_lenient(other.data),
+            hold: self.hold || other.hold,
             ..self
         }
     }

@@ -14,7 +14,7 @@ mod turns;
 mod watched;
 
 pub use calls::{CallEvent, after_call, before_call, expects};
-pub use capture::capture;
+pub use capture::{capture, recording_limits};
 pub use prompts::{
     Task, begin_prompted, close_idle_turns, end_session, has_prompt, interrupt, resume_after_task,
     stop, take_news,

@@ -60,7 +60,8 @@ fn paths_outside(project: &Project, targets: &[Target]) -> Vec<RelPath> {
 /// A change inside a folder that was skipped whole goes unseen, so an undo cannot be left to say so.
 fn warn_of_what_did_not_fit(project: &Project, targets: &[RelPath], states: &Overlay) {
     let skipped = states.iter().filter(|(_, state)| state.skip() == Some(Skip::OverBudget));
-    let at_or_above = |(path, _): (&RelPath, _)| Vec::from_iter(path.ancestors().chain([path.clone()]));
+    let at_or_above =
+        |(path, _): (&RelPath, _)| Vec::from_iter(path.ancestors().chain([path.clone()]));
     let incomplete: BTreeSet<_> = skipped.flat_map(at_or_above).collect();
     let mut named: Vec<_> = targets.iter().filter(|path| incomplete.contains(path)).collect();
     named.dedup();

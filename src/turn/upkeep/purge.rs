@@ -39,7 +39,8 @@ pub fn purge(
             "a repair has set damaged files aside, which cannot be purged; to be sure, remove {folder}"
         ));
     }
-    let [mut purged, outside] = purge_content(store, [named, named_outside], dry_run).doing("purge it", NAME)?;
+    let [mut purged, outside] =
+        purge_content(store, [named, named_outside], dry_run).doing("purge it", NAME)?;
     // A saved diff outlives its turn, and may be all that is left of a file.
     for path in named.iter().filter_map(|meanings| meanings.first()) {
         if !purged.copies.keys().any(|file| file.is_within(path)) {
@@ -59,16 +60,22 @@ pub fn purge(
 }
 
 /// The command that wrote a file may have its content in its own text.
-fn withdraw_command_lines(store: &mut Transaction, paths: &[&RelPath], outside: &PurgedContent) -> Result<()> {
+fn withdraw_command_lines(
+    store: &mut Transaction,
+    paths: &[&RelPath],
+    outside: &PurgedContent,
+) -> Result<()> {
     const PURGED: &str = "(purged)";
     let calls = store.timeline.turns.keys().flat_map(|&turn| store.timeline.calls(turn));
     let is_telling = |call: &&Call| {
         let is_purged = |changed: &RelPath| paths.iter().any(|path| changed.is_within(path));
-        let is_purged_outside =
-            |Delta { path, .. }: &Delta| outside.copies.contains_key(path) || outside.shared.contains(path);
+        let is_purged_outside = |Delta { path, .. }: &Delta| {
+            outside.copies.contains_key(path) || outside.shared.contains(path)
+        };
         call.kind == CallKind::Command
             && (paths_changed_by(store, call).map_or(true, |changed| changed.iter().any(is_purged))
-                || outside_deltas(store, call).map_or(true, |deltas| deltas.iter().any(is_purged_outside)))
+                || outside_deltas(store, call)
+                    .map_or(true, |deltas| deltas.iter().any(is_purged_outside)))
     };
     let telling: Vec<_> = calls.filter(is_telling).cloned().collect();
     if telling.is_empty() {

@@ -1,0 +1,91 @@
+//! What a call names outside the project is saved before it and after it.
+
+use std::fs::{self, File};
+
+use serde_json::json;
+
+use crate::host::edit;
+use crate::support::Sandbox;
+
+/// How many versions of each file at or below `path` the store has.
+#[track_caller]
+fn stored(sandbox: &Sandbox, path: &str) -> Vec<String> {
+    let report = sandbox.ckpt(&format!("purge {path} --dry-run --json")).json();
+    let files = report["outside"].as_array().into_iter().flatten();
+    let base = format!("{}/", sandbox.base.display());
+    let tell = |file: &serde_json::Value| {
+        format!(
+            "{} {}",
+            file["path"].as_str().unwrap().strip_prefix(&base).unwrap(),
+            file["copies"]
+        )
+    };
+    files.map(tell).collect()
+}
+
+#[test]
+fn an_edits_path_and_a_commands_targets_outlast_a_collection() {
+    let sandbox =
+        Sandbox::with("mkdir ../next; echo work >../next/f; echo mine | tee ~/.rc >~/other");
+    sandbox.prompt("one");
+    sandbox.edit_writes("../home/.rc");
+    sandbox.runs("cat ~/other; rm -r ../nex*; echo new >~/new; echo 1 >a");
+    sandbox.stop();
+    sandbox.ckpt("gc").ok();
+    sandbox.ckpt("verify").ok();
+    assert_eq!(stored(&sandbox, "../home"), ["home/.rc 2", "home/new 1"]);
+    assert_eq!(stored(&sandbox, "../next"), ["next/f 1"]);
+}
+
+#[test]
+fn a_call_whose_end_is_never_reported_is_completed_with_its_turn() {
+    let sandbox = Sandbox::with("echo mine >~/.rc");
+    sandbox.claude("PreToolUse", edit("../home/.rc"));
+    sandbox.write("../home/.rc", "agent\n");
+    assert_eq!(stored(&sandbox, "../home"), ["home/.rc 1"]);
+    sandbox.stop();
+    assert_eq!(stored(&sandbox, "../home"), ["home/.rc 2"]);
+}
+
+#[test]
+fn the_turn_store_is_never_saved_into_itself() {
+    let sandbox = Sandbox::with("echo mine >~/.rc");
+    sandbox.prompt("one");
+    sandbox.runs("find .. -name no-such-name -delete");
+    assert_eq!(stored(&sandbox, "../home"), ["home/.rc 1"]);
+    assert!(stored(&sandbox, "../store").is_empty());
+}
+
+#[test]
+fn the_user_hears_of_what_did_not_fit() {
+    let sandbox = Sandbox::with("mkdir ../next");
+    File::create(sandbox.path("../next/large")).unwrap().set_len(257 << 20).unwrap();
+    sandbox.runs("mv ../next ../moved");
+    assert!(sandbox.message_at("Stop").contains("/next: not saved in full"));
+}
+
+#[test]
+fn verify_misses_what_only_the_outside_needed() {
+    let sandbox = Sandbox::with("echo mine >~/.rc");
+    sandbox.prompt("one");
+    let packs =
+        || fs::read_dir(sandbox.store().join("packs")).unwrap().map(|it| it.unwrap().path());
+    let earlier: Vec<_> = packs().collect();
+    sandbox.claude("PreToolUse", edit("../home/.rc"));
+    packs().filter(|pack| !earlier.contains(pack)).for_each(|it| fs::remove_file(it).unwrap());
+    sandbox.claude("Stop", json!({}));
+    sandbox.ckpt("verify").complains("turn 1 cannot be restored in full");
+}
+
+#[test]
+fn purge_reaches_an_outside_path_and_the_command_that_wrote_it() {
+    let sandbox = Sandbox::with("echo old >~/.netrc; echo old >same");
+    sandbox.runs("echo hunter2 >~/.netrc");
+    sandbox.stop();
+    sandbox.ckpt("purge .. --yes").exits(3);
+    let purge = sandbox.ckpt("purge ../home/.netrc --yes").ok();
+    purge.says("/home/.netrc purged (2 copies)").says("same had the same content");
+    assert_eq!(stored(&sandbox, "../home"), ["home/.netrc 0"]);
+    assert!(!fs::read_to_string(sandbox.store().join("timeline")).unwrap().contains("hunter2"));
+    sandbox.ckpt("verify").ok();
+}
