@@ -23,6 +23,9 @@ mod integrity;
 mod live_objects;
 mod meter;
 mod objects;
+pub mod outside;
+#[cfg(all(test, unix))]
+mod outside_tests;
 mod pack;
 mod pack_writer;
 mod place;

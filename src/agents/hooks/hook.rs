@@ -1,14 +1,14 @@
 //! One event, from the host's bytes to the projects that it is about.
 
 use std::collections::BTreeSet;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+use std::{env, io, path};
 
 use super::event::{Event, Kind, Then, ToolCall, Transcript};
-use super::hosts::{parse, patience, reply, shows_messages};
+use super::hosts::{can_ask, parse, patience, reply, reply_to_hold, shows_messages};
 use super::notes::{self, Caller, Root, Session};
-use super::place;
+use super::{hold, place};
 use crate::agents::conversation;
 use crate::agents::host::Host;
 use crate::clock;
@@ -16,6 +16,7 @@ use crate::disk::RelPath;
 use crate::error::{Context, Result};
 use crate::ops::{background, gaps, hooked};
 use crate::project::{Project, root};
+use crate::shell::{Target, targets_of_command, targets_of_edit};
 use crate::text::{digest, label, printable, some_of};
 use crate::turn::record::{CallEvent, Sender};
 use crate::turn::{BeginOptions, CallState, Witness, notices};
@@ -37,6 +38,10 @@ pub struct Hook {
     pub home: Project,
     /// The root of the project that the event is about: the home, or where the session has moved.
     pub here: PathBuf,
+    /// What the tool is known to change.
+    targets: Vec<Target>,
+    /// The reply that holds the call for a person. It stands whatever becomes of the recording.
+    pub hold: Option<String>,
     started: Instant,
     /// How long it may take, well short of when the host would kill it.
     pub patience: Duration,
@@ -78,7 +83,10 @@ impl Hook {
         let session = Session { owner, home: Root::new(home.root()), visited, label, prompt };
         let patience = patience(host, &event, background::is_slow(&here));
         let home = prepared(home, &session.owner, started, patience);
-        Ok(Some(Self { host, event, noted, session, home, here, started, patience }))
+        let targets = targets(&event, home.root());
+        let reason = hold::reason(&targets, home.root()).filter(|_| hooked::may_hold(&home));
+        let hold = reason.map(|reason| reply_to_hold(host, &event, &reason));
+        Ok(Some(Self { host, event, noted, session, home, here, targets, hold, started, patience }))
     }
 
     /// Returns what to print for the host. A failure becomes a gap.
@@ -160,6 +168,8 @@ impl Hook {
     fn record(&self) -> Result<BTreeSet<RelPath>> {
         let (here, sender) = (self.here.as_path(), self.sender());
         match (&self.event.kind, self.agent()) {
+            // A call that is refused never runs, and no event would say that it is over.
+            _ if self.hold.is_some() && !can_ask(self.host, &self.event) => {}
             (Kind::BeforeTool { call, transcript }, _) => self.before_tool(call, transcript)?,
             (Kind::AfterTool { call, then }, _) => self.after_tool(call, then)?,
             (Kind::Prompt { .. } | Kind::Subagent { .. }, Some(agent)) => {
@@ -233,6 +243,7 @@ impl Hook {
             tool: &call.tool,
             paths: call.paths.iter().map(|path| cwd.join(path)).collect(),
             command: &call.command,
+            targets: &self.targets,
             root: &self.here,
             witness: None,
         }
@@ -313,6 +324,22 @@ pub fn mcp_caller(call: Option<&str>, home: &Path, tool: &str) -> Option<(String
     let by_id = call.and_then(|call| notes::recall::<Caller>(&Caller::by_id(call)));
     let caller = by_id.or_else(|| notes::recall(&Caller::by_tool(home, tool)))?;
     Some((caller.session, caller.root.path()))
+}
+
+/// Once a command has run, its globs no longer tell what it found.
+fn targets(event: &Event, root: &Path) -> Vec<Target> {
+    let cwd = event.cwd.as_ref().and_then(|cwd| path::absolute(cwd).ok());
+    let cwd = cwd.as_deref().unwrap_or(root);
+    match &event.kind {
+        Kind::BeforeTool { call, .. } if call.is_shell() => {
+            let folder = call.folder.as_ref().map_or(cwd.to_owned(), |folder| cwd.join(folder));
+            targets_of_command(&call.command, &folder, env::home_dir().as_deref())
+        }
+        Kind::BeforeTool { call, .. } | Kind::AfterTool { call, .. } => {
+            targets_of_edit(call.paths.iter().map(|path| cwd.join(path)))
+        }
+        _ => Vec::new(),
+    }
 }
 
 fn prepared(project: Project, session: &str, started: Instant, patience: Duration) -> Project {

@@ -4,6 +4,7 @@ mod attribute;
 mod calls;
 mod capture;
 mod dating;
+mod outside;
 mod ownership;
 mod prompts;
 mod session;
@@ -13,7 +14,7 @@ mod turns;
 mod watched;
 
 pub use calls::{CallEvent, after_call, before_call, expects};
-pub use capture::{capture, capture_rest};
+pub use capture::{capture, capture_rest, recording_limits};
 pub use prompts::{
     Task, begin_prompted, close_idle_turns, end_session, has_prompt, interrupt, resume_after_task,
     stop, take_news,
