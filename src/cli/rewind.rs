@@ -27,6 +27,9 @@ pub struct Args {
     /// Take back the files and the conversation
     #[arg(long, requires = "turn")]
     both: bool,
+    /// Also overwrite and remove data, git's state, and files outside the project
+    #[arg(long, requires = "turn", conflicts_with = "conversation")]
+    full: bool,
     #[command(flatten)]
     flags: Flags,
 }
@@ -40,9 +43,15 @@ impl Args {
             .transpose()?;
         let turn = cut.as_ref().map(|cut| TurnRef::Number(cut.turn));
         if !self.conversation {
-            self.flags.run("rewind", self.only, project, ui, |options, agreed| {
-                project.rewind(turn.or(agreed_turn(agreed)).unwrap_or(named), options)
-            })?;
+            Flags { full: self.full, ..self.flags }.run(
+                "rewind",
+                self.only,
+                project,
+                ui,
+                |options, agreed| {
+                    project.rewind(turn.or(agreed_turn(agreed)).unwrap_or(named), options)
+                },
+            )?;
         }
         match cut.filter(|_| !ui.has_failed()) {
             Some(cut) => start_conversation(ui, cut, None, self.flags.dry_run),
@@ -60,6 +69,6 @@ impl Args {
                 .run(project, ui);
         }
         let (conversation, both) = (mode == Mode::Conversation, mode == Mode::Both);
-        Self { turn: Some(turn), only, conversation, both, flags }.run(project, ui)
+        Self { turn: Some(turn), only, conversation, both, full: false, flags }.run(project, ui)
     }
 }

@@ -65,6 +65,7 @@ impl Args {
             }
             Ran::Audited { outcome, record, undo } => {
                 print_record(project, ui, &record, outcome, undo.as_ref());
+                ui.warn(undo.as_ref().and_then(|undo| undo.warning.clone()));
                 ui.fail(record.errors.into_iter().chain(undo.into_iter().flat_map(|it| it.errors)));
                 (outcome, record.findings)
             }

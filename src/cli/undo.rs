@@ -10,7 +10,8 @@ use crate::text::shell_word;
 ///
 /// Whatever made the change is undone: an edit tool, a script, `rm -rf`. What you did since is kept,
 /// even in the same file. If the same lines were edited since, nothing is changed and the exit code
-/// is 4. Repeat it to go further back; `ckpt redo` takes it back.
+/// is 4. Data that is missing comes back, and so does a missing `.git`; other changes to those, and
+/// outside the project, are named. Repeat it to go further back; `ckpt redo` takes it back.
 #[derive(clap::Args)]
 pub struct Args {
     /// The turn's number, or `last` [default: the newest that changed something and is not undone]
@@ -21,6 +22,9 @@ pub struct Args {
     /// Only these files or folders
     #[arg(long, value_name = "PATH", num_args = 1..)]
     only: Vec<PathBuf>,
+    /// Also overwrite and remove data, git's state, and files outside the project
+    #[arg(long)]
+    full: bool,
     #[command(flatten)]
     flags: Flags,
 }
@@ -31,9 +35,13 @@ impl Args {
         if self.turn.is_some() && turn.is_none() || !self.guesses.is_empty() {
             return Err(self.files_for_a_turn(project, turn.is_some()));
         }
-        self.flags.run("undo", self.only, project, ui, |options, agreed| {
-            project.undo(agreed_turn(agreed).or(turn), options)
-        })
+        Flags { full: self.full, ..self.flags }.run(
+            "undo",
+            self.only,
+            project,
+            ui,
+            |options, agreed| project.undo(agreed_turn(agreed).or(turn), options),
+        )
     }
 
     fn files_for_a_turn(&self, project: &Project, has_turn: bool) -> Error {

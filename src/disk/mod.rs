@@ -19,6 +19,7 @@ mod steady;
 mod swap;
 mod temporary;
 mod trace;
+pub mod wal;
 
 pub(crate) use dir::Dir;
 pub(crate) use file::{Reader, Writer};

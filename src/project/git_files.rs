@@ -57,8 +57,7 @@ impl Part {
         let is_any = |patterns: &[&str]| patterns.iter().any(|pattern| is(pattern));
         match () {
             () if is("objects/info/alternates") => Self::Setting,
-            // An index of several packs would name some that are gone.
-            () if is_any(PASSING) || name.starts_with(b"objects/pack/multi-") => Self::Other,
+            () if is_any(PASSING) || is_about_packs(name) => Self::Other,
             () if is(HEAD) || name.starts_with(b"refs/") => Self::Ref,
             () if is(PACKED_REFS) => Self::PackedRefs,
             () if is("reftable/") => Self::Reftable,
@@ -72,6 +71,13 @@ impl Part {
             () => Self::Other,
         }
     }
+}
+
+/// These describe the set of packs at one time, and would be wrong beside later ones.
+fn is_about_packs(name: &[u8]) -> bool {
+    name.strip_prefix(b"objects/pack/").is_some_and(|name| {
+        name.starts_with(b"multi-") || name.ends_with(b".bitmap") || name.ends_with(b".keep")
+    })
 }
 
 /// Each ref's name and id.
@@ -148,7 +154,11 @@ fn staged(index: &[u8], hash: Kind) -> Option<Vec<(Vec<u8>, ObjectId, u32, u32)>
     let options = gix_index::decode::Options { thread_limit: Some(1), ..Default::default() };
     let (state, _) = gix_index::State::from_bytes(index, time, hash, options).ok()?;
     let entries = state.entries().iter();
-    Some(entries.map(|it| (it.path(&state).to_vec(), it.id, it.mode.bits(), it.stage_raw())).collect())
+    Some(
+        entries
+            .map(|it| (it.path(&state).to_vec(), it.id, it.mode.bits(), it.stage_raw()))
+            .collect(),
+    )
 }
 
 #[cfg(test)]

@@ -151,6 +151,11 @@ impl Project {
         RelPath::from_path(path.strip_prefix(self.top()).ok()?)
     }
 
+    /// The folder that `path` starts from, which is the top if it is marked as outside.
+    pub(crate) fn dir_for(&self, path: &RelPath) -> io::Result<Dir> {
+        if path.is_outside() { Dir::open(self.top()) } else { Ok(self.dir.clone()) }
+    }
+
     /// `path` starts from the top.
     pub(crate) fn show_outside(&self, path: &RelPath) -> String {
         format!("{}{path}", self.top().display())

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use super::state::{Entry, Id, Overlay, State};
-use super::{Checkpoint, Delta, Objects};
+use super::{Checkpoint, Delta, Objects, outside};
 use crate::disk::RelPath;
 use crate::project::git;
 
@@ -34,7 +34,7 @@ impl Objects {
     /// Like [`Self::lookup`], but it also finds data, and what is marked as outside.
     pub fn lookup_with_data(&self, checkpoint: Checkpoint, path: &RelPath) -> io::Result<State> {
         if let Some(path) = path.outside() {
-            return Ok(self.outside(checkpoint)?.get(&path).cloned().unwrap_or(State::Absent));
+            return Ok(outside::lookup(&*self.outside(checkpoint)?, &path));
         }
         let source = self.lookup(checkpoint, path)?;
         let Some(data) = checkpoint.data_area() else { return Ok(source) };
@@ -118,18 +118,33 @@ impl Objects {
 
     /// What differs outside the project, with the paths marked as that.
     pub fn diff_outside(&self, old: Checkpoint, new: Checkpoint) -> io::Result<Vec<Delta>> {
-        let sides = [self.outside(old)?, self.outside(new)?];
-        let paths: BTreeSet<_> = sides.iter().flat_map(|side| side.keys()).collect();
-        let delta = |path: &RelPath| {
-            let [before, after] =
-                sides.each_ref().map(|side| side.get(path).cloned().unwrap_or(State::Absent));
-            (before != after).then(|| Delta { path: path.marked_outside(), before, after })
-        };
-        Ok(paths.into_iter().filter_map(delta).collect())
+        let deltas = outside::diff(&*self.outside(old)?, &*self.outside(new)?).into_iter();
+        Ok(deltas.map(|delta| Delta { path: delta.path.marked_outside(), ..delta }).collect())
     }
 
-    /// `base` with `states` put into its data area.
-    pub fn with_data(&self, base: Checkpoint, states: &Overlay) -> io::Result<Checkpoint> {
+    /// `base` with `states` in it, each where [`Self::lookup_with_data`] finds it. Where source and
+    /// data would both do, `is_data` chooses.
+    pub fn with_states(
+        &self,
+        base: Checkpoint,
+        states: Overlay,
+        is_data: impl Fn(&RelPath) -> bool,
+    ) -> io::Result<Checkpoint> {
+        let (mut source, mut data) = (Overlay::new(), Overlay::new());
+        let mut outside = Overlay::clone(&*self.outside(base)?);
+        for (path, state) in states {
+            if let Some(path) = path.outside() {
+                outside.insert(path, state);
+            } else if base.data.is_some() && is_data(&path) && self.is_left_out(base, &path)? {
+                data.insert(path, state);
+            } else {
+                source.insert(path, state);
+            }
+        }
+        self.with_outside(self.with_data(self.amended(base, source)?, &data)?, outside)
+    }
+
+    pub(super) fn with_data(&self, base: Checkpoint, states: &Overlay) -> io::Result<Checkpoint> {
         if states.is_empty() {
             return Ok(base);
         }

@@ -58,7 +58,7 @@ pub fn diff(before: &Overlay, after: &Overlay) -> Vec<Delta> {
     paths.into_iter().map(delta).filter(|delta| delta.before != delta.after).collect()
 }
 
-fn lookup(states: &Overlay, path: &RelPath) -> State {
+pub(super) fn lookup(states: &Overlay, path: &RelPath) -> State {
     let above = || path.ancestors().filter_map(|folder| states.get(&folder)).last();
     states.get(path).cloned().or_else(|| above().map(State::below)).unwrap_or(State::Absent)
 }
@@ -82,6 +82,16 @@ pub fn is_too_large(folder: &Path) -> bool {
     false
 }
 
+/// The project, the turn stores and the system's folders. Nothing in them is saved or written as
+/// outside.
+pub fn off_limits(project: &Project) -> Vec<RelPath> {
+    let stores = stores::home().into_iter().chain(stores::folder_for(project.root()));
+    let folders = (stores.filter_map(|folder| real_path(&folder).ok()))
+        .chain(SYSTEM_FOLDERS.map(PathBuf::from))
+        .chain([project.root().to_owned()]);
+    folders.filter_map(|folder| project.below_top(&folder)).collect()
+}
+
 static NOTHING: Overlay = Overlay::new();
 
 /// It goes breadth first, so that one deep folder does not take all the room.
@@ -90,7 +100,6 @@ struct Walk<'a> {
     objects: &'a Objects,
     earlier: &'a Overlay,
     top: Dir,
-    /// The project, the turn stores and the system's folders.
     off_limits: Vec<RelPath>,
     pending: VecDeque<RelPath>,
     /// Folders that a build or an install makes again get the room that is left at the end.
@@ -103,16 +112,12 @@ struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     fn new(project: &'a Project, objects: &'a Objects, earlier: &'a Overlay) -> io::Result<Self> {
-        let stores = stores::home().into_iter().chain(stores::folder_for(project.root()));
-        let off_limits = (stores.filter_map(|folder| real_path(&folder).ok()))
-            .chain(SYSTEM_FOLDERS.map(PathBuf::from))
-            .chain([project.root().to_owned()]);
         Ok(Self {
             project,
             objects,
             earlier,
             top: Dir::open(project.top())?,
-            off_limits: off_limits.filter_map(|folder| project.below_top(&folder)).collect(),
+            off_limits: off_limits(project),
             pending: VecDeque::new(),
             postponed: Vec::new(),
             states: Overlay::new(),

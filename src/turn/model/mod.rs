@@ -18,4 +18,4 @@ pub use run::{Diagnostic, Run, Terms};
 pub use span::{Owner, Owners, Paths, Span};
 pub use timeline::{Record, Timeline};
 pub use turn::{Activity, Bookmark, Origin, Phase, Turn, TurnRef};
-pub use undo::{Stage, Undo, Verb};
+pub use undo::{Rename, Stage, Undo, Verb};

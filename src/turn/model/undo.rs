@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::disk::StoredPath;
 use crate::tree::Checkpoint;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +43,18 @@ pub struct Undo {
     pub turns: Vec<u64>,
     /// The turns that count as undone once it is carried out.
     pub completes: Vec<u64>,
+    /// Those of them in which it leaves something that only `--full` takes back.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub leaves_rest: Vec<u64>,
+    /// The turns that were undone before it, except for such a rest.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub finishes: Vec<u64>,
+    /// The branch that it was made on, if only that keeps its turns from counting as undone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub other_branch: Option<String>,
+    /// What it moves without ever having held it. `from` and `to` do not show these.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub renames: Vec<Rename>,
     /// The undo that it takes back, if it is a redo that leaves nothing over.
     pub clears: Option<u64>,
     /// The sessions whose agent has yet to be told what it changed.
@@ -49,6 +62,14 @@ pub struct Undo {
     pub untold: BTreeSet<String>,
     #[serde(flatten)]
     pub stage: Stage,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rename {
+    pub from: StoredPath,
+    pub to: StoredPath,
+    /// Nothing else that stands at `from` is moved.
+    pub inode: u64,
 }
 
 impl Undo {

@@ -7,7 +7,7 @@ use super::significance::{Significance, significance};
 use crate::disk::RelPath;
 use crate::error::{Context, Result};
 use crate::project::git;
-use crate::tree::{Area, Checkpoint, Delta, State};
+use crate::tree::{Area, Checkpoint, Delta, Objects, State};
 use crate::turn::model::{Call, CallState, Owner, Span, Turn};
 use crate::turn::store::Reader;
 
@@ -59,6 +59,14 @@ impl Stretch {
 }
 
 impl Changes {
+    pub fn between(objects: &Objects, from: Checkpoint, to: Checkpoint) -> io::Result<Self> {
+        let mut changes = Self::default();
+        for delta in objects.diff(Some(from), to, &RelPath::ROOT)? {
+            changes.add(Area::Source, delta, Owner::Turn(None));
+        }
+        Ok(changes)
+    }
+
     /// `delta` is later than all that were added before it.
     pub(super) fn add(&mut self, area: Area, delta: Delta, owner: Owner) {
         let significance = significance(area, &delta);
@@ -77,14 +85,6 @@ impl Changes {
             }
             _ => {}
         }
-    }
-
-    /// Keeps only the changes that `is_kept` accepts.
-    pub fn retain(&mut self, is_kept: impl Fn(&Change) -> bool) {
-        self.by_path.retain(|_, changes| {
-            changes.retain(&is_kept);
-            !changes.is_empty()
-        });
     }
 
     /// What the user changed meanwhile, less the folders that came or went with something in it.
@@ -128,7 +128,8 @@ impl Changes {
 
     /// How many paths are worth listing. A repository counts as one.
     pub fn count(&self) -> usize {
-        let listed = self.worth_listing().map(|(path, _)| git::folder_around(path).unwrap_or(path.clone()));
+        let listed =
+            self.worth_listing().map(|(path, _)| git::folder_around(path).unwrap_or(path.clone()));
         listed.collect::<BTreeSet<_>>().len()
     }
 

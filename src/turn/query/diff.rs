@@ -31,7 +31,8 @@ pub fn diff_turn(
     detail: Detail,
 ) -> Result<Report<FileDiff>> {
     let mut report = Report::default();
-    diffs_of(&store.objects, &effects(store, [turn])?, within, detail).for_each(|it| report.push(it));
+    diffs_of(&store.objects, &effects(store, [turn])?, within, detail)
+        .for_each(|it| report.push(it));
     Ok(report)
 }
 
@@ -44,7 +45,8 @@ pub fn diffs_of<'a>(
 ) -> impl Iterator<Item = Result<FileDiff>> + 'a {
     let is_selected = |path: &RelPath| within.iter().any(|selected| path.is_within(selected));
     let selected = changes.worth_listing().filter(move |(path, _)| is_selected(path));
-    let each = selected.flat_map(|(path, changes)| changes.iter().map(move |change| (path, change)));
+    let each =
+        selected.flat_map(|(path, changes)| changes.iter().map(move |change| (path, change)));
     let files = each.filter_map(move |(path, Change { before, after, area, .. })| match area {
         Area::Source => {
             file_diff(objects, path, [before, after], detail).doing_to("read it", path).transpose()
@@ -53,7 +55,9 @@ pub fn diffs_of<'a>(
         _ => Some(Ok(named_diff(path, [before, after], detail))),
     });
     let repositories = match git_accounts(objects, changes).doing("read it", NAME) {
-        Ok(accounts) => accounts.into_iter().filter(|(path, _)| is_selected(path)).map(Ok).collect(),
+        Ok(accounts) => {
+            accounts.into_iter().filter(|(path, _)| is_selected(path)).map(Ok).collect()
+        }
         Err(error) => vec![Err(error)],
     };
     files.chain(repositories.into_iter().map(move |account| {

@@ -9,12 +9,13 @@ use super::significance::{Significance, significance};
 use crate::disk::{RelPath, database};
 use crate::error::{Context, Result};
 use crate::tree::{Area, Checkpoint, Delta, Objects, State};
-use crate::turn::model::{CallState, Owner, Turn};
+use crate::turn::model::{CallState, Owner, Turn, Undo};
 use crate::turn::store::Reader;
 
 /// One difference between two checkpoints in a row.
 #[derive(Clone)]
 pub struct Effect {
+    pub turn: u64,
     pub area: Area,
     pub delta: Delta,
     pub owner: Owner,
@@ -48,23 +49,27 @@ pub fn each_effect<'a>(
     turns: impl IntoIterator<Item = &'a Turn> + Clone,
     mut visit: impl FnMut(Effect) -> io::Result<()>,
 ) -> Result<()> {
-    let reading = |read: io::Result<()>, turn| read.doing("read its changes", format_args!("turn {turn}"));
+    let reading =
+        |read: io::Result<()>, turn| read.doing("read its changes", format_args!("turn {turn}"));
     for span in spans_of(store, turns.clone())? {
         let between = [span.from, span.to];
         let read = deltas_between(&store.objects, between).and_then(|deltas| {
             deltas.into_iter().try_for_each(|(area, delta)| {
-                visit(Effect { area, owner: owner(store, span, &delta), delta, between })
+                let (turn, owner) = (span.turn, owner(store, span, &delta));
+                visit(Effect { turn, area, owner, delta, between })
             })
         });
         reading(read, span.turn)?;
     }
-    let mut calls: Vec<_> = turns.into_iter().flat_map(|turn| store.timeline.calls(turn.id)).collect();
+    let mut calls: Vec<_> =
+        turns.into_iter().flat_map(|turn| store.timeline.calls(turn.id)).collect();
     calls.sort_by_key(|call| call.began);
     for call in calls.into_iter().filter(|call| call.state != CallState::Denied) {
         let Some(after) = call.after.filter(|after| after.outside.is_some()) else { continue };
         let (owner, between) = (Owner::Turn(Some(call.number)), [call.before, after]);
         let read = store.objects.diff_outside(call.before, after).and_then(|deltas| {
-            let effect = |delta| Effect { area: Area::Outside, delta, owner, between };
+            let effect =
+                |delta| Effect { turn: call.turn, area: Area::Outside, delta, owner, between };
             deltas.into_iter().map(effect).try_for_each(&mut visit)
         });
         reading(read, call.turn)?;
@@ -81,6 +86,33 @@ pub fn effects<'a>(
     Ok(changes)
 }
 
+/// What there still is to take back. Of a turn that is undone, that is what only `--full` does, and
+/// the folders that it made for that.
+pub fn effects_left(store: &Reader, turns: &[&Turn]) -> Result<Changes> {
+    let mut changes = Changes::default();
+    each_effect(store, turns.iter().copied(), |effect| {
+        let Effect { turn, area, delta, .. } = &effect;
+        let is_undone = turns.iter().any(|it| it.id == *turn && it.undone);
+        if is_undone && *area == Area::Source && !delta.is_new_folder() {
+            return Ok(());
+        }
+        add_effect(&store.objects, &mut changes, effect)
+    })?;
+    // What was missing is back, and has been the user's since.
+    let is_about_turns =
+        |undo: &&Undo| turns.iter().any(|it| it.undone && undo.completes.contains(&it.id));
+    for undo in store.timeline.undos.values().filter(is_about_turns) {
+        let written = store.objects.diff_with_data(undo.from, undo.to, &RelPath::ROOT);
+        for Delta { path, .. } in written.doing("read it", format_args!("u{}", undo.id))? {
+            if let Some(changes) = changes.by_path.get_mut(&path) {
+                changes.retain(|change| change.after != State::Absent);
+            }
+        }
+    }
+    changes.by_path.retain(|_, changes| !changes.is_empty());
+    Ok(changes)
+}
+
 /// The effects of the run that turn `last` is part of, less what it has taken back.
 pub fn effects_of_run(store: &Reader, last: u64) -> Result<Changes> {
     let turns: Vec<_> = store.timeline.turns_of_run(last).filter(|turn| !turn.undone).collect();
@@ -94,21 +126,26 @@ pub fn effects_between(objects: &Objects, between: [Checkpoint; 2]) -> io::Resul
     for (area, delta) in
         deltas_between(objects, between)?.into_iter().chain(outside.map(|it| (Area::Outside, it)))
     {
-        add_effect(objects, &mut changes, Effect { area, delta, owner: Owner::Turn(None), between })?;
+        add_effect(
+            objects,
+            &mut changes,
+            Effect { turn: 0, area, delta, owner: Owner::Turn(None), between },
+        )?;
     }
     Ok(changes)
 }
 
 /// `effect` is later than all that were added before it.
 pub fn add_effect(objects: &Objects, changes: &mut Changes, effect: Effect) -> io::Result<()> {
-    let Effect { area, delta, owner, between } = effect;
+    let Effect { area, delta, owner, between, .. } = effect;
     if owner.concerns_turn() && significance(area, &delta) == Significance::Change {
         if area == Area::Git {
             let folder = git_folder_of(objects, between, &delta.path)?;
             let differs = |gap| Ok(!git_deltas(objects, gap, &folder)?.is_empty());
             extend(&mut changes.repositories, &folder, between, differs)?;
         } else if let Some(main) = possible_database(&delta) {
-            let differs = |gap| Ok(parts_at(objects, gap[0], &main)? != parts_at(objects, gap[1], &main)?);
+            let differs =
+                |[a, b]: [_; 2]| Ok(parts_at(objects, a, &main)? != parts_at(objects, b, &main)?);
             extend(&mut changes.databases, &main, between, differs)?;
         }
     }

@@ -72,7 +72,8 @@ impl GitFolder<'_> {
         for (path, _) in self.all_in("worktrees")? {
             let name = path.below(self.path);
             if path.name() == HEAD.as_bytes() && name.find_iter("/").count() == 2 {
-                branches.extend(self.read(name)?.trim_ascii().strip_prefix(b"ref: ").map(Vec::from));
+                branches
+                    .extend(self.read(name)?.trim_ascii().strip_prefix(b"ref: ").map(Vec::from));
             }
         }
         Ok(branches)

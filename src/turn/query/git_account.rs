@@ -43,7 +43,9 @@ impl GitAccount {
         let (id, is) = (from_bytes(was), value_of(&change.after));
         match is {
             None => self.lost.push(format!("{shown} ({id})")),
-            Some(is) if git_files::has_only_advanced(was, is, &new.read([b"logs/", name].concat())?) => {
+            Some(is)
+                if git_files::has_only_advanced(was, is, &new.read([b"logs/", name].concat())?) =>
+            {
                 self.other.insert(format!("new commits on {shown}"));
             }
             Some(_) => self.lost.push(format!("commit {id} from {shown}")),
@@ -122,8 +124,11 @@ pub fn account_for(
     stretch: &Stretch,
     changes: &[(RelPath, Change)],
 ) -> io::Result<GitAccount> {
-    let folders =
-        [stretch.from, stretch.to].map(|checkpoint| GitFolder { objects, checkpoint, path: folder });
+    let folders = [stretch.from, stretch.to].map(|checkpoint| GitFolder {
+        objects,
+        checkpoint,
+        path: folder,
+    });
     let mut account = GitAccount::default();
     for (path, change) in changes {
         let (name, was_there) = (path.below(folder), change.before != State::Absent);
@@ -137,7 +142,9 @@ pub fn account_for(
                 continue;
             }
             Part::Ref if name == STASH.as_bytes() => continue,
-            Part::Ref if name == HEAD.as_bytes() => account.note_head(folders, change).map(|()| None)?,
+            Part::Ref if name == HEAD.as_bytes() => {
+                account.note_head(folders, change).map(|()| None)?
+            }
             Part::Ref => account.note_ref(folders[1], name, change).map(|()| None)?,
             Part::StashLog => account.note_stash(folders).map(|()| None)?,
             Part::Index => Some("a changed index"),
@@ -163,7 +170,10 @@ pub fn account_for(
 }
 
 /// An account of each repository that `changes` have changed.
-pub fn git_accounts(objects: &Objects, changes: &Changes) -> io::Result<Vec<(RelPath, GitAccount)>> {
+pub fn git_accounts(
+    objects: &Objects,
+    changes: &Changes,
+) -> io::Result<Vec<(RelPath, GitAccount)>> {
     let mut accounts = Vec::new();
     for (folder, stretch) in &changes.repositories {
         let changes = changes_in(objects, changes, folder, stretch)?;

@@ -178,8 +178,14 @@ fn describe_changes(store: &Reader, changes: &Changes) -> (Vec<PathChange>, Beyo
         list.push(PathChange { path, kind, unclear, skipped });
     }
     let accounts = git_accounts(&store.objects, changes);
-    for (path, account) in accounts.inspect_err(|it| store.project.warn(it.to_string())).unwrap_or_default() {
-        beyond.git.push(GitChange { path, summary: account.summary(), lost: !account.lost.is_empty() });
+    for (path, account) in
+        accounts.inspect_err(|it| store.project.warn(it.to_string())).unwrap_or_default()
+    {
+        beyond.git.push(GitChange {
+            path,
+            summary: account.summary(),
+            lost: !account.lost.is_empty(),
+        });
     }
     (listed, beyond)
 }

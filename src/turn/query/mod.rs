@@ -12,10 +12,11 @@ mod significance;
 pub use changes::{Change, Changes, Stretch, changes, file_changes, paths_changed_by};
 pub use diff::{diff_turn, diffs_of, file_diff, locate_all, named_diff};
 pub use effects::{
-    Effect, deltas_between, each_effect, effects, effects_between, effects_of_run, parts_at,
+    Effect, deltas_between, each_effect, effects, effects_between, effects_left, effects_of_run,
+    parts_at,
 };
 pub use git::{GitFolder, git_deltas, value_of};
-pub use git_account::{GitAccount, account_for, changes_in, git_accounts};
+pub use git_account::{account_for, changes_in, git_accounts};
 pub use list::{PathChange, TurnInfo, TurnState, describe, diagnostic_path};
 pub use moment::{Moment, checkpoint_at};
 pub use significance::{Significance, significance};

@@ -128,7 +128,11 @@ pub fn attribute(
 
 /// Whether `delta` only says that a file was saved at last, or has lost its place in the budget.
 /// The turns at work `began` at this second.
-fn is_only_held_otherwise(store: &Reader, Delta { path, before, after }: &Delta, began: i64) -> bool {
+fn is_only_held_otherwise(
+    store: &Reader,
+    Delta { path, before, after }: &Delta,
+    began: i64,
+) -> bool {
     match (before.stamp(), after.stamp()) {
         (Some(stamp), None) if after.is_held() => {
             matches!(store.project.dir.stat_path(path), Ok(Some(stat)) if stamp == Stamp::from(&stat))

@@ -126,6 +126,9 @@ pub fn end_call(store: &mut Transaction, call: Call, state: CallState) {
         }
         Err(error) => store.fail_next_commit(error),
     }
+    if call.after.is_some_and(|after| after.outside != call.before.outside) {
+        store.update_turn(call.turn, |turn| turn.changed = true);
+    }
     if !call.is_live() {
         call.witness = None;
     }

@@ -188,7 +188,7 @@ pub fn take_news(store: &mut Transaction) -> BTreeSet<RelPath> {
     let mut paths = BTreeSet::new();
     for mut undo in untold.cloned().collect::<Vec<_>>() {
         let deltas = store.objects.diff_with_data(undo.from, undo.to, &RelPath::ROOT);
-        let files = listed(&deltas.unwrap_or_default(), |_| false);
+        let files = listed(&deltas.unwrap_or_default(), &undo.renames, |_| false);
         paths.extend(files.into_iter().map(|file| file.path));
         undo.untold.remove(&session);
         store.record(Record::Undo(undo));

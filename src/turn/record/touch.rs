@@ -89,7 +89,9 @@ pub fn not_protected(path: &RelPath, why: Skip) -> Error {
         .hint(match why {
             Skip::ExceedsSizeLimit => "for later turns, raise max_file_size in .ckpt.toml",
             Skip::Unreadable => "for later turns, make it readable",
-            Skip::OverBudget if path.is_outside() => "only small targets are saved outside the project",
+            Skip::OverBudget if path.is_outside() => {
+                "only small targets are saved outside the project"
+            }
             Skip::OverBudget | Skip::Reserved | Skip::Model | Skip::Archive | Skip::Gitignore => {
                 "for later turns, raise max_data_size under [turns] in .ckpt.toml"
             }

@@ -12,7 +12,7 @@ use crate::project::guard::is_rule_file;
 use crate::project::policy::{Judge, Policy};
 use crate::project::{Project, log};
 use crate::text;
-use crate::tree::State;
+use crate::tree::{Area, State};
 use crate::turn::model::{Finding, FindingKind, Terms, Turn};
 use crate::turn::query::{Change, Changes, changes};
 use crate::turn::store::{Reader, Transaction};
@@ -86,11 +86,11 @@ fn add_ignored(
     let changed_rules =
         changes.by_path.keys().any(|path| is_rule_file(&path.parent(), path.name()));
     let (last, mut unjudged) = (store.timeline.at_step(turn, u32::MAX)?, Vec::new());
-    for path in &changes.ignored {
+    for path in changes.ignored.keys() {
         let [before, after] =
             [turn.before, last].map(|checkpoint| store.objects.lookup(checkpoint, path));
-        let change =
-            Change { before: before?, after: revealed(store, path, after?), unclear: false };
+        let (before, after) = (before?, revealed(store, path, after?));
+        let change = Change { before, after, unclear: false, area: Area::Source };
         let counts = match change.before {
             _ if change.before == change.after => continue,
             State::Absent => changed_rules,
@@ -121,7 +121,7 @@ fn gravest_fault(
     path: &RelPath,
     change: &Change,
 ) -> Option<Finding> {
-    let Change { before, after, unclear } = change;
+    let Change { before, after, unclear, .. } = change;
     let verb = match (before, after) {
         (State::Absent, _) => "added",
         (_, State::Absent) => "deleted",

@@ -1,15 +1,18 @@
 //! Writing an undo that is on record to the project, in this process or the next.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 
 use bstr::ByteSlice;
 
+use super::order::write_in_order;
+use super::rename::apply_renames;
 use super::report::listed;
 use crate::disk::{Dir, RelPath, Staged};
 use crate::error::{Context, Error, ErrorCode, Result};
-use crate::project::Project;
 use crate::project::log::{self, LogRow};
-use crate::tree::{self, Checkpoint, Delta, State};
+use crate::project::{Project, git};
+use crate::tree::{self, Area, Checkpoint, Delta, State};
 use crate::turn::model::{Record, Stage, Undo, Verb};
 use crate::turn::query::Changes;
 use crate::turn::store::{Reader, Storing, Transaction};
@@ -20,11 +23,11 @@ pub fn resume(store: &mut Transaction) -> Result<()> {
     let pending = store.timeline.undos.values().find(|undo| undo.is_pending());
     let Some(undo) = pending.cloned() else { return Ok(()) };
     let (project, id, verb) = (store.project, undo.id, undo.verb);
-    let deltas = match store.objects.diff(Some(undo.from), undo.to, &RelPath::ROOT) {
+    let deltas = match written_by(store, &undo) {
         Ok(deltas) => deltas,
         Err(error) => {
             project.warn(format!("the {verb} u{id} cannot be finished: {error}"));
-            store.move_head(undo.from);
+            store.move_head(Checkpoint { outside: None, ..undo.from });
             store.record(Record::Undo(Undo { stage: Stage::Settled, ..undo }));
             return store.commit_durably();
         }
@@ -34,7 +37,12 @@ pub fn resume(store: &mut Transaction) -> Result<()> {
     }
     // A rollback under way has a temporary file among these too.
     if let Ok(_buckets) = bucket::hold_buckets(project) {
-        sweep_beside(project, &project.dir, &deltas);
+        for deltas in deltas.chunk_by(|a, b| a.path.is_outside() == b.path.is_outside()) {
+            project
+                .dir_for(&deltas[0].path)
+                .iter()
+                .for_each(|it| sweep_beside(project, it, deltas));
+        }
     }
     // A path is only given up if what stood there can still be had.
     let is_safe =
@@ -53,17 +61,31 @@ pub fn resume(store: &mut Transaction) -> Result<()> {
     if let Err(error) = append_row(project, &undo, &done) {
         project.warn(format!("{error}; u{id} has no row there"));
     }
-    if left.is_empty() {
+    if failed.is_empty() {
         project.warn(format!("finished the {verb} u{id}, which had been interrupted"));
         store.resumed = Some(id);
     }
     conclude(store, undo, &left)
 }
 
+/// All that `undo` writes, in order.
+pub fn written_by(store: &Reader, undo: &Undo) -> io::Result<Vec<Delta>> {
+    let mut deltas = store.objects.diff_outside(undo.from, undo.to)?;
+    for (area, delta) in store.objects.diff_by_area(undo.from, undo.to, &RelPath::ROOT)? {
+        if area == Area::Source && git::folder_around(&delta.path).is_some() {
+            let why = format!("it names {} as source", delta.path);
+            return Err(io::Error::new(io::ErrorKind::InvalidData, why));
+        }
+        deltas.push(delta);
+    }
+    deltas.sort_by(|a, b| a.path.cmp(&b.path));
+    Ok(deltas)
+}
+
 /// A command that only reads finishes nothing, and goes by how far the undo has got.
 fn take_as_it_stands(store: &mut Transaction, undo: Undo, mut left: Vec<Delta>) -> Result<()> {
     let (project, id, verb) = (store.project, undo.id, undo.verb);
-    left.retain(|delta| !tree::is_applied(&project.dir, delta));
+    left.retain(|delta| !project.dir_for(&delta.path).is_ok_and(|it| tree::is_applied(&it, delta)));
     if left.is_empty() {
         store.resumed = Some(id);
     } else {
@@ -84,13 +106,19 @@ pub fn apply(store: &Reader, undo: &Undo, mut deltas: Vec<Delta>) -> BTreeMap<Re
     }
     deltas.extend(folders.into_iter().filter_map(|folder| way_into(store, folder, undo)));
     deltas.sort_by(|a, b| a.path.cmp(&b.path));
-    tree::apply(store.project, &store.project.dir, &store.objects, &deltas)
+    // A rename makes way for a file in an undo, and has to wait for one to go in a redo.
+    let is_early = apply_renames(store.project, &undo.renames).is_empty();
+    let mut failed = write_in_order(store, &deltas);
+    if !is_early {
+        failed.extend(apply_renames(store.project, &undo.renames));
+    }
+    failed
 }
 
 /// A delta that only opens a read-only folder and closes it again. A folder that was made
 /// read-only after the turns began is someone's lock, and gets none.
 fn way_into(store: &Reader, path: RelPath, undo: &Undo) -> Option<Delta> {
-    let state = |checkpoint| store.objects.lookup(checkpoint, &path).ok();
+    let state = |checkpoint| store.objects.lookup_with_data(checkpoint, &path).ok();
     let folder = state(undo.from).filter(|state| state.is_read_only_folder() && !path.is_root())?;
     let turns = store.timeline.turns.values();
     let was_so = turns
@@ -102,21 +130,27 @@ fn way_into(store: &Reader, path: RelPath, undo: &Undo) -> Option<Delta> {
 /// Records that an undo is over. `left` is what it could not do.
 pub fn conclude(store: &mut Transaction, mut undo: Undo, left: &[Delta]) -> Result<()> {
     // A file and a folder change places in two moves, and the first may have been made.
-    let state = |Delta { path, before, after }: &Delta| match store.project.dir.stat_path(path) {
+    let state = |Delta { path, before, after }: &Delta| match store
+        .project
+        .dir_for(path)
+        .and_then(|root| root.stat_path(path))
+    {
         Ok(None) if is_swap(before, after) => State::Absent,
         _ => before.clone(),
     };
     let unchanged = left.iter().map(|delta| (delta.path.clone(), state(delta))).collect();
-    undo.to = store.objects.amended(undo.to, unchanged).storing(store.project)?;
+    undo.to = store.objects.with_states(undo.to, unchanged, |_| true).storing(store.project)?;
     undo.stage = if undo.verb == Verb::Redo { Stage::Settled } else { Stage::Staged };
     if !left.is_empty() {
         (undo.completes, undo.clears) = (Vec::new(), None);
     }
     for &id in &undo.turns {
+        let (is_complete, has_rest) =
+            (undo.completes.contains(&id), undo.leaves_rest.contains(&id));
         if undo.verb == Verb::Redo {
-            store.update_turn(id, |turn| turn.undone = false);
-        } else if undo.completes.contains(&id) {
-            store.update_turn(id, |turn| turn.undone = true);
+            store.update_turn(id, |turn| (turn.undone, turn.has_rest) = (has_rest, has_rest));
+        } else if is_complete {
+            store.update_turn(id, |turn| (turn.undone, turn.has_rest) = (true, has_rest));
         }
     }
     if let Some(cleared) = undo.clears.and_then(|id| store.timeline.undos.get(&id)) {
@@ -124,7 +158,7 @@ pub fn conclude(store: &mut Transaction, mut undo: Undo, left: &[Delta]) -> Resu
         let (stage, untold) = (Stage::Settled, BTreeSet::new());
         store.record(Record::Undo(Undo { stage, untold, ..cleared.clone() }));
     }
-    store.move_head(undo.to);
+    store.move_head(Checkpoint { outside: None, ..undo.to });
     store.record(Record::Undo(undo));
     // If this line is lost, the undo is only finished again. With no sync after it, nothing can
     // fail once the undo is over, and so invite a repeat that goes one turn too far.
@@ -139,7 +173,7 @@ pub fn allow_for_half_swaps(store: &Reader, changes: &mut Changes, now: Checkpoi
             continue;
         };
         let is = |checkpoint, state: &State| {
-            store.objects.lookup(checkpoint, path).is_ok_and(|found| found == *state)
+            store.objects.lookup_with_data(checkpoint, path).is_ok_and(|found| found == *state)
         };
         let mut given_up = store.timeline.undos.values().filter(|undo| undo.completes.is_empty());
         if is(now, &State::Absent)
@@ -152,9 +186,10 @@ pub fn allow_for_half_swaps(store: &Reader, changes: &mut Changes, now: Checkpoi
 
 pub fn append_row(project: &Project, undo: &Undo, done: &[Delta]) -> Result<()> {
     let Stage::Pending { log_length: since } = undo.stage else { return Ok(()) };
-    let files = listed(done, |_| false);
+    let files = listed(done, &undo.renames, |_| false);
     let file = match files.as_slice() {
-        [only] => only.path.to_string(),
+        // The log may be shared, and says nothing of what lies outside the project.
+        [only] if !only.path.is_outside() => only.path.to_string(),
         _ => text::count(files.len(), "file"),
     };
     let summary = format!("u{}: {}{}", undo.id, undo.verb, of_turns(&undo.turns));

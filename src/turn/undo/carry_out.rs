@@ -2,47 +2,20 @@
 
 use std::collections::BTreeSet;
 use std::io;
-use std::path::PathBuf;
 
-use super::apply::{append_row, apply, conclude};
-use super::plan::{Hindrance, Plan};
-use super::report::{LeftAlone, Reverted, RevertedFile, listed};
+use super::apply::{append_row, apply, conclude, written_by};
+use super::hindrances::{describe_hindrances, warn_of_installs};
+use super::plan::Plan;
+use super::purpose::{Purpose, UndoOptions};
+use super::report::{Reverted, RevertedFile, listed};
 use crate::clock;
-use crate::disk::{self, RelPath};
+use crate::disk;
 use crate::error::{Context, Error, ErrorCode, Result};
-use crate::project::Project;
-use crate::tree::{self, Delta, Overlay, State};
+use crate::project::git;
+use crate::tree::{self, Checkpoint, Delta, Objects, Overlay, State};
 use crate::turn::model::{Record, Stage, Undo, Verb};
-use crate::turn::record::{continue_in_new_turn, may_go_on, not_protected};
+use crate::turn::record::{continue_in_new_turn, may_go_on};
 use crate::turn::store::{NAME, Reader, Storing, Transaction};
-
-/// How to undo, rewind, redo or restore.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct UndoOptions {
-    /// Only these files and folders. With none, all.
-    pub only: Vec<PathBuf>,
-    /// Leaves conflicts alone and does the rest. Otherwise one conflict means that nothing is done.
-    pub skip_conflicts: bool,
-    /// Overwrites conflicts, after saving them.
-    pub force: bool,
-    /// Reports the plan, and leaves the project as it is.
-    pub dry_run: bool,
-}
-
-/// What a plan is for. The fields become those of its [`Undo`].
-pub struct Purpose {
-    pub verb: Verb,
-    pub turns: Vec<u64>,
-    pub completes: Vec<u64>,
-    pub clears: Option<u64>,
-}
-
-impl Purpose {
-    pub fn new(verb: Verb) -> Self {
-        Self { verb, turns: Vec::new(), completes: Vec::new(), clears: None }
-    }
-}
 
 /// The report of the interrupted undo that was finished on the way in, if this command repeats it.
 /// Whoever does that wants that undo finished, not a further one.
@@ -51,8 +24,9 @@ pub fn take_repeated(
     is_repeat: impl Fn(Verb, &Reverted) -> bool,
 ) -> Option<Reverted> {
     let id = store.resumed.take()?;
-    let Undo { verb, session, turns, from, to, .. } = store.timeline.undos.get(&id)?.clone();
-    let files = listed(&store.objects.diff(Some(from), to, &RelPath::ROOT).ok()?, |_| false);
+    let undo = store.timeline.undos.get(&id)?;
+    let files = listed(&written_by(store, undo).ok()?, &undo.renames, |_| false);
+    let Undo { verb, session, turns, .. } = undo.clone();
     let finished = Reverted { id: Some(format!("u{id}")), turns, files, ..Reverted::default() };
     // Another session's command is no repeat of this one.
     (session.as_deref() == store.session() && is_repeat(verb, &finished)).then_some(finished)
@@ -64,11 +38,13 @@ pub fn carry_out(
     purpose: Purpose,
     options: &UndoOptions,
 ) -> Result<Reverted> {
-    let mut report = describe_hindrances(store.project, &plan, options);
-    report.turns.clone_from(&purpose.turns);
+    let mut report = describe_hindrances(store.project, &plan, &purpose, options);
     let is_stopped = !report.conflicts.is_empty() && !options.skip_conflicts;
     let mut deltas = plan.take_deltas(store).doing("read it", NAME)?;
-    let is_idle = deltas.is_empty() && purpose.completes.is_empty() && purpose.clears.is_none();
+    let is_idle = deltas.is_empty()
+        && plan.renames.is_empty()
+        && purpose.completes.is_empty()
+        && purpose.clears.is_none();
     if !is_stopped {
         report.files = list_checked(store, &plan, &deltas)?;
         report.kept = std::mem::take(&mut plan.kept).into_iter().collect();
@@ -91,42 +67,17 @@ pub fn carry_out(
         report.files.retain(|file| !failed.contains_key(&file.path));
         report.errors.extend(failed.into_values());
     }
+    warn_of_installs(store.project, &report.files);
     Ok(report)
-}
-
-pub fn describe_hindrances(project: &Project, plan: &Plan, options: &UndoOptions) -> Reverted {
-    let mut report = Reverted::default();
-    let mut conflicts = Vec::new();
-    for (path, hindrance) in &plan.hindered {
-        let left_alone = |reason| LeftAlone { path: path.clone(), reason };
-        match hindrance {
-            Hindrance::Conflict(why) => {
-                report.conflicts.push(left_alone(why.clone()));
-                conflicts.push(Error::at(ErrorCode::Conflict, path, format!("conflict: {why}")));
-            }
-            Hindrance::Unprotected(why) => {
-                report.unprotected.push(left_alone(why.to_string()));
-                report.errors.push(not_protected(path, *why));
-            }
-        }
-    }
-    if options.skip_conflicts {
-        conflicts.iter().for_each(|conflict| project.warn(format!("{conflict}; skipped")));
-    } else if let Some(last) = conflicts.pop() {
-        let hint = "nothing was changed; add --skip-conflicts to do the rest, or --force to \
-                    overwrite these too (they are saved first)";
-        conflicts.push(last.hint(hint));
-        report.errors = conflicts;
-    }
-    report
 }
 
 /// Lists what `deltas` do. It fails unless the store can give all of it back, so that nothing is
 /// removed on the word of a damaged one.
 pub fn list_checked(store: &Reader, plan: &Plan, deltas: &[Delta]) -> Result<Vec<RevertedFile>> {
     for Delta { path, after, .. } in deltas {
+        let is_git = git::folder_around(path).is_some() && plan.is_data(path);
         let why = match after.content() {
-            _ if store.project.is_reserved(path) => {
+            _ if store.project.is_reserved(path) && !is_git && !path.is_outside() => {
                 "a stored record names it, and ckpt never writes there"
             }
             Some(id) if !plan.merged.contains_key(&id) && !store.objects.is_intact(id) => {
@@ -142,12 +93,15 @@ pub fn list_checked(store: &Reader, plan: &Plan, deltas: &[Delta]) -> Result<Vec
         return Err(error.hint(hint));
     }
     warn_of_torn(store, deltas);
-    Ok(listed(deltas, |state| state.content().is_some_and(|id| plan.merged.contains_key(&id))))
+    Ok(listed(deltas, &plan.renames, |state| {
+        state.content().is_some_and(|id| plan.merged.contains_key(&id))
+    }))
 }
 
 pub fn warn_of_torn(store: &Reader, deltas: &[Delta]) {
     for Delta { path, after, .. } in deltas {
-        if after.content().is_some_and(|id| store.objects.may_be_torn(path, id)) {
+        let stored_as = path.outside().unwrap_or_else(|| path.clone());
+        if after.content().is_some_and(|id| store.objects.may_be_torn(&stored_as, id)) {
             store.project.warn(format!("{path}: {}", disk::KEPT_CHANGING));
         }
     }
@@ -164,7 +118,8 @@ fn store_safety_copies(store: &Reader, plan: &Plan, deltas: &mut [Delta]) -> Res
         if before.skip().is_none() {
             continue;
         }
-        let stored = tree::probe(&project.dir, &store.objects, path, u64::MAX);
+        let root = project.dir_for(path);
+        let stored = root.and_then(|root| tree::probe(&root, &store.objects, path, u64::MAX));
         let stored = stored.doing_to("make a safety copy", path)?;
         if stored.skip().is_some() {
             let why = "it cannot be read, so it has no safety copy; nothing was changed";
@@ -181,15 +136,19 @@ fn announce(
     store: &mut Transaction,
     plan: &Plan,
     deltas: &[Delta],
-    Purpose { verb, turns, completes, clears }: Purpose,
+    Purpose { verb, turns, completes, leaves_rest, finishes, other_branch, clears }: Purpose,
 ) -> io::Result<Undo> {
     let side = |pick: fn(&Delta) -> &State| {
         deltas.iter().map(|delta| (delta.path.clone(), pick(delta).clone())).collect()
     };
     let mut safety: Overlay = side(|delta| &delta.before);
-    safety.retain(|path, state| store.objects.lookup(plan.now, path).ok().as_ref() != Some(state));
-    let from = store.objects.amended(plan.now, safety)?;
-    let to = store.objects.amended(from, side(|delta| &delta.after))?;
+    safety.retain(|path, state| {
+        let lookup = if plan.is_data(path) { Objects::lookup_with_data } else { Objects::lookup };
+        path.is_outside() || lookup(&store.objects, plan.now, path).ok().as_ref() != Some(state)
+    });
+    let from = store.objects.with_states(plan.now, safety, |path| plan.is_data(path))?;
+    let to =
+        store.objects.with_states(from, side(|delta| &delta.after), |path| plan.is_data(path))?;
 
     let mut untold = BTreeSet::new();
     if matches!(verb, Verb::Undo | Verb::Rewind) {
@@ -206,6 +165,10 @@ fn announce(
         to,
         turns,
         completes,
+        leaves_rest,
+        finishes,
+        other_branch,
+        renames: plan.renames.clone(),
         clears,
         untold,
         stage: Stage::Pending { log_length: store.project.log_length() },
@@ -216,6 +179,7 @@ fn announce(
     going_on.retain(|turn| {
         turn.is_open() || undo.completes.contains(&turn.id) && may_go_on(store, turn)
     });
+    let to = Checkpoint { outside: None, ..to };
     for turn in going_on {
         let label = format!("after the {verb} of turn {}", turn.id);
         continue_in_new_turn(store, turn, label, to);

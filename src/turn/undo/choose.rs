@@ -1,19 +1,20 @@
 //! Undo, rewind and redo: which changes each of them takes back.
 
 use std::collections::BTreeSet;
+use std::io;
 
-use super::apply::allow_for_half_swaps;
-use super::carry_out::{Purpose, UndoOptions, carry_out, take_repeated};
-use super::fit::fit;
-use super::plan::{Hindrance, Plan};
+use super::assemble::{current_branch, plan, plan_turns, warn_of_ignored};
+use super::carry_out::{carry_out, take_repeated};
+use super::plan::Plan;
+use super::purpose::{Purpose, UndoOptions};
 use super::report::Reverted;
 use crate::disk::RelPath;
 use crate::error::{Context, Error, ErrorCode, Result};
-use crate::project::{Project, root};
+use crate::project::Project;
 use crate::text::some_of;
-use crate::tree::{Checkpoint, State};
-use crate::turn::model::{Stage, Turn, TurnRef, Undo, Verb};
-use crate::turn::query::{Changes, changes, changes_of_turns, locate_all};
+use crate::tree::{Area, State};
+use crate::turn::model::{Rename, Stage, Turn, TurnRef, Undo, Verb};
+use crate::turn::query::{Changes, effects_between, effects_left, git_accounts};
 use crate::turn::record::capture;
 use crate::turn::store::{NAME, Reader, Transaction};
 
@@ -27,13 +28,23 @@ pub fn undo(
         return Ok(finished);
     }
     let now = capture(store)?;
-    let (turn, kept) = match turn {
+    let (chosen, kept) = match turn {
         Some(turn) => (Some(store.turn(turn)?), BTreeSet::new()),
-        None => newest_to_undo(store)?,
+        None => newest_to_undo(store, options.full)?,
     };
-    let turns = Vec::from_iter(turn.cloned());
-    let (plan, purpose) = plan_turns(store, now, &turns, kept, Verb::Undo, options)?;
-    carry_out(store, plan, purpose, options)
+    let turns = Vec::from_iter(chosen.cloned());
+    let (plan, mut purpose) = plan_turns(store, now, &turns, kept, Verb::Undo, options)?;
+    // If this marked the turn, a repeat would take back the good turn before it.
+    let leaves_loss = !plan.hindered.is_empty() || plan.rest.values().any(|rest| rest.is_loss);
+    let stops_at = purpose.completes.pop_if(|_| turn.is_none() && plan.is_idle() && leaves_loss);
+    let mut report = carry_out(store, plan, purpose, options)?;
+    if let Some((id, error)) = stops_at.and_then(|id| Some((id, report.errors.pop()?))) {
+        let undo = store.project.command(&format!("undo {id}"));
+        report.errors.push(error.hint(format!(
+            "nothing was changed; to accept what turn {id} did, and reach older turns: {undo}"
+        )));
+    }
+    Ok(report)
 }
 
 /// Takes back all that the run which ended with turn `last` did.
@@ -59,11 +70,15 @@ pub fn redo(store: &mut Transaction, options: &UndoOptions) -> Result<Reverted> 
         return store.commit().and(Err(nothing_to_redo()));
     };
     let mut changes =
-        Changes::between(&store.objects, staged.from, staged.to).doing("read it", NAME)?;
-    let plan = plan(store, now, &mut changes, staged.from, &[], options)?;
-    let is_whole = !changes.by_path.keys().any(|path| plan.leaves_open(path));
-    let clears = is_whole.then_some(staged.id);
-    let purpose = Purpose { turns: staged.turns, clears, ..Purpose::new(Verb::Redo) };
+        effects_between(&store.objects, [staged.from, staged.to]).doing("read it", NAME)?;
+    let paths: Vec<_> = changes.by_path.keys().cloned().collect();
+    let options = &UndoOptions { full: true, ..options.clone() };
+    let mut plan = plan(store, now, &mut changes, staged.from, &[], options)?;
+    let reversed = |Rename { from, to, inode }| Rename { from: to, to: from, inode };
+    plan.renames.extend(staged.renames.into_iter().map(reversed));
+    let clears = (!paths.iter().any(|path| plan.leaves_open(path))).then_some(staged.id);
+    let (turns, leaves_rest) = (staged.turns, staged.finishes);
+    let purpose = Purpose { turns, leaves_rest, clears, ..Purpose::new(Verb::Redo) };
     carry_out(store, plan, purpose, options)
 }
 
@@ -86,18 +101,39 @@ pub fn nothing_to_redo() -> Error {
         .hint("a rollback goes back with the command that it printed: `ckpt rollback FILE VERSION`")
 }
 
-/// With what the user changed during the newer turns, which changed nothing themselves.
-fn newest_to_undo<'a>(store: &'a Reader) -> Result<(Option<&'a Turn>, BTreeSet<RelPath>)> {
+/// With what the user changed during the newer turns, which leave nothing to take back.
+fn newest_to_undo<'a>(
+    store: &'a Reader,
+    is_full: bool,
+) -> Result<(Option<&'a Turn>, BTreeSet<RelPath>)> {
     let (mut newest, mut passed_over, mut kept) = (None, BTreeSet::new(), BTreeSet::new());
-    for turn in store.timeline.newest_first(store.session()).filter(|turn| !turn.undone) {
-        let changes = match changes(store, turn) {
+    let branch = current_branch(store.project);
+    let is_undone_here = |turn: &Turn| {
+        let mut staged = store.timeline.undos.values().filter(|undo| undo.stage == Stage::Staged);
+        branch.is_some()
+            && staged.any(|undo| undo.other_branch == branch && undo.turns.contains(&turn.id))
+    };
+    let is_left = |turn: &&Turn| match turn.undone {
+        true => is_full && turn.has_rest,
+        false => is_full || !is_undone_here(turn),
+    };
+    for turn in store.timeline.newest_first(store.session()).filter(is_left) {
+        let changes = match effects_left(store, &[turn]) {
             Err(_) if !turn.changed => continue,
             changes => changes?,
         };
         if turn.changed && !changes.by_path.is_empty() {
-            require_no_loss_after(store, turn.id)?;
-            newest = Some(turn);
-            break;
+            let additions = only_additions(store, &changes).doing("read it", NAME)?;
+            let Some(additions) = additions.filter(|_| !is_full) else {
+                require_no_loss_after(store, turn.id)?;
+                newest = Some(turn);
+                break;
+            };
+            let (id, undo) = (turn.id, store.project.command(&format!("undo {} --full", turn.id)));
+            store.project.warn(format!(
+                "passed over turn {id}, which changed no source and destroyed nothing: {additions}; \
+                 `{undo}` takes that back"
+            ));
         }
         if let Some(root) = store.timeline.calls(turn.id).find_map(|call| call.elsewhere.as_ref()) {
             let id = turn.id;
@@ -106,18 +142,29 @@ fn newest_to_undo<'a>(store: &'a Reader) -> Result<(Option<&'a Turn>, BTreeSet<R
                 .warn(format!("turn {id} worked in {root}; `ckpt undo` there takes that back"));
         }
         kept.extend(changes.by_user().cloned());
-        passed_over.extend(changes.ignored);
+        passed_over.extend(changes.ignored.into_keys());
     }
     // Those may be the very files that the user has come for.
     warn_of_ignored(store.project, &passed_over);
     Ok((newest, kept))
 }
 
-fn warn_of_ignored<'a>(project: &Project, paths: impl IntoIterator<Item = &'a RelPath>) {
-    let paths = some_of(paths);
-    if !paths.is_empty() {
-        project.warn(format!("ignored or excluded, so not taken back: {paths}"));
+/// What `changes` have added, if they leave source alone and destroy nothing.
+fn only_additions(store: &Reader, changes: &Changes) -> io::Result<Option<String>> {
+    let mut additions = Vec::new();
+    for (path, change) in changes.overall().filter(|(_, change)| change.area != Area::Git) {
+        if change.area == Area::Source || change.before != State::Absent {
+            return Ok(None);
+        }
+        additions.push(path.to_string());
     }
+    for (folder, account) in git_accounts(&store.objects, changes)? {
+        if !account.lost.is_empty() {
+            return Ok(None);
+        }
+        additions.insert(0, format!("{folder} ({})", account.summary()));
+    }
+    Ok(Some(some_of(additions)))
 }
 
 /// The turn that the user means may be one that damage took.
@@ -162,105 +209,4 @@ fn require_none_dropped(project: &Project, turns: &[Turn]) -> Result<()> {
     Err(error
         .hint(format!("to put files back as they were then, and remove none: {}", command(restore)))
         .hint(format!("for an exact copy of the project as it was: {}", command(fork))))
-}
-
-/// `turns` are oldest first. `kept` is what the user is known to have changed in other turns.
-fn plan_turns(
-    store: &mut Transaction,
-    now: Checkpoint,
-    turns: &[Turn],
-    mut kept: BTreeSet<RelPath>,
-    verb: Verb,
-    options: &UndoOptions,
-) -> Result<(Plan, Purpose)> {
-    let origin = turns.first().map_or(now, |turn| turn.before);
-    let turns: Vec<_> = turns.iter().filter(|turn| !turn.undone).collect();
-    let mut all = changes_of_turns(store, turns.iter().copied())?;
-    let mut paths_by_turn = Vec::new();
-    for turn in &turns {
-        let paths: Vec<_> = match turns.len() {
-            1 => all.by_path.keys().cloned().collect(),
-            _ => changes(store, turn)?.by_path.into_keys().collect(),
-        };
-        if !paths.is_empty() {
-            paths_by_turn.push((turn.id, paths));
-        }
-    }
-    if let Some(first) = turns.first() {
-        spare_worktrees(store.project, &mut all, first.id);
-    }
-    let mounts = turns.iter().flat_map(|turn| turn.mounts.difference(&store.timeline.head.mounts));
-    let unmounted: Vec<_> = mounts.map(|point| point.0.clone()).collect();
-    let mut plan = plan(store, now, &mut all, origin, &unmounted, options)?;
-    kept.extend(all.by_user().cloned());
-    // Where both changed a path, force may have dropped the user's part.
-    kept.retain(|path| !(options.force && plan.wanted.contains_key(path)));
-    plan.kept = kept;
-    let mut purpose = Purpose::new(verb);
-    for (turn, paths) in paths_by_turn {
-        purpose.turns.push(turn);
-        if !paths.iter().any(|path| plan.leaves_open(path)) {
-            purpose.completes.push(turn);
-        }
-    }
-    Ok((plan, purpose))
-}
-
-/// A git worktree inside the project is a project of its own, where another agent may have been at
-/// work during this one's commands. So it is left alone. `first` is the oldest turn that goes back.
-fn spare_worktrees(project: &Project, changes: &mut Changes, first: u64) {
-    let mut folders = BTreeSet::new();
-    for path in changes.by_path.keys() {
-        folders.extend(path.ancestors().skip(1));
-    }
-    folders.retain(|folder| root::is_worktree(&project.root().join(folder.to_path_buf())));
-    for worktree in folders {
-        let mut was_there = Vec::new();
-        for (path, changes) in changes.by_path.extract_if(.., |path, _| path.is_within(&worktree)) {
-            if changes.first().is_some_and(|change| change.before != State::Absent) {
-                was_there.push(path);
-            }
-        }
-        let mut warning = format!("{worktree} is a git worktree, and is left alone");
-        if !was_there.is_empty() {
-            let restore = project.command(&format!("restore PATH --before {first}"));
-            warning += &format!("; `{restore}` brings back any of {}", some_of(was_there));
-        }
-        project.warn(warning);
-    }
-}
-
-/// `unmounted` are the mount points that the changes were made under, and that are gone.
-fn plan(
-    store: &mut Transaction,
-    now: Checkpoint,
-    changes: &mut Changes,
-    origin: Checkpoint,
-    unmounted: &[RelPath],
-    options: &UndoOptions,
-) -> Result<Plan> {
-    let project = store.project;
-    let changed = || changes.by_path.keys().chain(&changes.ignored);
-    let selected = project.spellings(locate_all(project, &options.only)?, changed);
-    for path in selected.iter().filter(|path| !path.is_root()) {
-        if !changed().any(|changed| changed.is_within(path)) {
-            project.warn(format!("{path} is not among the changes to take back"));
-        }
-    }
-    let is_selected = |path: &&RelPath| selected.iter().any(|selected| path.is_within(selected));
-    warn_of_ignored(project, changes.ignored.iter().filter(is_selected));
-
-    allow_for_half_swaps(store, changes, now);
-    let mut plan = Plan::new(now, options.force);
-    plan.take_back(store, changes).doing("read it", NAME)?;
-    for path in changes.by_path.keys().filter(|_| !options.force) {
-        if let Some(point) = unmounted.iter().find(|point| path.is_within(point)) {
-            plan.wanted.remove(path);
-            let why = format!("a volume was mounted at {point} then, and is not now");
-            plan.hindered.insert(path.clone(), Hindrance::Conflict(why));
-        }
-    }
-    plan.narrow(&selected);
-    fit(&mut plan, store, origin).doing("read it", NAME)?;
-    Ok(plan)
 }

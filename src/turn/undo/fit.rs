@@ -107,7 +107,7 @@ fn provide_folders(
                 return Ok(Some(Hindrance::Conflict(format!("{folder} is no longer a folder"))));
             }
         }
-        let was = Some(store.objects.lookup(origin, &folder)?).filter(State::is_folder);
+        let was = Some(store.objects.lookup_with_data(origin, &folder)?).filter(State::is_folder);
         plan.wanted.insert(folder, was.unwrap_or(State::Folder { mode: 0o755 }));
     }
     Ok(None)
@@ -122,7 +122,7 @@ fn remaining_in(
     may_empty: bool,
 ) -> io::Result<Option<Vec<RelPath>>> {
     let Ok(Some(Ok(listing))) =
-        store.project.dir.descend(folder).map(|dir| dir.map(|dir| dir.list()))
+        store.project.dir_for(folder)?.descend(folder).map(|dir| dir.map(|dir| dir.list()))
     else {
         return Ok(None);
     };
@@ -149,6 +149,6 @@ fn remaining_in(
 
 /// What stands at `path` under another spelling of its last name.
 fn twin_of(store: &Reader, path: &RelPath) -> Option<RelPath> {
-    let dir = store.project.dir.descend_exactly(&path.parent()).ok()??;
+    let dir = store.project.dir_for(path).ok()?.descend_exactly(&path.parent()).ok()??;
     Some(path.parent().join(dir.other_spelling(path.name()).ok()??))
 }

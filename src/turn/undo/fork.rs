@@ -67,7 +67,10 @@ pub fn fork(store: &Reader, turn: TurnRef, folder: &Path, dry_run: bool) -> Resu
     for Delta { path, after, .. } in
         store.objects.diff(None, source, &RelPath::ROOT).doing("read it", NAME)?
     {
-        match store.objects.unless_purged(after) {
+        // Models, archives and large files are part of the project, though not of its source.
+        let is_data = after.is_out_of_reach() && !after.is_ignored();
+        let data = is_data.then(|| store.objects.lookup_with_data(source, &path)).transpose();
+        match store.objects.unless_purged(data.doing("read it", NAME)?.unwrap_or(after)) {
             state if state.is_ignored() => {}
             State::Skipped { why, .. } => {
                 forked.errors.push(not_protected(&path, why));
@@ -93,7 +96,8 @@ pub fn fork(store: &Reader, turn: TurnRef, folder: &Path, dry_run: bool) -> Resu
         if !is_empty {
             sweep_beside(store.project, &dir, &deltas);
         }
-        let failed = tree::apply(store.project, &dir, &store.objects, &deltas);
+        let is_off_limits = |path: &RelPath| store.project.is_reserved(path);
+        let failed = tree::apply(store.project, &dir, &store.objects, &deltas, &is_off_limits);
         if failed.is_empty() {
             dir.remove(&marker).doing("write in it", &shown)?;
         }

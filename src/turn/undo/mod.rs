@@ -1,19 +1,27 @@
 //! Going back: choose what to take back, plan it, put the plan on record, and apply it.
 
 mod apply;
+mod assemble;
 mod carry_out;
 mod choose;
+mod database;
 mod fit;
 mod fork;
+mod hindrances;
+mod order;
 mod plan;
 mod preview;
+mod purpose;
+mod rename;
 mod report;
+mod repository;
+mod rest;
 mod restore;
 
 pub use apply::resume;
-pub use carry_out::UndoOptions;
 pub use choose::{nothing_to_redo, redo, rewind, undo, undo_run};
 pub use fork::{Forked, fork, require_outside};
 pub use preview::{Preview, preview_rewind};
+pub use purpose::UndoOptions;
 pub use report::{Action, LeftAlone, Reverted, RevertedFile, listed};
 pub use restore::restore;

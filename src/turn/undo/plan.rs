@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
 
 use crate::diff::{MAX_TEXT_SIZE, merge};
-use crate::disk::RelPath;
+use crate::disk::{RelPath, database};
+use crate::project::git;
 use crate::project::guard::Skip;
-use crate::tree::{self, Checkpoint, Delta, Id, Overlay, State};
+use crate::tree::{self, Area, Checkpoint, Delta, Id, Overlay, Stamp, State, outside};
+use crate::turn::model::Rename;
 use crate::turn::query::{Change, Changes};
 use crate::turn::store::{Reader, Transaction};
 
@@ -17,6 +19,15 @@ pub enum Hindrance {
     Unprotected(Skip),
 }
 
+/// Something that only `--full` takes back.
+pub struct Rest {
+    /// What the turns did to it.
+    pub reason: String,
+    /// Whether it is more than an addition.
+    pub is_loss: bool,
+    pub area: Area,
+}
+
 pub struct Plan {
     /// The project as it was just captured.
     pub now: Checkpoint,
@@ -24,9 +35,13 @@ pub struct Plan {
     pub probed: Overlay,
     pub force: bool,
     pub wanted: BTreeMap<RelPath, State>,
-    /// The content of merges, which is not stored yet.
+    /// The paths that go back as data and not as source. A `.git` stands for all in it.
+    pub data: BTreeSet<RelPath>,
+    pub renames: Vec<Rename>,
+    /// The content of merges and of refs, which is not stored yet.
     pub merged: HashMap<Id, Vec<u8>>,
     pub hindered: BTreeMap<RelPath, Hindrance>,
+    pub rest: BTreeMap<RelPath, Rest>,
     /// What could have gone back, and was not asked for.
     pub left_out: BTreeSet<RelPath>,
     /// The user's changes during the turns, which stay.
@@ -36,7 +51,24 @@ pub struct Plan {
 impl Plan {
     pub fn new(now: Checkpoint, force: bool) -> Self {
         let (probed, wanted, merged, hindered, left_out, kept) = Default::default();
-        Self { now, probed, force, wanted, merged, hindered, left_out, kept }
+        let (data, renames, rest) = Default::default();
+        Self { now, probed, force, wanted, data, renames, merged, hindered, rest, left_out, kept }
+    }
+
+    pub fn is_data(&self, path: &RelPath) -> bool {
+        self.data.contains(path)
+            || git::folder_around(path).is_some_and(|it| self.data.contains(&it))
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.wanted.is_empty() && self.renames.is_empty()
+    }
+
+    /// A file with these bytes, which is stored if the plan is carried out.
+    pub fn new_file(&mut self, bytes: Vec<u8>, mode: u32) -> State {
+        let (id, size) = (Id::of(&bytes), bytes.len() as u64);
+        self.merged.insert(id, bytes);
+        State::File { id, mode, size }
     }
 
     /// A file is read again, and stored. The capture went by its stat, which a write through a memory
@@ -45,15 +77,47 @@ impl Plan {
         if let Some(state) = self.probed.get(path) {
             return Ok(state.clone());
         }
-        let state = store.objects.lookup(self.now, path)?;
+        if path.is_outside() {
+            return self.probe(store, path, outside::MAX_SIZE);
+        }
+        let state = store.objects.lookup_with_data(self.now, path)?;
         let max_size = match state {
             State::File { .. } => u64::MAX,
             _ if state.is_out_of_reach() => max_file_size(store),
             _ => return Ok(state),
         };
-        let state = tree::probe(&store.project.dir, &store.objects, path, max_size)?;
+        self.probe(store, path, max_size)
+    }
+
+    /// Looks at the disk, whatever the capture says.
+    pub fn probe(&mut self, store: &Reader, path: &RelPath, max_size: u64) -> io::Result<State> {
+        let state = tree::probe(&store.project.dir_for(path)?, &store.objects, path, max_size)?;
         self.probed.insert(path.clone(), state.clone());
         Ok(state)
+    }
+
+    /// Like [`Self::current`], for what is not going to be replaced: no large file is read.
+    pub fn captured(&mut self, store: &Reader, path: &RelPath) -> io::Result<State> {
+        match path.is_outside() {
+            true => self.current(store, path),
+            false => store.objects.lookup_with_data(self.now, path),
+        }
+    }
+
+    /// What a file held that was left as `state` without being stored, if it has not changed since.
+    pub fn unless_changed(
+        &mut self,
+        store: &Reader,
+        path: &RelPath,
+        state: &State,
+    ) -> io::Result<State> {
+        let stat = || store.project.dir_for(path).ok()?.stat_path(path).ok()?;
+        match state.stamp() {
+            Some(stamp) if stat().is_some_and(|stat| stamp == Stamp::from(&stat)) => {
+                self.current(store, path)
+            }
+            _ => Ok(state.clone()),
+        }
     }
 
     pub fn take_back(&mut self, store: &mut Transaction, changes: &Changes) -> io::Result<()> {
@@ -62,6 +126,12 @@ impl Plan {
             for change in changes.iter_mut() {
                 if let Some(saved) = safety_copy_of(store, path, &change.after) {
                     change.after = saved;
+                } else if change.before.is_held() || change.after.skip() == Some(Skip::NotYetSaved)
+                {
+                    change.after = self.unless_changed(store, path, &change.after)?;
+                }
+                if change.area != Area::Source {
+                    self.data.insert(path.clone());
                 }
             }
             self.examine(store, path, changes)?;
@@ -96,8 +166,7 @@ impl Plan {
         };
         let mut sides = changes.iter().flat_map(|change| [&change.before, &change.after]);
         if sides.any(|side| matches!(side, State::File { size, .. } if *size == stamp.size)) {
-            let state = tree::probe(&store.project.dir, &store.objects, path, stamp.size)?;
-            self.probed.insert(path.clone(), state);
+            self.probe(store, path, stamp.size)?;
         }
         Ok(())
     }
@@ -153,16 +222,18 @@ impl Plan {
         let read =
             |(id, _)| self.merged.get(&id).cloned().map_or_else(|| store.objects.read(id), Ok);
         let [before, after, now] = contents.map(read);
-        Ok(merge(&after?, &before?, &now?).map(|bytes| {
-            let (id, size) = (Id::of(&bytes), bytes.len() as u64);
-            self.merged.insert(id, bytes);
-            State::File { id, mode, size }
-        }))
+        Ok(merge(&after?, &before?, &now?).map(|bytes| self.new_file(bytes, mode)))
     }
 
-    /// Keeps what is in `selected`, and the removal of the folders above it.
-    pub fn narrow(&mut self, selected: &[RelPath]) {
-        let is_selected = |path: &RelPath| selected.iter().any(|selected| path.is_within(selected));
+    /// Keeps what is in `selected`, and the removal of the folders above it. A repository or a
+    /// database is kept or left out whole.
+    pub fn narrow(&mut self, selected: &[RelPath], databases: &BTreeSet<RelPath>) {
+        let whole = |path: &RelPath| {
+            let database = || database::owner_at(path).filter(|main| databases.contains(main));
+            git::folder_around(path).or_else(database).unwrap_or_else(|| path.clone())
+        };
+        let selected: Vec<_> = selected.iter().map(whole).collect();
+        let is_selected = |path: &RelPath| selected.iter().any(|it| whole(path).is_within(it));
         let is_above = |path: &RelPath| selected.iter().any(|selected| selected.is_within(path));
         let is_kept = |path: &RelPath, state: &State| {
             is_selected(path) || *state == State::Absent && is_above(path)
@@ -172,6 +243,14 @@ impl Plan {
         let hindered = self.hindered.extract_if(.., |path, _| !is_selected(path));
         let conflicts = hindered.filter(|(_, why)| matches!(why, Hindrance::Conflict(_)));
         self.left_out.extend(conflicts.map(|(path, _)| path));
+        let rest = self.rest.extract_if(.., |path, _| !is_selected(path));
+        self.left_out.extend(rest.map(|(path, _)| path));
+        let renames =
+            self.renames.extract_if(.., |it| !is_selected(&it.from.0) && !is_selected(&it.to.0));
+        for Rename { from, to, .. } in renames {
+            self.wanted.retain(|path, _| !path.is_within(&from.0));
+            self.left_out.extend([from.0, to.0]);
+        }
     }
 
     /// What is left to write, in order.
@@ -188,9 +267,21 @@ impl Plan {
 
     /// Whether something more could be done for `path` after this plan.
     pub fn leaves_open(&self, path: &RelPath) -> bool {
-        self.left_out.contains(path) && !self.wanted.contains_key(path)
-            || matches!(self.hindered.get(path), Some(Hindrance::Conflict(_)))
+        with_its_wholes(path).any(|path| {
+            self.left_out.contains(&path) && !self.wanted.contains_key(&path)
+                || matches!(self.hindered.get(&path), Some(Hindrance::Conflict(_)))
+        })
     }
+
+    pub fn leaves_to_full(&self, path: &RelPath) -> bool {
+        with_its_wholes(path).any(|path| self.rest.contains_key(&path))
+    }
+}
+
+/// `path`, and each database or repository that it may be part of.
+fn with_its_wholes(path: &RelPath) -> impl Iterator<Item = RelPath> {
+    let in_git = path.ancestors().filter(|folder| git::folder_around(folder).is_some());
+    in_git.chain(database::owner_at(path)).chain([path.clone()])
 }
 
 /// Going back must be able to read whatever a retained turn could, however low the limit is now.

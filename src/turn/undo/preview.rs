@@ -3,16 +3,19 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use super::carry_out::{UndoOptions, describe_hindrances, list_checked};
+use super::carry_out::list_checked;
 use super::choose::plan_rewind;
+use super::hindrances::describe_hindrances;
 use super::plan::Plan;
+use super::purpose::UndoOptions;
 use super::report::Reverted;
 use crate::diff::{Content, FileDiff, Side};
 use crate::disk::RelPath;
 use crate::error::{Context, Result};
+use crate::project::git;
 use crate::tree::{Delta, State};
 use crate::turn::model::TurnRef;
-use crate::turn::query::file_diff;
+use crate::turn::query::{file_diff, named_diff};
 use crate::turn::store::{NAME, Reader, Transaction};
 
 const CONTEXT: usize = 3;
@@ -38,13 +41,12 @@ pub fn preview_rewind(store: &mut Transaction, turn: TurnRef, force: bool) -> Re
         UndoOptions { skip_conflicts: true, force, dry_run: true, ..UndoOptions::default() };
     let (mut plan, purpose) = plan_rewind(store, turn, &options)?;
     let deltas = plan.take_deltas(store).doing("read it", NAME)?;
-    let mut report = describe_hindrances(store.project, &plan, &options);
-    report.turns = purpose.turns;
+    let mut report = describe_hindrances(store.project, &plan, &purpose, &options);
     report.files = list_checked(store, &plan, &deltas)?;
     store.commit()?;
 
     let mut diffs = Patches::new();
-    for delta in &deltas {
+    for delta in deltas.iter().filter(|delta| git::folder_around(&delta.path).is_none()) {
         let diff = planned_diff(store, &plan, delta).doing_to("read it", &delta.path)?;
         diffs.extend(diff.map(|diff| (diff.path, diff.patch)));
     }
@@ -55,6 +57,9 @@ pub fn preview_rewind(store: &mut Transaction, turn: TurnRef, force: bool) -> Re
 
 fn planned_diff(store: &Reader, plan: &Plan, delta: &Delta) -> io::Result<Option<FileDiff>> {
     let Delta { path, before, after } = delta;
+    if plan.is_data(path) {
+        return Ok(Some(named_diff(path, [before, after], CONTEXT.into())));
+    }
     // The result of a merge is not in the store yet.
     if let (State::File { id: old, mode: old_mode, .. }, State::File { id, mode, .. }) =
         (before, after)

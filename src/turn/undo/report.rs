@@ -1,12 +1,14 @@
 //! What going back did, or would do.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
 use crate::disk::RelPath;
 use crate::error::Error;
+use crate::project::git;
 use crate::tree::{Delta, State};
+use crate::turn::model::Rename;
 
 /// What going back does to a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -21,6 +23,8 @@ pub enum Action {
     Recreated,
     /// It did not exist, and is removed.
     Removed,
+    /// It was never held, and gets its old name again.
+    Renamed,
 }
 
 /// A path that goes back.
@@ -58,6 +62,11 @@ pub struct Reverted {
     pub conflicts: Vec<LeftAlone>,
     /// What a guard kept out, or could not be read.
     pub unprotected: Vec<LeftAlone>,
+    /// What stays as the turns left it, unless the option `full` is set.
+    pub needs_full: Vec<LeftAlone>,
+    /// Names those, unless an error does.
+    #[serde(skip)]
+    pub(crate) warning: Option<String>,
     /// What changed during the turns and outside their calls, and so stays.
     pub(crate) kept: Vec<RelPath>,
     /// The conflicts that stopped it, the unprotected paths, and what failed.
@@ -65,18 +74,33 @@ pub struct Reverted {
     pub errors: Vec<Error>,
 }
 
-/// Leaves out each folder that comes or goes with its content.
-pub fn listed(deltas: &[Delta], is_merge: impl Fn(&State) -> bool) -> Vec<RevertedFile> {
+/// Leaves out each folder that comes or goes with its content. A repository is one path.
+pub fn listed(
+    deltas: &[Delta],
+    renames: &[Rename],
+    is_merge: impl Fn(&State) -> bool,
+) -> Vec<RevertedFile> {
     let parents: BTreeSet<_> = deltas.iter().map(|delta| delta.path.parent()).collect();
-    let describe = |Delta { path, before, after }: &Delta| {
+    let mut actions = BTreeMap::new();
+    for Delta { path, before, after } in deltas {
+        let repository = git::folder_around(path);
+        if let Some(folder) = repository.clone().filter(|folder| folder != path) {
+            actions.entry(folder).or_insert(Action::Restored);
+            continue;
+        }
         let action = match (before, after) {
-            (State::Absent, _) | (_, State::Absent) if parents.contains(path) => return None,
+            (State::Absent, _) | (_, State::Absent)
+                if parents.contains(path) && repository.is_none() =>
+            {
+                continue;
+            }
             (State::Absent, _) => Action::Recreated,
             (_, State::Absent) => Action::Removed,
             _ if is_merge(after) => Action::Merged,
             _ => Action::Restored,
         };
-        Some(RevertedFile { path: path.clone(), action })
-    };
-    deltas.iter().filter_map(describe).collect()
+        actions.insert(path.clone(), action);
+    }
+    actions.extend(renames.iter().map(|rename| (rename.to.0.clone(), Action::Renamed)));
+    actions.into_iter().map(|(path, action)| RevertedFile { path, action }).collect()
 }

@@ -8,7 +8,7 @@ use crate::disk::RelPath;
 use crate::error::{Context, Result};
 use crate::tree::{Delta, Id};
 use crate::turn::model::{Call, CallKind, Record};
-use crate::turn::query::{outside_deltas, paths_changed_by};
+use crate::turn::query::paths_changed_by;
 use crate::turn::run::{diagnostics_showing, export_due, withdraw_diagnostics_of};
 use crate::turn::store::{NAME, Reader, Transaction};
 
@@ -70,11 +70,14 @@ fn withdraw_command_lines(
     let is_telling = |call: &&Call| {
         let is_purged = |changed: &RelPath| paths.iter().any(|path| changed.is_within(path));
         let is_purged_outside = |Delta { path, .. }: &Delta| {
-            outside.copies.contains_key(path) || outside.shared.contains(path)
+            path.outside()
+                .is_some_and(|it| outside.copies.contains_key(&it) || outside.shared.contains(&it))
         };
         call.kind == CallKind::Command
             && (paths_changed_by(store, call).map_or(true, |changed| changed.iter().any(is_purged))
-                || outside_deltas(store, call)
+                || store
+                    .objects
+                    .diff_outside(call.before, call.after.unwrap_or(call.before))
                     .map_or(true, |deltas| deltas.iter().any(is_purged_outside)))
     };
     let telling: Vec<_> = calls.filter(is_telling).cloned().collect();

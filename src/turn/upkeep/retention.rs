@@ -142,7 +142,8 @@ fn has_deleted(store: &Reader, turn: &Turn) -> bool {
         if owner.concerns_turn()
             && is_wiped
             && database::owner_at(&path).is_none()
-            && (path.is_outside() || store.objects.lookup_with_data(turn.before, &path)? != State::Absent)
+            && (path.is_outside()
+                || store.objects.lookup_with_data(turn.before, &path)? != State::Absent)
         {
             deleted.extend(before.content());
         }

@@ -1,0 +1,40 @@
+//! What a plan is made for, and how.
+
+use std::path::PathBuf;
+
+use crate::turn::model::Verb;
+
+/// How to undo, rewind, redo or restore.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct UndoOptions {
+    /// Only these files and folders. With none, all.
+    pub only: Vec<PathBuf>,
+    /// Leaves conflicts alone and does the rest. Otherwise one conflict means that nothing is done.
+    pub skip_conflicts: bool,
+    /// Overwrites conflicts, after saving them.
+    pub force: bool,
+    /// In an undo or a rewind, also overwrites and removes data, git's state and files outside the
+    /// project.
+    pub full: bool,
+    /// Reports the plan, and leaves the project as it is.
+    pub dry_run: bool,
+}
+
+/// What a plan is for. The fields become those of its `Undo`.
+pub struct Purpose {
+    pub verb: Verb,
+    pub turns: Vec<u64>,
+    pub completes: Vec<u64>,
+    pub leaves_rest: Vec<u64>,
+    pub finishes: Vec<u64>,
+    pub other_branch: Option<String>,
+    pub clears: Option<u64>,
+}
+
+impl Purpose {
+    pub fn new(verb: Verb) -> Self {
+        let (turns, completes, leaves_rest, finishes, other_branch, clears) = Default::default();
+        Self { verb, turns, completes, leaves_rest, finishes, other_branch, clears }
+    }
+}
