@@ -13,9 +13,10 @@ use crate::error::{Error, Result};
 use crate::ops::{background, gaps};
 use crate::project::guard::{Guards, IGNORE_FILE, Skip};
 use crate::project::settings::Settings;
-use crate::project::{Project, root, stores};
+use crate::project::{Project, root};
 use crate::text::{self, count, some_of};
-use crate::turn::{Access, Transaction, notices};
+use crate::turn::upkeep::FormerRoot;
+use crate::turn::{self, Access, Transaction, notices};
 use crate::{bucket, clock};
 
 /// How many gaps are listed, and how many paths for each reason.
@@ -101,6 +102,9 @@ impl Serialize for Time {
 pub fn checkup(project: &Project) -> Checkup {
     let mut doctor = Doctor { project, problems: Vec::new() };
     let (store, can_record) = doctor.store();
+    if let Some(former) = FormerRoot::of(project) {
+        doctor.report("turns_left_behind", former.observation(), former.advice(project));
+    }
     let hosts = doctor.hosts();
     let is_hooked = doctor.hooks_run(&hosts);
     let (gaps, gap_count) = doctor.gaps();
@@ -145,7 +149,7 @@ impl Doctor<'_> {
     fn store(&mut self) -> (Store, bool) {
         const MOVE_IT: &str = "set CKPT_HOME to a folder that you can write to";
         let project = self.project;
-        let Some(folder) = stores::folder_for(project.root()) else {
+        let Ok(folder) = turn::store_folder(project) else {
             self.report("store_unwritable", "there is no home folder to keep turns in", MOVE_IT);
             return (Store::default(), false);
         };
@@ -172,6 +176,9 @@ impl Doctor<'_> {
             .writable
             .then(|| self.check("store_unusable", Transaction::open(project, Access::Write)));
         let Some(Some(turns)) = opened else { return (store, false) };
+        // Opening a store that the project had left behind has moved it.
+        let path = turn::store_folder(project).ok().map(|folder| folder.display().to_string());
+        let store = Store { path, exists: turns.is_some(), ..store };
         if turns.is_some_and(|turns| turns.is_damaged()) {
             let fix = format!("see `{}`", project.command("verify"));
             self.report("store_damaged", "part of the timeline is damaged", fix);

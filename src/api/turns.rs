@@ -1,6 +1,7 @@
 //! Turns: recording them, looking at them, and going back.
 
 use std::path::Path;
+use std::time::Duration;
 
 use crate::diff::{Detail, FileDiff};
 use crate::error::{Error, Report, Result};
@@ -61,11 +62,12 @@ impl Project {
     /// Takes back one turn, and keeps what was done since. By default, the newest turn that changed
     /// something and is not undone: of the session, where one is known.
     pub fn undo(&self, turn: Option<TurnRef>, options: &UndoOptions) -> Result<Reverted> {
-        undo::undo(
-            &mut open::existing(self, Access::unless_dry_run(options.dry_run))?,
-            turn,
-            options,
-        )
+        let mut store = open::existing(self, Access::unless_dry_run(options.dry_run))?;
+        let report = undo::undo(&mut store, turn, options)?;
+        if report.files.is_empty() {
+            undo::point_to_missing(&store);
+        }
+        Ok(report)
     }
 
     /// Takes back a turn and every later one of its session, and keeps the user's edits in between.
@@ -89,11 +91,33 @@ impl Project {
     pub fn restore(&self, moment: Option<Moment>, options: &UndoOptions) -> Result<Reverted> {
         if moment.is_none() && options.only.is_empty() {
             return Err(Error::usage("nothing to restore")
-                .hint("name a path, or a turn with --before N or --after N"));
+                .hint("name a path, or a turn with --before N or --after N")
+                .hint("to bring back what was deleted last, add --missing"));
         }
         let selected = query::locate_all(self, &options.only)?;
         let mut store = open::existing(self, Access::unless_dry_run(options.dry_run))?;
         undo::restore(&mut store, moment, &selected, options)
+    }
+
+    /// Brings back the paths of the latest deletion, whoever made it, or of all deletions in the time
+    /// `since`. `options.only` narrows that. It overwrites nothing, whatever `options.force` says.
+    pub fn restore_missing(
+        &self,
+        since: Option<Duration>,
+        options: &UndoOptions,
+    ) -> Result<Reverted> {
+        let selected = query::locate_all(self, &options.only)?;
+        if !self.is_gone() {
+            let mut store = open::existing(self, Access::unless_dry_run(options.dry_run))?;
+            return undo::restore_missing(&mut store, since, &selected, options);
+        }
+        if options.dry_run {
+            return undo::preview_missing_root(&*open::as_it_was_left(self)?, &selected);
+        }
+        let project = self.recreated()?;
+        let report = project.restore_missing(since, options);
+        project.take_warnings().into_iter().for_each(|warning| self.warn(warning));
+        report
     }
 
     /// Writes the project as it was before `turn` into `folder`, which is new or empty and lies

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::error::Result;
 use crate::ops::{self, PurgeOptions, PurgeReport, Status, Verification, VerifyOptions};
 use crate::project::Project;
-use crate::turn::{GcOptions, GcReport, upkeep};
+use crate::turn::{GcOptions, GcReport};
 
 impl Project {
     /// The tracked files among `paths` or, with none, all of them.
@@ -28,8 +28,9 @@ impl Project {
         ops::gc(self, options)
     }
 
-    /// Takes over the turns of this project from when it was at `old_root`.
+    /// Takes over the turns of this project from when it was at `old_root`. They keep their
+    /// numbers, and any that were recorded here since follow them.
     pub fn adopt(&self, old_root: impl AsRef<Path>) -> Result<()> {
-        upkeep::adopt(self, old_root.as_ref())
+        ops::adopt(self, old_root.as_ref())
     }
 }

@@ -6,7 +6,7 @@ use super::ui::Ui;
 use crate::error::Result;
 use crate::ops::background;
 use crate::project::Project;
-use crate::text::{count, size};
+use crate::text::{count, shell_word, size};
 use crate::turn::GcOptions;
 
 /// Drop old turns now, and free their space
@@ -24,7 +24,7 @@ pub struct Args {
     /// Do what a hook has left for later
     #[arg(long, hide = true, conflicts_with_all = ["all", "force", "adopt"])]
     background: bool,
-    /// Take over the turns of this project from before it moved, and drop none
+    /// Take over the turns of this project from before it moved, and drop none; newer ones follow them
     #[arg(long, value_name = "OLD_PATH", conflicts_with = "all")]
     adopt: Option<PathBuf>,
 }
@@ -45,6 +45,9 @@ impl Args {
         ui.json(&report);
         for orphan in &report.orphans {
             ui.line(format!("{} is gone; its turns are in {}", orphan.root, orphan.store));
+            let root = shell_word(&orphan.root);
+            ui.line(format!("  to bring it back: ckpt --root {root} restore --missing"));
+            ui.line(format!("  if it has moved, run there: ckpt gc --adopt {root}"));
         }
         let (freed, dropped) = (size(report.bytes_freed), count(report.turns_dropped, "turn"));
         ui.line(format!("{freed} freed, {dropped} dropped"));

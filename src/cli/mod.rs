@@ -185,8 +185,14 @@ impl Cli {
 }
 
 impl Global {
-    fn project(self) -> Result<Project> {
-        let mut project = Project::for_command(chosen_root(self.root).as_deref())?;
+    fn project(self, command: &Command) -> Result<Project> {
+        let root = chosen_root(self.root);
+        let mut project = match command {
+            Command::Restore(args) if args.missing => {
+                Project::for_command_even_if_gone(root.as_deref())
+            }
+            _ => Project::for_command(root.as_deref()),
+        }?;
         let inherited = || ["CKPT_SESSION"].into_iter().chain(SESSION_VARIABLES).find_map(variable);
         project.session = self.session.or_else(|| Some(inherited()?.to_string_lossy().into()));
         progress::attach(&mut project);
@@ -227,7 +233,7 @@ pub fn main() -> ExitCode {
         ui.leave_stdout_alone();
     }
     let outcome = without_panic(|| {
-        let project = global.project()?;
+        let project = global.project(&command)?;
         let outcome = command.run(&project, &mut ui);
         ui.warn(project.take_warnings());
         outcome

@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::ops::gaps::{self, Gap};
 use crate::project::Project;
 use crate::text::count;
+use crate::turn::upkeep::FormerRoot;
 use crate::turn::{TurnInfo, TurnState};
 
 /// List the turns, newest first
@@ -28,6 +29,7 @@ impl Args {
             ui.line("no turns");
             ui.warn(project.history_above());
         }
+        ui.warn(FormerRoot::of(project).map(|former| former.hint(project)));
         gaps.iter().for_each(|gap| ui.line(describe_gap(gap)));
         Ok(())
     }

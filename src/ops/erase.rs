@@ -5,8 +5,8 @@ use serde::Serialize;
 use super::gaps;
 use crate::bucket;
 use crate::error::{Context, Result};
-use crate::project::{Project, SNAPSHOTS, log, stores};
-use crate::turn::upkeep;
+use crate::project::{Project, SNAPSHOTS, log};
+use crate::turn::{self, upkeep};
 
 /// One place that holds some of the project's history.
 #[derive(Clone, PartialEq, Eq, Serialize)]
@@ -31,7 +31,8 @@ pub fn places(project: &Project) -> Vec<Place> {
             places.push(Place { kind, path: name.to_owned() });
         }
     }
-    if let Some(store) = stores::folder_for(project.root()).filter(|store| store.exists()) {
+    let is_kept = !matches!(turn::find_store(project), Ok(None));
+    if let Some(store) = turn::store_folder(project).ok().filter(|_| is_kept) {
         places.push(Place { kind: Holds::Turns, path: store.display().to_string() });
     }
     places

@@ -1,5 +1,6 @@
 //! Operations that span both stores, or several stages of the turn store.
 
+mod adopt;
 pub(crate) mod background;
 pub(crate) mod erase;
 pub(crate) mod gaps;
@@ -13,6 +14,7 @@ mod status;
 mod this_turn;
 mod verify;
 
+pub(crate) use adopt::adopt;
 pub(crate) use gc::gc;
 pub(crate) use purge::purge;
 pub use purge::{PurgeOptions, PurgeReport};

@@ -8,7 +8,9 @@ pub(crate) mod git;
 pub(crate) mod git_files;
 pub(crate) mod gitignore;
 mod glob_argument;
+pub(crate) mod gone;
 pub(crate) mod guard;
+pub(crate) mod identity;
 mod locate;
 pub(crate) mod log;
 pub(crate) mod policy;
@@ -59,6 +61,8 @@ pub(crate) enum Progress {
 pub struct Project {
     root: PathBuf,
     pub(crate) dir: Dir,
+    /// Whether the root was removed. `dir` is then a folder above it, and is not to be used.
+    is_gone: bool,
     /// What relative path arguments start from.
     cwd: PathBuf,
     pub(crate) session: Option<String>,
@@ -88,22 +92,46 @@ impl Project {
     pub(crate) fn for_command(root: Option<&Path>) -> Result<Self> {
         let cwd = env::current_dir().doing("find it", "the current folder");
         match root {
-            None => Self::discover(cwd?),
+            None => Self::discover(cwd.map_err(gone::explain_current_folder)?),
             Some(root) => {
-                let root = real_folder(root)?;
+                let root = real_folder(root).map_err(|error| gone::explain_root(root, error))?;
                 // The agent may have removed the very folder that the user's shell is in.
                 Self::new(root.clone(), cwd.and_then(|cwd| real_folder(&cwd)).unwrap_or(root))
             }
         }
     }
 
+    /// The same for the one command that can bring back a root that was removed.
+    pub(crate) fn for_command_even_if_gone(root: Option<&Path>) -> Result<Self> {
+        let Some(root) = root.and_then(gone::removed_root) else { return Self::for_command(root) };
+        let above = root.ancestors().find(|folder| folder.is_dir()).unwrap_or(&root);
+        let dir = Dir::open(above).doing("open the folder", above.display())?;
+        let cwd = env::current_dir().and_then(|cwd| real_path(&cwd)).unwrap_or(root.clone());
+        Ok(Self { is_gone: true, ..Self::in_dir(root, dir, cwd) })
+    }
+
+    pub(crate) fn is_gone(&self) -> bool {
+        self.is_gone
+    }
+
+    /// The same project, with an empty folder for the root that was removed.
+    pub(crate) fn recreated(&self) -> Result<Self> {
+        Dir::open_or_create(&self.root, 0o777).doing("create it", self.root.display())?;
+        self.reopened()
+    }
+
     fn new(root: PathBuf, cwd: PathBuf) -> Result<Self> {
         let dir = Dir::open(&root).doing("open it as the root", root.display())?;
+        Ok(Self::in_dir(root, dir, cwd))
+    }
+
+    fn in_dir(root: PathBuf, dir: Dir, cwd: PathBuf) -> Self {
         let (session, stores_inside, on_progress, deadline, warnings) = Default::default();
         let lock_wait = default_lock_wait();
         let mut project = Self {
             root,
             dir,
+            is_gone: false,
             cwd,
             session,
             stores_inside,
@@ -119,7 +147,7 @@ impl Project {
             Some(home) if home.is_root() => locate(own),
             home => home.or_else(|| locate(own.filter(|own| own.is_symlink()))),
         };
-        Ok(project)
+        project
     }
 
     /// The same project, with whatever folder now stands at its root.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use super::reserved::SNAPSHOTS;
-use super::{settings, stores};
+use super::{identity, settings, stores};
 use crate::disk::{Dir, real_path};
 use crate::text::shell_word;
 
@@ -19,12 +19,20 @@ pub fn discover(cwd: &Path) -> &Path {
 
 /// The nearest folder, from `cwd` upward, that looks like a project's top.
 pub fn marked_above(cwd: &Path) -> Option<&Path> {
-    let is_marked =
-        |folder: &&Path| MARKERS.iter().any(|name| exists(&folder.join(name))) || has_turns(folder);
+    let is_marked = |folder: &&Path| {
+        MARKERS.iter().any(|name| exists(&folder.join(name))) || has_named_store(folder)
+    };
     // `.snapshots/.ckpt.toml` is that file's bucket, and marks nothing.
     let in_buckets =
         |folder: &&Path| folder.iter().any(|name| name.eq_ignore_ascii_case(SNAPSHOTS));
-    upward(cwd).filter(|folder| !in_buckets(folder)).find(is_marked)
+    let candidates = || upward(cwd).filter(|folder| !in_buckets(folder));
+    let marked = candidates().find(is_marked);
+    if marked.is_some_and(has_named_store) {
+        return marked;
+    }
+    // A project that only its turns mark may have moved since the last of them.
+    let nearer = candidates().take_while(|folder| Some(*folder) != marked);
+    identity::first_moved(nearer).map(|(folder, _)| folder).or(marked)
 }
 
 /// Whether `folder` is the top of a linked git worktree. A submodule has a `.git` file too, but
@@ -55,10 +63,14 @@ fn exists(path: &Path) -> bool {
 }
 
 fn has_history(folder: &Path) -> bool {
-    exists(&folder.join(SNAPSHOTS)) || has_turns(folder)
+    exists(&folder.join(SNAPSHOTS)) || has_named_store(folder)
 }
 
 pub fn has_turns(folder: &Path) -> bool {
+    has_named_store(folder) || identity::store_left_by(folder).is_some()
+}
+
+fn has_named_store(folder: &Path) -> bool {
     stores::folder_for(folder).is_some_and(|store| exists(&store))
 }
 
@@ -70,7 +82,7 @@ pub fn is_too_wide(folder: &Path) -> bool {
 /// A nested repository becomes a root of its own, and hides the history of the one around it.
 pub fn history_above(root: &Path) -> Option<String> {
     let above = upward(root).find(|folder| has_history(folder))?;
-    (above != root).then(|| {
+    (above != root && !has_turns(root)).then(|| {
         format!(
             "the root, {}, has no history, but a folder above it has: add `--root {}`",
             root.display(),

@@ -3,8 +3,14 @@
 use std::path::{self, Path, PathBuf};
 use std::{env, io};
 
+use bstr::ByteSlice;
+
+use crate::disk::{Dir, Kind};
 use crate::error::{Error, ErrorCode};
 use crate::{sys, text};
+
+/// The file in a store that has the path of its root.
+pub const ROOT_FILE: &str = "root";
 
 /// `CKPT_HOME`, or the platform's per-user state folder.
 pub fn home() -> Option<PathBuf> {
@@ -21,6 +27,18 @@ pub fn hook_notes() -> io::Result<PathBuf> {
 
 pub fn folder_for(root: &Path) -> Option<PathBuf> {
     Some(home()?.join(name_for(root)))
+}
+
+/// The folder of every store, and any other folder that stands among them.
+pub fn all() -> io::Result<Vec<PathBuf>> {
+    let Some(home) = home().filter(|home| home.exists()) else { return Ok(Vec::new()) };
+    let folders = Dir::open(&home)?.list()?.into_iter().filter(|(_, kind)| *kind == Kind::Folder);
+    Ok(folders.map(|(name, _)| home.join(name.to_path_lossy())).collect())
+}
+
+/// The root that `store` was last written for. `None` if it is no store.
+pub fn root_of(store: &Path) -> io::Result<Option<PathBuf>> {
+    Ok(Dir::open(store)?.read(ROOT_FILE)?.map(|root| root.to_path_lossy().into_owned()))
 }
 
 /// The name is for people who look around; the hash is what tells roots apart.

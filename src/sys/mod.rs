@@ -3,6 +3,7 @@
 mod access;
 mod exit;
 mod heap;
+mod inode;
 mod mounts;
 mod portable;
 mod ranges;
@@ -16,6 +17,7 @@ mod writers;
 pub use access::{Access, Rename};
 pub use exit::Exit;
 pub use heap::expect_many_allocations;
+pub use inode::device_and_inode;
 pub use mounts::mount_points_below;
 #[cfg(fuzzing)]
 pub use mounts::mount_points_in;

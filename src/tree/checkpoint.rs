@@ -56,6 +56,11 @@ impl Objects {
         Ok(id)
     }
 
+    /// A project with nothing in it.
+    pub fn empty_checkpoint(&self) -> io::Result<Checkpoint> {
+        self.put_tree(Vec::new()).map(Checkpoint::of_tree)
+    }
+
     /// `base` with more states laid over it.
     pub fn amended(&self, base: Checkpoint, more: Overlay) -> io::Result<Checkpoint> {
         if more.is_empty() {

@@ -21,6 +21,8 @@ pub use model::TurnRef;
 pub(crate) use model::{Bookmark, CallState, FindingInfo, Turn, Witness};
 pub use query::{Moment, PathChange, TurnInfo, TurnState};
 pub use record::{BeginOptions, Touched, TurnMark};
-pub(crate) use store::{Access, Reader, Transaction, Workshop, find as find_store, notices};
+pub(crate) use store::{
+    Access, Reader, Transaction, Workshop, find as find_store, folder as store_folder, notices,
+};
 pub use undo::{Action, Forked, LeftAlone, Reverted, RevertedFile, UndoOptions};
 pub use upkeep::{GcOptions, GcReport, Orphan};

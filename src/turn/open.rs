@@ -1,6 +1,7 @@
 //! Getting a store for a command, with whatever killed commands left undone done first.
 
 use super::store::{Access, Transaction};
+use super::upkeep::FormerRoot;
 use super::{record, run, undo};
 use crate::error::{Error, ErrorCode, Result};
 use crate::project::Project;
@@ -19,8 +20,15 @@ pub fn existing(project: &Project, access: Access) -> Result<Transaction<'_>> {
     if_any(project, access)?.ok_or_else(|| no_turns(project))
 }
 
+/// For reading the store of a root that is gone, where there is nothing to catch up with.
+pub fn as_it_was_left(project: &Project) -> Result<Transaction<'_>> {
+    Transaction::open(project, Access::Rehearse)?.ok_or_else(|| no_turns(project))
+}
+
 fn no_turns(project: &Project) -> Error {
     let error = Error::new(ErrorCode::NoSuchTurn, "no turn has been recorded here");
+    let error =
+        FormerRoot::of(project).iter().fold(error, |error, it| error.hint(it.hint(project)));
     let begin = project.command("turn begin");
     project.mention_history_above(error).hint(format!(
         "`{begin}` starts one; a file that was snapped goes back with `ckpt rollback FILE`"

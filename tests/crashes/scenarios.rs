@@ -205,6 +205,13 @@ scenarios! {
         recovery: LookOrRepeat,
         then: "holds a 2; ckpt redo",
     }
+    restore_of_what_is_missing {
+        given: "echo notes >.gitignore; mkdir -m 750 d notes; turn 'echo old | tee a d/f notes/n'
+                rm -r a d notes",
+        command: "restore --missing",
+        recovery: LookOrRepeat,
+        then: "holds d/f old; holds notes/n old; ckpt redo",
+    }
     fork {
         given: "mkdir d; echo old | tee a d/f; ln -s a link; turn 'rm -r d'",
         command: "fork 1 ../copy",
@@ -245,6 +252,13 @@ scenarios! {
         given: "mkdir ../old; (cd ../old; echo 0 >a; turn 'echo 1 >a'); mv ../old/a .; rmdir ../old",
         command: "gc --adopt ../old",
         then: "ckpt undo; holds a 0",
+    }
+    adoption_after_new_turns {
+        given: "mkdir ../old; (cd ../old; echo 0 >a; turn 'echo 1 >a'); mv ../old/a .; rmdir ../old
+                turn 'echo 2 >a'",
+        command: "gc --adopt ../old",
+        recovery: Script("! ckpt gc --all | grep 'is gone' || ckpt gc --adopt ../old"),
+        then: "ckpt undo 2; holds a 1; ckpt undo 1; holds a 0; ckpt redo; ckpt redo",
     }
     run {
         given: "echo old >a; echo 'echo by the run | tee a b' >agent",

@@ -82,7 +82,7 @@ impl Case<'_> {
                 Some("buckets that were cloned or written by hand have none")
             }
             (name, _)
-                if ["cache", "data-cache", "tip", "intent"].contains(&name)
+                if ["cache", "data-cache", "identity", "tip", "intent"].contains(&name)
                     || self.file.starts_with("store/hooks")
                     || self.file.starts_with("project/.snapshots/.ckpt/last-snap") =>
             {

@@ -148,6 +148,40 @@ fn a_restore_over_an_edit_that_no_turn_holds() {
 }
 
 #[test]
+fn a_restore_of_what_is_missing() {
+    Scenario {
+        start: "echo notes >REVISION_LOG.md; mkdir d; echo old | tee a d/f; ckpt turn begin
+                ckpt turn end; rm -r a d",
+        steps: &["ckpt restore --missing"],
+        shows: &["d/f", "old"],
+        probe: |sandbox, facts| turns(sandbox, facts, &[]),
+        ..FIRST
+    }
+    .check();
+}
+
+#[test]
+fn an_adoption_after_new_turns() {
+    Scenario {
+        start: "mkdir ../old; cd ../old; echo old >a; ckpt turn begin; echo new >a; ckpt turn end
+                cd ../project; mv ../old/a .; rmdir ../old
+                ckpt turn begin; echo newer >a; ckpt turn end",
+        steps: &["ckpt gc --adopt ../old"],
+        probe: |sandbox, facts| {
+            let is_left = sandbox.ckpt("gc --all").stdout.contains("is gone");
+            facts.insert("the old store is left".into(), is_left.to_string());
+            sandbox.ckpt("gc --adopt ../old");
+            turns(sandbox, facts, &["--before 1", "--after 2", "--after 3"])
+        },
+        shows: &["old", "newer"],
+        // The timeline's rewrite has made it durable. These are for a repeat after a kill.
+        spare: &["tip 1", "timeline 2", "turn store 2"],
+        killed: None,
+    }
+    .check();
+}
+
+#[test]
 fn a_collection_that_repacks() {
     Scenario { spare: SPARE_IN_GC, ..GC }.check();
 }

@@ -14,6 +14,7 @@ mod chunks;
 mod data;
 #[cfg(debug_assertions)]
 mod interrupted;
+mod moves;
 mod purge;
 mod references;
 mod roots;

@@ -11,6 +11,7 @@ mod damage;
 mod exactness;
 #[cfg(debug_assertions)]
 mod interrupted;
+mod missing;
 mod restore;
 mod turns;
 

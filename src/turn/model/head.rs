@@ -34,6 +34,9 @@ pub struct Head {
     /// The programs that have ever reported a call here. A turn of any other owns everything.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub clients_with_calls: BTreeSet<String>,
+    /// The hashes of the timelines that were joined to this one, so that none is joined twice.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub adopted: BTreeSet<String>,
     /// The mount points inside the project at the last capture.
     #[serde(default, skip_serializing_if = "Paths::is_empty")]
     pub mounts: Paths,

@@ -3,6 +3,7 @@
 mod call;
 mod finding;
 mod head;
+mod join;
 mod limits;
 mod run;
 mod span;
@@ -13,6 +14,7 @@ mod undo;
 pub use call::{Call, CallKind, CallState, Witness};
 pub use finding::{Finding, FindingInfo, FindingKind};
 pub use head::{Head, OwedRows, Upkeep, Weighing};
+pub use join::join;
 pub use limits::Limits;
 pub use run::{Diagnostic, Run, Terms};
 pub use span::{Owner, Owners, Paths, Span};

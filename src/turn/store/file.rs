@@ -288,3 +288,8 @@ fn has_wrong_end(rest: &[u8]) -> bool {
     let is_whole = |line| line::decode::<Vec<Record>>(line).is_some();
     rest.split_last().is_some_and(|(&end, line)| end != 0 && is_whole(line))
 }
+
+/// The timeline of any store, read with no lock. It is good for a guess, and may be out of date.
+pub fn glance(store: &Dir) -> io::Result<Timeline> {
+    TimelineFile::load(store, false, Access::Rehearse).map(|(_, timeline)| timeline)
+}

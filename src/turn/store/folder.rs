@@ -4,17 +4,19 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::file::{self, NewerRecord, TimelineFile};
+use super::whereabouts::Whereabouts;
 use crate::disk::{Dir, Staged};
 use crate::error::{Error, ErrorCode, Result};
 use crate::project::format::{self, Format};
-use crate::project::{Project, root, stores};
+use crate::project::stores::ROOT_FILE;
+use crate::project::{Project, root};
 
 pub const NAME: &str = "the turn store";
-pub const ROOT_FILE: &str = "root";
 pub const FORMAT: u32 = 2;
 
+/// Where the project's turns are, or are going to be.
 pub fn folder(project: &Project) -> Result<PathBuf> {
-    stores::folder_for(project.root()).ok_or_else(|| {
+    Whereabouts::of(project.root()).map(|it| it.left_behind.unwrap_or(it.named)).ok_or_else(|| {
         Error::new(ErrorCode::Io, "there is no home folder to keep turns in")
             .hint("set CKPT_HOME to a folder outside the project")
     })
@@ -23,7 +25,9 @@ pub fn folder(project: &Project) -> Result<PathBuf> {
 /// `None` if no turn was ever recorded here.
 pub fn find(project: &Project) -> Result<Option<Dir>> {
     use io::ErrorKind::{NotADirectory, NotFound};
-    let Some(folder) = stores::folder_for(project.root()) else { return Ok(None) };
+    let Some(folder) = Whereabouts::of(project.root()).and_then(Whereabouts::current) else {
+        return Ok(None);
+    };
     match Dir::open(&folder) {
         Err(cause) if matches!(cause.kind(), NotFound | NotADirectory) => Ok(None),
         opened => opened.map(Some).storing(project),

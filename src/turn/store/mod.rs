@@ -7,13 +7,16 @@ mod line;
 pub mod notices;
 mod reader;
 mod recent;
+mod relocate;
 mod tip;
 mod transaction;
 mod upgrade;
+mod whereabouts;
 mod workshop;
 
-pub use file::{Access, NAME as TIMELINE};
-pub use folder::{FORMAT, NAME, ROOT_FILE, Storing, find, folder, initialise};
+pub use file::{Access, NAME as TIMELINE, glance};
+pub use folder::{FORMAT, NAME, Storing, find, folder, initialise};
 pub use reader::{DEFAULT_SESSION, EnclosingRun, Reader};
+pub use relocate::relocate;
 pub use transaction::Transaction;
 pub use workshop::Workshop;

@@ -7,17 +7,18 @@ use std::{io, mem};
 use super::file::{Access, TimelineFile};
 use super::folder::{self, FORMAT, NAME, Storing};
 use super::reader::{EnclosingRun, Reader};
+use super::relocate::follow_moves;
 use super::upgrade;
 use super::workshop::Workshop;
 use crate::bucket;
 use crate::disk::{self, Dir, Lock, RelPath, Staged};
 use crate::error::{Context, Error, Result};
-use crate::project::Project;
 use crate::project::format::{self, Format};
 use crate::project::log::{self, LogRow};
+use crate::project::{Project, identity};
 use crate::text::count;
 use crate::tree::{Checkpoint, Objects};
-use crate::turn::model::{Head, OwedRows, Paths, Record, Run, Turn, Upkeep};
+use crate::turn::model::{Head, OwedRows, Paths, Record, Run, Timeline, Turn, Upkeep};
 
 pub struct Transaction<'a> {
     reader: Reader<'a>,
@@ -44,12 +45,30 @@ impl<'a> Deref for Transaction<'a> {
 impl<'a> Transaction<'a> {
     /// Creates the store if there is none.
     pub fn create(project: &'a Project, access: Access) -> Result<Self> {
-        Self::load(project, folder::create(project)?, access)
+        follow_moves(project)?;
+        Self::load_own(project, folder::create(project)?, access)
     }
 
     /// `None` if no turn was ever recorded here.
     pub fn open(project: &'a Project, access: Access) -> Result<Option<Self>> {
-        folder::find(project)?.map(|dir| Self::load(project, dir, access)).transpose()
+        if access != Access::Rehearse {
+            follow_moves(project)?;
+        }
+        folder::find(project)?.map(|dir| Self::load_own(project, dir, access)).transpose()
+    }
+
+    /// The store of a place that the project was in, held still for as long as it is taken over.
+    pub fn of_former_root(project: &'a Project, dir: Dir) -> Result<Self> {
+        Self::load(project, dir, Access::Write)
+    }
+
+    fn load_own(project: &'a Project, dir: Dir, access: Access) -> Result<Self> {
+        let store = Self::load(project, dir, access)?;
+        if access != Access::Rehearse {
+            // Without it, a project that moves only has to adopt its turns.
+            let _ = identity::note(&store.dir, project.root());
+        }
+        Ok(store)
     }
 
     fn load(project: &'a Project, dir: Dir, access: Access) -> Result<Self> {
@@ -346,6 +365,14 @@ impl<'a> Transaction<'a> {
         self.uncommitted.clear();
         self.prepare_for_next_hook();
         Ok(())
+    }
+
+    /// Puts `timeline` in the place of all that is on record, in one step.
+    pub fn replace_timeline(&mut self, timeline: Timeline) -> Result<()> {
+        self.load_whole()?;
+        self.reader.timeline = timeline;
+        self.compact()?;
+        self.forget_uncommitted()
     }
 
     /// Other commands do not pay for this, and the first hook after one reads the whole timeline.

@@ -21,15 +21,17 @@ pub fn erase(project: &Project, dry_run: bool) -> Result<()> {
     if dry_run {
         return Ok(());
     }
+    // A store that the project has left behind is only known by what is in it.
+    let folder = store::folder(project)?;
     let workshop = project.lock(NAME, |wait| Workshop::enter(&dir, wait))?;
     let lock = project.lock(NAME, |wait| Lock::exclusive_private(&dir, wait))?;
     dir.remove_contents().doing("delete it", NAME)?;
     drop((lock, workshop));
-    remove_emptied(&store::folder(project)?).doing("delete it", NAME)
+    remove_emptied(&folder).doing("delete it", NAME)
 }
 
 /// A symlink that the user has put in the store's place is theirs, and stays.
-fn remove_emptied(folder: &Path) -> io::Result<()> {
+pub(super) fn remove_emptied(folder: &Path) -> io::Result<()> {
     let (Some(parent), Some(name)) = (folder.parent(), folder.file_name()) else { return Ok(()) };
     let parent = Dir::open(parent)?;
     if !folder.is_symlink() {

@@ -1,21 +1,17 @@
-//! Retention on request, and the stores of projects that moved or are gone.
+//! Retention on request, and the stores of projects that are gone.
 
-use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
-use bstr::ByteSlice;
 use serde::Serialize;
 
 use super::collect::{collect, require_whole_timeline};
 use super::retention::{Occasion, Retention};
 use super::space::{keep_reserve, make_room};
-use crate::disk::{Dir, Kind, Lock, Staged, real_path};
-use crate::error::{Context, Error, ErrorCode, Result};
-use crate::project::{Project, format, stores};
-use crate::sys;
+use crate::error::{Context, Error, Result};
+use crate::project::{Project, stores};
 use crate::text::count;
 use crate::turn::run::trim_diagnostics;
-use crate::turn::store::{self, Access, FORMAT, NAME, ROOT_FILE, Transaction};
+use crate::turn::store::{self, Access, NAME, Transaction};
 
 /// How to collect.
 #[derive(Clone, Debug, Default)]
@@ -69,44 +65,14 @@ pub fn gc(
         return own.map(|()| report);
     }
     report.errors.extend(own.err());
-    let own = store::folder(project)?;
-    for folder in stores_beside(&own).doing("list them", "the turn stores")? {
+    let (own, others) =
+        (store::folder(project)?, stores::all().doing("list them", "the turn stores")?);
+    for folder in others.into_iter().filter(|folder| *folder != own) {
         if let Err(error) = collect_other(project, &folder, occasion, &mut report) {
             report.errors.push(error.explained(format!("in {}", folder.display())));
         }
     }
     Ok(report)
-}
-
-/// Takes over the turns of this project from when it was at `old_root`.
-pub fn adopt(project: &Project, old_root: &Path) -> Result<()> {
-    let old_root = as_it_was_resolved(&project.absolute(old_root));
-    let (new, gc) = (store::folder(project)?, project.command("gc --all"));
-    let old = stores::folder_for(&old_root).filter(|old| old.is_dir()).ok_or_else(|| {
-        let why = format!("{}: no turn was recorded there", old_root.display());
-        Error::new(ErrorCode::NotFound, why)
-            .hint(format!("`{gc}` lists the stores whose project is gone"))
-    })?;
-    let dir = Dir::open(&old).doing("open it", old.display())?;
-    format::check(&dir, NAME, FORMAT)?;
-    let lock = project.lock(NAME, |wait| Lock::exclusive_private(&dir, wait))?;
-    if new.exists() {
-        let why = format!("{}: it already has turns of its own", project.root().display());
-        return Err(Error::new(ErrorCode::Blocked, why)
-            .hint(format!("to give those up, move {} aside first", new.display())));
-    }
-    let name = |folder: &Path| folder.file_name().unwrap_or_default().to_owned();
-    // The rename is last, so an adoption that was cut short can be repeated.
-    let adopt = || {
-        Staged::sweep(&dir)?;
-        store::initialise(&dir, project.root())?;
-        // Where open files pin their folder, anyone who takes the lock next stops the rename.
-        let _lock = (!sys::OPEN_FILES_PIN_FOLDERS).then_some(lock);
-        let home = Dir::open(old.parent().unwrap_or(&old))?;
-        home.rename(name(&old).as_encoded_bytes(), &home, name(&new).as_encoded_bytes())?;
-        home.sync()
-    };
-    adopt().doing("move it", NAME)
 }
 
 fn collect_other(
@@ -115,9 +81,7 @@ fn collect_other(
     occasion: Occasion,
     report: &mut GcReport,
 ) -> Result<()> {
-    let root = Dir::open(folder).and_then(|dir| dir.read(ROOT_FILE));
-    let Some(root) = root.doing("read it", NAME)? else { return Ok(()) };
-    let root = root.to_path_lossy();
+    let Some(root) = stores::root_of(folder).doing("read it", NAME)? else { return Ok(()) };
     let exists = root.try_exists().doing("look for it", root.display())?;
     let other = (exists && root.is_dir()).then(|| Project::open(&root)).transpose()?;
     match other.filter(|other| stores::folder_for(other.root()).as_deref() == Some(folder)) {
@@ -174,26 +138,4 @@ fn apply_in_full(store: &mut Transaction, occasion: Occasion) -> Result<u64> {
     let freed = collect(store, &workshop, retention)?;
     trim_diagnostics(store, store.timeline.head.limits.max_diagnostics_size)?;
     store.compact().map(|()| freed)
-}
-
-fn stores_beside(own: &Path) -> io::Result<Vec<PathBuf>> {
-    let Some(home) = own.parent().filter(|home| home.exists()) else { return Ok(Vec::new()) };
-    let folders = Dir::open(home)?.list()?.into_iter().filter(|(_, kind)| *kind == Kind::Folder);
-    Ok(folders
-        .map(|(name, _)| home.join(name.to_path_lossy()))
-        .filter(|folder| folder != own)
-        .collect())
-}
-
-/// The root that `path` was: symlinks above it are resolved, as far as those folders still exist.
-/// It is not followed itself, since a link to the new place is often left there.
-fn as_it_was_resolved(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |so_far, step| {
-        let mut path = real_path(&so_far).unwrap_or(so_far);
-        match step {
-            Component::ParentDir => drop(path.pop()),
-            _ => path.push(step),
-        }
-        path
-    })
 }

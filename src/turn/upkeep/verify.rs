@@ -4,14 +4,13 @@ use std::collections::HashSet;
 
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::format::{self, Format};
+use crate::project::stores::ROOT_FILE;
 use crate::text::count;
 use crate::tree::{IntegrityCheck, set_copy_aside};
 use crate::turn::model::Diagnostic;
 use crate::turn::record::stand_in_for_lost_findings;
 use crate::turn::run::{damaged_diagnostics, export_due};
-use crate::turn::store::{
-    FORMAT, NAME, ROOT_FILE, Reader, TIMELINE, Transaction, Workshop, initialise,
-};
+use crate::turn::store::{FORMAT, NAME, Reader, TIMELINE, Transaction, Workshop, initialise};
 
 #[derive(Default)]
 pub struct Checked {
