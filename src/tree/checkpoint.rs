@@ -58,7 +58,8 @@ impl Objects {
 
     /// A project with nothing in it.
     pub fn empty_checkpoint(&self) -> io::Result<Checkpoint> {
-        self.put_tree(Vec::new()).map(Checkpoint::of_tree)
+        let tree = self.put_tree(Vec::new())?;
+        Ok(Checkpoint { data: Some(tree), ..Checkpoint::of_tree(tree) })
     }
 
     /// `base` with more states laid over it.

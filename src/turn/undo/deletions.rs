@@ -82,12 +82,10 @@ pub fn deleted<'d>(
 
 /// The `.git` that `path` is in, the database that it is a log of, or else itself.
 fn unit_of(objects: &Objects, from: Checkpoint, path: &RelPath) -> io::Result<RelPath> {
-    let repositories = path.ancestors().filter(|folder| folder.name() == git::FOLDER.as_bytes());
-    if let Some(outermost) = repositories.min() {
-        return Ok(outermost);
+    if let Some(repository) = git::folder_around(path) {
+        return Ok(repository);
     }
-    if let Some(name) = database::owner_of(path.name()).filter(|name| RelPath::is_name(name)) {
-        let owner = path.parent().join(name);
+    if let Some(owner) = database::owner_at(path) {
         let state = objects.lookup_with_data(from, &owner)?;
         if database::could_have_size(state.stamp().map_or(state.size(), |stamp| stamp.size)) {
             return Ok(owner);
