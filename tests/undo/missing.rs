@@ -89,6 +89,24 @@ fn what_git_and_sqlite_tidy_away_is_no_deletion() {
 }
 
 #[test]
+fn a_repository_comes_back_whole_and_only_if_it_is_gone() {
+    let sandbox = Sandbox::with(
+        "git init -q; git -c user.name=a -c user.email=a@b commit -qm one --allow-empty",
+    );
+    sandbox.turn("git branch idea");
+    let before = sandbox.files();
+    // The new repository has many of the same files, which is no rename.
+    sandbox.sh("rm -rf .git; git init -q other").ok();
+    sandbox.ckpt("restore --missing").ok().says(".git recreated").says("1 path");
+    sandbox.sh("git fsck --full; git rev-parse idea; rm -rf other").ok();
+    assert_eq!(sandbox.files(), before);
+
+    sandbox.turn("rm -rf .git; ckpt turn step; git init -q");
+    sandbox.ckpt("restore --missing .git");
+    sandbox.sh("git rev-parse --verify idea").exits(128);
+}
+
+#[test]
 fn a_database_comes_back_with_the_log_that_it_last_had() {
     for (earlier, has_log) in [("true", true), ("rm app.db-wal", false)] {
         let sandbox = Sandbox::with(&format!("echo frames >app.db-wal; {DATABASE}"));

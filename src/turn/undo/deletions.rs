@@ -11,7 +11,7 @@ use crate::turn::model::{Head, Timeline};
 
 /// The time between two checkpoints that differ.
 #[derive(Clone, Copy)]
-pub struct Stretch {
+pub struct Link {
     pub from: Checkpoint,
     pub to: Checkpoint,
     /// When ckpt saw its changes, in seconds since the epoch. They may have been made long before.
@@ -22,38 +22,36 @@ pub struct Stretch {
 }
 
 /// Newest first. `last_known` is the head from before `now` was captured.
-pub fn stretches(timeline: &Timeline, last_known: &Head, now: Checkpoint) -> Vec<Stretch> {
+pub fn chain(timeline: &Timeline, last_known: &Head, now: Checkpoint) -> Vec<Link> {
     let present = clock::now().timestamp();
-    let instant = |at, ended| Stretch { from: at, to: at, ended, turn: None, is_undo: false };
+    let instant = |at, ended| Link { from: at, to: at, ended, turn: None, is_undo: false };
     let at_work: BTreeSet<_> = timeline.turns_at_work().map(|turn| turn.id).collect();
     let mut recorded = Vec::new();
     for turn in timeline.turns.values() {
         recorded.push((turn.tick, instant(turn.before, turn.began)));
         let ended = if at_work.contains(&turn.id) { present } else { turn.active };
         for span in timeline.spans(turn.id) {
-            let stretch =
-                Stretch { from: span.from, turn: Some(turn.id), ..instant(span.to, ended) };
-            recorded.push((span.tick, stretch));
+            let link = Link { from: span.from, turn: Some(turn.id), ..instant(span.to, ended) };
+            recorded.push((span.tick, link));
         }
     }
     for undo in timeline.undos.values() {
-        let stretch = Stretch { from: undo.from, is_undo: true, ..instant(undo.to, undo.time) };
-        recorded.push((undo.tick, stretch));
+        let link = Link { from: undo.from, is_undo: true, ..instant(undo.to, undo.time) };
+        recorded.push((undo.tick, link));
     }
     recorded.extend(last_known.checkpoint.map(|at| (last_known.tick, instant(at, present))));
     recorded.push((u64::MAX, instant(now, present)));
     recorded.sort_by_key(|(tick, _)| *tick);
-    // Turns that were at work together each have a span for the same stretch.
-    recorded.dedup_by_key(|(tick, stretch)| (*tick, stretch.from, stretch.to));
+    // Turns that were at work together each have a span for the same link.
+    recorded.dedup_by_key(|(tick, link)| (*tick, link.from, link.to));
 
-    let mut chain: Vec<Stretch> = Vec::new();
-    for (_, stretch) in recorded {
-        let between =
-            |last: &Stretch| Stretch { from: last.to, ..instant(stretch.from, stretch.ended) };
+    let mut chain: Vec<Link> = Vec::new();
+    for (_, link) in recorded {
+        let between = |last: &Link| Link { from: last.to, ..instant(link.from, link.ended) };
         chain.extend(chain.last().map(between));
-        chain.push(stretch);
+        chain.push(link);
     }
-    chain.retain(|stretch| stretch.from != stretch.to);
+    chain.retain(|link| link.from != link.to);
     chain.reverse();
     chain
 }

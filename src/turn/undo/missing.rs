@@ -3,22 +3,24 @@
 //! No record lists deletions, and nobody owns what happens between turns. So the checkpoints are put
 //! in order, and compared from the newest backwards.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::time::Duration;
 
-use super::carry_out::{
-    Purpose, UndoOptions, carry_out, describe_hindrances, list_checked, take_repeated,
-};
-use super::deletions::{Stretch, deleted, stretches};
+use super::carry_out::{carry_out, list_checked, take_repeated};
+use super::database::{database_at, restore_database};
+use super::deletions::{Link, chain, deleted};
 use super::fit::fit;
+use super::hindrances::describe_hindrances;
 use super::plan::{Hindrance, Plan};
+use super::purpose::{Purpose, UndoOptions};
 use super::report::{Reverted, RevertedFile};
 use crate::clock;
-use crate::disk::RelPath;
+use crate::disk::{RelPath, database};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::text::some_of;
-use crate::tree::{Checkpoint, Delta, State};
+use crate::tree::{Area, Checkpoint, Delta, State};
 use crate::turn::model::Verb;
 use crate::turn::record::capture;
 use crate::turn::store::{NAME, Reader, Transaction};
@@ -39,12 +41,13 @@ pub fn restore_missing(
     }
     let last_known = store.timeline.head.clone();
     let now = capture(store)?;
-    let stretches = stretches(&store.timeline, &last_known, now);
-    let missing = Missing::search(store, &stretches, since, selected).doing("read it", NAME)?;
+    let links = chain(&store.timeline, &last_known, now);
+    let missing = Missing::search(store, &links, since, selected).doing("read it", NAME)?;
     missing.warn_of_what_stays_away(store);
 
     let mut plan = Plan::new(now, false);
     missing.fill(&mut plan, store);
+    missing.fit_databases(&mut plan, store).doing("read it", NAME)?;
     fit(&mut plan, store, now).doing("read it", NAME)?;
     let blocked = take_blocked(&mut plan);
     let mut report = carry_out(store, plan, Purpose::new(Verb::Restore), options)?;
@@ -65,7 +68,8 @@ pub fn preview_missing_root(store: &Reader, selected: &[RelPath]) -> Result<Reve
     let wanted = plan.wanted.clone().into_iter();
     let deltas = wanted.map(|(path, after)| Delta { path, before: State::Absent, after });
     let files = list_checked(store, &plan, &deltas.collect::<Vec<_>>())?;
-    Ok(Reverted { files, ..describe_hindrances(store.project, &plan, &UndoOptions::default()) })
+    let (purpose, options) = (Purpose::new(Verb::Restore), UndoOptions::default());
+    Ok(Reverted { files, ..describe_hindrances(store.project, &plan, &purpose, &options) })
 }
 
 /// For an undo that has just taken nothing back: what the user has come for may have been
@@ -73,11 +77,11 @@ pub fn preview_missing_root(store: &Reader, selected: &[RelPath]) -> Result<Reve
 pub fn point_to_missing(store: &Reader) {
     let head = &store.timeline.head;
     let Some(now) = head.checkpoint else { return };
-    let stretches = stretches(&store.timeline, head, now).into_iter();
-    let stretches: Vec<_> = stretches.take_while(|stretch| stretch.turn.is_none()).collect();
-    let missing = Missing::search(store, &stretches, None, &[RelPath::ROOT]).unwrap_or_default();
+    let links = chain(&store.timeline, head, now).into_iter();
+    let links: Vec<_> = links.take_while(|link| link.turn.is_none()).collect();
+    let missing = Missing::search(store, &links, None, &[RelPath::ROOT]).unwrap_or_default();
     let is_held = |unit: &&RelPath| missing.paths.get(*unit).is_some_and(State::is_held);
-    let paths = some_of(missing.units.iter().filter(is_held));
+    let paths = some_of(missing.units.keys().filter(is_held));
     if !paths.is_empty() {
         let restore = store.project.command("restore --missing");
         store
@@ -88,36 +92,39 @@ pub fn point_to_missing(store: &Reader) {
 
 #[derive(Default)]
 struct Missing {
-    units: BTreeSet<RelPath>,
+    /// Each with the last checkpoint that had it.
+    units: BTreeMap<RelPath, Checkpoint>,
     /// The parts of those, each as it last was.
     paths: BTreeMap<RelPath, State>,
     /// The folders that went with them, or in a rename.
     folders: BTreeMap<RelPath, State>,
-    /// What undos and restores have made since the stretch that is being looked at.
+    /// Which of all these are not source.
+    data: BTreeSet<RelPath>,
+    /// What undos and restores have made since the link that is being looked at.
     brought_back: BTreeSet<RelPath>,
     /// Whether the latest deletion is among those.
     is_back_already: bool,
 }
 
 impl Missing {
-    /// `stretches` are newest first.
+    /// `links` are newest first.
     fn search(
         store: &Reader,
-        stretches: &[Stretch],
+        links: &[Link],
         since: Option<Duration>,
         selected: &[RelPath],
     ) -> io::Result<Self> {
         let now = clock::now().timestamp();
-        let is_in_reach = |stretch: &&Stretch| {
-            since.is_none_or(|since| now.saturating_sub(stretch.ended) <= seconds(since))
+        let is_in_reach = |link: &&Link| {
+            since.is_none_or(|since| now.saturating_sub(link.ended) <= seconds(since))
         };
         let (mut missing, mut sought) = (Self::default(), selected.to_vec());
         // All that one turn deleted is one deletion, however many calls it took.
-        for deletion in stretches.chunk_by(|a, b| a.turn.is_some() && a.turn == b.turn) {
+        for deletion in links.chunk_by(|a, b| a.turn.is_some() && a.turn == b.turn) {
             let mut found = Vec::new();
-            for stretch in deletion.iter().filter(is_in_reach) {
-                let Stretch { from, to, .. } = *stretch;
-                if stretch.is_undo {
+            for link in deletion.iter().filter(is_in_reach) {
+                let Link { from, to, .. } = *link;
+                if link.is_undo {
                     let mut deltas = store.objects.diff_with_data(from, to, &RelPath::ROOT)?;
                     deltas.retain(|delta| delta.before == State::Absent);
                     missing.brought_back.extend(deltas.into_iter().map(|delta| delta.path));
@@ -133,7 +140,7 @@ impl Missing {
         Ok(missing)
     }
 
-    /// Takes in a stretch that is older than all before it. Returns the units that make it a
+    /// Takes in a link that is older than all before it. Returns the units that make it a
     /// deletion: one whose files have all been written anew, as by a build, is passed over.
     fn add(
         &mut self,
@@ -142,7 +149,11 @@ impl Missing {
         to: Checkpoint,
         sought: &[RelPath],
     ) -> io::Result<Vec<RelPath>> {
-        let deltas = store.objects.diff_with_data(from, to, &RelPath::ROOT)?;
+        let mut deltas = Vec::new();
+        for (area, delta) in store.objects.diff_by_area(from, to, &RelPath::ROOT)? {
+            self.data.extend((area != Area::Source).then(|| delta.path.clone()));
+            deltas.push(delta);
+        }
         for Delta { path, before, .. } in deltas.iter().filter(|delta| delta.before.is_folder()) {
             self.folders.entry(path.clone()).or_insert_with(|| before.clone());
         }
@@ -154,7 +165,8 @@ impl Missing {
                 continue;
             }
             if project.is_gone() || !matches!(project.dir.stat_path(&unit), Ok(Some(_))) {
-                if self.units.insert(unit.clone()) {
+                if let Entry::Vacant(entry) = self.units.entry(unit.clone()) {
+                    entry.insert(from);
                     let were_there = parts.iter().filter(|part| part.before != State::Absent);
                     for Delta { path, before, .. } in were_there {
                         self.paths.entry(path.clone()).or_insert_with(|| before.clone());
@@ -181,7 +193,21 @@ impl Missing {
         }
     }
 
+    /// A database must not meet a log that was left beside it, and written for another state.
+    fn fit_databases(&self, plan: &mut Plan, store: &Reader) -> io::Result<()> {
+        for (unit, &last) in &self.units {
+            if database_at(store, last, unit)?.as_ref() == Some(unit) {
+                for part in database::parts(unit) {
+                    plan.wanted.remove(&part);
+                }
+                restore_database(plan, store, last, unit)?;
+            }
+        }
+        Ok(())
+    }
+
     fn fill(&self, plan: &mut Plan, store: &Reader) {
+        plan.data.clone_from(&self.data);
         for (path, state) in self.paths.iter().filter(|(_, state)| !state.is_ignored()) {
             let state = store.objects.unless_purged(state.clone());
             if let Some(why) = state.skip() {
