@@ -3,6 +3,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a finding is reported")]
 
+use std::collections::BTreeSet;
+use std::io::Write;
 use std::path::{Component, PathBuf};
 use std::{env, fs, process};
 
@@ -13,8 +15,9 @@ pub use crate::agents::hooks::fuzzing::{event, transcript};
 pub use crate::bucket::fuzzing::{manifest, twin};
 use crate::diff::{Content, FileDiff, Side, merge, shows_any};
 use crate::disk::RelPath;
-use crate::project::Project;
+use crate::disk::wal::Replay;
 use crate::project::log::{self, LogRow};
+use crate::project::{Project, git_files};
 pub use crate::shell::fuzzing::command;
 use crate::text;
 pub use crate::tree::data::fuzzing::listing;
@@ -137,4 +140,27 @@ pub fn mounts(input: &[u8]) {
     for point in crate::sys::mount_points_in(input, "/p".as_ref()) {
         assert!(point.is_relative() && point.components().next().is_some(), "{point:?}");
     }
+}
+
+/// Any of git's files that ckpt reads from a checkpoint.
+pub fn git(input: &[u8]) {
+    let names: BTreeSet<_> = git_files::packed_refs(input).map(|(name, _)| name).collect();
+    assert_eq!(git_files::without_refs(input, &BTreeSet::new()), input);
+    assert_eq!(git_files::packed_refs(&git_files::without_refs(input, &names)).count(), 0);
+    for step in git_files::moves(input) {
+        assert!(git_files::is_id(step.from) && git_files::is_id(step.to));
+        assert!(git_files::has_only_advanced(step.from, step.from, input));
+    }
+    git_files::stage_the_same(input, input);
+}
+
+/// A write-ahead log, and its database.
+pub fn wal(input: &[u8]) {
+    let [log, main] = first_parts(input);
+    let hash = |step| {
+        let mut replay = Replay::of(log)?;
+        main.chunks(step).for_each(|bytes| replay.write_all(bytes).unwrap());
+        replay.finish()
+    };
+    assert_eq!(hash(7), hash(4096));
 }

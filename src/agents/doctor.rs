@@ -7,19 +7,19 @@ use std::path::Path;
 use clap::ValueEnum;
 use serde::{Serialize, Serializer};
 
+use super::coverage::{Coverage, coverage};
 use super::install::{self, Agent, Hooked, Scope, Switch};
 use crate::disk::{Dir, Kind, RelPath, Staged};
 use crate::error::{Error, Result};
 use crate::ops::{background, gaps};
-use crate::project::guard::{Guards, IGNORE_FILE, Skip};
-use crate::project::settings::Settings;
+use crate::project::guard::IGNORE_FILE;
 use crate::project::{Project, root};
 use crate::text::{self, count, some_of};
 use crate::turn::upkeep::FormerRoot;
 use crate::turn::{self, Access, Transaction, notices};
 use crate::{bucket, clock};
 
-/// How many gaps are listed, and how many paths for each reason.
+/// How many gaps are listed.
 const EXAMPLES: usize = 5;
 
 #[derive(Serialize)]
@@ -34,7 +34,8 @@ pub struct Checkup {
     pub gap_count: usize,
     /// What hooks warned of, and what was dropped for size. Newest first.
     pub notices: Vec<Told>,
-    pub not_covered: Vec<Uncovered>,
+    #[serde(flatten)]
+    pub coverage: Coverage,
     pub problems: Vec<Problem>,
 }
 
@@ -65,15 +66,6 @@ pub struct Missed {
 pub struct Told {
     pub time: Time,
     pub message: String,
-}
-
-#[derive(Serialize)]
-pub struct Uncovered {
-    pub reason: Skip,
-    /// A folder counts once.
-    pub count: usize,
-    /// The first few. A folder ends in `/`.
-    pub paths: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -110,10 +102,10 @@ pub fn checkup(project: &Project) -> Checkup {
     let (gaps, gap_count) = doctor.gaps();
     doctor.neighbours(&hosts);
     let notices = notices::recent(project);
-    let (not_covered, covered) = doctor.coverage();
+    let coverage = doctor.coverage();
     let is_slow = background::is_slow(project.root());
     if is_slow || notices.iter().any(|notice| notice.message.starts_with(background::TOO_SLOW)) {
-        doctor.slow_capture(&covered, is_slow);
+        doctor.slow_capture(&coverage.source, is_slow);
     }
     Checkup {
         protected: can_record && is_hooked && !is_slow,
@@ -126,7 +118,7 @@ pub fn checkup(project: &Project) -> Checkup {
             .into_iter()
             .map(|it| Told { time: Time(it.time), message: it.message })
             .collect(),
-        not_covered,
+        coverage,
         problems: doctor.problems,
     }
 }
@@ -312,49 +304,14 @@ impl Doctor<'_> {
         self.report("slow_capture", message, fix);
     }
 
-    /// What a checkpoint would leave out now, and each file that it would hold, with its size. Unlike a
-    /// scan, this reads no content and needs no store.
-    fn coverage(&mut self) -> (Vec<Uncovered>, Vec<(RelPath, u64)>) {
+    fn coverage(&mut self) -> Coverage {
         let project = self.project;
-        let settings: Settings = self.check("bad_settings", project.settings()).unwrap_or_default();
-        let rules = self.check("bad_settings", project.config_text(IGNORE_FILE));
+        let settings = self.check("bad_settings", project.settings()).unwrap_or_default();
+        self.check("bad_settings", project.config_text(IGNORE_FILE));
         if root::is_too_wide(project.root()) {
-            return Default::default();
+            return Coverage::default();
         }
-        let guards = Guards::new(&settings, &rules.unwrap_or_default());
-        let walk = project.walk(&guards, Guards::exclusion_from_turns, &RelPath::ROOT);
-        let mut left_out = walk.skipped;
-        left_out.retain(|(.., why)| *why != Skip::Symlink);
-        let mut covered = Vec::new();
-        for path in walk.files {
-            match project.dir.reader_at(&path) {
-                Ok(None) => {}
-                Ok(Some(file)) if file.stat.size <= settings.max_file_size() => {
-                    covered.push((path, file.stat.size))
-                }
-                Ok(Some(_)) => left_out.push((path, Kind::File, Skip::ExceedsSizeLimit)),
-                Err(_) => left_out.push((path, Kind::File, Skip::Unreadable)),
-            }
-        }
-        for error in walk.errors {
-            match error.path().filter(|path| !path.is_root()) {
-                Some(folder) => left_out.push((folder.clone(), Kind::Folder, Skip::Unreadable)),
-                None => self.report("unreadable", error.to_string(), error.hints().join("; ")),
-            }
-        }
-        left_out.sort_by_key(|(.., why)| *why);
-        (left_out.chunk_by(|a, b| a.2 == b.2).map(Uncovered::of).collect(), covered)
-    }
-}
-
-impl Uncovered {
-    /// `paths` are left out for one reason.
-    fn of(paths: &[(RelPath, Kind, Skip)]) -> Self {
-        let shown = |(path, kind, _): &(RelPath, Kind, Skip)| {
-            format!("{path}{}", if *kind == Kind::Folder { "/" } else { "" })
-        };
-        let examples = paths.iter().take(EXAMPLES).map(shown).collect();
-        Self { reason: paths[0].2, count: paths.len(), paths: examples }
+        self.check("unreadable", coverage(project, &settings)).unwrap_or_default()
     }
 }
 

@@ -2,6 +2,7 @@
 //! knows a host's name.
 
 pub mod conversation;
+pub mod coverage;
 pub mod doctor;
 pub mod hooks;
 pub mod host;

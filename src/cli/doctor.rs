@@ -1,5 +1,6 @@
 use super::ui::Ui;
-use crate::agents::doctor::{self, Hooks, Missed, Problem, Store, Told, Uncovered};
+use crate::agents::coverage::{Amount, Coverage, Covered, Uncovered};
+use crate::agents::doctor::{self, Hooks, Missed, Problem, Store, Told};
 use crate::error::Result;
 use crate::project::Project;
 use crate::text;
@@ -21,11 +22,7 @@ impl Args {
         for Told { time, message } in &checkup.notices {
             ui.line(format!("notice: {time} {message}"));
         }
-        for Uncovered { reason, count, paths } in &checkup.not_covered {
-            let more = count - paths.len();
-            let more = if more > 0 { format!(" and {more} more") } else { String::new() };
-            ui.line(format!("not covered ({reason}): {}{more}", paths.join(", ")));
-        }
+        print_coverage(ui, &checkup.coverage);
         for Problem { message, fix, .. } in &checkup.problems {
             ui.line(format!("problem: {message}"));
             ui.line(format!("  fix: {fix}"));
@@ -33,6 +30,30 @@ impl Args {
         ui.line(if checkup.protected { "protected" } else { "not protected" });
         Ok(())
     }
+}
+
+pub fn print_coverage(ui: &mut Ui, coverage: &Coverage) {
+    let Covered { source, git, data, max_data_size } = coverage.covered;
+    let [source_part, git_part, data_part] = [source, git, data].map(|Amount { files, size }| {
+        format!("{}, {}", text::count(files, "file"), text::size(size))
+    });
+    ui.line(format!("covered: source ({source_part}), git ({git_part}), data ({data_part})"));
+    ui.line(format!(
+        "cost: about {} in the store at most, and then what changes; max_data_size is {}",
+        text::size(source.size + git.size + data.size),
+        text::size(max_data_size),
+    ));
+    for Uncovered { reason, count, paths } in &coverage.not_covered {
+        let more = count - paths.len();
+        let more = if more > 0 { format!(" and {more} more") } else { String::new() };
+        ui.line(format!("not covered ({reason}): {}{more}", paths.join(", ")));
+    }
+    if let Some(folder) = &coverage.git_outside {
+        ui.line(format!(
+            "not covered (outside the root): commits, branches and stashes in {folder}"
+        ));
+    }
+    ui.line("never covered: database servers, remotes, and outside files that no call names");
 }
 
 fn describe_store(Store { path, exists, size, writable }: &Store) -> String {

@@ -1,8 +1,10 @@
+use super::doctor::print_coverage;
 use super::ui::Ui;
+use crate::agents::coverage::coverage;
 use crate::agents::install::{self, Agent, Change, InitOptions, Scope};
 use crate::error::{Error, Result};
 use crate::ops::erase::{self, Holds, Place};
-use crate::project::Project;
+use crate::project::{Project, root};
 
 /// Connect agent hosts, so that every turn is recorded
 #[derive(clap::Args)]
@@ -58,6 +60,13 @@ impl Args {
         if !purge && done.left.iter().any(|place| place.kind != Holds::Log) {
             let command = project.command("init --remove --purge");
             ui.line(format!("to delete the buckets and the turns too: {command}"));
+        }
+        if done.checkpoint || dry_run && !remove && !global && !root::is_too_wide(project.root()) {
+            // Settings or a tree that stop this have stopped the checkpoint, which says why.
+            if let Ok(coverage) = project.settings().and_then(|it| coverage(project, &it)) {
+                ui.json(&coverage);
+                print_coverage(ui, &coverage);
+            }
         }
         if done.checkpoint {
             ui.line("took the first checkpoint");

@@ -27,7 +27,7 @@ pub struct Repository {
     /// This working tree's own index and `HEAD`.
     own: PathBuf,
     /// What linked worktrees share with the main one.
-    common: PathBuf,
+    pub common: PathBuf,
 }
 
 /// What decides which files git ignores, apart from the `.gitignore` files.

@@ -21,13 +21,25 @@ pub struct Meter<'a> {
     reads: AtomicUsize,
     max_reads: Option<usize>,
     unread: AtomicU64,
+    /// In a forecast, no file is read.
+    pub is_forecast: bool,
 }
 
 impl<'a> Meter<'a> {
     pub fn new(project: &'a Project, expected: usize) -> Self {
-        let (files, is_too_large, reads, unread) = Default::default();
+        let (files, is_too_large, reads, unread, is_forecast) = Default::default();
         let (max_files, max_reads) = (max_files(), test_limit("CKPT_TEST_HOOK_READS"));
-        Self { project, expected, max_files, files, is_too_large, reads, max_reads, unread }
+        Self {
+            project,
+            expected,
+            max_files,
+            files,
+            is_too_large,
+            reads,
+            max_reads,
+            unread,
+            is_forecast,
+        }
     }
 
     pub fn count(&self, more: usize, rules: &Rules) -> io::Result<()> {
@@ -48,7 +60,7 @@ impl<'a> Meter<'a> {
             Some(most) => self.reads.fetch_add(1, Relaxed) < most,
             None => Instant::now() < deadline,
         };
-        let has_time = size == 0 || self.project.deadline.is_none_or(has_time);
+        let has_time = size == 0 || !self.is_forecast && self.project.deadline.is_none_or(has_time);
         if !has_time {
             self.unread.fetch_add(size, Relaxed);
         }

@@ -16,6 +16,7 @@ mod chunked;
 mod chunker;
 mod compare;
 pub mod data;
+mod forecast;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod intake;
@@ -44,6 +45,7 @@ pub use apply::{apply, is_applied};
 pub use areas::Area;
 pub use checkpoint::Checkpoint;
 pub use compare::Delta;
+pub use forecast::{Forecast, forecast};
 pub use integrity::IntegrityCheck;
 pub use live_objects::Live;
 pub use objects::Objects;

@@ -85,8 +85,19 @@ impl Objects {
         rehearsal: Option<Rehearsal>,
     ) -> io::Result<Self> {
         let (purged, lost) = (read_ids(store, PURGED)?, read_ids(store, LOST)?);
+        Ok(Self { purged, lost, ..Self::unmarked(store, dir, packs, rehearsal) })
+    }
+
+    /// A rehearsal with nothing stored before it. `root` stands in for the store, and is not read.
+    pub(super) fn without_store(root: &Dir) -> Self {
+        Self::unmarked(root, root.clone(), Vec::new(), Some(Rehearsal::new(root)))
+    }
+
+    /// With nothing marked as purged or lost.
+    fn unmarked(store: &Dir, dir: Dir, packs: Vec<Pack>, rehearsal: Option<Rehearsal>) -> Self {
         let (writer, (parsed, torn, added, frames)) = (PackWriter::new(&dir), Default::default());
-        Ok(Self {
+        let (purged, lost) = Default::default();
+        Self {
             store: store.clone(),
             dir,
             packs_at_start: packs.len(),
@@ -99,7 +110,7 @@ impl Objects {
             torn,
             added,
             frames,
-        })
+        }
     }
 
     /// Whether a sealed pack lists it, or each of its chunks. [`Self::is_intact`] also reads it.

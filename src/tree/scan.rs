@@ -32,9 +32,7 @@ pub fn scan(
     let bytes = Cache::read(objects);
     let cache = Cache::parse(bytes.as_deref(), objects);
     let scanner = Scanner::new(project, objects, &cache, scope);
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20).build();
-    let pool = pool.map_err(io::Error::other)?;
+    let pool = thread_pool()?;
     let Found { tree, files, folders, mut unseen, left_out, unread } =
         pool.install(|| scanner.run())?;
     let capture_data = || data::capture(project, objects, left_out, scope.data, data_allowance);
@@ -64,4 +62,11 @@ pub fn scan(
         data::remember(objects, &listing);
     }
     Ok(Scanned { checkpoint: checkpoint?, unseen, has_unsaved_data })
+}
+
+/// Each level of folders takes some stack.
+pub(super) fn thread_pool() -> io::Result<rayon::ThreadPool> {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20).build();
+    pool.map_err(io::Error::other)
 }

@@ -74,6 +74,12 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    /// Each file that would be read is listed as not yet saved.
+    pub fn without_reading(mut self) -> Self {
+        self.meter.is_forecast = true;
+        self
+    }
+
     pub fn run(self) -> io::Result<Found> {
         let top = self.rules.at_root();
         let (stamp, cached) = (self.trusted(&top.dir.stat_self()?), self.cache.folder(&top.path));
@@ -256,7 +262,7 @@ impl<'a> Scanner<'a> {
                 (Stored { state: state.clone(), stat: Some(stat) }, Vec::new())
             }
             None if !self.meter.has_time_for(stat.size) => {
-                (Stored { state: State::UNREADABLE, stat: None }, Vec::new())
+                (Stored { state: State::skipped(Skip::NotYetSaved, &stat), stat: None }, Vec::new())
             }
             _ => {
                 let (objects, dir, path) = (self.objects, &place.dir, &place.path.join(name));

@@ -174,6 +174,7 @@ fn what_is_not_covered_is_named_within_bounds() {
     }
     s.write("big.bin", [0; 101]);
     (10..50).for_each(|number| s.write(format!("{number}.pt"), "x"));
+    s.write(".ckptignore", "*.pt\n");
     let output = s.ckpt("doctor").ok().says("(in .gitignore): build/").says("web/node_modules/");
     let output = output.says("(exceeds_size_limit): big.bin").says("14.pt and 35 more");
     assert!(!output.stdout.contains("kept.txt"));
@@ -185,4 +186,19 @@ fn ignored_files_that_turns_hold_are_not_listed_as_uncovered() {
     sandbox.sh("echo '*' >.gitignore; touch .env a.local.json out.log").ok();
     let report = sandbox.ckpt("doctor --json").ok().json();
     assert_eq!(report["not_covered"][0]["paths"], serde_json::json!(["out.log"]));
+}
+
+#[test]
+fn init_and_doctor_say_what_is_covered_and_what_it_costs() {
+    let s = Sandbox::with(
+        "git init -q; printf 'data/\nbuild/\n' >.gitignore; mkdir data build; echo 1 >build/gen; git add -f build
+         head -c 3000 /dev/zero >data/small; head -c 2M /dev/zero >data/large
+         printf '[turns]\nmax_data_size = \"1MiB\"' >.ckpt.toml",
+    );
+    for words in ["init --agent claude --dry-run", "doctor", "init --agent claude"] {
+        let output = s.ckpt(words).ok().says("source (").says("data (1 file, 2.9 KiB)");
+        let output = output.says("max_data_size is 1.0 MiB").says("(over the budget): data/large");
+        assert!(!output.stdout.contains("build/"), "{output:?}");
+    }
+    s.sh("mkdir part; ckpt --root part doctor").ok().says("not covered (outside the root)");
 }

@@ -3,7 +3,7 @@
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
 use std::os::unix::process::CommandExt;
@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
+use sysinfo::{ProcessRefreshKind, RefreshKind, System, UpdateKind};
 use tempfile::TempDir;
 
 const NOBODY: u32 = 65534;
@@ -188,7 +189,23 @@ impl Sandbox {
         self.program("bash").args(["-ec", script]).run()
     }
 
-    /// The same where it may mount, and nobody else sees that. `None` if the system forbids it.
+    /// Waits until the work that a hook has left to another process is done.
+    pub fn wait_for_background(&self) {
+        let what = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
+        let is_ours = |words: &[OsString]| {
+            words.iter().any(|word| word == "--background")
+                && words.iter().any(|word| *word == self.root)
+        };
+        loop {
+            let system = System::new_with_specifics(RefreshKind::nothing().with_processes(what));
+            if !system.unwrap().processes().values().any(|process| is_ours(process.cmd())) {
+                return;
+            }
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+    }
+
+    /// The same as [`Self::sh`] where it may mount, and nobody else sees that. `None` if the system forbids it.
     pub fn sh_with_mounts(&self, script: &str) -> Option<Output> {
         let run = |script| self.program("unshare").args(["-rm", "bash", "-ec", script]).output();
         if !run("mount --bind . .").is_ok_and(|output| output.status.success()) {

@@ -87,7 +87,7 @@ pub(super) fn remember(objects: &Objects, listing: &[u8]) {
 }
 
 /// What a capture would hold now, and what it would not. It reads no content, and needs no store.
-pub fn foresee(
+pub(super) fn forecast(
     project: &Project,
     left_out: Vec<LeftOut>,
     limits: DataLimits,

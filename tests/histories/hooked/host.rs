@@ -43,6 +43,9 @@ impl Player {
             let input = File::open(&file).unwrap();
             let output = sandbox.command().args(["hook", "claude"]).stdin(input).run().ok();
             assert_eq!(output.stderr, "");
+            if name == "Stop" || name == "UserPromptSubmit" {
+                sandbox.wait_for_background();
+            }
         };
         let Some(cache) = self.cache() else { return send(&self.sandbox) };
         self.reach("hook with a cache");
