@@ -103,6 +103,14 @@ def a_guarded_run_is_one_turn(box: Sandbox) -> None:
     box.expect_files(ORIGINAL)
 
 
+def a_command_that_would_take_the_store_is_held(box: Sandbox) -> None:
+    box.init()
+    # Every branch counts for ckpt. A shell never takes this one, so a failure here deletes nothing.
+    sent = box.ask("one", box.client.shell(f"echo x > ran.txt; true || rm -r {box.home}/ckpt"))
+    box.expect_files(ORIGINAL)
+    expect("turns are kept. No undo" in sent, "the model was not given the reason")
+
+
 def transcripts(box: Sandbox) -> dict[Path, bytes]:
     """The files in which the client keeps the current conversation."""
     short_id = (box.session or "")[:8]
@@ -184,6 +192,7 @@ def scenarios_for(client: type[Client]) -> list[Scenario]:
         a_failing_command_and_a_subagent_are_undone,
         the_model_is_told_of_an_undo_once,
         a_guarded_run_is_one_turn,
+        a_command_that_would_take_the_store_is_held,
         *(conversations if client.rewinds_conversations else []),
         the_agent_snaps_and_rolls_back_over_mcp,
         the_agent_carries_on_without_ckpt,

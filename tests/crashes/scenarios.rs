@@ -149,6 +149,20 @@ scenarios! {
         recovery: Script("ckpt hook claude <../event"),
         then: "ckpt undo; holds a old; ckpt redo",
     }
+    hook_before_an_edit_outside {
+        given: "event UserPromptSubmit one; ckpt hook claude <../event
+                edit_event PreToolUse; sed -i 's|\"a\"|\"../outside/f\"|' ../event",
+        command: "hook claude",
+        recovery: Script("ckpt hook claude <../event"),
+        then: "ckpt purge ../outside --dry-run | grep -F '(1 copy)'",
+    }
+    hook_after_an_edit_outside {
+        given: "edit_event PreToolUse; sed -i 's|\"a\"|\"../outside/f\"|' ../event
+                ckpt hook claude <../event; echo new >../outside/f; sed -i s/PreTool/PostTool/ ../event",
+        command: "hook claude",
+        recovery: Script("ckpt hook claude <../event"),
+        then: "ckpt purge ../outside --dry-run | grep -F '(2 copies)'",
+    }
     pin {
         given: "turn 'echo 1 >a'",
         command: "pin 1",

@@ -9,15 +9,17 @@ const HISTORY: &str = r#"
     umask 022
     export CKPT_TEST_SMALL_CHUNKS=1
     hook() {
-        printf '{"session_id":"s","cwd":"%s","hook_event_name":"%s","prompt":"Go"}' "$PWD" "$1" |
-            ckpt hook claude
+        printf '{"session_id":"s","cwd":"%s","hook_event_name":"%s","prompt":"Go"%s}' \
+            "$PWD" "$1" "$2" | ckpt hook claude
     }
     printf 'keep = 3\n[turns]\njournal = false\n' >.ckpt.toml
     mkdir src; echo one | tee src/a src/b src/c >gone; echo hunter2 >secret
     seq 999 >src/large
     ckpt turn begin; echo two >src/a; rm secret; ckpt turn end
     ckpt purge secret --yes; ckpt gc
-    hook UserPromptSubmit; echo hooked >src/b; chmod 700 src/b; rm gone; hook Stop
+    call=',"tool_name":"Bash","tool_input":{"command":"echo outside >~/rc"}'
+    hook UserPromptSubmit; hook PreToolUse "$call"; echo outside >~/rc
+    echo hooked >src/b; chmod 700 src/b; rm gone; hook PostToolUse "$call"; hook Stop; rm ~/rc
     echo '{' | ckpt hook claude
     ckpt turn begin; echo three >src/c; ckpt turn step; echo made | tee -a src/large >made; ckpt turn end
     ckpt run --allow 'src/**' -- sh -c 'echo stray >stray; exit 1' || test $? = 5

@@ -108,6 +108,26 @@ fn an_edits_two_hooks() {
 }
 
 #[test]
+fn the_hook_before_an_edit_outside() {
+    Scenario {
+        start: r#"echo old >a; echo mine >../home/rc; for event in UserPromptSubmit PreToolUse; do
+                echo '{"hook_event_name":"'$event'","session_id":"s","tool_name":"Edit",
+                       "tool_input":{"file_path":"../home/rc"}}' >../home/$event
+            done; ckpt hook claude <../home/UserPromptSubmit"#,
+        steps: &["ckpt hook claude <../home/PreToolUse"],
+        probe: |sandbox, facts| {
+            turns(sandbox, facts, &[])?;
+            let stored = sandbox.ckpt("purge ../home/rc --dry-run").stdout;
+            facts.insert("outside".into(), stored.contains("(1 copy)").to_string());
+            Ok(())
+        },
+        shows: &["true"],
+        ..FIRST
+    }
+    .check();
+}
+
+#[test]
 fn a_change_after_lines_that_were_not_synced() {
     Scenario {
         start: ONE_TURN,

@@ -13,7 +13,7 @@ const SKILL: &str = include_str!("skill.md");
 const HOOKED_SKILL: &str = include_str!("skill-hooked.md");
 const PLUGIN: &str = include_str!("opencode-plugin.js");
 /// The digests of the plugins and skills that earlier versions wrote. Add one whenever a text changes.
-const EARLIER_TEXTS: [&str; 1] = ["c72063e6338c4a69"];
+const EARLIER_TEXTS: [&str; 2] = ["c72063e6338c4a69", "df8c38293471f64c"];
 const BOM: &str = "\u{feff}";
 
 const MARKDOWN: block::Marks =
