@@ -3,7 +3,11 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use super::{Effect, targets_of_command, targets_of_edit};
+use proptest::collection::vec;
+use proptest::sample::select;
+use proptest::test_runner::{Config, TestRng, TestRunner};
+
+use super::{Effect, Target, targets_of_command, targets_of_edit};
 use crate::disk::real_path;
 
 /// Each row is a command that starts in `p`, and its targets. A sign stands for the effect.
@@ -154,4 +158,25 @@ fn a_command_made_to_be_costly_is_cut_short() {
     let braces = format!("echo >{}", "{a,b}".repeat(200));
     let stars = format!("rm -r ~/{}y/..", "*".repeat(500));
     check(&[(&format!("rm a.txt; {nested}"), "-p/a.txt"), (&braces, ""), (&stars, "-h")]);
+}
+
+#[test]
+fn any_jumble_of_words_gives_plain_paths_and_quoted_gives_none() {
+    const PIECES: &str = r#"rm -r mv cp cd find -delete rsync eval sh -c env HOME= ~ $HOME ${ } { ,
+        .. . / * [ ] ? ( ) $( ` " ' \ ; && | & > >& << # a é"#;
+    let pieces: Vec<_> = PIECES.split_whitespace().chain([" "; 20]).chain(["\n"]).collect();
+    let folder = tempfile::tempdir().unwrap();
+    let read = |command: &str| targets_of_command(command, folder.path(), Some(folder.path()));
+    let config = Config { cases: 2000, failure_persistence: None, ..Config::default() };
+    let mut runner =
+        TestRunner::new_with_rng(config, TestRng::deterministic_rng(Default::default()));
+    let outcome = runner.run(&vec(select(pieces), 0..40), |pieces| {
+        let command = format!("rm -r {}", pieces.concat());
+        for Target { path, .. } in read(&command) {
+            assert!(path.is_absolute() && !path.iter().any(|name| name == ".."), "{path:?}");
+        }
+        assert_eq!(read(&format!("echo '{}'", command.replace('\'', ""))), []);
+        Ok(())
+    });
+    outcome.unwrap();
 }
