@@ -1,5 +1,7 @@
 //! Commands are only read here. None is run.
 
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
 use std::fs;
 use std::os::unix::fs::symlink;
 

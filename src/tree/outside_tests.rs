@@ -1,5 +1,7 @@
 //! What is saved outside a project, and what two such states say has changed.
 
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
 use std::fs::{self, File};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
