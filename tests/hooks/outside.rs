@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use serde_json::json;
 
 use crate::host::edit;
-use crate::support::Sandbox;
+use crate::support::{Sandbox, tree};
 
 /// How many versions of each file at or below `path` the store has.
 #[track_caller]
@@ -88,4 +88,35 @@ fn purge_reaches_an_outside_path_and_the_command_that_wrote_it() {
     assert_eq!(stored(&sandbox, "../home"), ["home/.netrc 0"]);
     assert!(!fs::read_to_string(sandbox.store().join("timeline")).unwrap().contains("hunter2"));
     sandbox.ckpt("verify").ok();
+}
+
+#[test]
+fn what_was_recorded_is_all_that_a_full_undo_needs() {
+    let sandbox = Sandbox::with(
+        "mkdir -p ../next/sub; echo work >../next/sub/f; chmod 640 ../next/sub/f
+         ln -s sub/f ../next/link; echo mine >~/rc; ln -s rc ~/.rc; echo moved >~/old",
+    );
+    let outside = || ["home", "next"].map(|folder| tree(&sandbox.base.join(folder)));
+    let before = outside();
+    sandbox.prompt("one");
+    sandbox.runs("echo agent >~/.rc; mv ~/old ~/new; cd ../next && rm -r *");
+    sandbox.edit_writes("../home/.config/app/settings");
+    sandbox.runs("echo again >>~/.rc");
+    sandbox.stop();
+    let after = outside();
+    sandbox.ckpt("undo --full").ok();
+    assert_eq!(outside(), before);
+    sandbox.ckpt("redo").ok();
+    assert_eq!(outside(), after);
+}
+
+#[test]
+fn an_edit_that_was_not_announced_is_named_and_left() {
+    let sandbox = Sandbox::with("echo mine >~/.rc");
+    sandbox.prompt("one");
+    sandbox.write("../home/.rc", "agent\n");
+    sandbox.claude("PostToolUse", edit("../home/.rc"));
+    sandbox.stop();
+    sandbox.ckpt("undo --full").exits(3).complains("/home/.rc");
+    assert_eq!(sandbox.text("../home/.rc"), "agent\n");
 }
