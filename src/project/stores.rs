@@ -41,6 +41,16 @@ pub fn root_of(store: &Path) -> io::Result<Option<PathBuf>> {
     Ok(Dir::open(store)?.read(ROOT_FILE)?.map(|root| root.to_path_lossy().into_owned()))
 }
 
+/// What files beyond source may take of the store's disk. It leaves twice as much as retention calls
+/// nearly full.
+pub fn room(root: &Path) -> u64 {
+    let store = folder_for(root).unwrap_or_default();
+    let Some(disk) = store.ancestors().find_map(|folder| fs4::statvfs(folder).ok()) else {
+        return u64::MAX;
+    };
+    disk.available_space().saturating_sub((disk.total_space() / 10).min(2 << 30))
+}
+
 /// The name is for people who look around; the hash is what tells roots apart.
 pub fn name_for(root: &Path) -> String {
     let name = root.file_name().unwrap_or_default().as_encoded_bytes().iter();

@@ -10,7 +10,7 @@ use std::{fs, io};
 
 use super::intake::Intake;
 use super::probe::state_of;
-use super::{Delta, Objects, Overlay, State, data};
+use super::{Delta, Objects, Overlay, State};
 use crate::disk::{Dir, Kind, Obstacle, RelPath, Stat, database, real_path};
 use crate::project::guard::{Skip, is_dependency};
 use crate::project::rebuildable::is_rebuildable;
@@ -121,7 +121,7 @@ impl<'a> Walk<'a> {
             pending: VecDeque::new(),
             postponed: Vec::new(),
             states: Overlay::new(),
-            bytes_left: MAX_SIZE.min(data::room(project)),
+            bytes_left: MAX_SIZE.min(stores::room(project.root())),
             files_left: MAX_FILES,
             names_left: MAX_NAMES,
         })

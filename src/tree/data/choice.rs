@@ -63,7 +63,7 @@ pub fn choose<'n, 'a>(
     });
 
     due.items.sort_by_key(|item| item.size);
-    let mut room = if due.items.is_empty() { 0 } else { room(project) };
+    let mut room = if due.items.is_empty() { 0 } else { stores::room(project.root()) };
     due.items.retain_mut(|item| {
         if item.size > room {
             return item.leave_out(project, &due.folders, Skip::OverBudget);
@@ -116,15 +116,6 @@ impl Due<'_, '_> {
         }
         self.has_rest = true;
     }
-}
-
-/// What data may take of the store's disk. It leaves twice as much as retention calls nearly full.
-pub fn room(project: &Project) -> u64 {
-    let store = stores::folder_for(project.root()).unwrap_or_default();
-    let Some(disk) = store.ancestors().find_map(|folder| fs4::statvfs(folder).ok()) else {
-        return u64::MAX;
-    };
-    disk.available_space().saturating_sub((disk.total_space() / 10).min(2 << 30))
 }
 
 fn gather<'n, 'a>(node: &'n mut Node<'a>, path: RelPath, due: &mut Due<'n, 'a>) {

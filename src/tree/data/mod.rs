@@ -12,7 +12,6 @@ mod survey;
 
 use std::io;
 
-pub(super) use self::choice::room;
 use self::listing::Listing;
 pub use self::listing::Totals;
 pub use self::rest::Rest;
