@@ -149,7 +149,10 @@ pub fn stage_the_same(a: &[u8], b: &[u8]) -> bool {
         .any(|hash| staged(a, hash).is_some_and(|a| Some(a) == staged(b, hash)))
 }
 
-fn staged(index: &[u8], hash: Kind) -> Option<Vec<(Vec<u8>, ObjectId, u32, u32)>> {
+/// A path, its content, its mode, and its side in a conflict.
+type Staged = (Vec<u8>, ObjectId, u32, u32);
+
+fn staged(index: &[u8], hash: Kind) -> Option<Vec<Staged>> {
     let time = gix_index::State::new(hash).timestamp();
     let options = gix_index::decode::Options { thread_limit: Some(1), ..Default::default() };
     let (state, _) = gix_index::State::from_bytes(index, time, hash, options).ok()?;

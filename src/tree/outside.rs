@@ -4,7 +4,7 @@
 //! absent, unless it lies below a folder that was skipped.
 
 use std::collections::{BTreeSet, VecDeque};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 use std::{fs, io};
 
@@ -20,8 +20,6 @@ pub const MAX_SIZE: u64 = 256 << 20;
 pub const MAX_FILES: usize = 10_000;
 /// What is not saved is still named, up to this many paths. Past that, whole folders are skipped.
 const MAX_NAMES: usize = 50_000;
-/// What is in these is no file of the user's, and reading it can block or have effects.
-const SYSTEM_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
 
 /// Stores what is at and below each of `targets`, as far as it fits.
 pub fn save(project: &Project, objects: &Objects, targets: &[RelPath]) -> io::Result<Overlay> {
@@ -84,12 +82,27 @@ pub fn is_too_large(folder: &Path) -> bool {
 
 /// The project, the turn stores and the system's folders. Nothing in them is saved or written as
 /// outside.
-pub fn off_limits(project: &Project) -> Vec<RelPath> {
-    let stores = stores::home().into_iter().chain(stores::folder_for(project.root()));
-    let folders = (stores.filter_map(|folder| real_path(&folder).ok()))
-        .chain(SYSTEM_FOLDERS.map(PathBuf::from))
-        .chain([project.root().to_owned()]);
-    folders.filter_map(|folder| project.below_top(&folder)).collect()
+pub struct OffLimits {
+    own: Vec<RelPath>,
+}
+
+impl OffLimits {
+    pub fn new(project: &Project) -> Self {
+        let stores = stores::home().into_iter().chain(stores::folder_for(project.root()));
+        let own =
+            stores.filter_map(|folder| real_path(&folder).ok()).chain([project.root().to_owned()]);
+        Self { own: own.filter_map(|folder| project.below_top(&folder)).collect() }
+    }
+
+    pub fn covers(&self, path: &RelPath) -> bool {
+        // What is in these is no file of the user's, and reading it can block or have effects.
+        let mut names = path.names();
+        let is_the_systems = match names.next() {
+            Some(b"dev") => names.next() != Some(b"shm"),
+            top => matches!(top, Some(b"proc" | b"sys")),
+        };
+        is_the_systems || self.own.iter().any(|folder| path.is_within(folder))
+    }
 }
 
 static NOTHING: Overlay = Overlay::new();
@@ -100,7 +113,7 @@ struct Walk<'a> {
     objects: &'a Objects,
     earlier: &'a Overlay,
     top: Dir,
-    off_limits: Vec<RelPath>,
+    off_limits: OffLimits,
     pending: VecDeque<RelPath>,
     /// Folders that a build or an install makes again get the room that is left at the end.
     postponed: Vec<RelPath>,
@@ -117,7 +130,7 @@ impl<'a> Walk<'a> {
             objects,
             earlier,
             top: Dir::open(project.top())?,
-            off_limits: off_limits(project),
+            off_limits: OffLimits::new(project),
             pending: VecDeque::new(),
             postponed: Vec::new(),
             states: Overlay::new(),
@@ -157,7 +170,7 @@ impl<'a> Walk<'a> {
     }
 
     fn is_due(&self, path: &RelPath) -> bool {
-        !self.states.contains_key(path) && !self.off_limits.iter().any(|it| path.is_within(it))
+        !self.states.contains_key(path) && !self.off_limits.covers(path)
     }
 
     fn visit(&mut self, dir: &Dir, path: RelPath) -> io::Result<()> {

@@ -26,7 +26,7 @@ impl Sandbox {
         Self::with(&format!(
             "git config --global user.name Test; git config --global user.email test@example.com
              git config --global gc.auto 0; git config --global maintenance.auto false
-             git init -qb main; echo REVISION_LOG.md >>.git/info/exclude
+             git init -qb main; printf 'REVISION_LOG.md\\n.snapshots\\n' >>.git/info/exclude
              printf '%s\\n' {patterns} >.gitignore; echo 0 | tee a b; git add .; git commit -qm first
              {script}"
         ))

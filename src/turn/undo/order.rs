@@ -7,7 +7,8 @@ use crate::disk::{RelPath, database};
 use crate::error::{Context, Error, ErrorCode};
 use crate::project::git;
 use crate::project::git_files::{HEAD, PACKED_REFS};
-use crate::tree::{self, Delta, State, outside};
+use crate::tree::outside::OffLimits;
+use crate::tree::{self, Delta, State};
 use crate::turn::store::Reader;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,9 +52,9 @@ pub fn write_in_order(store: &Reader, deltas: &[Delta]) -> BTreeMap<RelPath, Err
                 why,
             ));
         }
-        let off_limits = if is_outside { outside::off_limits(project) } else { Vec::new() };
+        let off_limits = is_outside.then(|| OffLimits::new(project));
         let is_off_limits = |path: &RelPath| match (path.outside(), step) {
-            (Some(path), _) => off_limits.iter().any(|folder| path.is_within(folder)),
+            (Some(path), _) => off_limits.as_ref().is_none_or(|it| it.covers(&path)),
             (None, Step::RemoveLogs | Step::Files | Step::Logs) => project.is_reserved(path),
             (None, _) => project.is_never_held(path),
         };
@@ -99,10 +100,11 @@ fn steps_of(store: &Reader, all: &[Delta], delta: &Delta) -> Vec<(Step, Delta)> 
     let has_size = |main: &Delta| {
         [&main.before, &main.after].iter().any(|it| database::could_have_size(it.size()))
     };
-    if !main.is_some_and(has_size) || !is_file(before) || !is_file(after) {
+    let Some(main) = main.filter(|main| has_size(main) && is_file(before) && is_file(after)) else {
         return vec![(Step::Files, delta.clone())];
-    }
-    let is_done = store.project.dir_for(path).is_ok_and(|root| tree::is_applied(&root, delta));
+    };
+    // An earlier attempt that got as far as the main file has removed the old log.
+    let is_done = store.project.dir_for(path).is_ok_and(|root| tree::is_applied(&root, main));
     let removal = (Step::RemoveLogs, Delta { after: State::Absent, ..delta.clone() });
     let creation = (Step::Logs, Delta { before: State::Absent, ..delta.clone() });
     let halves = [(!is_done).then_some(removal), Some(creation)].into_iter().flatten();
