@@ -14,7 +14,7 @@ const HISTORY: &str = r#"
     }
     printf 'keep = 3\n[turns]\njournal = false\n' >.ckpt.toml
     mkdir src; echo one | tee src/a src/b src/c >gone; echo hunter2 >secret
-    seq 999 >src/large
+    seq 999 >src/large; seq 2 999 >weights.pt
     ckpt turn begin; echo two >src/a; rm secret; ckpt turn end
     ckpt purge secret --yes; ckpt gc
     hook UserPromptSubmit; echo hooked >src/b; chmod 700 src/b; rm gone; hook Stop

@@ -88,6 +88,20 @@ fn a_collection_of_chunks() {
 }
 
 #[test]
+fn data_that_a_hook_has_left() {
+    Scenario {
+        start: r#"echo old >a; ckpt turn begin; ckpt turn end; echo weights >m.pt
+            workshop=$(echo $CKPT_HOME/project*)/workshop; mkdir -p $workshop
+            echo '{"hook_event_name":"UserPromptSubmit","session_id":"s"}' |
+                CKPT_TEST_HOOK_DATA=0 flock $workshop/lock ckpt hook claude"#,
+        steps: &["ckpt gc --background"],
+        probe: |sandbox, facts| turns(sandbox, facts, &["--before 1"]),
+        ..FIRST
+    }
+    .check();
+}
+
+#[test]
 fn an_edits_two_hooks() {
     Scenario {
         start: r#"echo old >a; for event in UserPromptSubmit PreToolUse PostToolUse; do
