@@ -16,7 +16,6 @@ const ROWS: usize = 195_000;
 /// A project with a database of 200 MB that does not compress.
 fn with_database() -> Workspace {
     let project = Workspace::new();
-    project.write(".ckpt.toml", HOLD_EVERYTHING);
     let rows = format!("SELECT value, randomblob(1000) FROM generate_series(1, {ROWS})");
     let table = "CREATE TABLE t(id INTEGER PRIMARY KEY, body)";
     sql(&project, &format!("{table}; INSERT INTO t {rows}"));

@@ -96,6 +96,8 @@ fn data_that_a_hook_has_left() {
                 CKPT_TEST_HOOK_DATA=0 flock $workshop/lock ckpt hook claude"#,
         steps: &["ckpt gc --background"],
         probe: |sandbox, facts| turns(sandbox, facts, &["--before 1"]),
+        // The capture that follows syncs the folder of packs again, unless its trees are stored.
+        spare: &["workshop 1", "packs 1"],
         ..FIRST
     }
     .check();
