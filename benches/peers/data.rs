@@ -9,7 +9,6 @@ use crate::measure::{Target, peak_memory, print_figures, print_limit, print_time
 use crate::scale::{filled, path};
 use crate::workspace::{Workspace, installed};
 
-const HOLD_EVERYTHING: &str = "max_file_size = \"4GiB\"\n";
 const UPDATES: usize = 10;
 const ROWS: usize = 195_000;
 
@@ -80,7 +79,6 @@ pub fn database() {
 pub fn large_file() {
     const MEMORY_MIB: f64 = 150.0;
     let project = Workspace::new();
-    project.write(".ckpt.toml", HOLD_EVERYTHING);
     let file = project.root.join("recording.raw");
     let mut noise = blake3::Hasher::new().finalize_xof().take(2 << 30);
     io::copy(&mut noise, &mut File::create(&file).unwrap()).unwrap();

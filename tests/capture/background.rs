@@ -93,7 +93,65 @@ fn saving_it_during_a_call_is_no_change_of_that_calls() {
     project.assert_holds(&LARGE, &[]);
     project.write("a", "edited");
     ["PostToolUse", "Stop"].iter().for_each(|event| project.hook(event));
-    project.ckpt("undo").ok().says("1 path");
+    assert_eq!(project.ckpt("undo").ok().says("1 path").stderr, "");
+}
+
+#[test]
+fn what_was_saved_late_comes_back() {
+    let project = with_rest();
+    let content = LARGE.map(|file| project.read(file));
+    project.ckpt("gc --background").ok();
+    project.hook("PreToolUse");
+    project.sh("rm -r up weights.pt").ok();
+    ["PostToolUse", "Stop"].iter().for_each(|event| project.hook(event));
+    project.ckpt("undo").ok();
+    assert!(LARGE.map(|file| project.read(file)) == content);
+}
+
+#[test]
+fn what_was_saved_during_a_call_comes_back() {
+    let project = with_rest();
+    let content = LARGE.map(|file| project.read(file));
+    project.hook("PreToolUse");
+    project.ckpt("gc --background").ok();
+    project.sh("rm -r up weights.pt").ok();
+    ["PostToolUse", "Stop"].iter().for_each(|event| project.hook(event));
+    project.ckpt("undo").ok();
+    assert!(LARGE.map(|file| project.read(file)) == content);
+}
+
+#[test]
+fn what_went_before_it_was_saved_is_named() {
+    let project = with_rest();
+    project.hook("PreToolUse");
+    project.sh("rm -r up weights.pt").ok();
+    ["PostToolUse", "Stop"].iter().for_each(|event| project.hook(event));
+    project.ckpt("undo").exits(3).complains("up/large").complains("weights.pt");
+    assert!(project.exists("up/small"));
+}
+
+#[test]
+fn a_change_before_it_was_saved_is_named() {
+    let project = with_rest();
+    project.hook("PreToolUse");
+    project.write("up/large", [0; 20_000]);
+    project.hook("PostToolUse");
+    project.ckpt("gc --background").ok();
+    project.hook("Stop");
+    project.ckpt("undo --full").exits(3).complains("up/large");
+}
+
+#[test]
+fn a_change_that_was_saved_late_goes_back() {
+    let project = with_rest();
+    let content = project.read("up/large");
+    project.ckpt("gc --background").ok();
+    project.hook("PreToolUse");
+    project.write("up/large", [0; 20_000]);
+    ["PostToolUse", "Stop"].iter().for_each(|event| project.hook(event));
+    project.assert_rest_is_saved();
+    project.ckpt("undo --full").ok();
+    assert!(project.read("up/large") == content);
 }
 
 #[test]

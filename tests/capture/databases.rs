@@ -51,9 +51,9 @@ impl Drop for Connection {
 /// The answers to `query` in the database as it was when `turn` began, which has to be sound.
 #[track_caller]
 fn ask(project: &Sandbox, turn: usize, query: &str) -> String {
-    project.ckpt(&format!("fork {turn} ../{turn}")).ok();
+    project.ckpt(&format!("restore app.db --before {turn}")).ok();
     let mut sqlite = project.program("sqlite3");
-    sqlite.args([&format!("../{turn}/app.db"), "PRAGMA integrity_check", query]);
+    sqlite.args(["app.db", "PRAGMA integrity_check", query]);
     let answers = sqlite.run().ok().stdout;
     answers.strip_prefix("ok\n").unwrap_or_else(|| panic!("{answers}")).trim_end().to_owned()
 }
@@ -66,16 +66,20 @@ fn each_checkpoint_is_a_committed_state(journal_mode: &str, gitignore: &str) {
     let mut writer = Connection::open(&project, &setup);
     writer.keep_committing();
 
-    let mut commits = Vec::new();
-    for turn in 1..=CHECKPOINTS {
+    let is_said_to_be_whole = |_: &usize| {
         let warnings = project.ckpt("turn begin").ok().stderr;
         project.ckpt("turn end").ok();
-        if !warnings.contains(TORN) {
-            let answer = ask(&project, turn, "SELECT sum(balance), max(balance) FROM t");
-            commits.push(answer.strip_prefix("0|").expect("half a transaction").to_owned());
-        }
-    }
+        !warnings.contains(TORN)
+    };
+    let turns: Vec<_> = (1..=CHECKPOINTS).filter(is_said_to_be_whole).collect();
     assert!(writer.0.try_wait().unwrap().is_none(), "the writer has failed");
+    drop(writer);
+
+    let commits_before = |turn| {
+        let answer = ask(&project, turn, "SELECT sum(balance), max(balance) FROM t");
+        answer.strip_prefix("0|").expect("half a transaction").to_owned()
+    };
+    let commits: Vec<_> = turns.into_iter().map(commits_before).collect();
     // Elsewhere no locks are taken, so every copy may come with the warning.
     if cfg!(target_os = "linux") {
         assert!(
@@ -101,13 +105,24 @@ fn with_a_rollback_journal() {
 }
 
 #[test]
+fn as_data_with_a_write_ahead_log() {
+    each_checkpoint_is_a_committed_state("WAL", "app.db");
+}
+
+#[test]
+fn as_data_with_a_rollback_journal() {
+    each_checkpoint_is_a_committed_state("DELETE", "app.db");
+}
+
+#[test]
 fn a_transaction_that_is_under_way_is_left_out() {
     for journal_mode in ["WAL", "DELETE"] {
         let project = Sandbox::new();
         let setup = format!("PRAGMA journal_mode = {journal_mode}; {ROWS}");
-        let _writer =
+        let writer =
             Connection::open(&project, &format!("{setup} BEGIN; DELETE FROM t WHERE id < 9;"));
         project.checkpoint();
+        drop(writer);
         assert_eq!(ask(&project, 1, "SELECT count(*) FROM t"), "2000", "{journal_mode}");
     }
 }
