@@ -13,11 +13,10 @@ use super::markers;
 use super::new_copy::NewCopy;
 use super::redo_log::{self, Redo};
 use super::seal::twin_of;
-use super::store::OWN;
 use crate::disk::{Dir, Kind, Obstacle, RelPath, Staged, Stat, Swapped};
 use crate::error::{Context, Error, ErrorCode, Result};
-use crate::project::SNAPSHOTS;
 use crate::project::log::LogRow;
+use crate::project::{OWN, SNAPSHOTS};
 use crate::sys;
 
 /// A bucket with its entries as they are to be, and what has to happen for that.

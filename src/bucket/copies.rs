@@ -11,10 +11,8 @@ use super::version::{Revision, Version};
 use crate::diff::Impact;
 use crate::disk::{Dir, Kind, Reader, RelPath, Staged, Writer};
 use crate::error::{Context, Error, ErrorCode, Result};
-use crate::project::{Project, SNAPSHOTS};
+use crate::project::{OWN, Project, SNAPSHOTS};
 
-/// ckpt's own folder among the buckets.
-pub const OWN: &str = ".ckpt";
 /// No manifest comes near this; a file that does is something else.
 const MAX_MANIFEST_SIZE: u64 = 16 << 20;
 

@@ -7,10 +7,10 @@ use std::path::Path;
 
 use super::markers;
 use super::purge::purge_buckets;
-use super::store::{OWN, Store};
+use super::store::Store;
 use crate::disk::{Dir, Kind};
 use crate::error::{Context, Result};
-use crate::project::{Project, SNAPSHOTS, gitignore};
+use crate::project::{OWN, Project, SNAPSHOTS, gitignore};
 
 pub fn erase_buckets(project: &Project, dry_run: bool) -> Result<()> {
     let purged = purge_buckets(project, &[] as &[&Path], dry_run)?;

@@ -14,7 +14,7 @@ use crate::error::{Context, Result};
 use crate::project::{Project, SNAPSHOTS};
 
 /// In a bucket: when its file was first seen to be gone.
-const GONE: &str = ".gone";
+pub const GONE: &str = ".gone";
 /// In ckpt's own folder: when the buckets were last looked through.
 const LOOKED: &str = "expired";
 
@@ -71,10 +71,18 @@ pub(super) fn note_gone(store: &Store, path: &RelPath) {
 
 /// Whether its file is gone, and nobody has ever asked for a copy in it.
 fn is_orphan(bucket: &Bucket) -> bool {
+    is_unasked(bucket) && matches!(bucket.project.dir.stat_path(&bucket.path), Ok(None))
+}
+
+/// Whether `path` has a bucket, and the journal made all that is in it.
+pub fn is_only_journalled(project: &Project, path: &RelPath) -> bool {
+    Store::peek(project).and_then(|store| store.bucket(path)).is_ok_and(|it| is_unasked(&it))
+}
+
+fn is_unasked(bucket: &Bucket) -> bool {
     !bucket.entries.is_empty()
         && bucket.entries.iter().all(|entry| entry.is_automatic)
         && bucket.copies().iter().all(|copy| bucket.kind_of(&copy.name).is_none())
-        && matches!(bucket.project.dir.stat_path(&bucket.path), Ok(None))
 }
 
 fn size_of(bucket: &Bucket) -> u64 {

@@ -11,11 +11,11 @@ use super::manifest::{self, Snapshot};
 use super::redo_log::{self, Standing};
 use super::replay::replay;
 use super::seal::twin_of;
-use super::store::{FORMAT, OWN, Store};
+use super::store::{FORMAT, Store};
 use crate::disk::{Dir, Kind, Reader, RelPath, Staged};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::format::{self, Format};
-use crate::project::{Project, SNAPSHOTS, gitignore, log};
+use crate::project::{OWN, Project, SNAPSHOTS, gitignore, log};
 
 const IGNORE_ALL: &[u8] = b"*\n";
 

@@ -42,10 +42,11 @@ pub use amend::{AmendOptions, Amended};
 pub use compare::DiffOptions;
 pub(crate) use compare::diff;
 pub(crate) use erase::erase_buckets;
-pub(crate) use expiry::{expire_journal_buckets, is_expiry_due};
+pub(crate) use expiry::{GONE, expire_journal_buckets, is_expiry_due, is_only_journalled};
 pub(crate) use guest::{shield_buckets, tools_to_tell};
 pub use history::{FileVersion, History};
 pub(crate) use history::{history, show};
+pub(crate) use manifest::FILE as MANIFEST;
 pub(crate) use past::{
     PastEdit, PastFile, finish_interrupted_snaps, is_tracked, preview_rollback, record_past_edit,
     record_past_edits, record_row, withdraw_unnamed_copies,

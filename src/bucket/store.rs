@@ -3,14 +3,13 @@
 use std::io;
 use std::path::{Path, is_separator};
 
-pub use super::copies::OWN;
 use super::copies::{Bucket, is_bucket};
 use super::redo_log;
 use crate::disk::{Dir, Kind, Lock, RelPath, Staged};
 use crate::error::{Context, Error, ErrorCode, Report, Result};
 use crate::project::format::{self, Format};
 use crate::project::guard::Skip;
-use crate::project::{Project, SNAPSHOTS};
+use crate::project::{OWN, Project, SNAPSHOTS};
 
 pub const FORMAT: u32 = 1;
 

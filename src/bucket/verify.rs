@@ -9,13 +9,13 @@ use super::copies::{Bucket, Verified};
 use super::ledger::{Ledger, settled_store};
 use super::manifest::{self, Entry, Event};
 use super::seal::{Label, seal, twin_of};
-use super::store::{OWN, Store};
+use super::store::Store;
 use crate::diff::Impact;
 use crate::disk::{Kind, RelPath, Staged, Writer};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::format::Format;
 use crate::project::log::LogRow;
-use crate::project::{Project, SNAPSHOTS};
+use crate::project::{OWN, Project, SNAPSHOTS};
 
 #[derive(Default)]
 pub struct Checked {

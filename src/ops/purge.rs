@@ -57,10 +57,11 @@ pub fn purge(
     let located: Vec<Vec<_>> = located.collect();
     let located_outside: Vec<_> =
         paths.iter().map(|path| meanings_outside(project, path.as_ref())).collect();
-    let purge =
-        |mut store| upkeep::purge(&mut store, [&located, &located_outside], options.dry_run);
-    let turns = Transaction::open(project, Access::unless_dry_run(options.dry_run))
-        .and_then(|store| store.map(purge).transpose());
+    let purge = |store| upkeep::purge(store, [&located, &located_outside], options.dry_run);
+    // It stays locked until the buckets are purged too, or a hook could store them again.
+    let mut store = Transaction::open(project, Access::unless_dry_run(options.dry_run));
+    let turns =
+        store.as_mut().map_err(|it| it.clone()).and_then(|it| it.as_mut().map(purge).transpose());
     let ([mut turns, outside], failure) = match turns {
         Ok(purged) => (purged.unwrap_or_default(), None),
         Err(error) => (Default::default(), Some(error.explained("turns were not purged"))),

@@ -36,7 +36,7 @@ use locate::Standpoint;
 pub(crate) use locate::leads_to;
 use log::{LogMark, LogRow};
 use policy::Glob;
-pub(crate) use reserved::SNAPSHOTS;
+pub(crate) use reserved::{OWN, SNAPSHOTS, file_of_bucket, is_bucket_or_log};
 use settings::Settings;
 use walk::{Exclusion, Walk};
 use warnings::Warnings;

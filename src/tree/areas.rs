@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
-use super::state::{Entry, Id, Overlay, State};
+use super::state::{Entry, Id, Overlay, Stamp, State};
 use super::{Checkpoint, Delta, Objects, outside};
 use crate::disk::RelPath;
-use crate::project::git;
+use crate::project::{SNAPSHOTS, git, is_bucket_or_log, log};
 
 /// Stands in the data area for a folder that only leads to data, and that source has.
 pub(super) const WAY: State = State::Folder { mode: 0o755 };
@@ -73,7 +73,7 @@ impl Objects {
     }
 
     /// Every path at or below `within` that differs, in order. Data counts only if both checkpoints
-    /// have looked at it.
+    /// have looked at it, and the buckets and the log are left to [`Self::diff_buckets`].
     pub fn diff_by_area(
         &self,
         old: Checkpoint,
@@ -86,6 +86,7 @@ impl Objects {
         };
         let data = self.diff(Some(old_data), new_data, within)?;
         let mut in_both: BTreeSet<_> = data.into_iter().map(|delta| delta.path).collect();
+        in_both.retain(|path| !is_bucket_or_log(path));
         let mut deltas = Vec::new();
         for delta in source {
             if delta.before.is_out_of_reach() || delta.after.is_out_of_reach() {
@@ -114,6 +115,37 @@ impl Objects {
         within: &RelPath,
     ) -> io::Result<Vec<Delta>> {
         Ok(self.diff_by_area(old, new, within)?.into_iter().map(|(_, delta)| delta).collect())
+    }
+
+    /// What differs in the buckets and the log.
+    pub fn diff_buckets(&self, old: Checkpoint, new: Checkpoint) -> io::Result<Vec<Delta>> {
+        let mut deltas = Vec::new();
+        if let Some((old, new)) = old.data_area().zip(new.data_area()) {
+            for name in [SNAPSHOTS, log::FILE] {
+                deltas.extend(self.diff(Some(old), new, &RelPath::ROOT.join(name))?);
+            }
+        }
+        deltas.retain(|delta| is_bucket_or_log(&delta.path));
+        Ok(deltas)
+    }
+
+    /// What the data area has right in `folder`, other than folders.
+    pub fn files_in_data(
+        &self,
+        checkpoint: Checkpoint,
+        folder: &RelPath,
+    ) -> io::Result<Vec<(RelPath, State)>> {
+        let entries_of = |tree: Option<Id>| tree.map(|id| self.tree(id)).transpose();
+        let mut entries = entries_of(checkpoint.data)?.unwrap_or_default();
+        for name in folder.names() {
+            let at = entries.binary_search_by(|entry| entry.name[..].cmp(name)).ok();
+            entries = entries_of(at.and_then(|at| entries[at].tree))?.unwrap_or_default();
+        }
+        let is_file = |entry: &&Entry| {
+            !entry.state.is_folder() && !entry.state.stamp().is_some_and(Stamp::is_of_folder)
+        };
+        let files = entries.iter().filter(is_file);
+        Ok(files.map(|entry| (folder.join(&entry.name), entry.state.clone())).collect())
     }
 
     /// What differs outside the project, with the paths marked as that.

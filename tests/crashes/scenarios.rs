@@ -187,6 +187,13 @@ scenarios! {
         recovery: LookOrRepeat,
         then: "holds d/f old; test $(stat -c %a d) = 555; ckpt redo",
     }
+    undo_of_removed_buckets {
+        given: "mkdir d; copies a 2; copies d/f 1; turn 'rm -r .snapshots REVISION_LOG.md'
+                copies b 1",
+        command: "undo",
+        recovery: LookOrRepeat,
+        then: "ckpt rollback d/f; holds d/f 'edit 1'; echo unsaved >d/f",
+    }
     rewind {
         given: "turn 'echo 1 >a'; turn 'echo 2 | tee a b'; turn 'echo 3 >a'",
         command: "rewind 2",

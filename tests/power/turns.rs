@@ -125,6 +125,24 @@ fn an_undo() {
 }
 
 #[test]
+fn an_undo_that_brings_back_a_bucket_and_the_log() {
+    Scenario {
+        start: "echo old >a; ckpt snap a; echo new >a; rm .snapshots/{.ignore,*.*}
+                ckpt turn begin; rm -r .snapshots/a REVISION_LOG.md; ckpt turn end
+                echo notes >REVISION_LOG.md",
+        steps: &["ckpt undo"],
+        probe: |sandbox, facts| {
+            turns(sandbox, facts, &[])?;
+            facts.insert("copy".into(), sandbox.ckpt("show a v1.0.0").stdout);
+            Ok(())
+        },
+        shows: &["undone [1]", "PATCH", "old"],
+        ..FIRST
+    }
+    .check();
+}
+
+#[test]
 fn an_undo_and_then_a_redo() {
     Scenario {
         start: ONE_TURN,

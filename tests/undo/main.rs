@@ -6,6 +6,7 @@ mod faults;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod buckets;
 mod conflicts;
 mod damage;
 mod exactness;

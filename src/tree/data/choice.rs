@@ -46,7 +46,11 @@ pub fn choose<'n, 'a>(
     let total = due.items.iter().fold(0, |total: u64, item| total.saturating_add(item.size));
     if total > limits.budget || due.items.len() > max_data_files() {
         // Git's refs come before its objects: they can name what is lost, even if that is not held.
-        let rank = |role| [Role::Git, Role::GitObjects, Role::Data].iter().position(|&r| r == role);
+        let rank = |role| match role {
+            Role::Git => 0,
+            Role::GitObjects => 1,
+            _ => 2,
+        };
         due.items.sort_by_key(|item| (rank(item.file.role), item.size));
     }
     let (mut budget, mut files) = (limits.budget, max_data_files());

@@ -47,6 +47,8 @@ pub enum Role {
     GitObjects,
     /// Only its stat is kept.
     Listed(Skip),
+    /// The revision log, and `.snapshots` with what is in it.
+    Buckets,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -143,7 +145,7 @@ impl Node<'_> {
     }
 
     fn add_to(&self, totals: &mut Totals, folder: &RelPath) {
-        for child in &self.children {
+        for child in self.children.iter().filter(|child| child.role != Role::Buckets) {
             let path = folder.join(&child.name);
             match (child.state.skip(), child.size()) {
                 (None | Some(Skip::NotYetSaved), Some(size)) => {

@@ -14,7 +14,7 @@ use crate::project::gitignore::Stack;
 use crate::project::guard::{CACHE_TAG, Candidate, Guards, IGNORE_FILE, Skip};
 use crate::project::rebuildable::is_rebuildable;
 use crate::project::settings::Settings;
-use crate::project::{Project, git};
+use crate::project::{Project, SNAPSHOTS, file_of_bucket, git, is_bucket_or_log, log};
 use crate::tree::areas::WAY;
 use crate::tree::probe::state_of;
 use crate::tree::scope::{MAX_DEPTH, STATS_IN_TASK, max_data_files};
@@ -66,6 +66,15 @@ pub fn refresh(
             _ => Role::Data,
         };
         survey.add_way_to(&path, role);
+    }
+    for name in [SNAPSHOTS, log::FILE] {
+        let path = RelPath::ROOT.join(name);
+        if matches!(project.dir.stat(name), Ok(None)) {
+            continue;
+        }
+        let is_held = is_on && !survey.is_kept_out(&path, name == SNAPSHOTS);
+        survey
+            .add_way_to(&path, if is_held { Role::Buckets } else { Role::Listed(Skip::Reserved) });
     }
     survey.way(&project.dir, &RelPath::ROOT, &mut listing.top);
     Ok(())
@@ -180,6 +189,11 @@ impl Survey<'_> {
         if self.project.is_never_held(path) {
             return None;
         }
+        if outer == Role::Buckets {
+            let is_kept_out = is_folder && self.is_bucket_kept_out(&file_of_bucket(path)?);
+            let role = if is_kept_out { Role::Listed(Skip::Ckptignore) } else { Role::Buckets };
+            return is_bucket_or_log(path).then_some(role);
+        }
         if outer != Role::Data {
             // A lock that came back would stop git.
             let is_passing = !is_folder && (name.ends_with(b".lock") || name.starts_with(b"tmp_"));
@@ -206,6 +220,12 @@ impl Survey<'_> {
             _ if name.ends_with(database::INDEX.as_bytes()) => return None,
             _ => Role::Log,
         })
+    }
+
+    /// What `.ckptignore` keeps out of turns must not get in by way of a forced snap. A folder among
+    /// the buckets may stand for a file or for a folder.
+    fn is_bucket_kept_out(&self, file: &RelPath) -> bool {
+        [false, true].into_iter().any(|is_folder| self.is_kept_out(file, is_folder))
     }
 
     fn is_kept_out(&self, path: &RelPath, is_folder: bool) -> bool {

@@ -39,6 +39,8 @@ pub struct Changes {
     pub repositories: BTreeMap<RelPath, Stretch>,
     /// By main file. Only their content tells which of these really are databases.
     pub databases: BTreeMap<RelPath, Stretch>,
+    /// The buckets and the log that were removed, each with the checkpoint from before that.
+    pub buckets: BTreeMap<RelPath, Checkpoint>,
     /// What the user changed meanwhile, from its state before that to its state after.
     by_user: BTreeMap<RelPath, [State; 2]>,
 }

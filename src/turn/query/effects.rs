@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::io;
 
+use super::buckets::removed_buckets;
 use super::changes::{Changes, Stretch, owner, spans_of};
 use super::git::{GitFolder, git_deltas, git_folder_of, meaning};
 use super::significance::{Significance, significance};
 use crate::disk::{RelPath, database};
 use crate::error::{Context, Result};
+use crate::project::is_bucket_or_log;
 use crate::tree::{Area, Checkpoint, Delta, Objects, State};
 use crate::turn::model::{CallState, Owner, Turn, Undo};
 use crate::turn::store::Reader;
@@ -40,6 +42,8 @@ pub fn deltas_between(
         let folders = checkpoints.map(|checkpoint| GitFolder { objects, checkpoint, path: &path });
         deltas.extend(meaning(folders, bytes)?.into_iter().map(|delta| (Area::Git, delta)));
     }
+    let removed = removed_buckets(objects, checkpoints)?;
+    deltas.extend(removed.into_iter().map(|delta| (Area::IgnoredData, delta)));
     Ok(deltas)
 }
 
@@ -93,7 +97,8 @@ pub fn effects_left(store: &Reader, turns: &[&Turn]) -> Result<Changes> {
     each_effect(store, turns.iter().copied(), |effect| {
         let Effect { turn, area, delta, .. } = &effect;
         let is_undone = turns.iter().any(|it| it.id == *turn && it.undone);
-        if is_undone && *area == Area::Source && !delta.is_new_folder() {
+        let is_back = *area == Area::Source && !delta.is_new_folder();
+        if is_undone && (is_back || is_bucket_or_log(&delta.path)) {
             return Ok(());
         }
         add_effect(&store.objects, &mut changes, effect)
@@ -143,6 +148,8 @@ pub fn add_effect(objects: &Objects, changes: &mut Changes, effect: Effect) -> i
             let folder = git_folder_of(objects, between, &delta.path)?;
             let differs = |gap| Ok(!git_deltas(objects, gap, &folder)?.is_empty());
             extend(&mut changes.repositories, &folder, between, differs)?;
+        } else if is_bucket_or_log(&delta.path) {
+            changes.buckets.entry(delta.path.clone()).or_insert(between[0]);
         } else if let Some(main) = possible_database(&delta) {
             let differs =
                 |[a, b]: [_; 2]| Ok(parts_at(objects, a, &main)? != parts_at(objects, b, &main)?);

@@ -1,5 +1,6 @@
 //! Answers about turns. Nothing here records or writes.
 
+mod buckets;
 mod changes;
 mod diff;
 mod effects;
@@ -9,6 +10,7 @@ mod list;
 mod moment;
 mod significance;
 
+pub use buckets::{is_log, removed_buckets};
 pub use changes::{Change, Changes, Stretch, changes, file_changes, paths_changed_by};
 pub use diff::{diff_turn, diffs_of, file_diff, locate_all, named_diff};
 pub use effects::{

@@ -5,11 +5,13 @@ use std::io;
 
 use bstr::ByteSlice;
 
+use super::buckets::has_grown_since;
 use super::order::write_in_order;
 use super::rename::apply_renames;
 use super::report::listed;
 use crate::disk::{Dir, RelPath, Staged};
 use crate::error::{Context, Error, ErrorCode, Result};
+use crate::project::is_bucket_or_log;
 use crate::project::log::{self, LogRow};
 use crate::project::{Project, git};
 use crate::tree::{self, Area, Checkpoint, Delta, State};
@@ -71,8 +73,10 @@ pub fn resume(store: &mut Transaction) -> Result<()> {
 /// All that `undo` writes, in order.
 pub fn written_by(store: &Reader, undo: &Undo) -> io::Result<Vec<Delta>> {
     let mut deltas = store.objects.diff_outside(undo.from, undo.to)?;
+    deltas.extend(store.objects.diff_buckets(undo.from, undo.to)?);
     for (area, delta) in store.objects.diff_by_area(undo.from, undo.to, &RelPath::ROOT)? {
-        if area == Area::Source && git::folder_around(&delta.path).is_some() {
+        let is_data = git::folder_around(&delta.path).is_some() || is_bucket_or_log(&delta.path);
+        if area == Area::Source && is_data {
             let why = format!("it names {} as source", delta.path);
             return Err(io::Error::new(io::ErrorKind::InvalidData, why));
         }
@@ -85,6 +89,7 @@ pub fn written_by(store: &Reader, undo: &Undo) -> io::Result<Vec<Delta>> {
 /// A command that only reads finishes nothing, and goes by how far the undo has got.
 fn take_as_it_stands(store: &mut Transaction, undo: Undo, mut left: Vec<Delta>) -> Result<()> {
     let (project, id, verb) = (store.project, undo.id, undo.verb);
+    left.retain(|delta| !has_grown_since(project, delta));
     left.retain(|delta| !project.dir_for(&delta.path).is_ok_and(|it| tree::is_applied(&it, delta)));
     if left.is_empty() {
         store.resumed = Some(id);
@@ -100,6 +105,9 @@ fn take_as_it_stands(store: &mut Transaction, undo: Undo, mut left: Vec<Delta>) 
 
 /// Writes to the project, and returns the paths that failed.
 pub fn apply(store: &Reader, undo: &Undo, mut deltas: Vec<Delta>) -> BTreeMap<RelPath, Error> {
+    let has_buckets = deltas.iter().any(|delta| is_bucket_or_log(&delta.path));
+    let _buckets = has_buckets.then(|| bucket::hold_buckets(store.project));
+    deltas.retain(|delta| !has_grown_since(store.project, delta));
     let mut folders = folders_of(&deltas);
     for delta in &deltas {
         folders.remove(&delta.path);

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 
 use super::apply::allow_for_half_swaps;
+use super::buckets::bring_back_buckets;
 use super::database::take_back_databases;
 use super::fit::fit;
 use super::plan::{Hindrance, Plan};
@@ -158,6 +159,7 @@ fn take_back(
     changes: &mut Changes,
     is_full: bool,
 ) -> io::Result<BTreeSet<RelPath>> {
+    bring_back_buckets(plan, store, changes)?;
     take_back_repositories(plan, store, changes, is_full)?;
     let databases = take_back_databases(plan, store, changes, is_full)?;
     if !is_full {

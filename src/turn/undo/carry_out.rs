@@ -11,7 +11,7 @@ use super::report::{Reverted, RevertedFile, listed};
 use crate::clock;
 use crate::disk;
 use crate::error::{Context, Error, ErrorCode, Result};
-use crate::project::git;
+use crate::project::{git, is_bucket_or_log};
 use crate::tree::{self, Checkpoint, Delta, Objects, Overlay, State};
 use crate::turn::model::{Record, Stage, Undo, Verb};
 use crate::turn::record::{continue_in_new_turn, may_go_on};
@@ -75,9 +75,10 @@ pub fn carry_out(
 /// removed on the word of a damaged one.
 pub fn list_checked(store: &Reader, plan: &Plan, deltas: &[Delta]) -> Result<Vec<RevertedFile>> {
     for Delta { path, after, .. } in deltas {
-        let is_git = git::folder_around(path).is_some() && plan.is_data(path);
+        let is_held = git::folder_around(path).is_some() || is_bucket_or_log(path);
+        let is_data = is_held && plan.is_data(path);
         let why = match after.content() {
-            _ if store.project.is_reserved(path) && !is_git && !path.is_outside() => {
+            _ if store.project.is_reserved(path) && !is_data && !path.is_outside() => {
                 "a stored record names it, and ckpt never writes there"
             }
             Some(id) if !plan.merged.contains_key(&id) && !store.objects.is_intact(id) => {

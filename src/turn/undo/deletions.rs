@@ -8,6 +8,7 @@ use crate::disk::{RelPath, database};
 use crate::project::git;
 use crate::tree::{Checkpoint, Delta, Id, Objects, State};
 use crate::turn::model::{Head, Timeline};
+use crate::turn::query::removed_buckets;
 
 /// The time between two checkpoints that differ.
 #[derive(Clone, Copy)]
@@ -59,22 +60,36 @@ pub fn chain(timeline: &Timeline, last_known: &Head, now: Checkpoint) -> Vec<Lin
 /// What was deleted on the way from `from`, as units: each is a path, with all that comes back only
 /// together with it. Git and SQLite delete their own files all the time, so a part of a unit that
 /// stays is not missed.
-pub fn deleted<'d>(
+pub fn deleted(
     objects: &Objects,
     from: Checkpoint,
-    deltas: &'d [Delta],
-) -> io::Result<BTreeMap<RelPath, Vec<&'d Delta>>> {
+    deltas: Vec<Delta>,
+) -> io::Result<BTreeMap<RelPath, Vec<Delta>>> {
     let mut units = BTreeMap::<_, Vec<_>>::new();
     for delta in deltas {
         units.entry(unit_of(objects, from, &delta.path)?).or_default().push(delta);
     }
     units.retain(|unit, parts| parts.iter().any(|part| part.path == *unit));
-    let all: Vec<_> = units.values().flatten().copied().collect();
-    let lost: BTreeSet<_> = not_renamed(&all).into_iter().map(|delta| &delta.path).collect();
+    let all: Vec<_> = units.values().flatten().collect();
+    let lost: BTreeSet<_> = not_renamed(&all).into_iter().map(|it| it.path.clone()).collect();
     units.retain(|unit, parts| {
         parts.iter().any(|part| part.path == *unit && part.after == State::Absent)
             && parts.iter().any(|part| lost.contains(&part.path))
     });
+    Ok(units)
+}
+
+/// The same for the buckets and the log. A bucket is its folder, and the files right in that.
+pub fn deleted_buckets(
+    objects: &Objects,
+    [from, to]: [Checkpoint; 2],
+) -> io::Result<BTreeMap<RelPath, Vec<Delta>>> {
+    let mut units = BTreeMap::new();
+    for removal in removed_buckets(objects, [from, to])? {
+        let files = objects.files_in_data(from, &removal.path)?.into_iter();
+        let files = files.map(|(path, before)| Delta { path, before, after: State::Absent });
+        units.insert(removal.path.clone(), files.chain([removal]).collect());
+    }
     Ok(units)
 }
 

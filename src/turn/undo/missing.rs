@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use super::carry_out::{carry_out, list_checked, take_repeated};
 use super::database::{database_at, restore_database};
-use super::deletions::{Link, chain, deleted};
+use super::deletions::{Link, chain, deleted, deleted_buckets};
 use super::fit::fit;
 use super::hindrances::describe_hindrances;
 use super::plan::{Hindrance, Plan};
@@ -126,6 +126,7 @@ impl Missing {
                 let Link { from, to, .. } = *link;
                 if link.is_undo {
                     let mut deltas = store.objects.diff_with_data(from, to, &RelPath::ROOT)?;
+                    deltas.extend(store.objects.diff_buckets(from, to)?);
                     deltas.retain(|delta| delta.before == State::Absent);
                     missing.brought_back.extend(deltas.into_iter().map(|delta| delta.path));
                 } else {
@@ -159,8 +160,15 @@ impl Missing {
         }
         let (project, unmounted) = (store.project, unmounted(store));
         let sought = project.spellings(sought.to_vec(), || deltas.iter().map(|delta| &delta.path));
+        let buckets = deleted_buckets(&store.objects, [from, to])?;
+        self.data.extend(
+            buckets
+                .values()
+                .flatten()
+                .flat_map(|part| part.path.ancestors().chain([part.path.clone()])),
+        );
         let mut found = Vec::new();
-        for (unit, parts) in deleted(&store.objects, from, &deltas)? {
+        for (unit, parts) in deleted(&store.objects, from, deltas)?.into_iter().chain(buckets) {
             if !is_within_any(&unit, &sought) || is_within_any(&unit, &unmounted) {
                 continue;
             }

@@ -2,6 +2,7 @@
 
 mod apply;
 mod assemble;
+mod buckets;
 mod carry_out;
 mod choose;
 mod database;

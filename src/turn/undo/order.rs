@@ -3,10 +3,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::bucket::MANIFEST;
 use crate::disk::{RelPath, database};
 use crate::error::{Context, Error, ErrorCode};
-use crate::project::git;
 use crate::project::git_files::{HEAD, PACKED_REFS};
+use crate::project::{git, is_bucket_or_log};
 use crate::tree::{self, Delta, State, outside};
 use crate::turn::store::Reader;
 
@@ -26,6 +27,9 @@ enum Step {
     /// Before the loose refs, which would otherwise uncover older values.
     PackedRefs,
     RemoveRefs,
+    /// A manifest never names a copy that is not there.
+    Copies,
+    Manifests,
 }
 
 /// `deltas` are in order. Returns the paths that failed. Once part of a repository or of a database
@@ -76,6 +80,11 @@ fn steps_of(store: &Reader, all: &[Delta], delta: &Delta) -> Vec<(Step, Delta)> 
     let find =
         |path: &RelPath| all.binary_search_by(|it| it.path.cmp(path)).ok().map(|at| &all[at]);
     let Delta { path, before, after } = delta;
+    if is_bucket_or_log(path) {
+        let is_last = path.name() == MANIFEST.as_bytes() || *after == State::Absent;
+        let step = if is_last && !after.is_folder() { Step::Manifests } else { Step::Copies };
+        return vec![(step, delta.clone())];
+    }
     if let Some(folder) = git::folder_around(path) {
         let (name, goes) = (path.name(), *after == State::Absent);
         let is_head = name == HEAD.as_bytes() && !path.names().any(|name| name == b"logs");

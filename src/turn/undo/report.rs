@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::disk::RelPath;
 use crate::error::Error;
-use crate::project::git;
+use crate::project::{SNAPSHOTS, file_of_bucket, git};
 use crate::tree::{Delta, State};
 use crate::turn::model::Rename;
 
@@ -74,7 +74,8 @@ pub struct Reverted {
     pub errors: Vec<Error>,
 }
 
-/// Leaves out each folder that comes or goes with its content. A repository is one path.
+/// Leaves out each folder that comes or goes with its content. A repository is one path, and so
+/// is `.snapshots`.
 pub fn listed(
     deltas: &[Delta],
     renames: &[Rename],
@@ -83,14 +84,15 @@ pub fn listed(
     let parents: BTreeSet<_> = deltas.iter().map(|delta| delta.path.parent()).collect();
     let mut actions = BTreeMap::new();
     for Delta { path, before, after } in deltas {
-        let repository = git::folder_around(path);
-        if let Some(folder) = repository.clone().filter(|folder| folder != path) {
+        let snapshots = || file_of_bucket(path).map(|_| RelPath::ROOT.join(SNAPSHOTS));
+        let whole = git::folder_around(path).or_else(snapshots);
+        if let Some(folder) = whole.clone().filter(|folder| folder != path) {
             actions.entry(folder).or_insert(Action::Restored);
             continue;
         }
         let action = match (before, after) {
             (State::Absent, _) | (_, State::Absent)
-                if parents.contains(path) && repository.is_none() =>
+                if parents.contains(path) && whole.is_none() =>
             {
                 continue;
             }

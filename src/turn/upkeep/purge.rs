@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io;
 
 use super::collect::require_whole_timeline;
+use crate::bucket::GONE;
 use crate::disk::RelPath;
 use crate::error::{Context, Result};
+use crate::project::{file_of_bucket, gitignore};
 use crate::tree::{Delta, Id};
 use crate::turn::model::{Call, CallKind, Record};
 use crate::turn::query::paths_changed_by;
@@ -108,22 +110,27 @@ fn purge_content(
     let outside = versions_of(named[1], |visit| each_file(true, visit))?;
     let content: HashSet<_> = inside.values().chain(outside.values()).flatten().copied().collect();
     let report = |versions: Versions, is_outside| {
-        let mut shared = BTreeSet::new();
-        each_file(is_outside, &mut |file, id| {
-            if content.contains(&id) && !versions.contains_key(&file) {
-                shared.insert(file);
+        let mut others = BTreeSet::new();
+        each_file(is_outside, &mut |path, id| {
+            if content.contains(&id) && !versions.contains_key(&path) {
+                others.insert(path);
             }
         })?;
-        let stored = |ids: HashSet<Id>| ids.into_iter().filter(|&id| objects.has(id)).count();
-        let copies = versions.into_iter().map(|(file, ids)| (file, stored(ids))).collect();
-        io::Result::Ok(PurgedContent { copies, shared })
+        let mut copies = BTreeMap::new();
+        for (path, ids) in versions {
+            let file = subject_of(&path);
+            let stored = ids.into_iter().filter(|&id| file == path && objects.has(id)).count();
+            *copies.entry(file).or_default() += stored;
+        }
+        let shared = others.iter().map(subject_of).collect();
+        io::Result::Ok((PurgedContent { copies, shared }, others))
     };
-    let (inside, outside) = (report(inside, false)?, report(outside, true)?);
+    let ((inside, others), (outside, _)) = (report(inside, false)?, report(outside, true)?);
     if !dry_run {
         let live = store.objects.mark_all(&checkpoints)?;
         store.sync()?;
         store.objects_mut().purge(&content, live)?;
-        warn_of_working_files(store, inside.copies.keys().chain(&inside.shared), &content);
+        warn_of_working_files(store, inside.copies.keys().chain(&others), &content);
     }
     Ok([inside, outside])
 }
@@ -134,16 +141,25 @@ fn versions_of(
 ) -> io::Result<Versions> {
     let (mut versions, empty) = (Versions::new(), Id::of(b""));
     each_file(&mut |file, id| {
-        if named.iter().flatten().any(|path| file.is_within(path)) {
+        let subject = subject_of(&file);
+        if named.iter().flatten().any(|path| subject.is_within(path)) {
             // Every empty file shares one object, which gives nothing away.
             versions.entry(file).or_default().extend((id != empty).then_some(id));
         }
     })?;
-    let is_known = |path: &&RelPath| versions.keys().any(|file| file.is_within(path));
+    let is_known = |path: &&RelPath| versions.keys().any(|file| subject_of(file).is_within(path));
     let paths: Vec<_> =
         named.iter().filter_map(|meanings| meanings.iter().find(is_known)).collect();
-    versions.retain(|file, _| paths.iter().any(|path| file.is_within(path)));
+    versions.retain(|file, _| paths.iter().any(|path| subject_of(file).is_within(path)));
     Ok(versions)
+}
+
+/// The file that `path` is a copy, a twin or the manifest of, or else `path` itself. What else a
+/// bucket has is the same in many, and tells nothing.
+fn subject_of(path: &RelPath) -> RelPath {
+    let is_telling = ![GONE, gitignore::FILE].iter().any(|name| path.name() == name.as_bytes());
+    let file = file_of_bucket(&path.parent()).filter(|file| is_telling && !file.is_root());
+    file.unwrap_or_else(|| path.clone())
 }
 
 fn warn_of_working_files<'p>(
