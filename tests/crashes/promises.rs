@@ -64,11 +64,7 @@ impl Scenario {
         if tempfile::tempdir_in(MEMORY).is_ok() {
             let _ = tempfile::env::override_temp_dir(MEMORY.as_ref());
         }
-        // Nothing in `/dev` is saved as a file outside the project.
-        let sandbox = &match self.given.contains("../outside") {
-            true => Sandbox::within(std::env::temp_dir()),
-            false => Sandbox::new(),
-        };
+        let sandbox = &Sandbox::new();
         script(sandbox, &format!("{BYSTANDERS}\n{}", self.given));
         let start = tree(&sandbox.base);
         let trial = Trial::undisturbed(self, sandbox);

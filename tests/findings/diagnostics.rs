@@ -44,12 +44,10 @@ fn undo_on_failure_keeps_the_diff_and_the_finding_and_redo_brings_the_work_back(
 }
 
 #[test]
-fn an_undo_names_an_ignored_file_that_was_all_that_a_run_changed() {
+fn an_undo_brings_back_an_ignored_file_that_was_all_that_a_run_removed() {
     let sandbox = Sandbox::with("echo secret >.gitignore; touch secret; ckpt run -- touch good");
-    let warning = "ignored or excluded, so not taken back: secret";
-    sandbox.run("--undo-on-failure", "rm secret; exit 3").exits(3).complains(warning);
-    assert!(sandbox.exists("good"));
-    sandbox.ckpt("undo").ok().says("undo of turn 1").complains(warning);
+    sandbox.run("--undo-on-failure", "rm secret; exit 3").exits(3).complains("undo of turn 2");
+    assert!(sandbox.exists("good") && sandbox.exists("secret"));
 }
 
 #[test]

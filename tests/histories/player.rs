@@ -177,6 +177,8 @@ impl Player {
                 assert_eq!(self.sandbox.rows(), log, "{context}");
                 self.reach("conflict");
             }
+            // The turn overwrote what it ignored, and did nothing else that is left to take back.
+            (Some(3), Some("needs_full")) => assert_same(&after, &before, &context),
             (Some(3), _) | (Some(1), Some("not_found")) if matches!(verb, Verb::RestorePath(_)) => {
             }
             _ => panic!("unexpected failure: {context}"),

@@ -105,7 +105,9 @@ fn an_ignored_file_whose_edit_was_not_announced_is_named() {
     sandbox.write("local", "agent\n");
     sandbox.claude("PostToolUse", edit("local"));
     sandbox.stop();
-    sandbox.ckpt("undo").ok().complains("not taken back: local");
+    sandbox.ckpt("undo").exits(3).complains("not taken back without --full: local");
+    sandbox.ckpt("undo --full").ok();
+    assert_eq!(sandbox.text("local"), "local\n");
 }
 
 #[test]

@@ -197,7 +197,7 @@ fn init_and_doctor_say_what_is_covered_and_what_it_costs() {
     );
     for words in ["init --agent claude --dry-run", "doctor", "init --agent claude"] {
         let output = s.ckpt(words).ok().says("source (").says("data (1 file, 2.9 KiB)");
-        let output = output.says("max_data_size is 1.0 MiB").says("(over the budget): data/large");
+        let output = output.says("max_data_size is 1 MiB").says("(over the budget): data/large");
         assert!(!output.stdout.contains("build/"), "{output:?}");
     }
     s.sh("mkdir part; ckpt --root part doctor").ok().says("not covered (outside the root)");

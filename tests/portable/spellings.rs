@@ -59,7 +59,8 @@ fn a_rollback_does_not_take_back_a_rename() {
 
 #[test]
 fn touch_saves_an_ignored_file() {
-    let sandbox = Sandbox::with(&[(".gitignore", "Build/\n"), ("Build/Out", "1")]);
+    let no_data = (".ckpt.toml", "[turns]\nmax_data_size = 0");
+    let sandbox = Sandbox::with(&[(".gitignore", "Build/\n"), ("Build/Out", "1"), no_data]);
     sandbox.turn(|| {
         sandbox.ok("turn touch build/out");
         sandbox.write("Build/Out", "2");

@@ -157,7 +157,8 @@ fn a_change_after_lines_that_were_not_synced() {
 
 #[test]
 fn an_undo() {
-    UNDO.check();
+    // The first pack has the new log, and the sync for the undo's own pack covers its name.
+    Scenario { spare: &["packs 1"], ..UNDO }.check();
 }
 
 #[test]
@@ -169,10 +170,14 @@ fn an_undo_that_brings_back_a_bucket_and_the_log() {
         steps: &["ckpt undo"],
         probe: |sandbox, facts| {
             turns(sandbox, facts, &[])?;
+            let has_manifest = sandbox.exists(".snapshots/a/manifest.json");
+            facts.insert("manifest".into(), has_manifest.to_string());
             facts.insert("copy".into(), sandbox.ckpt("show a v1.0.0").stdout);
             Ok(())
         },
         shows: &["undone [1]", "PATCH", "old"],
+        // A copy that is lost before the manifest's sync is written again by the next command.
+        spare: &["a 1"],
         ..FIRST
     }
     .check();
@@ -261,7 +266,8 @@ fn a_purge() {
 fn a_repair_of_a_pack() {
     Scenario {
         start: "echo old >a; ckpt turn begin; pack=$(ls ../store/*/packs/*); rm a; ckpt turn end
-                sed -i s/ckptpack$/junk/ $pack; printf junk | cat - $pack >../p; mv ../p $pack",
+                sed -i s/ckptpack$/junk/ $pack; printf junk | cat - $pack >../p; rm $pack
+                mv ../p ${pack%/*}/$(printf %032d 0).pack",
         steps: &["ckpt verify --repair"],
         probe: |sandbox, facts| {
             let mut files = tree(&sandbox.base.join("store")).into_values();
@@ -272,9 +278,9 @@ fn a_repair_of_a_pack() {
             turns(sandbox, facts, &["--before 1"])
         },
         shows: &["true", "restored"],
-        // Later syncs of the same folders cover the first two. Without the last two, the pack is only
-        // set aside by the next repair.
-        spare: &["turn store 1", "packs 1", "damaged 1", "packs 3"],
+        // A later sync of the same folder covers the first. Without the others, the pack is only set
+        // aside by the next repair.
+        spare: &["turn store 1", "damaged 1", "packs 2"],
         ..FIRST
     }
     .check();

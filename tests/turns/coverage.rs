@@ -32,7 +32,7 @@ fn everything_comes_back_after_git_clean_and_after_removing_it_all() {
     let sandbox = project(&format!("{VARIED}; git init -q; echo .env >.gitignore; echo key >.env"));
     sandbox.assert_undoes("git clean -fdxq");
     sandbox.assert_undoes("git clean -fdxq; find . -mindepth 1 -delete");
-    assert!(!sandbox.exists(".git"));
+    sandbox.sh("git fsck").ok();
 }
 
 #[test]
@@ -76,11 +76,11 @@ fn a_table_over_the_buckets_cap_is_held() {
 }
 
 #[test]
-fn a_file_too_big_to_save_that_the_turn_created_stays_and_is_named() {
+fn a_large_file_that_the_turn_created_stays_and_is_named() {
     let sandbox = project("ckpt turn begin; mkdir new; touch new/small");
     grow(&sandbox, "new/big", (64 << 20) + 1);
     sandbox.ckpt("turn end").ok();
-    sandbox.ckpt("undo").exits(3).complains("new/big").complains("exceeds_size_limit");
+    sandbox.ckpt("undo").exits(3).complains("new/big").complains("--full");
     assert_eq!([sandbox.exists("new/big"), sandbox.exists("new/small")], [true, false]);
     assert_eq!(sandbox.listed(1)["state"], "undone");
 }
@@ -109,7 +109,7 @@ fn a_sparse_file_of_ten_gigabytes_is_never_read_and_its_loss_is_named() {
 fn a_model_or_an_archive_that_the_turn_changed_is_named() {
     let sandbox = project("echo 0 | tee model.pt old.ZIP");
     sandbox.turn("echo 1 | tee model.pt new.tar; rm old.ZIP");
-    sandbox.ckpt("undo").exits(3).complains("model.pt").complains("old.ZIP").complains("new.tar");
+    sandbox.ckpt("undo").exits(3).complains("model.pt").complains("new.tar").says("old.ZIP");
     assert_eq!([sandbox.text("model.pt"), sandbox.text("new.tar")], ["1\n", "1\n"]);
 }
 

@@ -1,6 +1,6 @@
 //! A file that was merely unseen is never taken for one that the turn created or deleted.
 
-use crate::{NOTHING, project};
+use crate::{NO_DATA, NOTHING, project};
 
 const RULE_FILES: [&str; 2] = [".gitignore", ".ckptignore"];
 
@@ -93,7 +93,7 @@ fn an_edit_made_after_a_rule_was_lifted_is_undone() {
 
 #[test]
 fn a_folder_that_was_unseen_and_is_gone_is_not_made_up() {
-    let sandbox = project("echo out >.gitignore; mkdir out; echo 0 >out/a");
+    let sandbox = project(&format!("{NO_DATA}; echo out >.gitignore; mkdir out; echo 0 >out/a"));
     sandbox.turn("rm -r .gitignore out");
     sandbox.ckpt("undo").complains("out");
     assert_eq!([sandbox.exists(".gitignore"), sandbox.exists("out")], [true, false]);
@@ -111,6 +111,6 @@ fn a_newly_ignored_file_stays_watched_when_some_other_turn_ends() {
 fn a_file_made_in_a_folder_that_the_turn_ignored_stays_and_is_named() {
     let sandbox = project("mkdir out; echo old >out/old");
     sandbox.turn("echo out/ >.gitignore; echo new | tee out/old out/new");
-    sandbox.ckpt("undo").ok().complains("not taken back: out/new");
+    sandbox.ckpt("undo").ok().complains("not taken back without --full: out/new");
     assert_eq!([sandbox.text("out/old"), sandbox.text("out/new")], ["old\n", "new\n"]);
 }

@@ -19,6 +19,9 @@ use std::path::PathBuf;
 use serde_json::Value;
 use support::{Output, Sandbox};
 
+/// Makes a project hold nothing that is ignored.
+const NO_DATA: &str = "printf '[turns]\nmax_data_size = 0' >.ckpt.toml";
+
 /// A project as `script` leaves it.
 #[track_caller]
 fn project(script: &str) -> Sandbox {

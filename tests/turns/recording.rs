@@ -1,5 +1,5 @@
 use crate::support::Run;
-use crate::{NOTHING, project};
+use crate::{NO_DATA, NOTHING, project};
 
 #[test]
 fn turns_are_numbered_from_one_for_each_root() {
@@ -135,7 +135,9 @@ fn touching_the_root_is_refused_and_leaves_the_turn_whole() {
 
 #[test]
 fn touching_an_ignored_folder_does_not_claim_to_save_it() {
-    let sandbox = project("echo out >.gitignore; mkdir out; touch out/a; ckpt turn begin");
+    let sandbox = project(&format!(
+        "{NO_DATA}; echo out >.gitignore; mkdir out; touch out/a; ckpt turn begin"
+    ));
     sandbox.ckpt("turn touch out").exits(3).prints(&[]).complains("out");
     sandbox.sh("rm -r out; touch b; ckpt undo").complains("out");
     assert!(!sandbox.exists("out"));

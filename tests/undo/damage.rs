@@ -24,7 +24,7 @@ fn a_hand_written_record_of_an_ordinary_path_is_followed() {
 
 #[test]
 fn a_stored_path_outside_the_project_or_in_git_is_refused() {
-    for path in ["../x", "d/../../x", ".git/config", "d/.git/config", ".snapshots/x"] {
+    for path in ["../x", "d/../../x", ".git/config", "d/.git/config", ".snapshots/.ckpt/x"] {
         let sandbox = Sandbox::with("mkdir .git; echo mine >.git/config");
         forge(&sandbox, path, CONTENT);
         assert_refused(&sandbox);
@@ -33,11 +33,22 @@ fn a_stored_path_outside_the_project_or_in_git_is_refused() {
     }
 }
 
+#[test]
+fn a_stored_path_among_the_buckets_is_not_written_as_source() {
+    let sandbox = Sandbox::new();
+    forge(&sandbox, ".snapshots/x", CONTENT);
+    sandbox.ckpt("undo").ok().says("1 path");
+    assert!(!sandbox.exists(".snapshots/x"));
+}
+
 #[track_caller]
 fn assert_refused(sandbox: &Sandbox) {
     let before = sandbox.tree();
     for command in ["undo", "undo 1 --force", "rewind 1", "restore --before 1 --force"] {
-        sandbox.ckpt(command).exits(1);
+        // What stands at the path may be a conflict, before the record is found to be wrong.
+        let output = sandbox.ckpt(command);
+        let is_conflict = output.code == Some(4) && !command.contains("--force");
+        assert!(output.code == Some(1) || is_conflict, "{command}: {output:?}");
         assert_eq!(sandbox.tree(), before, "{command}");
     }
 }

@@ -51,7 +51,7 @@ fn a_path_alone_comes_from_the_newest_checkpoint_where_it_exists_and_differs() {
 
 #[test]
 fn restoring_what_a_guard_kept_out_is_exit_3() {
-    let sandbox = Sandbox::with("echo >model.pt");
+    let sandbox = Sandbox::with("echo >model.pt; printf '[turns]\nmax_data_size = 0' >.ckpt.toml");
     sandbox.turn("rm model.pt");
     sandbox.ckpt("restore model.pt").exits(3).complains("model.pt");
     sandbox.ckpt("restore --before 1").exits(3).complains("model.pt");

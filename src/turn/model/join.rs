@@ -77,6 +77,8 @@ fn following(record: Record, earlier: &Head) -> Record {
             tick: tick(old.tick),
             turns: turns(old.turns),
             completes: turns(old.completes),
+            leaves_rest: turns(old.leaves_rest),
+            finishes: turns(old.finishes),
             clears: old.clears.map(undo),
             ..old
         }),

@@ -104,9 +104,12 @@ pub fn effects_left(store: &Reader, turns: &[&Turn]) -> Result<Changes> {
         add_effect(&store.objects, &mut changes, effect)
     })?;
     // What was missing is back, and has been the user's since.
-    let is_about_turns =
-        |undo: &&Undo| turns.iter().any(|it| it.undone && undo.completes.contains(&it.id));
-    for undo in store.timeline.undos.values().filter(is_about_turns) {
+    let undos = || store.timeline.undos.values();
+    let has_brought_back = |undo: &&Undo| {
+        turns.iter().any(|it| it.undone && undo.completes.contains(&it.id))
+            && !undos().any(|redo| redo.clears == Some(undo.id))
+    };
+    for undo in undos().filter(has_brought_back) {
         let written = store.objects.diff_with_data(undo.from, undo.to, &RelPath::ROOT);
         for Delta { path, .. } in written.doing("read it", format_args!("u{}", undo.id))? {
             if let Some(changes) = changes.by_path.get_mut(&path) {
