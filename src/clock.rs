@@ -24,3 +24,13 @@ pub fn nanoseconds() -> i64 {
 pub fn local(seconds: i64) -> DateTime<FixedOffset> {
     DateTime::from_timestamp(seconds, 0).unwrap_or_default().with_timezone(&Local).fixed_offset()
 }
+
+/// Seconds since the epoch.
+pub fn seconds(time: SystemTime) -> i64 {
+    DateTime::<Local>::from(time).timestamp()
+}
+
+/// Seconds since the epoch, as listings and messages show them.
+pub fn shown(seconds: i64) -> String {
+    local(seconds).format("%F %R").to_string()
+}

@@ -22,3 +22,15 @@ pub fn edits(old: &[&[u8]], new: &[&[u8]]) -> Vec<DiffOp> {
     let deadline = Some(Instant::now() + DEADLINE);
     similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline)
 }
+
+/// For each line of `new`, the line of `old` that it still is, if any.
+pub fn unchanged_lines(old: &[u8], new: &[u8]) -> Vec<Option<usize>> {
+    let (old, new) = (split(old), split(new));
+    let mut origins = vec![None; new.len()];
+    for edit in edits(&old, &new) {
+        if let DiffOp::Equal { old_index, new_index, len } = edit {
+            (0..len).for_each(|at| origins[new_index + at] = Some(old_index + at));
+        }
+    }
+    origins
+}

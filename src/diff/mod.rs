@@ -10,5 +10,6 @@ mod unified;
 pub use file::{ChangeKind, FileDiff};
 pub(crate) use file::{Content, Detail, MAX_TEXT_SIZE, Side};
 pub use impact::Impact;
+pub(crate) use lines::{is_text, unchanged_lines};
 pub(crate) use merge::merge;
-pub(crate) use unified::shows_any;
+pub(crate) use unified::{shows_any, with_some_hunks};

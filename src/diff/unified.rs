@@ -33,6 +33,27 @@ pub fn diff(path: &RelPath, modes: [Option<u32>; 2], texts: [&[u8]; 2], context:
     diff
 }
 
+/// The old text, with those hunks of its [`diff`] applied that `is_wanted` by their number.
+pub fn with_some_hunks(
+    texts: [&[u8]; 2],
+    context: usize,
+    is_wanted: impl Fn(usize) -> bool,
+) -> Vec<u8> {
+    let [old, new] = texts.map(lines::split);
+    let edits = lines::edits(&old, &new);
+    let hunks = similar::group_diff_ops(edits.clone(), context.min(old.len()));
+    let mut verdicts = hunks.iter().enumerate().flat_map(|(at, hunk)| {
+        let changes = hunk.iter().filter(|edit| edit.tag() != DiffTag::Equal);
+        std::iter::repeat_n(is_wanted(at), changes.count())
+    });
+    let pieces = edits.iter().map(|edit| match edit.as_tag_tuple() {
+        (DiffTag::Equal, in_old, _) => &old[in_old],
+        (_, _, in_new) if verdicts.next() == Some(true) => &new[in_new],
+        (_, in_old, _) => &old[in_old],
+    });
+    pieces.flat_map(<[_]>::concat).collect()
+}
+
 fn header(path: &RelPath, modes: [Option<u32>; 2], has_hunks: bool) -> String {
     let [a, b] = ["a/", "b/"].map(|side| [side.as_bytes(), path.as_bytes()].concat());
     // Where no `---` line follows, this one is all that `patch` has to find the name in.

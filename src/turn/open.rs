@@ -16,6 +16,11 @@ pub fn if_any(project: &Project, access: Access) -> Result<Option<Transaction<'_
     Transaction::open(project, access)?.map(catch_up).transpose()
 }
 
+/// A rehearsal that may have no more than the `count` newest turns.
+pub fn newest(project: &Project, count: usize) -> Result<Option<Transaction<'_>>> {
+    Transaction::open_newest(project, count)?.map(catch_up).transpose()
+}
+
 pub fn existing(project: &Project, access: Access) -> Result<Transaction<'_>> {
     if_any(project, access)?.ok_or_else(|| no_turns(project))
 }
@@ -39,6 +44,7 @@ fn no_turns(project: &Project) -> Error {
 /// the same steps in memory, and so reports what is true now.
 fn catch_up(mut store: Transaction) -> Result<Transaction> {
     store.catch_up_on_rows()?;
+    undo::end_abandoned_excursion(&mut store)?;
     undo::resume(&mut store)?;
     record::stand_in_for_lost_findings(&mut store)?;
     run::catch_up(&mut store)?;

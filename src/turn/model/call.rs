@@ -34,6 +34,9 @@ pub struct Call {
     /// None until the call has ended, or gone to the background.
     pub after: Option<Checkpoint>,
     pub state: CallState,
+    /// What it did to source has been taken back, apart from the rest of its turn.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undone: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

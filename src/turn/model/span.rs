@@ -16,6 +16,9 @@ pub struct Span {
     /// The step that it leads up to.
     pub step: u32,
     pub tick: u64,
+    /// When `to` was taken, in seconds since the epoch. Format 1 did not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time: Option<i64>,
     pub from: Checkpoint,
     pub to: Checkpoint,
     /// None in format 1, where the turn owns everything unless there are `claims`.

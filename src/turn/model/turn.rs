@@ -1,6 +1,7 @@
 //! One prompt's work.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -12,7 +13,7 @@ use super::span::Paths;
 use crate::error::Error;
 use crate::tree::{Checkpoint, Id};
 
-/// A turn, as a command names it: its number, or `last`.
+/// A turn, as a command names it: its number, or `last`. Or one of its calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum TurnRef {
@@ -20,6 +21,33 @@ pub enum TurnRef {
     Last,
     /// The turn with this number.
     Number(u64),
+    /// One call of the turn with this number, counted from 1: `7.2`.
+    Call(u64, u32),
+}
+
+impl TurnRef {
+    pub(crate) fn new(turn: u64, call: Option<u32>) -> Self {
+        call.map_or(Self::Number(turn), |call| Self::Call(turn, call))
+    }
+
+    pub(crate) fn call(self) -> Option<u32> {
+        if let Self::Call(_, call) = self { Some(call) } else { None }
+    }
+
+    /// `turn 7`, or `call 7.2`.
+    pub(crate) fn in_words(self) -> String {
+        format!("{} {self}", if self.call().is_some() { "call" } else { "turn" })
+    }
+}
+
+impl fmt::Display for TurnRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Last => f.write_str("last"),
+            Self::Number(turn) => write!(f, "{turn}"),
+            Self::Call(turn, call) => write!(f, "{turn}.{call}"),
+        }
+    }
 }
 
 impl FromStr for TurnRef {
@@ -29,8 +57,12 @@ impl FromStr for TurnRef {
         if text.eq_ignore_ascii_case("last") {
             return Ok(Self::Last);
         }
-        text.parse().map(Self::Number).map_err(|_| {
-            Error::usage(format!("`{text}` is not a turn's number, or `last`"))
+        let parsed = match text.split_once('.') {
+            Some((turn, call)) => turn.parse().and_then(|turn| Ok(Self::Call(turn, call.parse()?))),
+            None => text.parse().map(Self::Number),
+        };
+        parsed.map_err(|_| {
+            Error::usage(format!("`{text}` is not a turn's number, a call such as 7.2, or `last`"))
                 .hint("`ckpt turns` lists the turns")
         })
     }

@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::clock;
 use crate::disk::StoredPath;
 use crate::tree::Checkpoint;
 
@@ -15,6 +16,8 @@ pub enum Verb {
     Rewind,
     Redo,
     Restore,
+    /// The way back from an earlier state that a bisect has put in place.
+    Bisect,
 }
 
 impl fmt::Display for Verb {
@@ -24,6 +27,7 @@ impl fmt::Display for Verb {
             Self::Rewind => "rewind",
             Self::Redo => "redo",
             Self::Restore => "restore",
+            Self::Bisect => "bisect",
         })
     }
 }
@@ -41,6 +45,12 @@ pub struct Undo {
     pub to: Checkpoint,
     /// The turns that it is about.
     pub turns: Vec<u64>,
+    /// The call of the first of them from which on it takes back, if that is not all of the turn.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<u32>,
+    /// The calls of that turn that count as undone once it is carried out. A redo lifts that.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub completes_calls: Vec<u32>,
     /// The turns that count as undone once it is carried out.
     pub completes: Vec<u64>,
     /// Those of them in which it leaves something that only `--full` takes back.
@@ -73,6 +83,30 @@ pub struct Rename {
 }
 
 impl Undo {
+    /// One that is about no turn.
+    pub fn new(id: u64, verb: Verb, tick: u64, [from, to]: [Checkpoint; 2], stage: Stage) -> Self {
+        Self {
+            id,
+            verb,
+            session: None,
+            time: clock::now().timestamp(),
+            tick,
+            from,
+            to,
+            turns: Vec::new(),
+            call: None,
+            completes_calls: Vec::new(),
+            completes: Vec::new(),
+            leaves_rest: Vec::new(),
+            finishes: Vec::new(),
+            other_branch: None,
+            renames: Vec::new(),
+            clears: None,
+            untold: BTreeSet::new(),
+            stage,
+        }
+    }
+
     pub fn is_pending(&self) -> bool {
         matches!(self.stage, Stage::Pending { .. })
     }

@@ -4,16 +4,14 @@ use std::io;
 use std::path::Path;
 
 use super::changes::{Change, Changes};
-use super::effects::effects;
 use super::git_account::git_accounts;
 use crate::diff::{ChangeKind, Content, Detail, FileDiff, MAX_TEXT_SIZE, Side};
 use crate::disk::RelPath;
-use crate::error::{Context, Report, Result};
+use crate::error::{Context, Result};
 use crate::project::Project;
 use crate::text;
 use crate::tree::{Area, Objects, State};
-use crate::turn::model::Turn;
-use crate::turn::store::{NAME, Reader};
+use crate::turn::store::NAME;
 
 /// The paths as written; with none, the root.
 pub fn locate_all(project: &Project, paths: &[impl AsRef<Path>]) -> Result<Vec<RelPath>> {
@@ -21,19 +19,6 @@ pub fn locate_all(project: &Project, paths: &[impl AsRef<Path>]) -> Result<Vec<R
         [] => Ok(vec![RelPath::ROOT]),
         _ => paths.iter().map(|path| project.locate_as_written(path.as_ref())).collect(),
     }
-}
-
-/// What `turn` changed at or below any of `within`.
-pub fn diff_turn(
-    store: &Reader,
-    turn: &Turn,
-    within: &[RelPath],
-    detail: Detail,
-) -> Result<Report<FileDiff>> {
-    let mut report = Report::default();
-    diffs_of(&store.objects, &effects(store, [turn])?, within, detail)
-        .for_each(|it| report.push(it));
-    Ok(report)
 }
 
 /// Only source is shown line by line. The rest may be large or private, and is named.

@@ -6,18 +6,19 @@ use std::io;
 use super::buckets::removed_buckets;
 use super::changes::{Changes, Stretch, owner, spans_of};
 use super::git::{GitFolder, git_deltas, git_folder_of, meaning};
+use super::selection::{Place, Selection};
 use super::significance::{Significance, significance};
 use crate::disk::{RelPath, database};
 use crate::error::{Context, Result};
 use crate::project::is_bucket_or_log;
 use crate::tree::{Area, Checkpoint, Delta, Objects, State};
-use crate::turn::model::{CallState, Owner, Turn, Undo};
+use crate::turn::model::{CallState, Owner, Turn, Undo, Verb};
 use crate::turn::store::Reader;
 
 /// One difference between two checkpoints in a row.
 #[derive(Clone)]
 pub struct Effect {
-    pub turn: u64,
+    pub place: Place,
     pub area: Area,
     pub delta: Delta,
     pub owner: Owner,
@@ -55,12 +56,18 @@ pub fn each_effect<'a>(
 ) -> Result<()> {
     let reading =
         |read: io::Result<()>, turn| read.doing("read its changes", format_args!("turn {turn}"));
+    let mut latest_calls = BTreeMap::<u64, u32>::new();
+    let mut place_of = |turn, owner: Owner| {
+        let latest = latest_calls.entry(turn).or_default();
+        *latest = owner.call().unwrap_or(0).max(*latest);
+        Place { turn, call: owner.call().unwrap_or(*latest), is_after_call: owner.call().is_none() }
+    };
     for span in spans_of(store, turns.clone())? {
         let between = [span.from, span.to];
         let read = deltas_between(&store.objects, between).and_then(|deltas| {
             deltas.into_iter().try_for_each(|(area, delta)| {
-                let (turn, owner) = (span.turn, owner(store, span, &delta));
-                visit(Effect { turn, area, owner, delta, between })
+                let owner = owner(store, span, &delta);
+                visit(Effect { place: place_of(span.turn, owner), area, owner, delta, between })
             })
         });
         reading(read, span.turn)?;
@@ -71,9 +78,10 @@ pub fn each_effect<'a>(
     for call in calls.into_iter().filter(|call| call.state != CallState::Denied) {
         let Some(after) = call.after.filter(|after| after.outside.is_some()) else { continue };
         let (owner, between) = (Owner::Turn(Some(call.number)), [call.before, after]);
+        let place = place_of(call.turn, owner);
         let read = store.objects.diff_outside(call.before, after).and_then(|deltas| {
             let effect =
-                |delta| Effect { turn: call.turn, area: Area::Outside, delta, owner, between };
+                |delta| Effect { place, area: Area::Outside, delta, owner, between };
             deltas.into_iter().map(effect).try_for_each(&mut visit)
         });
         reading(read, call.turn)?;
@@ -85,20 +93,50 @@ pub fn effects<'a>(
     store: &Reader,
     turns: impl IntoIterator<Item = &'a Turn> + Clone,
 ) -> Result<Changes> {
+    selected_effects(store, turns, Selection::ALL)
+}
+
+pub fn selected_effects<'a>(
+    store: &Reader,
+    turns: impl IntoIterator<Item = &'a Turn> + Clone,
+    selection: Selection,
+) -> Result<Changes> {
     let mut changes = Changes::default();
-    each_effect(store, turns, |effect| add_effect(&store.objects, &mut changes, effect))?;
+    each_effect(store, turns, |effect| match selection.has(effect.place) {
+        true => add_effect(&store.objects, &mut changes, effect),
+        false => Ok(()),
+    })?;
     Ok(changes)
 }
 
-/// What there still is to take back. Of a turn that is undone, that is what only `--full` does, and
-/// the folders that it made for that.
-pub fn effects_left(store: &Reader, turns: &[&Turn]) -> Result<Changes> {
+fn is_undone(store: &Reader, Effect { place, owner, .. }: &Effect) -> bool {
+    let call = owner.call().and_then(|number| store.timeline.call(place.turn, number));
+    call.is_some_and(|call| call.undone)
+        || store.timeline.turns.get(&place.turn).is_some_and(|turn| turn.undone)
+}
+
+/// Whether `turn` has a change outside `selection` that has not been taken back.
+pub fn has_work_beside(store: &Reader, turn: &Turn, selection: Selection) -> Result<bool> {
+    let mut has_work = false;
+    each_effect(store, [turn], |effect| {
+        has_work |= effect.owner.concerns_turn()
+            && !selection.has(effect.place)
+            && significance(effect.area, &effect.delta) == Significance::Change
+            && !(effect.area == Area::Source && is_undone(store, &effect));
+        Ok(())
+    })?;
+    Ok(has_work)
+}
+
+/// What there still is to take back. Of a turn or a call that is undone, that is what only `--full`
+/// does, and the folders that it made for that.
+pub fn effects_left(store: &Reader, turns: &[&Turn], selection: Selection) -> Result<Changes> {
     let mut changes = Changes::default();
     each_effect(store, turns.iter().copied(), |effect| {
-        let Effect { turn, area, delta, .. } = &effect;
-        let is_undone = turns.iter().any(|it| it.id == *turn && it.undone);
-        let is_back = *area == Area::Source && !delta.is_new_folder();
-        if is_undone && (is_back || is_bucket_or_log(&delta.path)) {
+        let Effect { area, delta, .. } = &effect;
+        let goes_back_plainly =
+            *area == Area::Source && !delta.is_new_folder() || is_bucket_or_log(&delta.path);
+        if !selection.has(effect.place) || goes_back_plainly && is_undone(store, &effect) {
             return Ok(());
         }
         add_effect(&store.objects, &mut changes, effect)
@@ -106,14 +144,17 @@ pub fn effects_left(store: &Reader, turns: &[&Turn]) -> Result<Changes> {
     // What was missing is back, and has been the user's since.
     let undos = || store.timeline.undos.values();
     let has_brought_back = |undo: &&Undo| {
-        turns.iter().any(|it| it.undone && undo.completes.contains(&it.id))
+        let has_calls_of =
+            |turn: &Turn| !undo.completes_calls.is_empty() && undo.turns.first() == Some(&turn.id);
+        undo.verb != Verb::Redo
+            && turns.iter().any(|it| it.undone && undo.completes.contains(&it.id) || has_calls_of(it))
             && !undos().any(|redo| redo.clears == Some(undo.id))
     };
     for undo in undos().filter(has_brought_back) {
         let written = store.objects.diff_with_data(undo.from, undo.to, &RelPath::ROOT);
         for Delta { path, .. } in written.doing("read it", format_args!("u{}", undo.id))? {
             if let Some(changes) = changes.by_path.get_mut(&path) {
-                changes.retain(|change| change.after != State::Absent);
+                changes.retain(|it| it.after != State::Absent || it.area == Area::Source);
             }
         }
     }
@@ -131,13 +172,14 @@ pub fn effects_of_run(store: &Reader, last: u64) -> Result<Changes> {
 pub fn effects_between(objects: &Objects, between: [Checkpoint; 2]) -> io::Result<Changes> {
     let outside = objects.diff_outside(between[0], between[1])?.into_iter();
     let mut changes = Changes::default();
+    let place = Place { turn: 0, call: 0, is_after_call: true };
     for (area, delta) in
         deltas_between(objects, between)?.into_iter().chain(outside.map(|it| (Area::Outside, it)))
     {
         add_effect(
             objects,
             &mut changes,
-            Effect { turn: 0, area, delta, owner: Owner::Turn(None), between },
+            Effect { place, area, delta, owner: Owner::Turn(None), between },
         )?;
     }
     Ok(changes)

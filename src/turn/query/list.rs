@@ -9,13 +9,14 @@ use super::changes::{Change, Changes};
 use super::diff::kind;
 use super::effects::{add_effect, each_effect};
 use super::git_account::git_accounts;
+use super::sessions::Sessions;
 use crate::clock;
 use crate::diff::ChangeKind;
 use crate::disk::RelPath;
 use crate::process::Ending;
 use crate::project::guard::Skip;
 use crate::tree::Area;
-use crate::turn::model::{Diagnostic, FindingInfo, Phase, Turn};
+use crate::turn::model::{Call, Diagnostic, FindingInfo, Phase, Turn};
 use crate::turn::store::{self, Reader};
 
 /// Where a turn stands.
@@ -52,13 +53,38 @@ pub struct PathChange {
 #[derive(Clone, Debug, Serialize)]
 pub struct CallInfo {
     /// `7.2` for the second call of turn 7.
-    id: String,
-    tool: String,
+    pub id: String,
+    #[serde(skip)]
+    pub number: u32,
+    pub tool: String,
     /// Its paths or its command line.
-    detail: String,
-    changes: Vec<PathChange>,
+    pub detail: String,
+    /// Whether it has been taken back apart from its turn.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub undone: bool,
+    pub changes: Vec<PathChange>,
     #[serde(flatten)]
-    beyond: Beyond,
+    pub beyond: Beyond,
+}
+
+impl CallInfo {
+    pub fn paths(&self) -> impl Iterator<Item = &RelPath> {
+        self.beyond.paths_with(&self.changes)
+    }
+}
+
+impl TurnInfo {
+    /// What it changed, of any kind.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &RelPath> {
+        self.beyond.paths_with(&self.changes)
+    }
+}
+
+impl Beyond {
+    fn paths_with<'a>(&'a self, changes: &'a [PathChange]) -> impl Iterator<Item = &'a RelPath> {
+        let files = changes.iter().chain(&self.ignored).chain(&self.outside);
+        files.map(|change| &change.path).chain(self.git.iter().map(|change| &change.path))
+    }
 }
 
 /// What was changed in ignored data, in git, and outside the project.
@@ -91,6 +117,12 @@ pub struct TurnInfo {
     pub time: String,
     /// The conversation that it is part of.
     pub session: String,
+    /// The start of that, long enough to tell it from the others.
+    #[serde(skip)]
+    pub(crate) short_session: String,
+    /// The host whose hook began it, if one did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) host: Option<String>,
     /// The user's prompt.
     pub label: String,
     /// Where it stands.
@@ -117,7 +149,7 @@ pub struct TurnInfo {
     pub(crate) diagnostic_note: Option<String>,
 }
 
-pub fn describe(store: &Reader, turn: &Turn) -> TurnInfo {
+pub fn describe(store: &Reader, sessions: &Sessions, turn: &Turn) -> TurnInfo {
     let (mut changes, mut by_call) = (Changes::default(), BTreeMap::<u32, Changes>::new());
     let read = each_effect(store, turn.changed.then_some(turn), |effect| {
         if let Some(number) = effect.owner.call() {
@@ -133,13 +165,16 @@ pub fn describe(store: &Reader, turn: &Turn) -> TurnInfo {
         let (changes, beyond) =
             describe_changes(store, &by_call.remove(&call.number).unwrap_or_default());
         let id = format!("{}.{}", turn.id, call.number);
-        CallInfo { id, tool: call.tool.clone(), detail: call.detail.clone(), changes, beyond }
+        let Call { number, tool, detail, undone, .. } = call.clone();
+        CallInfo { id, number, tool, detail, undone, changes, beyond }
     });
     let (changes, beyond) = describe_changes(store, &changes);
     TurnInfo {
         id: turn.id,
         time: clock::local(turn.began).to_rfc3339(),
         session: turn.session.clone(),
+        short_session: sessions.short_name(&turn.session).to_owned(),
+        host: turn.origin.as_ref().map(|origin| origin.host.clone()),
         label: turn.label.clone(),
         state: match turn.phase {
             _ if turn.undone => TurnState::Undone,

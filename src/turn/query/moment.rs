@@ -1,9 +1,15 @@
 //! The project at a point on the timeline.
 
 use std::io;
+use std::time::SystemTime;
 
-use crate::error::{Context, Result};
-use crate::tree::{Checkpoint, Overlay};
+use super::chain::{Cause, chain};
+use super::significance::{Significance, significance};
+use crate::clock;
+use crate::disk::RelPath;
+use crate::error::{Context, Error, Result};
+use crate::text::some_of;
+use crate::tree::{Area, Checkpoint, Overlay};
 use crate::turn::model::{Turn, TurnRef};
 use crate::turn::store::{NAME, Reader};
 
@@ -11,7 +17,7 @@ use crate::turn::store::{NAME, Reader};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Moment {
-    /// When the turn began.
+    /// When the turn or the call began.
     Before(TurnRef),
     /// When it ended; for an open turn, now.
     After(TurnRef),
@@ -21,6 +27,8 @@ pub enum Moment {
     BeforeUndo(u64),
     /// Just after it.
     AfterUndo(u64),
+    /// The last checkpoint at or before this time.
+    At(SystemTime),
 }
 
 pub fn checkpoint_at(store: &Reader, moment: Moment) -> Result<Checkpoint> {
@@ -34,7 +42,23 @@ pub fn checkpoint_at(store: &Reader, moment: Moment) -> Result<Checkpoint> {
     match moment {
         Moment::BeforeUndo(id) => Ok(undo(id)?.from),
         Moment::AfterUndo(id) => Ok(undo(id)?.to),
-        Moment::Before(turn) => before(store, store.turn(turn)?).doing("read it", NAME),
+        Moment::At(time) => at_time(store, clock::seconds(time)),
+        Moment::Before(which @ TurnRef::Call(turn, number)) => {
+            let first = Checkpoint { outside: None, ..store.call(turn, number)?.before };
+            with_later_saves(store, store.turn(which)?, first).doing("read it", NAME)
+        }
+        Moment::After(TurnRef::Call(turn, number)) => {
+            let call = store.call(turn, number)?;
+            let last = call.after.or(store.timeline.head.checkpoint).unwrap_or(call.before);
+            Ok(Checkpoint { outside: None, ..last })
+        }
+        Moment::Step(TurnRef::Call(..), _) => {
+            Err(Error::usage("only a turn has steps").hint("leave --step out"))
+        }
+        Moment::Before(turn) => {
+            let turn = store.turn(turn)?;
+            with_later_saves(store, turn, turn.before).doing("read it", NAME)
+        }
         Moment::After(turn) => at_step(store.turn(turn)?, u32::MAX),
         Moment::Step(turn, step) => match store.turn(turn)? {
             turn if step <= turn.steps => at_step(turn, step),
@@ -45,15 +69,53 @@ pub fn checkpoint_at(store: &Reader, moment: Moment) -> Result<Checkpoint> {
     }
 }
 
-/// The turn's first checkpoint, with the ignored files that it saved as it touched them.
-fn before(store: &Reader, turn: &Turn) -> io::Result<Checkpoint> {
+/// `first`, with the ignored files that `turn` saved as it touched them.
+fn with_later_saves(store: &Reader, turn: &Turn, first: Checkpoint) -> io::Result<Checkpoint> {
     let mut saved = Overlay::new();
     for span in store.timeline.spans(turn.id).iter().rev() {
         for (path, state) in store.objects.overlay(span.from)?.iter() {
-            if store.objects.lookup(turn.before, path)?.is_out_of_reach() {
+            if store.objects.lookup(first, path)?.is_out_of_reach() {
                 saved.insert(path.clone(), state.clone());
             }
         }
     }
-    store.objects.amended(turn.before, saved)
+    store.objects.amended(first, saved)
+}
+
+fn at_time(store: &Reader, time: i64) -> Result<Checkpoint> {
+    let links = chain(&store.timeline);
+    let Some(link) = links.iter().rfind(|link| link.time <= time) else {
+        let oldest = links.first().map(|link| format!("; the oldest is from {}", clock::shown(link.time)));
+        let why = format!("no checkpoint is as old as {}", clock::shown(time));
+        return Err(store.no_such_turn(why + &oldest.unwrap_or_default()));
+    };
+    Ok(Checkpoint { outside: None, ..link.to })
+}
+
+/// Outside a turn, a change is dated only by the checkpoints around it. If `moment` is a time between
+/// those, this says what in `within` may have been otherwise by then.
+pub fn warn_of_undated(store: &Reader, moment: Moment, within: &[RelPath]) -> Result<()> {
+    let Moment::At(time) = moment else { return Ok(()) };
+    let links = chain(&store.timeline);
+    let known = links.iter().rposition(|link| link.time <= clock::seconds(time));
+    let Some([last, next, ..]) = known.map(|at| &links[at..]) else { return Ok(()) };
+    if !matches!(next.cause, Cause::User | Cause::Forgotten) {
+        return Ok(());
+    }
+    let mut deltas =
+        store.objects.diff_by_area(next.from, next.to, &RelPath::ROOT).doing("read it", NAME)?;
+    deltas.retain(|(area, delta)| {
+        *area != Area::Git
+            && significance(*area, delta) == Significance::Change
+            && within.iter().any(|selected| delta.path.is_within(selected))
+    });
+    if !deltas.is_empty() {
+        store.project.warn(format!(
+            "this is the checkpoint of {}; between then and {}, at a time that is not known, {} changed",
+            clock::shown(last.time),
+            clock::shown(next.time),
+            some_of(deltas.into_iter().map(|(_, delta)| delta.path))
+        ));
+    }
+    Ok(())
 }

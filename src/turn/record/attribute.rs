@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::dating::date;
 use super::ownership::{Actor, GRACE, Role, When, decide};
 use super::transcript::{self, Testimony};
+use crate::clock;
 use crate::disk::RelPath;
 use crate::project::git::Repository;
 use crate::project::guard::Skip;
@@ -63,6 +64,7 @@ pub fn attribute(
         turn: turn.id,
         step: turn.steps + 1,
         tick,
+        time: Some(clock::now().timestamp()),
         from,
         to,
         owners,

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use serde::de::IgnoredAny;
 
 use super::line;
+use super::newest::newest_turns;
 use super::recent::{FileStamp, LeftOut, Recent, at_hand};
 use super::tip::Tip;
 use crate::disk::{Dir, Staged};
@@ -156,6 +157,24 @@ impl TimelineFile {
         records.into_iter().for_each(|record| timeline.apply(record));
         let (records, left_out) = (records_in_file, Some(left_out));
         Some((Self { records, left_out, ..Self::new(dir, of_file.0, tip) }, timeline))
+    }
+
+    /// For listing the `count` newest turns in a rehearsal. `None` if that takes the whole file.
+    pub fn load_newest(dir: &Dir, count: usize) -> Option<(Self, Timeline)> {
+        let (reader, tip) = (dir.reader(NAME).ok()??, Tip::read(dir).ok()??);
+        let newest = newest_turns(&reader, count).filter(|it| it.head.tick >= tip.tick)?;
+        if newest.turns_at_work().next().is_none() && !newest.undos.values().any(Undo::is_pending) {
+            let left_out = Some(LeftOut::default());
+            return Some((Self { left_out, ..Self::new(dir, reader.stat.size, tip) }, newest));
+        }
+        // A capture has to know of every turn that is at work, however old.
+        let (file, mut timeline) = Self::load_recent(dir)?;
+        for turn in newest.turns.values() {
+            if !timeline.turns.contains_key(&turn.id) {
+                newest.records_of(turn).into_iter().for_each(|record| timeline.apply(record));
+            }
+        }
+        Some((file, timeline))
     }
 
     /// Keeps what the next hook needs at hand. Without that it is slower, and no less right.

@@ -4,6 +4,7 @@
 mod file;
 mod folder;
 mod line;
+mod newest;
 pub mod notices;
 mod reader;
 mod recent;

@@ -7,8 +7,9 @@ use super::folder;
 use crate::disk::{Dir, Lock};
 use crate::error::{Error, ErrorCode, Result};
 use crate::project::Project;
+use crate::text::count;
 use crate::tree::{DAMAGED, Objects};
-use crate::turn::model::{Timeline, Turn, TurnRef};
+use crate::turn::model::{Call, Timeline, Turn, TurnRef};
 
 pub const DEFAULT_SESSION: &str = "default";
 
@@ -72,7 +73,19 @@ impl Reader<'_> {
                 })
             }
             TurnRef::Number(id) => Err(self.no_such_turn(format!("there is no turn {id}"))),
+            TurnRef::Call(id, number) => {
+                self.call(id, number).and_then(|_| self.turn(TurnRef::Number(id)))
+            }
         }
+    }
+
+    pub fn call(&self, turn: u64, number: u32) -> Result<&Call> {
+        let calls = count(self.turn(TurnRef::Number(turn))?.calls as usize, "call");
+        self.timeline.call(turn, number).ok_or_else(|| {
+            let why = format!("there is no call {turn}.{number}; turn {turn} has {calls}");
+            let list = self.project.command("turns --calls");
+            Error::new(ErrorCode::NoSuchTurn, why).hint(format!("`{list}` lists the calls"))
+        })
     }
 
     pub fn no_such_turn(&self, why: String) -> Error {

@@ -57,13 +57,19 @@ impl<'a> Transaction<'a> {
         folder::find(project)?.map(|dir| Self::load_own(project, dir, access)).transpose()
     }
 
+    /// A rehearsal that may have no more than the `count` newest turns.
+    pub fn open_newest(project: &'a Project, count: usize) -> Result<Option<Self>> {
+        let load = |dir| Self::load(project, dir, Access::Rehearse, Some(count));
+        folder::find(project)?.map(load).transpose()
+    }
+
     /// The store of a place that the project was in, held still for as long as it is taken over.
     pub fn of_former_root(project: &'a Project, dir: Dir) -> Result<Self> {
-        Self::load(project, dir, Access::Write)
+        Self::load(project, dir, Access::Write, None)
     }
 
     fn load_own(project: &'a Project, dir: Dir, access: Access) -> Result<Self> {
-        let store = Self::load(project, dir, access)?;
+        let store = Self::load(project, dir, access, None)?;
         if access != Access::Rehearse {
             // Without it, a project that moves only has to adopt its turns.
             let _ = identity::note(&store.dir, project.root());
@@ -71,7 +77,7 @@ impl<'a> Transaction<'a> {
         Ok(store)
     }
 
-    fn load(project: &'a Project, dir: Dir, access: Access) -> Result<Self> {
+    fn load(project: &'a Project, dir: Dir, access: Access, newest: Option<usize>) -> Result<Self> {
         format::check(&dir, NAME, FORMAT)?;
         let lock = match access {
             Access::Rehearse if !Lock::exists(&dir) => None,
@@ -85,7 +91,10 @@ impl<'a> Transaction<'a> {
             Staged::sweep(&dir).storing(project)?;
             folder::prepare(project, &dir, has_packs)?;
         }
-        let (file, timeline) = TimelineFile::load(&dir, has_packs, access).storing(project)?;
+        let (file, timeline) = match newest.and_then(|it| TimelineFile::load_newest(&dir, it)) {
+            Some(loaded) => loaded,
+            None => TimelineFile::load(&dir, has_packs, access).storing(project)?,
+        };
         if !file.damaged.is_empty() {
             let verify = project.command("verify");
             project.warn(format!("part of the timeline is damaged; see `{verify}`"));

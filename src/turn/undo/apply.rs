@@ -15,7 +15,7 @@ use crate::project::is_bucket_or_log;
 use crate::project::log::{self, LogRow};
 use crate::project::{Project, git};
 use crate::tree::{self, Area, Checkpoint, Delta, State};
-use crate::turn::model::{Record, Stage, Undo, Verb};
+use crate::turn::model::{Call, Record, Stage, TurnRef, Undo, Verb};
 use crate::turn::query::Changes;
 use crate::turn::store::{Reader, Storing, Transaction};
 use crate::{bucket, text};
@@ -150,7 +150,12 @@ pub fn conclude(store: &mut Transaction, mut undo: Undo, left: &[Delta]) -> Resu
     undo.to = store.objects.with_states(undo.to, unchanged, |_| true).storing(store.project)?;
     undo.stage = if undo.verb == Verb::Redo { Stage::Settled } else { Stage::Staged };
     if !left.is_empty() {
-        (undo.completes, undo.clears) = (Vec::new(), None);
+        (undo.completes, undo.completes_calls, undo.clears) = Default::default();
+    }
+    for &number in &undo.completes_calls {
+        if let Some(call) = undo.turns.first().and_then(|&turn| store.timeline.call(turn, number)) {
+            store.record(Record::Call(Call { undone: undo.verb != Verb::Redo, ..call.clone() }));
+        }
     }
     for &id in &undo.turns {
         let (is_complete, has_rest) =
@@ -200,7 +205,7 @@ pub fn append_row(project: &Project, undo: &Undo, done: &[Delta]) -> Result<()> 
         [only] if !only.path.is_outside() => only.path.to_string(),
         _ => text::count(files.len(), "file"),
     };
-    let summary = format!("u{}: {}{}", undo.id, undo.verb, of_turns(&undo.turns));
+    let summary = format!("u{}: {}{}", undo.id, undo.verb, of_turns(undo));
     let row = LogRow::new(log::REWIND, file, &summary).at(undo.time);
     let _buckets = bucket::hold_buckets(project);
     // An earlier attempt may have counted other files, so its row is known by the summary.
@@ -234,11 +239,13 @@ fn folders_of(deltas: &[Delta]) -> BTreeSet<RelPath> {
     deltas.iter().map(|delta| delta.path.parent()).collect()
 }
 
-/// ` of turn 3`, ` of 2 turns, 3 to 5`, or nothing.
-fn of_turns(turns: &[u64]) -> String {
-    match turns {
+/// ` of turn 3`, ` of call 3.1`, ` of 2 turns, 3 to 5`, or nothing.
+fn of_turns(Undo { turns, call, .. }: &Undo) -> String {
+    match turns[..] {
         [] => String::new(),
-        [only] => format!(" of turn {only}"),
-        [first, .., last] => format!(" of {} turns, {first} to {last}", turns.len()),
+        [only] => format!(" of {}", TurnRef::new(only, *call).in_words()),
+        [first, .., last] => {
+            format!(" of {} turns, {} to {last}", turns.len(), TurnRef::new(first, *call))
+        }
     }
 }

@@ -7,6 +7,7 @@ use super::apply::allow_for_half_swaps;
 use super::buckets::bring_back_buckets;
 use super::database::take_back_databases;
 use super::fit::fit;
+use super::hunks::spare_hunks;
 use super::plan::{Hindrance, Plan};
 use super::purpose::{Purpose, UndoOptions};
 use super::rename::rename_back;
@@ -19,7 +20,7 @@ use crate::project::{Project, root};
 use crate::text::some_of;
 use crate::tree::{Checkpoint, State};
 use crate::turn::model::{Turn, Verb};
-use crate::turn::query::{Changes, effects_left, locate_all};
+use crate::turn::query::{Changes, Selection, effects_left, has_work_beside, locate_all};
 use crate::turn::store::{NAME, Transaction};
 
 /// `turns` are oldest first. `kept` is what the user is known to have changed in other turns.
@@ -27,18 +28,19 @@ pub fn plan_turns(
     store: &mut Transaction,
     now: Checkpoint,
     turns: &[Turn],
+    selection: Selection,
     mut kept: BTreeSet<RelPath>,
     verb: Verb,
     options: &UndoOptions,
 ) -> Result<(Plan, Purpose)> {
     let origin = turns.first().map_or(now, |turn| turn.before);
     let turns: Vec<_> = turns.iter().filter(|turn| !turn.undone || turn.has_rest).collect();
-    let mut all = effects_left(store, &turns)?;
+    let mut all = effects_left(store, &turns, selection)?;
     let mut paths_by_turn = Vec::new();
     for turn in &turns {
         let paths: Vec<_> = match turns.len() {
             1 => all.by_path.keys().cloned().collect(),
-            _ => effects_left(store, &[turn])?.by_path.into_keys().collect(),
+            _ => effects_left(store, &[turn], selection)?.by_path.into_keys().collect(),
         };
         if !paths.is_empty() {
             paths_by_turn.push((turn, paths));
@@ -57,8 +59,17 @@ pub fn plan_turns(
     let mut purpose = Purpose::new(verb);
     for (turn, paths) in &paths_by_turn {
         purpose.turns.push(turn.id);
+        let is_complete = !paths.iter().any(|path| plan.leaves_open(path));
+        let first_call = selection.first_call_in(turn.id);
+        purpose.call = purpose.call.or(first_call);
+        if first_call.is_some() && has_work_beside(store, turn, selection)? {
+            let calls = store.timeline.calls(turn.id).filter(|call| is_complete && !call.undone);
+            let numbers = calls.map(|call| call.number);
+            purpose.completes_calls.extend(numbers.filter(|&it| selection.has_call(turn.id, it)));
+            continue;
+        }
         purpose.finishes.extend(turn.undone.then_some(turn.id));
-        if (!turn.undone || options.full) && !paths.iter().any(|path| plan.leaves_open(path)) {
+        if (!turn.undone || options.full) && is_complete {
             purpose.completes.push(turn.id);
         }
         if paths.iter().any(|path| plan.leaves_to_full(path)) {
@@ -85,6 +96,7 @@ fn mind_the_branch(project: &Project, turn: &Turn, purpose: &mut Purpose) {
         ));
         purpose.other_branch = (purpose.completes == purpose.turns).then_some(now);
         purpose.completes.clear();
+        purpose.completes_calls.clear();
     }
 }
 
@@ -148,6 +160,7 @@ pub fn plan(
         plan.hindered.insert(path, Hindrance::Conflict(why));
     }
     plan.narrow(&selected, &databases);
+    spare_hunks(&mut plan, store, &options.spared_hunks).doing("read it", NAME)?;
     fit(&mut plan, store, origin).doing("read it", NAME)?;
     Ok(plan)
 }

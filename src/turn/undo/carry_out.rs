@@ -26,8 +26,8 @@ pub fn take_repeated(
     let id = store.resumed.take()?;
     let undo = store.timeline.undos.get(&id)?;
     let files = listed(&written_by(store, undo).ok()?, &undo.renames, |_| false);
-    let Undo { verb, session, turns, .. } = undo.clone();
-    let finished = Reverted { id: Some(format!("u{id}")), turns, files, ..Reverted::default() };
+    let Undo { verb, session, turns, call, .. } = undo.clone();
+    let finished = Reverted { id: Some(format!("u{id}")), files, ..Reverted::about(turns, call) };
     // Another session's command is no repeat of this one.
     (session.as_deref() == store.session() && is_repeat(verb, &finished)).then_some(finished)
 }
@@ -44,6 +44,7 @@ pub fn carry_out(
     let is_idle = deltas.is_empty()
         && plan.renames.is_empty()
         && purpose.completes.is_empty()
+        && purpose.completes_calls.is_empty()
         && purpose.clears.is_none();
     if !is_stopped {
         report.files = list_checked(store, &plan, &deltas)?;
@@ -137,8 +138,9 @@ fn announce(
     store: &mut Transaction,
     plan: &Plan,
     deltas: &[Delta],
-    Purpose { verb, turns, completes, leaves_rest, finishes, other_branch, clears }: Purpose,
+    purpose: Purpose,
 ) -> io::Result<Undo> {
+    let Purpose { verb, turns, call, completes_calls, completes, leaves_rest, finishes, other_branch, clears } = purpose;
     let side = |pick: fn(&Delta) -> &State| {
         deltas.iter().map(|delta| (delta.path.clone(), pick(delta).clone())).collect()
     };
@@ -165,6 +167,8 @@ fn announce(
         from,
         to,
         turns,
+        call,
+        completes_calls,
         completes,
         leaves_rest,
         finishes,

@@ -14,7 +14,7 @@ use crate::project::Project;
 use crate::text::some_of;
 use crate::tree::{Area, State};
 use crate::turn::model::{Rename, Stage, Turn, TurnRef, Undo, Verb};
-use crate::turn::query::{Changes, effects_between, effects_left, git_accounts};
+use crate::turn::query::{Changes, Selection, effects_between, effects_left, git_accounts};
 use crate::turn::record::capture;
 use crate::turn::store::{NAME, Reader, Transaction};
 
@@ -27,13 +27,7 @@ pub fn undo(
     if let Some(finished) = take_repeated(store, is_repeat) {
         return Ok(finished);
     }
-    let now = capture(store)?;
-    let (chosen, kept) = match turn {
-        Some(turn) => (Some(store.turn(turn)?), BTreeSet::new()),
-        None => newest_to_undo(store, options.full)?,
-    };
-    let turns = Vec::from_iter(chosen.cloned());
-    let (plan, mut purpose) = plan_turns(store, now, &turns, kept, Verb::Undo, options)?;
+    let (plan, mut purpose) = plan_undo(store, turn, options)?;
     // If this marked the turn, a repeat would take back the good turn before it.
     let leaves_loss = !plan.hindered.is_empty() || plan.rest.values().any(|rest| rest.is_loss);
     let stops_at = purpose.completes.pop_if(|_| turn.is_none() && plan.is_idle() && leaves_loss);
@@ -47,11 +41,25 @@ pub fn undo(
     Ok(report)
 }
 
+pub fn plan_undo(
+    store: &mut Transaction,
+    turn: Option<TurnRef>,
+    options: &UndoOptions,
+) -> Result<(Plan, Purpose)> {
+    let now = capture(store)?;
+    let (chosen, kept) = match turn {
+        Some(turn) => (Some(store.turn(turn)?), BTreeSet::new()),
+        None => newest_to_undo(store, options.full)?,
+    };
+    let (turns, selection) = (chosen.cloned(), turn.map_or(Selection::ALL, Selection::of));
+    plan_turns(store, now, turns.as_slice(), selection, kept, Verb::Undo, options)
+}
+
 /// Takes back all that the run which ended with turn `last` did.
 pub fn undo_run(store: &mut Transaction, last: u64) -> Result<Reverted> {
     let (now, options) = (capture(store)?, &UndoOptions::default());
     let turns: Vec<_> = store.timeline.turns_of_run(last).cloned().collect();
-    let (plan, purpose) = plan_turns(store, now, &turns, BTreeSet::new(), Verb::Undo, options)?;
+    let (plan, purpose) = plan_turns(store, now, &turns, Selection::ALL, BTreeSet::new(), Verb::Undo, options)?;
     carry_out(store, plan, purpose, options)
 }
 
@@ -77,8 +85,8 @@ pub fn redo(store: &mut Transaction, options: &UndoOptions) -> Result<Reverted> 
     let reversed = |Rename { from, to, inode }| Rename { from: to, to: from, inode };
     plan.renames.extend(staged.renames.into_iter().map(reversed));
     let clears = (!paths.iter().any(|path| plan.leaves_open(path))).then_some(staged.id);
-    let (turns, leaves_rest) = (staged.turns, staged.finishes);
-    let purpose = Purpose { turns, leaves_rest, clears, ..Purpose::new(Verb::Redo) };
+    let Undo { turns, call, completes_calls, finishes: leaves_rest, .. } = staged;
+    let purpose = Purpose { turns, call, completes_calls, leaves_rest, clears, ..Purpose::new(Verb::Redo) };
     carry_out(store, plan, purpose, options)
 }
 
@@ -118,7 +126,7 @@ fn newest_to_undo<'a>(
         false => is_full || !is_undone_here(turn),
     };
     for turn in store.timeline.newest_first(store.session()).filter(is_left) {
-        let changes = match effects_left(store, &[turn]) {
+        let changes = match effects_left(store, &[turn], Selection::ALL) {
             Err(_) if !turn.changed => continue,
             changes => changes?,
         };
@@ -188,7 +196,8 @@ pub fn plan_rewind(
     let later = store.timeline.turns.range(first.id..).map(|(_, turn)| turn);
     let turns: Vec<_> = later.filter(|turn| turn.session == first.session).cloned().collect();
     require_none_dropped(store.project, &turns)?;
-    plan_turns(store, now, &turns, BTreeSet::new(), Verb::Rewind, options)
+    let selection = Selection::between(turn, None);
+    plan_turns(store, now, &turns, selection, BTreeSet::new(), Verb::Rewind, options)
 }
 
 /// A rewind would leave the work of a dropped turn in place, and not know it.

@@ -7,12 +7,12 @@ use serde::Serialize;
 use super::apply::sweep_beside;
 use super::carry_out::warn_of_torn;
 use super::report::LeftAlone;
+use crate::clock;
 use crate::disk::{Dir, RelPath};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::Project;
 use crate::tree::{self, Delta, Overlay, State};
-use crate::turn::model::TurnRef;
-use crate::turn::query::{Moment, checkpoint_at};
+use crate::turn::query::{Moment, checkpoint_at, warn_of_undated};
 use crate::turn::record::not_protected;
 use crate::turn::store::{NAME, Reader};
 
@@ -46,10 +46,11 @@ fn refusal(folder: &Path, why: &str) -> Error {
         .hint("name a new folder, such as ../attempt-2")
 }
 
-/// Writes the project as it was before `turn` into `folder`, which lies outside it.
-pub fn fork(store: &Reader, turn: TurnRef, folder: &Path, dry_run: bool) -> Result<Forked> {
+/// Writes the project as it was at `moment` into `folder`, which lies outside it.
+pub fn fork(store: &Reader, moment: Moment, folder: &Path, dry_run: bool) -> Result<Forked> {
     let (shown, destination) = (folder.display(), store.project.absolute(folder));
-    let source = checkpoint_at(store, Moment::Before(turn))?;
+    let source = checkpoint_at(store, moment)?;
+    warn_of_undated(store, moment, &[RelPath::ROOT])?;
     let marker = format!("{UNFINISHED}{:.16}", blake3::Hash::from(source.tree.0).to_hex());
     let is_empty =
         destination.read_dir().map_or(!destination.exists(), |mut names| names.next().is_none());
@@ -57,7 +58,7 @@ pub fn fork(store: &Reader, turn: TurnRef, folder: &Path, dry_run: bool) -> Resu
         return Err(refusal(folder, "it is not an empty folder"));
     }
     let mut forked = Forked {
-        turn: store.turn(turn)?.id,
+        turn: next_turn(store, moment)?,
         written: 0,
         unprotected: Vec::new(),
         errors: Vec::new(),
@@ -106,4 +107,14 @@ pub fn fork(store: &Reader, turn: TurnRef, folder: &Path, dry_run: bool) -> Resu
     }
     forked.written = deltas.iter().filter(|delta| !delta.after.is_folder()).count();
     Ok(forked)
+}
+
+fn next_turn(store: &Reader, moment: Moment) -> Result<u64> {
+    let mut turns = store.timeline.turns.values();
+    let next = match moment {
+        Moment::Before(turn) => Some(store.turn(turn)?),
+        Moment::At(time) => turns.find(|turn| turn.began > clock::seconds(time)),
+        _ => None,
+    };
+    Ok(next.map_or(store.timeline.head.last_turn + 1, |turn| turn.id))
 }

@@ -11,6 +11,7 @@ use crate::project::Project;
 use crate::project::rebuildable::installed_from;
 use crate::text::some_of;
 use crate::tree::Area;
+use crate::turn::model::TurnRef;
 use crate::turn::record::not_protected;
 
 pub fn describe_hindrances(
@@ -19,7 +20,7 @@ pub fn describe_hindrances(
     purpose: &Purpose,
     options: &UndoOptions,
 ) -> Reverted {
-    let mut report = Reverted { turns: purpose.turns.clone(), ..Reverted::default() };
+    let mut report = Reverted::about(purpose.turns.clone(), purpose.call);
     let mut conflicts = Vec::new();
     for (path, hindrance) in &plan.hindered {
         let left_alone = |reason| LeftAlone { path: path.clone(), reason };
@@ -70,8 +71,9 @@ fn describe_rest(project: &Project, plan: &Plan, purpose: &Purpose, report: &mut
     }
 }
 
-fn full_command(project: &Project, Purpose { verb, turns, .. }: &Purpose) -> String {
-    let turn = turns.first().map(|turn| format!(" {turn}")).unwrap_or_default();
+fn full_command(project: &Project, Purpose { verb, turns, call, .. }: &Purpose) -> String {
+    let turn = turns.first().map(|&turn| format!(" {}", TurnRef::new(turn, *call)));
+    let turn = turn.unwrap_or_default();
     project.command(&format!("{verb}{turn} --full"))
 }
 

@@ -44,6 +44,8 @@ pub struct Plan {
     pub rest: BTreeMap<RelPath, Rest>,
     /// What could have gone back, and was not asked for.
     pub left_out: BTreeSet<RelPath>,
+    /// What goes back only in some of its hunks.
+    pub partly: BTreeSet<RelPath>,
     /// The user's changes during the turns, which stay.
     pub kept: BTreeSet<RelPath>,
 }
@@ -51,8 +53,8 @@ pub struct Plan {
 impl Plan {
     pub fn new(now: Checkpoint, force: bool) -> Self {
         let (probed, wanted, merged, hindered, left_out, kept) = Default::default();
-        let (data, renames, rest) = Default::default();
-        Self { now, probed, force, wanted, data, renames, merged, hindered, rest, left_out, kept }
+        let (data, renames, rest, partly) = Default::default();
+        Self { now, probed, force, wanted, data, renames, merged, hindered, rest, left_out, partly, kept }
     }
 
     pub fn is_data(&self, path: &RelPath) -> bool {
@@ -69,6 +71,11 @@ impl Plan {
         let (id, size) = (Id::of(&bytes), bytes.len() as u64);
         self.merged.insert(id, bytes);
         State::File { id, mode, size }
+    }
+
+    /// Content that is stored, or that this plan has made.
+    pub fn read(&self, store: &Reader, id: Id) -> io::Result<Vec<u8>> {
+        self.merged.get(&id).cloned().map_or_else(|| store.objects.read(id), Ok)
     }
 
     /// A file is read again, and stored. The capture went by its stat, which a write through a memory
@@ -219,9 +226,7 @@ impl Plan {
         if contents.iter().any(|&(_, size)| size > MAX_TEXT_SIZE) {
             return Ok(None);
         }
-        let read =
-            |(id, _)| self.merged.get(&id).cloned().map_or_else(|| store.objects.read(id), Ok);
-        let [before, after, now] = contents.map(read);
+        let [before, after, now] = contents.map(|(id, _)| self.read(store, id));
         Ok(merge(&after?, &before?, &now?).map(|bytes| self.new_file(bytes, mode)))
     }
 
@@ -269,6 +274,7 @@ impl Plan {
     pub fn leaves_open(&self, path: &RelPath) -> bool {
         with_its_wholes(path).any(|path| {
             self.left_out.contains(&path) && !self.wanted.contains_key(&path)
+                || self.partly.contains(&path)
                 || matches!(self.hindered.get(&path), Some(Hindrance::Conflict(_)))
         })
     }

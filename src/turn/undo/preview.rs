@@ -1,13 +1,13 @@
-//! What a rewind would change, line by line.
+//! What an undo or a rewind would change, line by line.
 
 use std::collections::BTreeMap;
 use std::io;
 
 use super::carry_out::list_checked;
-use super::choose::plan_rewind;
+use super::choose::{plan_rewind, plan_undo};
 use super::hindrances::describe_hindrances;
 use super::plan::Plan;
-use super::purpose::UndoOptions;
+use super::purpose::{CONTEXT, UndoOptions};
 use super::report::Reverted;
 use crate::diff::{Content, FileDiff, Side};
 use crate::disk::RelPath;
@@ -17,8 +17,6 @@ use crate::tree::{Delta, State};
 use crate::turn::model::TurnRef;
 use crate::turn::query::{file_diff, named_diff};
 use crate::turn::store::{NAME, Reader, Transaction};
-
-const CONTEXT: usize = 3;
 
 /// For each path, a unified diff from what it is to what it would be.
 pub type Patches = BTreeMap<RelPath, Vec<u8>>;
@@ -35,11 +33,20 @@ impl Preview {
     }
 }
 
-/// The dry run of a rewind that skips conflicts, or with `force` overwrites them.
-pub fn preview_rewind(store: &mut Transaction, turn: TurnRef, force: bool) -> Result<Preview> {
+#[derive(Clone, Copy, PartialEq)]
+pub enum GoingBack {
+    Undo(TurnRef),
+    Rewind(TurnRef),
+}
+
+/// A dry run that skips conflicts, or with `force` overwrites them.
+pub fn preview(store: &mut Transaction, what: GoingBack, force: bool) -> Result<Preview> {
     let options =
         UndoOptions { skip_conflicts: true, force, dry_run: true, ..UndoOptions::default() };
-    let (mut plan, purpose) = plan_rewind(store, turn, &options)?;
+    let (mut plan, purpose) = match what {
+        GoingBack::Undo(turn) => plan_undo(store, Some(turn), &options)?,
+        GoingBack::Rewind(turn) => plan_rewind(store, turn, &options)?,
+    };
     let deltas = plan.take_deltas(store).doing("read it", NAME)?;
     let mut report = describe_hindrances(store.project, &plan, &purpose, &options);
     report.files = list_checked(store, &plan, &deltas)?;

@@ -1,7 +1,9 @@
 //! What a plan is made for, and how.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use crate::disk::RelPath;
 use crate::turn::model::Verb;
 
 /// How to undo, rewind, redo or restore.
@@ -19,12 +21,20 @@ pub struct UndoOptions {
     pub full: bool,
     /// Reports the plan, and leaves the project as it is.
     pub dry_run: bool,
+    pub(crate) spared_hunks: Hunks,
 }
+
+/// Hunks of the diffs in a preview, counted from 0 in each file.
+pub type Hunks = BTreeMap<RelPath, BTreeSet<usize>>;
+/// The unchanged lines around a change in a preview, which decide what is one hunk.
+pub const CONTEXT: usize = 3;
 
 /// What a plan is for. The fields become those of its `Undo`.
 pub struct Purpose {
     pub verb: Verb,
     pub turns: Vec<u64>,
+    pub call: Option<u32>,
+    pub completes_calls: Vec<u32>,
     pub completes: Vec<u64>,
     pub leaves_rest: Vec<u64>,
     pub finishes: Vec<u64>,
@@ -35,6 +45,7 @@ pub struct Purpose {
 impl Purpose {
     pub fn new(verb: Verb) -> Self {
         let (turns, completes, leaves_rest, finishes, other_branch, clears) = Default::default();
-        Self { verb, turns, completes, leaves_rest, finishes, other_branch, clears }
+        let (call, completes_calls) = Default::default();
+        Self { verb, turns, call, completes_calls, completes, leaves_rest, finishes, other_branch, clears }
     }
 }

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::disk::RelPath;
 use crate::error::Error;
 use crate::project::{SNAPSHOTS, file_of_bucket, git};
 use crate::tree::{Delta, State};
-use crate::turn::model::Rename;
+use crate::turn::model::{Rename, TurnRef};
 
 /// What going back does to a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -56,6 +56,9 @@ pub struct Reverted {
     pub id: Option<String>,
     /// The turns that it is about.
     pub turns: Vec<u64>,
+    /// The call at which it begins, if it does not take the first of those whole.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "as_text")]
+    pub(crate) call: Option<TurnRef>,
     /// What went back. A folder that comes or goes with its content is not listed.
     pub files: Vec<RevertedFile>,
     /// What was changed since, or by someone unknown.
@@ -72,6 +75,22 @@ pub struct Reverted {
     /// The conflicts that stopped it, the unprotected paths, and what failed.
     #[serde(skip)]
     pub errors: Vec<Error>,
+}
+
+impl Reverted {
+    pub(super) fn about(turns: Vec<u64>, call: Option<u32>) -> Self {
+        let call = turns.first().zip(call).map(|(&turn, call)| TurnRef::Call(turn, call));
+        Self { turns, call, ..Self::default() }
+    }
+
+    /// The turn or the call that names it in a command.
+    pub(crate) fn first(&self) -> Option<TurnRef> {
+        self.call.or(self.turns.first().copied().map(TurnRef::Number))
+    }
+}
+
+fn as_text<S: Serializer>(call: &Option<TurnRef>, serializer: S) -> Result<S::Ok, S::Error> {
+    call.map(|call| call.to_string()).serialize(serializer)
 }
 
 /// Leaves out each folder that comes or goes with its content. A repository is one path, and so

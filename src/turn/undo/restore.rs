@@ -16,7 +16,7 @@ use crate::project::{Project, git};
 use crate::text::some_of;
 use crate::tree::{Area, Checkpoint, Delta, State};
 use crate::turn::model::Verb;
-use crate::turn::query::{Moment, checkpoint_at, git_deltas};
+use crate::turn::query::{Moment, checkpoint_at, git_deltas, warn_of_undated};
 use crate::turn::record::capture;
 use crate::turn::store::{NAME, Reader, Transaction};
 
@@ -40,7 +40,10 @@ pub fn restore(
     }
     let now = capture(store)?;
     let sources = match moment {
-        Some(moment) => vec![checkpoint_at(store, moment)?],
+        Some(moment) => {
+            warn_of_undated(store, moment, selected)?;
+            vec![checkpoint_at(store, moment)?]
+        }
         None => store.timeline.checkpoints(),
     };
 

@@ -1,0 +1,194 @@
+//! Putting an earlier state of the source in place for a while, as a bisect does.
+//!
+//! The way back is on record as a pending undo before the first file moves. So each path is always
+//! as it was or as that record says, and whichever command next writes to the store takes that way.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use super::apply::{apply, sweep_beside, written_by};
+use super::carry_out::list_checked;
+use super::database::database_at;
+use super::fit::fit;
+use super::plan::Plan;
+use crate::disk::RelPath;
+use crate::error::{Context, Error, Result};
+use crate::text::some_of;
+use crate::tree::{Checkpoint, Delta, Overlay, State};
+use crate::turn::model::{Record, Stage, Undo, Verb};
+use crate::turn::record::capture;
+use crate::turn::store::{NAME, Reader, Storing, Transaction};
+
+/// Users' undos are counted from 1, and this one is gone before anyone could name it.
+const WAY_BACK: u64 = 0;
+
+pub struct Excursion {
+    way_back: Undo,
+    moved: Vec<RelPath>,
+}
+
+/// What changed during an excursion, and was stored and put back.
+pub struct Strays {
+    pub paths: Vec<RelPath>,
+    /// The undo before which they can be had.
+    pub undo: u64,
+}
+
+impl Excursion {
+    /// Moves the project from `home`, which it is at, to the `wanted` states. Only source moves.
+    pub fn begin(store: &mut Transaction, home: Checkpoint, wanted: Overlay) -> Result<Self> {
+        let mut plan = Plan::new(home, false);
+        for (path, state) in wanted {
+            if may_move(store, home, &path, &state).doing("read it", NAME)? {
+                plan.wanted.insert(path, state);
+            }
+        }
+        let deltas = settle(store, plan, home)?;
+        let home = with_side(store, home, &deltas, |delta| &delta.before)?;
+        let away = with_side(store, home, &deltas, |delta| &delta.after)?;
+        let way_back = record_way_back(store, [away, home])?;
+        let moved = deltas.iter().map(|delta| delta.path.clone()).collect();
+        let failed = apply(store, &way_back, deltas);
+        let excursion = Self { way_back, moved };
+        match failed.into_values().next() {
+            Some(error) => excursion.end(store).and(Err(error)),
+            None => Ok(excursion),
+        }
+    }
+
+    /// Whether another command has brought the project back meanwhile.
+    pub fn was_ended(&self, store: &Reader) -> bool {
+        store.timeline.undos.get(&WAY_BACK).is_none_or(|undo| undo.tick != self.way_back.tick)
+    }
+
+    /// Puts all of the source back as it was before the excursion.
+    pub fn end(self, store: &mut Transaction) -> Result<Option<Strays>> {
+        let (Undo { from: away, to: home, .. }, now) = (self.way_back, capture(store)?);
+        let mut plan = Plan::new(now, true);
+        let mut read = || -> io::Result<()> {
+            for Delta { path, before, after } in
+                store.objects.diff(Some(home), now, &RelPath::ROOT)?
+            {
+                if after.skip().is_none() && may_move(store, home, &path, &after)? {
+                    plan.wanted.insert(path, before);
+                }
+            }
+            // An earlier ignore rule may hide these from the scan.
+            for path in &self.moved {
+                plan.wanted.insert(path.clone(), store.objects.lookup(home, path)?);
+            }
+            Ok(())
+        };
+        read().doing("read it", NAME)?;
+        let deltas = settle(store, plan, home)?;
+        let is_stray = |delta: &&Delta| {
+            store.objects.lookup(away, &delta.path).ok().as_ref() != Some(&delta.before)
+        };
+        let strays: Vec<_> = deltas.iter().filter(is_stray).cloned().collect();
+        let with_strays = with_side(store, home, &strays, |delta| &delta.before)?;
+        let undo = (!strays.is_empty()).then(|| keep_in_reach(store, [with_strays, home]));
+
+        let away = with_side(store, home, &deltas, |delta| &delta.before)?;
+        let way_back = record_way_back(store, [away, home])?;
+        // If this fails, it stays pending, and the next command tries once more.
+        apply(store, &way_back, deltas).into_values().next().map_or(Ok(()), Err)?;
+        store.record(Record::DropUndo(WAY_BACK));
+        store.commit_durably()?;
+        let files = strays.into_iter().filter(|delta| !delta.before.is_folder());
+        Ok(undo.map(|undo| Strays { paths: files.map(|delta| delta.path).collect(), undo }))
+    }
+}
+
+/// Takes the way back of a bisect that was killed, or that is waiting for its command.
+pub fn end_abandoned_excursion(store: &mut Transaction) -> Result<()> {
+    let Some(way_back) = store.timeline.undos.get(&WAY_BACK).filter(|it| it.is_pending()).cloned()
+    else {
+        return Ok(());
+    };
+    let (project, home) = (store.project, way_back.to);
+    let deltas = written_by(store, &way_back);
+    if store.is_rehearsal() {
+        project.warn(format!(
+            "files are as an unfinished bisect has put them; if it was interrupted, the next command \
+             that writes puts them back, such as `{}`",
+            project.command("verify")
+        ));
+    } else {
+        let failed = deltas.map(|deltas| {
+            sweep_beside(project, &project.dir, &deltas);
+            apply(store, &way_back, deltas)
+        });
+        report_end(store, home, failed);
+    }
+    store.move_head(home);
+    store.record(Record::DropUndo(WAY_BACK));
+    store.commit_durably()
+}
+
+fn report_end(
+    store: &mut Transaction,
+    home: Checkpoint,
+    failed: io::Result<BTreeMap<RelPath, Error>>,
+) {
+    let left = match failed {
+        Ok(failed) if failed.is_empty() => {
+            return store.project.warn("put back the files of an interrupted bisect");
+        }
+        Ok(failed) => some_of(failed.into_values()),
+        Err(error) => error.to_string(),
+    };
+    let restore = format!("restore PATH --before u{}", keep_in_reach(store, [home; 2]));
+    store.project.warn(format!(
+        "an interrupted bisect could not put everything back: {left}; for a file as it was before: `{}`",
+        store.project.command(&restore)
+    ));
+}
+
+/// A database may be in use, and data is not to move.
+fn may_move(store: &Reader, home: Checkpoint, path: &RelPath, other: &State) -> io::Result<bool> {
+    if store.objects.lookup(home, path)?.skip().is_some() || other.skip().is_some() {
+        return Ok(false);
+    }
+    let database = database_at(store, home, path)?;
+    database.iter().for_each(|main| store.project.warn(format!("{main}: a database stays as it is")));
+    // The user's shell would be left in a folder that no longer exists.
+    let is_in_use = || store.project.locate(".".as_ref()).is_ok_and(|cwd| cwd.is_within(path));
+    Ok(database.is_none() && !(*other == State::Absent && is_in_use()))
+}
+
+/// What `plan` writes. All of that, and all that it replaces, is stored and intact.
+fn settle(store: &Reader, mut plan: Plan, origin: Checkpoint) -> Result<Vec<Delta>> {
+    fit(&mut plan, store, origin).doing("read it", NAME)?;
+    let mut deltas = plan.take_deltas(store).doing("read it", NAME)?;
+    let unsaved = deltas.extract_if(.., |delta| delta.before.skip().is_some());
+    for path in unsaved.map(|delta| delta.path).chain(plan.hindered.keys().cloned()) {
+        store.project.warn(format!("{path}: the bisect could not move it"));
+    }
+    list_checked(store, &plan, &deltas).map(|_| deltas)
+}
+
+fn with_side(
+    store: &Reader,
+    base: Checkpoint,
+    deltas: &[Delta],
+    side: fn(&Delta) -> &State,
+) -> Result<Checkpoint> {
+    let mut states: Overlay = deltas.iter().map(|it| (it.path.clone(), side(it).clone())).collect();
+    states.retain(|path, state| store.objects.lookup(base, path).ok().as_ref() != Some(state));
+    store.objects.amended(base, states).storing(store.project)
+}
+
+fn record_way_back(store: &mut Transaction, between: [Checkpoint; 2]) -> Result<Undo> {
+    let pending = Stage::Pending { log_length: 0 };
+    let way_back = Undo::new(WAY_BACK, Verb::Bisect, store.next_tick(), between, pending);
+    store.move_head(way_back.to);
+    store.record(Record::Undo(way_back.clone()));
+    store.commit_durably().map(|()| way_back)
+}
+
+/// Returns the number of an undo that `restore` can go to.
+fn keep_in_reach(store: &mut Transaction, between: [Checkpoint; 2]) -> u64 {
+    let (id, tick) = (store.next_undo_id(), store.next_tick());
+    store.record(Record::Undo(Undo::new(id, Verb::Bisect, tick, between, Stage::Settled)));
+    id
+}
