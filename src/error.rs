@@ -78,6 +78,10 @@ pub enum ErrorCode {
     CommandFailed,
     /// Data, git's state or a file outside the project stays as it is, unless `--full` is given.
     NeedsFull,
+    /// A turn is open, or one of its commands still runs.
+    AtWork,
+    /// A bisect was stopped, or its command's answers point to no one change.
+    Inconclusive,
 }
 
 impl ErrorCode {
@@ -270,5 +274,13 @@ impl<T> Report<T> {
             Ok(file) => self.files.push(file),
             Err(error) => self.errors.push(error),
         }
+    }
+}
+
+impl<T> FromIterator<Result<T>> for Report<T> {
+    fn from_iter<I: IntoIterator<Item = Result<T>>>(outcomes: I) -> Self {
+        let mut report = Self::default();
+        outcomes.into_iter().for_each(|outcome| report.push(outcome));
+        report
     }
 }

@@ -53,6 +53,10 @@ pub struct Cut {
 
 /// The conversation as it was just before `turn`.
 pub fn cut(project: &Project, turn: TurnRef) -> Result<Cut> {
+    if let TurnRef::Call(number, _) = turn {
+        return Err(Error::usage("a conversation goes back to a prompt, not to a call")
+            .hint(format!("name turn {number} instead")));
+    }
     let Turn { id: number, session, origin, .. } =
         open::existing(project, Access::Rehearse)?.turn(turn)?.clone();
     let session = origin.as_ref().and_then(|origin| origin.session.clone()).unwrap_or(session);

@@ -21,6 +21,7 @@ use crate::{bucket, clock};
 
 /// How many gaps are listed.
 const EXAMPLES: usize = 5;
+const TOO_WIDE: &str = "turns do not capture the home folder, or one above it";
 
 #[derive(Serialize)]
 pub struct Checkup {
@@ -98,7 +99,7 @@ pub fn checkup(project: &Project) -> Checkup {
         doctor.report("turns_left_behind", former.observation(), former.advice(project));
     }
     let hosts = doctor.hosts();
-    let is_hooked = doctor.hooks_run(&hosts);
+    let is_hooked = !doctor.hooks_run(&hosts).is_empty();
     let (gaps, gap_count) = doctor.gaps();
     doctor.neighbours(&hosts);
     let notices = notices::recent(project);
@@ -120,6 +121,24 @@ pub fn checkup(project: &Project) -> Checkup {
             .collect(),
         coverage,
         problems: doctor.problems,
+    }
+}
+
+/// The hosts whose hooks record turns here, or else why there are none. Unlike a checkup, it reads
+/// neither the project nor its store.
+pub fn protection(project: &Project) -> Result<Vec<Agent>, String> {
+    if root::is_too_wide(project.root()) {
+        return Err(TOO_WIDE.to_owned());
+    }
+    if background::is_slow(project.root()) {
+        return Err(background::TOO_SLOW.to_owned());
+    }
+    let mut doctor = Doctor { project, problems: Vec::new() };
+    let hosts = doctor.hosts();
+    let running = doctor.hooks_run(&hosts);
+    match doctor.problems.pop() {
+        Some(last) if running.is_empty() => Err(last.message),
+        _ => Ok(running),
     }
 }
 
@@ -156,8 +175,7 @@ impl Doctor<'_> {
             writable: writable.is_ok(),
         };
         if root::is_too_wide(project.root()) {
-            let message = "turns do not capture the home folder, or one above it";
-            self.report("root_too_wide", message, "run ckpt in a project's folder");
+            self.report("root_too_wide", TOO_WIDE, "run ckpt in a project's folder");
             return (store, false);
         }
         // That capture has the store's lock until it is done.
@@ -205,15 +223,15 @@ impl Doctor<'_> {
         hosts
     }
 
-    /// Whether some host's hooks can be counted on.
-    fn hooks_run(&mut self, hosts: &[Hooks]) -> bool {
+    /// The hosts whose hooks can be counted on.
+    fn hooks_run(&mut self, hosts: &[Hooks]) -> Vec<Agent> {
         let hooked: Vec<_> = hosts.iter().filter(|host| !host.hooks.is_empty()).collect();
         if hooked.is_empty() {
             let fix = format!("run `{}`", self.project.command("init"));
             self.report("no_hooks", "no host has hooks, so no turn is recorded unasked", fix);
-            return false;
+            return Vec::new();
         }
-        let mut any_runs = false;
+        let mut running = Vec::new();
         for Hooks { host, last_fired, .. } in hooked {
             let root = self.project.root();
             if let Some(Switch { file, key }) =
@@ -234,14 +252,14 @@ impl Doctor<'_> {
                 let message = format!("{host}'s hooks have never fired here");
                 self.report("never_fired", message, steps + "; then, send a prompt");
             } else {
-                any_runs = true;
+                running.push(*host);
             }
         }
-        let is_on_path = install::is_on_path("ckpt");
-        if !is_on_path {
+        if !install::is_on_path("ckpt") {
             self.report("not_on_path", "ckpt is not on PATH", install::PUT_ON_PATH);
+            running.clear();
         }
-        any_runs && is_on_path
+        running
     }
 
     /// Where ckpt's files get in the way of other programs.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::diff::{Detail, FileDiff};
 use crate::error::{Error, Report, Result};
-use crate::ops::look;
+use crate::ops::look::{self, TurnFilter};
 use crate::project::Project;
 use crate::turn::{
     Access, BeginOptions, Forked, Moment, Reverted, Touched, Transaction, TurnInfo, TurnMark,
@@ -46,7 +46,7 @@ impl Project {
 
     /// The retained turns of one session, or of all, newest first.
     pub fn turns(&self, session: Option<&str>) -> Result<Vec<TurnInfo>> {
-        look::turns(self, session)
+        look::turns(self, &TurnFilter { session, ..TurnFilter::default() })
     }
 
     /// A turn's changes to `paths`, or to all, with `context` unchanged lines around each.
@@ -56,7 +56,7 @@ impl Project {
         paths: &[impl AsRef<Path>],
         context: usize,
     ) -> Result<Report<FileDiff>> {
-        look::diff_turn(self, turn, paths, Detail::Lines { context })
+        look::diff_turns(self, [turn; 2], paths, Detail::Lines { context })
     }
 
     /// Takes back one turn, and keeps what was done since. By default, the newest turn that changed
@@ -123,9 +123,17 @@ impl Project {
     /// Writes the project as it was before `turn` into `folder`, which is new or empty and lies
     /// outside the project. A dry run only counts. One that was cut short can be repeated.
     pub fn fork(&self, turn: TurnRef, folder: impl AsRef<Path>, dry_run: bool) -> Result<Forked> {
-        undo::require_outside(self, folder.as_ref())?;
-        let store = open::existing(self, Access::unless_dry_run(dry_run))?;
-        undo::fork(&store, turn, folder.as_ref(), dry_run)
+        self.fork_at(Moment::Before(turn), folder.as_ref(), dry_run)
+    }
+
+    pub(crate) fn fork_at(&self, moment: Moment, folder: &Path, dry_run: bool) -> Result<Forked> {
+        undo::require_outside(self, folder)?;
+        let mut store = open::existing(self, Access::unless_dry_run(dry_run))?;
+        if matches!(moment, Moment::At(_)) {
+            record::capture(&mut store)?;
+            store.commit()?;
+        }
+        undo::fork(&store, moment, folder, dry_run)
     }
 }
 

@@ -79,7 +79,7 @@ pub fn is_only_journalled(project: &Project, path: &RelPath) -> bool {
     Store::peek(project).and_then(|store| store.bucket(path)).is_ok_and(|it| is_unasked(&it))
 }
 
-fn is_unasked(bucket: &Bucket) -> bool {
+pub(super) fn is_unasked(bucket: &Bucket) -> bool {
     !bucket.entries.is_empty()
         && bucket.entries.iter().all(|entry| entry.is_automatic)
         && bucket.copies().iter().all(|copy| bucket.kind_of(&copy.name).is_none())

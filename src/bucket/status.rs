@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::copies::Bucket;
+use super::expiry::is_unasked;
 use super::intent::Intent;
 use super::redo_log::{self, Standing};
 use super::rollback::is_same;
@@ -47,6 +48,9 @@ pub struct FileStatus {
     pub base: Option<Revision>,
     /// Whether it differs from that.
     pub state: FileState,
+    /// Whether the journal made all that is in its bucket.
+    #[serde(skip)]
+    pub(crate) is_unasked: bool,
 }
 
 pub fn bucket_status(project: &Project, paths: &[impl AsRef<Path>]) -> Result<Report<FileStatus>> {
@@ -65,7 +69,8 @@ pub fn bucket_status(project: &Project, paths: &[impl AsRef<Path>]) -> Result<Re
             Err(error) if error.code() == ErrorCode::NotSaved => FileState::NotSaved,
             Err(_) => FileState::NoBase,
         };
-        Ok(Some(FileStatus { path, version: bucket.version(), base: base.ok(), state }))
+        let (version, is_unasked) = (bucket.version(), is_unasked(&bucket));
+        Ok(Some(FileStatus { path, version, base: base.ok(), state, is_unasked }))
     }))
 }
 

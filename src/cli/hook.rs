@@ -9,7 +9,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::panics::without_panic;
-use crate::agents::hooks::{Hook, PATIENCE};
+use crate::agents::hooks::{Hook, PATIENCE, Runner};
 use crate::agents::host::Host;
 use crate::error::{Context, Error, Result};
 use crate::ops::{background, gaps};
@@ -24,7 +24,8 @@ const MAX_EVENT_SIZE: u64 = 60 << 20;
 
 /// Record an agent host's event, read from stdin
 ///
-/// `ckpt init` has hosts call this. It always exits 0; `ckpt doctor` shows what it failed to record.
+/// `ckpt init` has hosts call this. A prompt that is an undo, redo, turns or diff command line is
+/// answered here, and never reaches the model. It always exits 0; `ckpt doctor` shows what it failed to record.
 #[derive(clap::Args)]
 pub struct Args {
     /// claude, codex, gemini or opencode
@@ -33,12 +34,12 @@ pub struct Args {
 
 /// What the worker tells the thread that watches the clock.
 enum News {
-    Began { root: PathBuf, here: PathBuf, patience: Duration, hold: Option<String> },
+    Began { root: PathBuf, here: PathBuf, patience: Duration, hold: Option<String>, last_resort: Option<String> },
     Ended(Result<Option<String>>),
 }
 
 impl Args {
-    pub fn run(self, mut root: Option<PathBuf>) -> ExitCode {
+    pub fn run(self, mut root: Option<PathBuf>, run: Runner) -> ExitCode {
         let Some(host) = Host::named(&self.host) else {
             return give_up(
                 UNKNOWN_HOST,
@@ -46,12 +47,16 @@ impl Args {
                 &format!("no host is called `{}`", self.host),
             );
         };
-        match watch(host, &mut root) {
+        let mut last_resort = None;
+        match watch(host, run, &mut root, &mut last_resort) {
             Ok(reply) => {
                 answer(reply);
                 ExitCode::SUCCESS
             }
-            Err(error) => give_up(host.name(), root.as_deref(), &error.to_string()),
+            Err(error) => {
+                answer(last_resort);
+                give_up(host.name(), root.as_deref(), &error.to_string())
+            }
         }
     }
 }
@@ -64,12 +69,12 @@ pub fn refuse_arguments(root: Option<&Path>) -> ExitCode {
     give_up(UNKNOWN_HOST, root, "the hook's command is not `ckpt hook HOST`")
 }
 
-/// Sets `root` once it is known. A worker that is too slow ends with the process, which the store
+/// Sets `root` and `last_resort` once they are known. A worker that is too slow ends with the process, which the store
 /// survives as it does any kill.
-fn watch(host: Host, root: &mut Option<PathBuf>) -> Result<Option<String>> {
+fn watch(host: Host, run: Runner, root: &mut Option<PathBuf>, last_resort: &mut Option<String>) -> Result<Option<String>> {
     let (started, (sender, news), given) = (Instant::now(), mpsc::channel(), root.clone());
     let worker = move || {
-        let outcome = without_panic(|| work(host, given.as_deref(), &sender));
+        let outcome = without_panic(|| work(host, run, given.as_deref(), &sender));
         let _ = sender.send(News::Ended(outcome));
     };
     thread::Builder::new().stack_size(STACK_SIZE).spawn(worker).doing("start it", "the hook")?;
@@ -82,8 +87,9 @@ fn watch(host: Host, root: &mut Option<PathBuf>) -> Result<Option<String>> {
             allowed = Duration::from_millis(millis);
         }
         match news.recv_timeout(allowed.saturating_sub(started.elapsed())) {
-            Ok(News::Began { root: found, here, patience, hold }) => {
+            Ok(News::Began { root: found, here, patience, hold, last_resort: reply }) => {
                 answer(hold);
+                *last_resort = reply;
                 (*root, working_in, allowed) = (Some(found), Some(here), patience);
             }
             Ok(News::Ended(outcome)) => return outcome,
@@ -97,11 +103,12 @@ fn watch(host: Host, root: &mut Option<PathBuf>) -> Result<Option<String>> {
     }
 }
 
-fn work(host: Host, root: Option<&Path>, news: &Sender<News>) -> Result<Option<String>> {
+fn work(host: Host, run: Runner, root: Option<&Path>, news: &Sender<News>) -> Result<Option<String>> {
     let Some(hook) = Hook::read(host, &read_event()?, root)? else { return Ok(None) };
     let (root, here) = (hook.home.root().into(), hook.here.clone());
-    let _ = news.send(News::Began { root, here, patience: hook.patience, hold: hook.hold.clone() });
-    Ok(hook.run())
+    let (patience, hold, last_resort) = (hook.patience, hook.hold.clone(), hook.last_resort());
+    let _ = news.send(News::Began { root, here, patience, hold, last_resort });
+    Ok(hook.run(run))
 }
 
 /// What is past the limit is read too, and thrown away, or the host's write would fail.

@@ -8,7 +8,7 @@ use crate::disk::RelPath;
 use crate::error::Result;
 use crate::project::Project;
 use crate::turn::record::{self, CallEvent, Sender, Task};
-use crate::turn::{Access, BeginOptions, Bookmark, CallState, Transaction, open};
+use crate::turn::{Access, BeginOptions, Bookmark, CallState, Reader, Transaction, open, query};
 
 /// Opens a turn for a prompt. Returns the paths that went back since the session's last one.
 pub fn on_prompt(
@@ -25,6 +25,7 @@ pub fn on_prompt(
         }
         if let Some(earlier) = store.own_open_turn() {
             record::interrupt(&mut store, earlier)?;
+            raise_alarm(&store, earlier);
             // Its rows go in first, or they would pass for the new turn's own snaps.
             if let Err(error) = journal::commit_closed_turn(store, earlier) {
                 gaps::record(project, sender.host, &error.to_string());
@@ -110,7 +111,29 @@ fn end(project: &Project, close: impl Fn(&mut Transaction) -> Result<Option<u64>
         return Ok(());
     }
     match close(&mut store)? {
-        Some(turn) => journal::commit_closed_turn(store, turn),
+        Some(turn) => {
+            raise_alarm(&store, turn);
+            journal::commit_closed_turn(store, turn)
+        }
         None => store.commit(),
+    }
+}
+
+/// Closes the turn that the user has interrupted in order to take it back.
+pub fn before_undo_from_chat(project: &Project) -> Result<()> {
+    let Some(mut store) = open::if_any(project, Access::Hook)? else { return Ok(()) };
+    let Some(turn) = store.own_open_turn().filter(|_| store.joined_run().is_none()) else {
+        return Ok(());
+    };
+    record::interrupt(&mut store, turn)?;
+    journal::commit_closed_turn(store, turn)
+}
+
+fn raise_alarm(store: &Reader, turn: u64) {
+    let Some(turn) = store.timeline.turns.get(&turn) else { return };
+    match query::alarm(store, turn) {
+        Ok(None) => {}
+        Ok(Some(alarm)) => store.project.warn(alarm),
+        Err(error) => store.project.warn(error.to_string()),
     }
 }

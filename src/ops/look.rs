@@ -1,47 +1,188 @@
 //! Looking at turns as they are now, with an open turn's changes so far. It is rehearsed, so nothing
 //! is written.
 
-use std::collections::BTreeMap;
+use std::fs::File;
+use std::ops::RangeInclusive;
 use std::path::Path;
+use std::time::SystemTime;
 
+use crate::clock;
 use crate::diff::{Detail, FileDiff};
-use crate::error::{Report, Result};
+use crate::disk::{self, RelPath};
+use crate::error::{Context, Error, ErrorCode, Report, Result};
 use crate::project::Project;
-use crate::turn::undo::{self, Preview};
-use crate::turn::{Access, FindingInfo, Transaction, TurnInfo, TurnRef, open, query, record};
+use crate::text::some_of;
+use crate::tree::State;
+use crate::turn::query::{BlamedLine, FileChange, Selection, Sessions};
+use crate::turn::undo::{self, GoingBack, Preview};
+use crate::turn::{
+    Access, FindingInfo, Moment, Transaction, Turn, TurnInfo, TurnRef, open, query, record,
+};
 
-/// The retained turns of one session, or of all, newest first.
-pub fn turns(project: &Project, session: Option<&str>) -> Result<Vec<TurnInfo>> {
-    let Some(mut store) = open::if_any(project, Access::Rehearse)? else { return Ok(Vec::new()) };
-    newest_turns(&mut store, session, usize::MAX)
+/// Which turns to list. Each field that is set narrows it.
+#[derive(Default)]
+pub struct TurnFilter<'a> {
+    pub session: Option<&'a str>,
+    /// They changed something at or below one of these.
+    pub paths: Vec<RelPath>,
+    /// They were at work at or after this time.
+    pub since: Option<SystemTime>,
+    /// It is in their prompt or in a call's command or paths, in any letter case.
+    pub text: Option<&'a str>,
+    pub most: Option<usize>,
 }
 
-pub(super) fn newest_turns(
-    store: &mut Transaction,
-    session: Option<&str>,
-    most: usize,
-) -> Result<Vec<TurnInfo>> {
-    let at_work: Vec<_> = store.timeline.turns_at_work().map(|turn| turn.id).collect();
-    if store.timeline.newest_first(session).take(most).any(|turn| at_work.contains(&turn.id)) {
+impl TurnFilter<'_> {
+    pub fn has_any<'p>(&self, mut changed: impl Iterator<Item = &'p RelPath>) -> bool {
+        self.paths.is_empty() || changed.any(|path| self.paths.iter().any(|it| path.is_within(it)))
+    }
+}
+
+/// Newest first.
+pub fn turns(project: &Project, filter: &TurnFilter) -> Result<Vec<TurnInfo>> {
+    let store = match filter {
+        TurnFilter { most: Some(most), session: None, since: None, text: None, paths }
+            if paths.is_empty() =>
+        {
+            open::newest(project, *most)?
+        }
+        _ => open::if_any(project, Access::Rehearse)?,
+    };
+    store.map_or(Ok(Vec::new()), |mut store| list_turns(&mut store, filter))
+}
+
+pub(super) fn list_turns(store: &mut Transaction, filter: &TurnFilter) -> Result<Vec<TurnInfo>> {
+    let (since, text) = (filter.since.map(clock::seconds), filter.text.map(str::to_lowercase));
+    let mentions = |turn: &Turn, text: &str| {
+        let details = store.timeline.calls(turn.id).map(|call| &call.detail);
+        [&turn.label].into_iter().chain(details).any(|it| it.to_lowercase().contains(text))
+    };
+    let is_wanted = |turn: &&Turn| {
+        since.is_none_or(|since| turn.active >= since)
+            && text.as_ref().is_none_or(|text| mentions(turn, text))
+    };
+    let most = filter.most.unwrap_or(usize::MAX);
+    let candidates = store.timeline.newest_first(filter.session).filter(is_wanted);
+    let candidates = candidates.take(if filter.paths.is_empty() { most } else { usize::MAX });
+    let ids: Vec<_> = candidates.map(|turn| turn.id).collect();
+    capture_if_at_work(store, |id| ids.contains(&id))?;
+
+    let sessions = Sessions::of(&store.timeline);
+    let turns = ids.iter().filter_map(|id| store.timeline.turns.get(id));
+    let described = turns.map(|turn| query::describe(store, &sessions, turn));
+    Ok(described.filter(|turn| turn.damaged || filter.has_any(turn.paths())).take(most).collect())
+}
+
+fn capture_if_at_work(store: &mut Transaction, is_asked_about: impl Fn(u64) -> bool) -> Result<()> {
+    if store.timeline.turns_at_work().any(|turn| is_asked_about(turn.id)) {
         record::capture(store)?;
     }
-    let turns = store.timeline.newest_first(session).take(most);
-    Ok(turns.map(|turn| query::describe(store, turn)).collect())
+    Ok(())
 }
 
-pub fn diff_turn(
+/// The id of the one session that `typed` is the start of, or else `typed`.
+pub fn session_named(project: &Project, typed: &str) -> Result<String> {
+    // Whatever keeps the store from being read is for the command to report.
+    match Transaction::open(project, Access::Rehearse) {
+        Ok(Some(store)) => Sessions::of(&store.timeline).named(typed).map(str::to_owned),
+        _ => Ok(typed.to_owned()),
+    }
+}
+
+/// The turns from number `first` on, as they are recorded.
+pub fn turns_from(project: &Project, first: u64) -> Result<Vec<Turn>> {
+    let store = open::existing(project, Access::Rehearse)?;
+    Ok(store.timeline.turns.range(first..).map(|(_, turn)| turn.clone()).collect())
+}
+
+/// What the turns or calls from `first` to `last` changed.
+pub fn diff_turns(
     project: &Project,
-    turn: TurnRef,
+    [first, last]: [TurnRef; 2],
     paths: &[impl AsRef<Path>],
     detail: Detail,
 ) -> Result<Report<FileDiff>> {
     let within = query::locate_all(project, paths)?;
     let mut store = open::existing(project, Access::Rehearse)?;
-    let id = store.turn(turn)?.id;
-    if store.timeline.turns_at_work().any(|turn| turn.id == id) {
+    let (from, to) = (store.turn(first)?.id, store.turn(last)?.id);
+    if (from, first.call().unwrap_or(0)) > (to, last.call().unwrap_or(u32::MAX)) {
+        return Err(Error::usage(format!("{} comes after {}", first.in_words(), last.in_words()))
+            .hint(format!("try: {}", project.command(&format!("diff --turn {last}..{first}")))));
+    }
+    capture_if_at_work(&mut store, |id| (from..=to).contains(&id))?;
+    let dropped = some_of((from..to).filter(|id| !store.timeline.turns.contains_key(id)));
+    if !dropped.is_empty() {
+        project.warn(format!("this lacks the turns that are no longer retained: {dropped}"));
+    }
+    let turns = store.timeline.turns.range(from..=to).map(|(_, turn)| turn);
+    let changes = query::selected_effects(&store, turns, Selection::between(first, Some(last)))?;
+    Ok(query::diffs_of(&store.objects, &changes, &within, detail).collect())
+}
+
+/// What differs between `time` and now, whoever changed it.
+pub fn diff_since(
+    project: &Project,
+    time: SystemTime,
+    paths: &[impl AsRef<Path>],
+    detail: Detail,
+) -> Result<Report<FileDiff>> {
+    let within = query::locate_all(project, paths)?;
+    let mut store = open::existing(project, Access::Rehearse)?;
+    let now = record::capture(&mut store)?;
+    let then = query::checkpoint_at(&store, Moment::At(time))?;
+    query::warn_of_undated(&store, Moment::At(time), &within)?;
+    let changes = query::effects_between(&store.objects, [then, now]);
+    let changes = changes.doing("read it", "the turn store")?;
+    Ok(query::diffs_of(&store.objects, &changes, &within, detail).collect())
+}
+
+/// A verified copy of `file` as it was, which can be read with no lock held.
+pub fn show(project: &Project, file: &Path, moment: Moment) -> Result<File> {
+    let path = project.locate_as_written(file)?;
+    let mut store = open::existing(project, Access::Rehearse)?;
+    if matches!(moment, Moment::At(_)) || store.timeline.turns_at_work().next().is_some() {
         record::capture(&mut store)?;
     }
-    query::diff_turn(&store, store.turn(turn)?, &within, detail)
+    let checkpoint = query::checkpoint_at(&store, moment)?;
+    query::warn_of_undated(&store, moment, std::slice::from_ref(&path))?;
+    let state = store.objects.lookup_with_data(checkpoint, &path).doing_to("read it", &path)?;
+    let (code, why) = match store.objects.unless_purged(state) {
+        State::File { id, .. } => {
+            if store.objects.may_be_torn(&path, id) {
+                project.warn(format!("{path}: {}", disk::KEPT_CHANGING));
+            }
+            let copy = disk::Reader::anonymous(|file| store.objects.copy_to(id, file));
+            return copy.and_then(|(copy, ())| copy.into_file_at(0)).doing_to("read it", &path);
+        }
+        State::Absent => (ErrorCode::NotFound, "it did not exist then".to_owned()),
+        State::Skipped { why, .. } => (ErrorCode::NotSaved, format!("it was not saved ({why})")),
+        State::Symlink { target } => (ErrorCode::Usage, format!("it was a symlink to {target}")),
+        State::Folder { .. } => (ErrorCode::Usage, "it was a folder".to_owned()),
+    };
+    let history = project.command_on("history", &path, "");
+    Err(Error::at(code, &path, why).hint(format!("`{history}` lists what changed it")))
+}
+
+pub fn blame(
+    project: &Project,
+    path: &RelPath,
+    lines: RangeInclusive<usize>,
+) -> Result<Vec<BlamedLine>> {
+    let mut store = open::existing(project, Access::Rehearse)?;
+    let now = record::capture(&mut store)?;
+    query::blame(&store, now, path, lines)
+}
+
+/// Newest first. `None` if no checkpoint holds the path.
+pub fn file_history(project: &Project, path: &RelPath) -> Result<Option<Vec<FileChange>>> {
+    let Some(mut store) = open::if_any(project, Access::Rehearse)? else { return Ok(None) };
+    // A file that is new since the last checkpoint is in none.
+    let held = store.timeline.head.checkpoint.map(|it| store.objects.lookup_with_data(it, path));
+    let is_held = held.transpose().doing_to("read it", path)?.is_some_and(|state| state.is_held());
+    record::capture(&mut store)?;
+    let changes = query::file_history(&store, path)?;
+    let has_way_back = changes.iter().any(|change| change.command.is_some());
+    Ok((is_held || has_way_back).then_some(changes))
 }
 
 /// What nobody has acknowledged, oldest first. Unlike the rest, this stores a killed run's audit
@@ -54,14 +195,7 @@ pub fn open_findings(project: &Project) -> Result<Vec<FindingInfo>> {
     Ok(store.map(|store| store.timeline.open_findings().collect()).unwrap_or_default())
 }
 
-/// The dry run of a rewind that skips conflicts, or with `force` overwrites them.
-pub fn preview_rewind(project: &Project, turn: TurnRef, force: bool) -> Result<Preview> {
-    undo::preview_rewind(&mut open::existing(project, Access::Rehearse)?, turn, force)
-}
-
-/// The host whose hook began each turn, for those that one did.
-pub fn hosts_by_turn(project: &Project) -> Result<BTreeMap<u64, String>> {
-    let store = open::existing(project, Access::Rehearse)?;
-    let turns = store.timeline.turns.values();
-    Ok(turns.filter_map(|turn| Some((turn.id, turn.origin.as_ref()?.host.clone()))).collect())
+/// A dry run that skips conflicts, or with `force` overwrites them.
+pub fn preview(project: &Project, what: GoingBack, force: bool) -> Result<Preview> {
+    undo::preview(&mut open::existing(project, Access::Rehearse)?, what, force)
 }

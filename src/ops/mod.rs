@@ -2,6 +2,7 @@
 
 mod adopt;
 pub(crate) mod background;
+pub(crate) mod bisect;
 pub(crate) mod erase;
 pub(crate) mod gaps;
 mod gc;

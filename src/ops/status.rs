@@ -3,7 +3,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::gaps::{self, Gap};
-use super::look;
+use super::look::{self, TurnFilter};
 use crate::bucket::{self, FileStatus};
 use crate::error::{Error, Result};
 use crate::project::Project;
@@ -47,7 +47,7 @@ fn turn_status(project: &Project) -> Result<(Option<TurnInfo>, Vec<FindingInfo>)
         return Ok(Default::default());
     };
     // What keeps a project from being captured is often what the finding is about.
-    let newest = look::newest_turns(&mut store, None, 1);
+    let newest = look::list_turns(&mut store, &TurnFilter { most: Some(1), ..TurnFilter::default() });
     let newest = newest.inspect_err(|error| project.warn(error.to_string()));
     Ok((newest.unwrap_or_default().pop(), store.timeline.open_findings().collect()))
 }

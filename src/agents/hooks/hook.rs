@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 use std::{env, io, path};
 
 use super::event::{Event, Kind, Then, ToolCall, Transcript};
-use super::hosts::{can_ask, parse, patience, reply, reply_to_hold, shows_messages};
+use super::hosts::{PATIENCE, can_answer, reply_in_place_of_model, can_ask, parse, patience, reply, reply_to_hold, shows_messages};
 use super::notes::{self, Caller, Root, Session};
-use super::{hold, place};
+use super::{chat, hold, place};
 use crate::agents::conversation;
 use crate::agents::host::Host;
+use crate::agents::mcp;
 use crate::clock;
 use crate::disk::RelPath;
 use crate::error::{Context, Result};
@@ -27,6 +28,9 @@ const OWN_TOOLS: [&str; 3] = ["mcp__ckpt__", "mcp_ckpt_", "ckpt_"];
 /// begun, and to make them durable.
 const READING_SHARE: f64 = 0.6;
 
+/// Runs the words after `ckpt`.
+pub type Runner = fn(Result<Project>, Vec<String>) -> mcp::Transcript;
+
 /// An event that calls for work.
 pub struct Hook {
     host: Host,
@@ -42,6 +46,8 @@ pub struct Hook {
     targets: Vec<Target>,
     /// The reply that holds the call for a person. It stands whatever becomes of the recording.
     pub hold: Option<String>,
+    /// The command line that the user has typed for a prompt.
+    command: Option<Vec<String>>,
     started: Instant,
     /// How long it may take, well short of when the host would kill it.
     pub patience: Duration,
@@ -86,11 +92,48 @@ impl Hook {
         let targets = targets(&event, home.root());
         let reason = hold::reason(&targets, home.root()).filter(|_| hooked::may_hold(&home));
         let hold = reason.map(|reason| reply_to_hold(host, &event, &reason));
-        Ok(Some(Self { host, event, noted, session, home, here, targets, hold, started, patience }))
+        let command = None;
+        let mut hook =
+            Self { host, event, noted, session, home, here, targets, hold, command, started, patience };
+        if let Some(command) = hook.typed_command() {
+            (hook.command, hook.patience) = (Some(command), PATIENCE);
+        }
+        Ok(Some(hook))
+    }
+
+    fn typed_command(&self) -> Option<Vec<String>> {
+        let Kind::Prompt { text, .. } = &self.event.kind else { return None };
+        let cwd = self.event.cwd.as_ref().unwrap_or(&self.here);
+        let is_users = self.agent().is_none() && can_answer(self.host, &self.event);
+        chat::command_in(text, |word| cwd.join(word).exists()).filter(|_| is_users)
+    }
+
+    /// What to print for the host if the hook does not get to its end. The model must not be handed
+    /// a command that may have been carried out.
+    pub fn last_resort(&self) -> Option<String> {
+        let answer = "ckpt could not finish that here; `ckpt verify` in a terminal finishes what it began";
+        self.command.as_ref().map(|_| reply_in_place_of_model(self.host, answer))
+    }
+
+    fn answer(&self, command: &[String], run: Runner) -> String {
+        let from_cwd = self.event.cwd.as_ref().and_then(|cwd| Project::discover(cwd).ok());
+        let project = from_cwd.filter(|project| project.root() == self.here);
+        let project = project.map_or_else(|| Project::open(&self.here), Ok).and_then(|project| {
+            let mut project = project.with_session(&self.session.owner);
+            project.wait_for_locks_at_most(self.patience / 2);
+            if command[0] == "undo" && self.is_new_prompt() {
+                hooked::before_undo_from_chat(&project)?;
+            }
+            Ok(project)
+        });
+        reply_in_place_of_model(self.host, &chat::answer(&run(project, command.to_vec())))
     }
 
     /// Returns what to print for the host. A failure becomes a gap.
-    pub fn run(&self) -> Option<String> {
+    pub fn run(&self, run: Runner) -> Option<String> {
+        if let Some(command) = &self.command {
+            return Some(self.answer(command, run));
+        }
         let noted = self.take_notes().doing("write to them", "the hooks' notes");
         let taken_back = self.record();
         // What keeps a turn from being recorded most likely keeps the notes from being written too.
@@ -103,7 +146,8 @@ impl Hook {
             "the disk is full, so turns are not recorded; `ckpt gc` frees what it can".to_owned()
         });
         let taken_back = taken_back.ok().filter(|paths| !paths.is_empty());
-        reply(self.host, taken_back.as_ref().map(news_of_undo), self.message_for_user(failure))
+        let news = taken_back.map(|paths| news_of_undo(&paths, &self.event));
+        reply(self.host, news, self.message_for_user(failure))
     }
 
     fn message_for_user(&self, failure: Option<String>) -> Option<String> {
@@ -349,7 +393,16 @@ fn prepared(project: Project, session: &str, started: Instant, patience: Duratio
     project
 }
 
-fn news_of_undo(paths: &BTreeSet<RelPath>) -> String {
+fn news_of_undo(paths: &BTreeSet<RelPath>, event: &Event) -> String {
     let names = some_of(paths);
-    format!("ckpt: earlier edits were undone; read these again before use: {}", printable(&names))
+    let left_over = match &event.kind {
+        Kind::Prompt { text, .. } if chat::starts_with_undo(text) => {
+            "\nThe `ckpt undo` that this prompt starts with has been carried out. Do not run it again."
+        }
+        _ => "",
+    };
+    format!(
+        "ckpt: earlier edits were undone; read these again before use: {}{left_over}",
+        printable(&names)
+    )
 }

@@ -87,3 +87,13 @@ pub fn reply_to_hold(host: Host, event: &Event, reason: &str) -> String {
         Host::Opencode => reason,
     }
 }
+
+/// Whether a hook can keep this prompt from the model, and show the user an answer instead.
+pub fn can_answer(host: Host, event: &Event) -> bool {
+    host != Host::Opencode && event.client.is_none()
+}
+
+pub fn reply_in_place_of_model(host: Host, answer: &str) -> String {
+    let decision = if host == Host::Gemini { "deny" } else { "block" };
+    json!({ "decision": decision, "reason": answer }).to_string()
+}

@@ -1,5 +1,6 @@
 //! Hooks: a host's events become turns. Each host has a file that reads its payloads.
 
+mod chat;
 mod claude;
 mod codex;
 mod event;
@@ -15,5 +16,5 @@ mod patch;
 mod payload;
 mod place;
 
-pub use hook::{Hook, mcp_caller};
+pub use hook::{Hook, Runner, mcp_caller};
 pub use hosts::PATIENCE;

@@ -91,6 +91,12 @@ impl Server {
         self.answer(call.0, &meta)
     }
 
+    /// Say which turn wrote each line of a file.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    fn blame(&self, call: Parameters<tools::Blame>, meta: RequestMetaObject) -> CallToolResult {
+        self.answer(call.0, &meta)
+    }
+
     /// Take back all that a turn did to files, by shell too. Keeps later edits; stops on a conflict.
     #[tool(annotations(read_only_hint = false, destructive_hint = true, open_world_hint = false))]
     fn undo(&self, call: Parameters<tools::Undo>, meta: RequestMetaObject) -> CallToolResult {

@@ -3,6 +3,8 @@
 //! Doc comments on fields go to the agent. An unknown argument is refused: with a misspelt `paths`
 //! or `dry_run` ignored, a call would change more than was asked.
 
+use std::fmt;
+
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 
@@ -35,6 +37,24 @@ impl Words {
         self.0.push("--".to_owned());
         self.0.extend(operands.into_iter().map(|operand| operand.to_string()));
         self.0
+    }
+}
+
+/// A call's id has to be text: as a number, 7.10 is 7.1.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a turn's number, or text such as \"7.2\"")]
+#[schemars(inline, description = "")]
+enum Turn {
+    Number(u64),
+    Text(String),
+}
+
+impl fmt::Display for Turn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Text(text) => text.fmt(f),
+        }
     }
 }
 
@@ -85,7 +105,8 @@ pub struct Diff {
     /// [from] or [from, to], such as v1.2.0
     #[serde(default)]
     versions: Vec<String>,
-    turn: Option<u64>,
+    /// 7, a call 7.2, or 3..7
+    turn: Option<Turn>,
     /// Only count lines
     #[serde(default)]
     stat: bool,
@@ -153,19 +174,36 @@ impl CommandLine for History {
 pub struct Turns {
     /// Default: all
     session: Option<String>,
+    /// List their calls too
+    #[serde(default)]
+    calls: bool,
 }
 
 impl CommandLine for Turns {
     fn words(self) -> Result<Vec<String>> {
-        Ok(Words::new("turns").option("session", self.session).0)
+        Ok(Words::new("turns").option("session", self.session).flag("calls", self.calls).0)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Blame {
+    path: String,
+    /// "A,B". Default: all
+    lines: Option<String>,
+}
+
+impl CommandLine for Blame {
+    fn words(self) -> Result<Vec<String>> {
+        Ok(Words::new("blame").option("lines", self.lines).operands([self.path]))
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Undo {
-    /// Default: this session's last that changed files
-    turn: Option<u64>,
+    /// 7, or a call 7.2. Default: this session's last that changed files
+    turn: Option<Turn>,
     /// Only these
     #[serde(default)]
     paths: Vec<String>,

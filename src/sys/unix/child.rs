@@ -4,7 +4,9 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver};
+use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 use std::{io, mem, ptr, thread};
 
@@ -12,6 +14,7 @@ use rustix::io::{Errno, FdFlags};
 use rustix::process::{self, Pid, Signal, WaitOptions};
 use rustix::termios::{self, OptionalActions, Termios};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+use signal_hook::flag;
 use signal_hook::iterator::exfiltrator::WithOrigin;
 use signal_hook::iterator::{Signals, SignalsInfo};
 use signal_hook::low_level::emulate_default_handler;
@@ -25,6 +28,8 @@ use crate::sys::Exit;
 pub const LOSES_ORPHANS: bool = !cfg!(target_os = "linux");
 
 const STOPS: [i32; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
+
+static WAS_STOPPED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 pub struct Child {
     pid: Pid,
@@ -148,6 +153,16 @@ pub fn before_stopping(last_act: fn()) -> io::Result<()> {
         }
     };
     thread::Builder::new().spawn(answer).map(drop)
+}
+
+/// From here on a request to stop is only noted.
+pub fn outlast_stops() -> io::Result<()> {
+    let mut heeded = STOPS.into_iter().filter(|&signal| !is_ignored(signal));
+    heeded.try_for_each(|signal| flag::register(signal, Arc::clone(&WAS_STOPPED)).map(drop))
+}
+
+pub fn was_stopped() -> bool {
+    WAS_STOPPED.load(Ordering::SeqCst)
 }
 
 fn is_in_foreground() -> bool {

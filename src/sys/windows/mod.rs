@@ -10,7 +10,7 @@ mod paths;
 mod stat;
 
 pub use child::{Child, LOSES_ORPHANS, bequeath, command, detach};
-pub use console::before_stopping;
+pub use console::{before_stopping, outlast_stops, was_stopped};
 pub use files::*;
 pub use names::NOT_IN_NAMES;
 pub use paths::*;

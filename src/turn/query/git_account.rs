@@ -12,6 +12,8 @@ use crate::project::git_files::{self, HEAD, Move, Part, STASH, STASH_LOG};
 use crate::text::{from_bytes, shell_word, some_of};
 use crate::tree::{Objects, State};
 
+pub const LOST_REPOSITORY: &str = "the repository";
+
 #[derive(Default)]
 pub struct GitAccount {
     /// Each with its id, where it has one.
@@ -138,7 +140,7 @@ pub fn account_for(
                 return Ok(account);
             }
             _ if name.is_empty() => {
-                account.lost.push("the repository".to_owned());
+                account.lost.push(LOST_REPOSITORY.to_owned());
                 continue;
             }
             Part::Ref if name == STASH.as_bytes() => continue,

@@ -1,5 +1,6 @@
 //! Answers about turns. Nothing here records or writes.
 
+mod alarm;
 mod blame;
 mod buckets;
 mod chain;
@@ -17,6 +18,7 @@ mod selection;
 mod sessions;
 mod significance;
 
+pub use alarm::alarm;
 pub use blame::{BlamedLine, blame};
 pub use chain::Author;
 pub use edits::{Edit, edits_through, source_edits, states_before};

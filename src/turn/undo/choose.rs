@@ -27,6 +27,7 @@ pub fn undo(
     if let Some(finished) = take_repeated(store, is_repeat) {
         return Ok(finished);
     }
+    let turn = turn.or_else(|| options.may_be_repeat.then(|| turn_just_undone(store))?);
     let (plan, mut purpose) = plan_undo(store, turn, options)?;
     // If this marked the turn, a repeat would take back the good turn before it.
     let leaves_loss = !plan.hindered.is_empty() || plan.rest.values().any(|rest| rest.is_loss);
@@ -39,6 +40,28 @@ pub fn undo(
         )));
     }
     Ok(report)
+}
+
+/// The session's last undo or redo, if it has had no prompt since.
+fn latest_since_prompt<'a>(store: &'a Reader) -> Option<&'a Undo> {
+    let prompt = store.timeline.newest_first(store.session()).next()?;
+    let latest = store.timeline.undos.values().rfind(|undo| is_sessions_own(store, undo));
+    latest.filter(|undo| undo.tick > prompt.tick)
+}
+
+fn turn_just_undone(store: &Reader) -> Option<TurnRef> {
+    let Undo { verb: Verb::Undo, stage: Stage::Staged, call: None, turns, .. } =
+        latest_since_prompt(store)?
+    else {
+        return None;
+    };
+    let turn = *turns.first()?;
+    let is_next = |other: &&Turn| other.id != turn && other.changed && !other.undone;
+    let next = store.timeline.newest_first(store.session()).find(is_next);
+    let next = next.map(|next| store.project.command(&format!("undo {}", next.id)));
+    let next = next.map(|undo| format!("; to go on: {undo}")).unwrap_or_default();
+    store.project.warn(format!("the last undo was of turn {turn}, and a repeat stays with it{next}"));
+    Some(TurnRef::Number(turn))
 }
 
 pub fn plan_undo(
@@ -71,6 +94,11 @@ pub fn rewind(store: &mut Transaction, turn: TurnRef, options: &UndoOptions) -> 
 pub fn redo(store: &mut Transaction, options: &UndoOptions) -> Result<Reverted> {
     if let Some(finished) = take_repeated(store, |verb, _| verb == Verb::Redo) {
         return Ok(finished);
+    }
+    let is_whole_redo = |undo: &Undo| undo.clears.is_some();
+    if options.may_be_repeat && latest_since_prompt(store).is_some_and(is_whole_redo) {
+        return Err(Error::new(ErrorCode::NothingToRedo, "that redo is done, and is not repeated")
+            .hint("to take back one more undo, run it in a terminal"));
     }
     let now = capture(store)?;
     let mut staged = store.timeline.undos.values().filter(|undo| undo.stage == Stage::Staged);

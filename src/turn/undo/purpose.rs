@@ -22,6 +22,8 @@ pub struct UndoOptions {
     /// Reports the plan, and leaves the project as it is.
     pub dry_run: bool,
     pub(crate) spared_hunks: Hunks,
+    /// The command may be an accidental repeat, so it goes no further than the one before it did.
+    pub(crate) may_be_repeat: bool,
 }
 
 /// Hunks of the diffs in a preview, counted from 0 in each file.

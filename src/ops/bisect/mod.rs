@@ -1,0 +1,176 @@
+//! Finding the edit that broke a command, by running it on earlier states of the source.
+
+mod guardian;
+mod search;
+mod trial;
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::ops::Range;
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::disk::RelPath;
+use crate::error::{Context, Error, ErrorCode, Result};
+use crate::project::Project;
+use crate::text::shell_word;
+use crate::tree::State;
+use crate::turn::query::{self, Author, Edit};
+use crate::turn::{Access, Reader, TurnRef, open, record};
+pub use guardian::stand_guard;
+pub use search::Verdict;
+use search::narrow;
+use trial::Trials;
+
+/// One edit, or several of one turn.
+#[derive(Serialize)]
+pub struct Suspect {
+    #[serde(flatten)]
+    pub author: Author,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    /// The turn that comes just before it, unless it is a turn's work itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after_turn: Option<u64>,
+    pub paths: BTreeSet<RelPath>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Bisected {
+    pub first_bad: Option<Suspect>,
+    /// Where skips leave several edits that may be the first bad one, those.
+    pub suspects: Vec<Suspect>,
+    /// How many edits there are to search.
+    pub edits: usize,
+    /// How many times the command was run.
+    pub runs: usize,
+}
+
+pub struct BisectOptions<'a> {
+    /// The command passed when this ended.
+    pub good: Option<TurnRef>,
+    pub command: &'a [OsString],
+    pub dry_run: bool,
+}
+
+/// `on_run` is told which state was tried, and how that went.
+pub fn bisect(
+    project: &Project,
+    options: &BisectOptions,
+    on_run: &mut dyn FnMut(&str, Verdict),
+) -> Result<Bisected> {
+    let mut store = open::existing(project, Access::unless_dry_run(options.dry_run))?;
+    require_rest(&store)?;
+    let home = record::capture(&mut store)?;
+    store.commit()?;
+    let edits = query::source_edits(&store).doing("read it", "the turn store")?;
+    let start = match options.good {
+        Some(good) => query::edits_through(&store, &edits, store.turn(good)?, good.call()),
+        None => 0,
+    };
+    let mut bisected = Bisected { edits: edits.len() - start, ..Bisected::default() };
+    if options.dry_run {
+        return Ok(bisected);
+    }
+
+    let mut trials = Trials::prepare(&mut store, home, &edits, options.command, on_run)?;
+    let found = find(&mut trials, &edits, start, options);
+    bisected.runs = trials.finish();
+    let suspect = |range| describe(&store, &edits, range);
+    match found? {
+        None => bisected.first_bad = Some(suspect(0..0)),
+        Some(range) if range.len() == 1 || is_one_turn(&edits[range.clone()]) => {
+            bisected.first_bad = Some(suspect(range));
+        }
+        Some(range) => bisected.suspects = range.map(|at| suspect(at..at + 1)).collect(),
+    }
+    Ok(bisected)
+}
+
+fn require_rest(store: &Reader) -> Result<()> {
+    let Some(turn) = store.timeline.turns_at_work().next() else { return Ok(()) };
+    let why = format!("turn {} is still at work, and a bisect would move its files", turn.id);
+    let error = Error::new(ErrorCode::AtWork, why);
+    if !turn.is_open() || turn.run.is_some() {
+        return Err(error.hint("wait until its command has ended, or end that agent's session"));
+    }
+    let end = store.project.command(&format!("turn end --session {}", shell_word(&turn.session)));
+    Err(error.hint(format!("wait until it ends; if you have interrupted it: {end}")))
+}
+
+/// The edits of which one is the first bad one. `None` if the command fails before all of them.
+fn find(
+    trials: &mut Trials,
+    edits: &[Edit],
+    start: usize,
+    options: &BisectOptions,
+) -> Result<Option<Range<usize>>> {
+    let inconclusive = |why: String| Error::new(ErrorCode::Inconclusive, why);
+    if trials.verdict(edits.len())? == Verdict::Good {
+        return Err(inconclusive("the command passes now, so there is nothing to find".to_owned())
+            .hint("give a command that exits with 1 to 124 where the fault is there"));
+    }
+    // A test that was written to show the fault is not there in the states before that.
+    if trials.verdict(start)? == Verdict::Bad {
+        trials.keep(newer_files_named(trials.project(), options.command, &edits[start..]));
+    }
+    match (trials.verdict(start)?, options.good) {
+        (Verdict::Bad, None) => return Ok(None),
+        (Verdict::Bad, Some(good)) => {
+            return Err(inconclusive(format!("the command fails after {} too", good.in_words()))
+                .hint("name an earlier turn, or leave --good out"));
+        }
+        _ => {}
+    }
+    // Half-way through a turn, the source is often broken for other reasons. So turns come first.
+    let is_between_turns = |&at: &usize| !is_one_turn(&edits[at - 1..=at]);
+    let between_turns = (start + 1..edits.len()).filter(is_between_turns).collect();
+    let turn = narrow(start..edits.len(), between_turns, |at| trials.verdict(at))?;
+    let calls = (turn.start + 1..turn.end).collect();
+    let found = narrow(turn, calls, |at| trials.verdict(at))?;
+    if trials.verdict(found.start)? != Verdict::Good || trials.verdict(found.end)? != Verdict::Bad {
+        return Err(inconclusive("the command skips every state that would tell".to_owned())
+            .hint("have it exit with 125 only where it cannot test"));
+    }
+    Ok(Some(found))
+}
+
+fn is_one_turn(edits: &[Edit]) -> bool {
+    let turn = edits.first().and_then(|first| first.author.turn());
+    turn.is_some() && edits.iter().all(|edit| edit.author.turn() == turn)
+}
+
+/// The files that `command` names, and that `edits` have made.
+fn newer_files_named(project: &Project, command: &[OsString], edits: &[Edit]) -> Vec<RelPath> {
+    let before = query::states_before(edits);
+    let line = command.join(" ".as_ref());
+    let line = line.to_string_lossy();
+    // A test runner takes `FILE::NAME` or `FILE:LINE`, and a shell's script has quotes.
+    let parts = line.split(|c: char| c.is_whitespace() || ":;&|'\"".contains(c)).map(Path::new);
+    let named = command.iter().map(Path::new).chain(parts);
+    let named = named.filter(|word| project.absolute(word).is_file());
+    let named = named.filter_map(|word| project.locate(word).ok());
+    named.filter(|path| before.get(path) == Some(&State::Absent)).collect()
+}
+
+fn describe(store: &Reader, edits: &[Edit], range: Range<usize>) -> Suspect {
+    let author = match &edits[range.clone()] {
+        [] => Author::Older,
+        [only] => only.author,
+        [first, ..] => match first.author {
+            Author::Agent { turn, is_unclear, .. } => Author::Agent { turn, call: None, is_unclear },
+            other => other,
+        },
+    };
+    let tick = edits.get(range.start).filter(|_| !range.is_empty()).map(|edit| edit.tick);
+    let earlier = store.timeline.newest_first(None).find(|turn| Some(turn.tick) < tick);
+    let deltas = edits[range].iter().flat_map(|edit| &edit.deltas);
+    let files = deltas.filter(|delta| !delta.before.is_folder() && !delta.after.is_folder());
+    Suspect {
+        author,
+        label: author.label(&store.timeline),
+        after_turn: earlier.filter(|_| author.turn().is_none()).map(|turn| turn.id),
+        paths: files.map(|delta| delta.path.clone()).collect(),
+    }
+}
