@@ -136,8 +136,11 @@ pub fn protection(project: &Project) -> Result<Vec<Agent>, String> {
     let mut doctor = Doctor { project, problems: Vec::new() };
     let hosts = doctor.hosts();
     let running = doctor.hooks_run(&hosts);
-    match doctor.problems.pop() {
-        Some(last) if running.is_empty() => Err(last.message),
+    let last_fired = hosts.iter().filter_map(|host| Some(host.last_fired?.0)).max();
+    let failure = gaps::recent(project).into_iter().find(|gap| Some(gap.time) >= last_fired);
+    match (doctor.problems.pop(), failure) {
+        (Some(last), _) if running.is_empty() => Err(last.message),
+        (_, Some(_)) => Err("the latest hook failed".to_owned()),
         _ => Ok(running),
     }
 }

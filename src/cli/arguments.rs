@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
+use super::when::When;
 use crate::bucket::{self, Revision};
 use crate::diff::Impact;
 use crate::error::{Error, Result};
 use crate::project::Project;
+use crate::turn::Moment;
 
 #[derive(clap::Args)]
 #[group(multiple = false)]
@@ -26,6 +28,43 @@ impl ImpactFlags {
         let flags =
             [(self.major, Impact::Major), (self.minor, Impact::Minor), (self.patch, Impact::Patch)];
         flags.into_iter().find_map(|(is_set, impact)| is_set.then_some(impact))
+    }
+}
+
+/// A point on the timeline.
+#[derive(clap::Args)]
+#[group(id = "moment", multiple = false)]
+pub struct MomentFlags {
+    /// As it was before turn N, the call 7.2, or the undo uN
+    #[arg(long, value_name = "N")]
+    before: Option<String>,
+    /// As it was after that
+    #[arg(long, value_name = "N")]
+    after: Option<String>,
+    /// As it was then: 1h, 14:30, yesterday, or a date and time
+    #[arg(long, value_name = "WHEN")]
+    at: Option<When>,
+}
+
+impl MomentFlags {
+    /// `step` is one of the turn that is named.
+    pub fn chosen(&self, step: Option<u32>) -> Result<Option<Moment>> {
+        let Some(word) = self.before.as_ref().or(self.after.as_ref()) else {
+            return Ok(self.at.map(|when| Moment::At(when.end)));
+        };
+        let undo = word.strip_prefix(['u', 'U']).and_then(|number| number.parse().ok());
+        Ok(Some(match (undo, step, self.before.is_some()) {
+            (Some(_), Some(_), _) => {
+                return Err(Error::usage("only a turn has steps").hint("leave --step out"));
+            }
+            (Some(id), None, true) => Moment::BeforeUndo(id),
+            (Some(id), None, false) => Moment::AfterUndo(id),
+            (None, None | Some(1), true) => Moment::Before(word.parse()?),
+            (None, None, false) => Moment::After(word.parse()?),
+            (None, Some(step), is_before) => {
+                Moment::Step(word.parse()?, step - u32::from(is_before))
+            }
+        }))
     }
 }
 

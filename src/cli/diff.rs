@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use super::arguments::split_versions;
 use super::patch::print_patch;
 use super::ui::Ui;
+use super::when::When;
 use crate::bucket::DiffOptions;
 use crate::diff::{ChangeKind, Detail, FileDiff};
 use crate::error::Result;
@@ -10,7 +11,7 @@ use crate::ops::look;
 use crate::project::Project;
 use crate::turn::TurnRef;
 
-/// Show what changed since the last snap, or in a turn
+/// Show what changed in a turn, since a time, or since the last snap
 ///
 /// Prints a unified diff that `patch -p1` and `git apply` accept, and one line for a binary file.
 #[derive(clap::Args)]
@@ -20,9 +21,12 @@ pub struct Args {
     /// [default: each file's base, and the working file]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Show what a turn changed instead: its number, or `last`
-    #[arg(long, value_name = "N")]
-    turn: Option<TurnRef>,
+    /// Show what a turn changed instead: 7, `last`, the call 7.2, or all of 3..7
+    #[arg(long, value_name = "N", value_parser = turn_range)]
+    turn: Option<[TurnRef; 2]>,
+    /// Show what has changed since then instead: 1h, 14:30, yesterday, or a date and time
+    #[arg(long, value_name = "WHEN", conflicts_with = "turn")]
+    at: Option<When>,
     /// Print only the number of lines added and removed
     #[arg(long)]
     stat: bool,
@@ -40,13 +44,11 @@ pub struct Args {
 impl Args {
     pub fn run(mut self, project: &Project, ui: &mut Ui) -> Result<()> {
         let (context, semantic) = (self.unified, self.semantic);
-        let mut report = if let Some(turn) = self.turn {
-            look::diff_turn(
-                project,
-                turn,
-                &self.paths,
-                Detail::new(context, semantic, &project.dir),
-            )?
+        let detail = Detail::new(context, semantic, &project.dir);
+        let mut report = if let Some(turns) = self.turn {
+            look::diff_turns(project, turns, &self.paths, detail)?
+        } else if let Some(when) = self.at {
+            look::diff_since(project, when.end, &self.paths, detail)?
         } else {
             let mut versions = split_versions(project, &mut self.paths, 2)?.into_iter();
             let (from, to) = (versions.next(), versions.next());
@@ -72,6 +74,11 @@ impl Args {
         ui.fail(report.errors);
         Ok(())
     }
+}
+
+fn turn_range(text: &str) -> Result<[TurnRef; 2]> {
+    let (first, last) = text.split_once("..").unwrap_or((text, text));
+    Ok([first.parse()?, if last.is_empty() { TurnRef::Last } else { last.parse()? }])
 }
 
 fn stat(FileDiff { path, kind, binary, added, removed, .. }: &FileDiff) -> String {

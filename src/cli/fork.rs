@@ -1,48 +1,79 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
 use super::conversation::start_conversation;
 use super::ui::Ui;
+use super::when::When;
 use crate::agents::conversation;
+use crate::clock;
 use crate::disk::real_path;
 use crate::error::Result;
 use crate::project::Project;
 use crate::text::count;
-use crate::turn::TurnRef;
+use crate::turn::{Moment, TurnRef};
 
-/// Write the project as it was before a turn into another folder
+/// Write the project as it was into another folder
 #[derive(clap::Args)]
+#[command(override_usage = "ckpt fork [OPTIONS] <N> [DIR]\n       ckpt fork [OPTIONS] --at <WHEN> <DIR>")]
 pub struct Args {
-    /// The turn's number, or `last`
+    /// As it was before this turn: its number, `last`, or a call such as 7.2
+    // With --at, this is the folder.
     #[arg(value_name = "N")]
-    pub turn: TurnRef,
+    first: PathBuf,
     /// A new or empty folder, outside the project
-    #[arg(required_unless_present = "conversation")]
-    pub dir: Option<PathBuf>,
+    #[arg(required_unless_present_any = ["conversation", "at"], conflicts_with = "at")]
+    dir: Option<PathBuf>,
+    /// As it was then: 1h, 14:30, yesterday, or a date and time
+    #[arg(long, value_name = "WHEN", conflicts_with = "conversation")]
+    at: Option<When>,
     /// Also start a new conversation that ends just before the turn
     #[arg(long)]
-    pub conversation: bool,
+    conversation: bool,
     /// Count the files, and write nothing
     #[arg(long)]
-    pub dry_run: bool,
+    dry_run: bool,
 }
 
 impl Args {
     pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
-        let cut = self.conversation.then(|| conversation::cut(project, self.turn)).transpose()?;
-        if let Some(dir) = &self.dir {
-            let turn = cut.as_ref().map_or(self.turn, |cut| TurnRef::Number(cut.turn));
-            let forked = project.fork(turn, dir, self.dry_run)?;
-            ui.json(&forked);
-            ui.json(&json!({ "dry_run": self.dry_run }));
-            let (files, tense) =
-                (count(forked.written, "file"), if self.dry_run { "would have" } else { "has" });
-            ui.line(format!("{} {tense} {files}, as before turn {}", dir.display(), forked.turn));
-            ui.fail(forked.errors);
+        let Self { first, dir, at, conversation, dry_run } = self;
+        match at {
+            Some(when) => write_files(project, ui, Moment::At(when.end), &first, dry_run),
+            None => fork(project, ui, first.to_string_lossy().parse()?, dir, conversation, dry_run),
         }
-        let Some(cut) = cut.filter(|_| !ui.has_failed()) else { return Ok(()) };
-        let elsewhere = self.dir.and_then(|dir| real_path(&project.absolute(&dir)).ok());
-        start_conversation(ui, cut, elsewhere.as_deref(), self.dry_run)
     }
+}
+
+pub fn fork(
+    project: &Project,
+    ui: &mut Ui,
+    turn: TurnRef,
+    dir: Option<PathBuf>,
+    has_conversation: bool,
+    dry_run: bool,
+) -> Result<()> {
+    let cut = has_conversation.then(|| conversation::cut(project, turn)).transpose()?;
+    if let Some(dir) = &dir {
+        let turn = cut.as_ref().map_or(turn, |cut| TurnRef::Number(cut.turn));
+        write_files(project, ui, Moment::Before(turn), dir, dry_run)?;
+    }
+    let Some(cut) = cut.filter(|_| !ui.has_failed()) else { return Ok(()) };
+    let elsewhere = dir.and_then(|dir| real_path(&project.absolute(&dir)).ok());
+    start_conversation(ui, cut, elsewhere.as_deref(), dry_run)
+}
+
+fn write_files(project: &Project, ui: &mut Ui, moment: Moment, dir: &Path, dry_run: bool) -> Result<()> {
+    let forked = project.fork_at(moment, dir, dry_run)?;
+    ui.json(&forked);
+    ui.json(&json!({ "dry_run": dry_run }));
+    let when = match moment {
+        Moment::At(time) => format!("at {}", clock::shown(clock::seconds(time))),
+        Moment::Before(call @ TurnRef::Call(..)) => format!("before call {call}"),
+        _ => format!("before turn {}", forked.turn),
+    };
+    let (files, tense) = (count(forked.written, "file"), if dry_run { "would have" } else { "has" });
+    ui.line(format!("{} {tense} {files}, as {when}", dir.display()));
+    ui.fail(forked.errors);
+    Ok(())
 }

@@ -4,11 +4,16 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
+use super::table::{DIM, ID, PLAIN, Row, cell, print_table};
+use super::turns::prompt;
 use super::ui::Ui;
 use crate::error::{Error, Result};
+use crate::ops::look;
 use crate::project::Project;
 use crate::text::{count, some_of};
-use crate::turn::{Action, Reverted, RevertedFile, TurnRef, UndoOptions};
+use crate::turn::{Action, Reverted, RevertedFile, Turn, TurnRef, UndoOptions};
+
+const MOST_PROMPTS: usize = 8;
 
 #[derive(clap::Args, Clone, Copy)]
 pub struct Flags {
@@ -45,9 +50,10 @@ impl Flags {
         go: impl Fn(&UndoOptions, Option<&Reverted>) -> Result<Reverted>,
     ) -> Result<()> {
         let Self { skip_conflicts, force, yes, dry_run, full } = *self;
-        let options = UndoOptions { only, skip_conflicts, force, full, dry_run };
+        let may_be_repeat = ui.is_for_chat;
+        let options = UndoOptions { only, skip_conflicts, force, full, dry_run, may_be_repeat, ..UndoOptions::default() };
         let report = if !yes && !dry_run && ui.can_ask() {
-            ask_first(verb, options, ui, go)?
+            ask_first(verb, options, project, ui, go)?
         } else {
             go(&options, None).inspect(|report| print_files(ui, report, &[]))?
         };
@@ -60,7 +66,7 @@ impl Flags {
         }
         ui.json(&report);
         ui.json(&json!({ "dry_run": dry_run }));
-        let (subject, files) = (subject(&report), count(report.files.len(), "path"));
+        let (subject, files) = (subject(verb, &report), count(report.files.len(), "path"));
         let has_turn_to_mark = !report.turns.is_empty() && report.errors.is_empty();
         match &report.id {
             Some(id) if verb == "redo" => ui.line(format!("{id}: redo{subject}, {files}")),
@@ -84,6 +90,7 @@ impl Flags {
 fn ask_first(
     verb: &str,
     options: UndoOptions,
+    project: &Project,
     ui: &mut Ui,
     go: impl Fn(&UndoOptions, Option<&Reverted>) -> Result<Reverted>,
 ) -> Result<Reverted> {
@@ -92,7 +99,10 @@ fn ask_first(
         plan.id.is_none() && (options.skip_conflicts || plan.conflicts.is_empty())
     };
     print_files(ui, &plan, &[]);
-    let question = format!("Go ahead with this {verb}{}?", subject(&plan));
+    if let Some(&first) = plan.turns.first().filter(|_| verb != "redo") {
+        print_prompts(ui, &look::turns_from(project, first)?, &plan.turns);
+    }
+    let question = format!("Go ahead with this {verb}{}?", subject(verb, &plan));
     if !plan.files.is_empty() && can_go(&plan) && !ui.confirm(&question)? {
         return Err(Error::declined());
     }
@@ -115,15 +125,41 @@ fn ask_first(
 
 /// Another turn may have ended while the user read the plan, and be the last one now.
 pub fn agreed_turn(plan: Option<&Reverted>) -> Option<TurnRef> {
-    plan?.turns.first().copied().map(TurnRef::Number)
+    plan?.first()
 }
 
-pub fn subject(report: &Reverted) -> String {
+pub fn subject(verb: &str, report: &Reverted) -> String {
     let turns: Vec<_> = report.turns.iter().map(u64::to_string).collect();
-    match turns.as_slice() {
-        [] => String::new(),
-        [only] => format!(" of turn {only}"),
-        [others @ .., last] => format!(" of turns {} and {last}", others.join(", ")),
+    let from = report.call.map(|call| format!(" from call {call}")).unwrap_or_default();
+    match (turns.as_slice(), report.call) {
+        ([], _) => String::new(),
+        ([_], Some(call)) if verb != "rewind" => format!(" of call {call}"),
+        ([only], _) => format!(" of turn {only}{from}"),
+        ([others @ .., last], _) => format!(" of turns {} and {last}{from}", others.join(", ")),
+    }
+}
+
+/// The prompts of the `chosen` turns, and those of the other `turns`, which are later and stay.
+fn print_prompts(ui: &mut Ui, turns: &[Turn], chosen: &[u64]) {
+    let (taken, passed_over): (Vec<_>, Vec<_>) = turns.iter().partition(|it| chosen.contains(&it.id));
+    for (turns, is_passed_over) in [(taken, false), (passed_over, true)] {
+        let row = |turn: &&Turn| {
+            let why = match turn {
+                _ if !is_passed_over => "",
+                Turn { undone: true, .. } => "(passed over: undone already)",
+                Turn { changed: false, .. } => "(passed over: it changed nothing)",
+                _ => "(passed over: its changes stay)",
+            };
+            Row {
+                columns: vec![cell(format!("turn {}", turn.id), ID)],
+                prose: cell(prompt(&turn.label), if is_passed_over { DIM } else { PLAIN }),
+                tail: cell(why, DIM),
+            }
+        };
+        print_table(ui, &turns.iter().take(MOST_PROMPTS).map(row).collect::<Vec<_>>());
+        if turns.len() > MOST_PROMPTS {
+            ui.line(format!("and {}", count(turns.len() - MOST_PROMPTS, "later turn")));
+        }
     }
 }
 

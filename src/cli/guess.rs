@@ -117,3 +117,8 @@ fn from_clap(refusal: &clap::Error) -> Error {
     let error = Error::usage(message.trim_start_matches("error: "));
     paragraphs.fold(error, |error, hint| error.hint(hint.trim_start_matches("tip: ")))
 }
+
+/// For a caller with no shell: clap's first paragraph says what is wrong, and the rest is advice for one.
+pub fn in_one_line(refusal: &clap::Error) -> Error {
+    Error::usage(from_clap(refusal).to_string())
+}

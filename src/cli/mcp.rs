@@ -1,45 +1,40 @@
 use std::path::Path;
 
-use clap::Parser;
-
-use super::panics::without_panic;
 use super::ui::Ui;
 use crate::agents::hooks::mcp_caller;
-use crate::agents::mcp::{self, Meta};
+use crate::agents::mcp::{self, Meta, Transcript};
 use crate::error::{Error, Result};
 use crate::project::Project;
 
 /// Serve the commands to an agent as MCP tools, on stdin and stdout
 ///
-/// The tools are snap, diff, rollback, history, turns, undo and redo. An agent's host starts this
+/// The tools are snap, diff, rollback, history, turns, blame, undo and redo. An agent's host starts this
 /// command; `ckpt init --mcp` registers it.
 #[derive(clap::Args)]
 pub struct Args {}
 
 impl Args {
-    /// Each call of a tool is parsed as the command line `C`, and given to `execute`.
-    pub fn run<C: Parser + 'static>(
+    /// Each call of a tool is a command line, which `execute` is given.
+    pub fn run(
         self,
         project: &Project,
         ui: &mut Ui,
-        execute: fn(C, &Project, &mut Ui) -> Result<()>,
+        execute: fn(Ui, Result<Project>, Vec<String>) -> Transcript,
     ) -> Result<()> {
         if ui.is_json() {
             return Err(Error::usage("mcp needs stdout for its protocol").hint("leave --json out"));
         }
         let (root, inherited) = (project.root().to_owned(), project.session.clone());
-        mcp::serve(Box::new(move |words, meta| {
-            let mut ui = Ui::captured();
-            let outcome = without_panic(|| {
-                let words = words?;
-                let project = callers_project(&root, inherited.as_deref(), &words[0], &meta)?;
-                let command = parse(words)?;
-                let outcome = execute(command, &project, &mut ui);
-                ui.warn(project.take_warnings());
-                outcome
-            });
-            ui.fail(outcome.err());
-            ui.into_transcript()
+        mcp::serve(Box::new(move |words, meta| match words {
+            Ok(words) => {
+                let project = callers_project(&root, inherited.as_deref(), &words[0], &meta);
+                execute(Ui::captured(), project, words)
+            }
+            Err(refusal) => {
+                let mut ui = Ui::captured();
+                ui.fail([refusal]);
+                ui.into_transcript()
+            }
         }))
     }
 }
@@ -61,13 +56,4 @@ fn callers_project(
     let session = meta.session.or(noted.as_ref().map(|(session, _)| session.as_str()));
     project.session = session.or(inherited).map(str::to_owned);
     Ok(project)
-}
-
-fn parse<C: Parser>(words: Vec<String>) -> Result<C> {
-    C::try_parse_from(["ckpt".to_owned()].into_iter().chain(words)).map_err(|error| {
-        // The first paragraph says what is wrong; the rest is advice for a shell.
-        let text = error.to_string();
-        let lines: Vec<_> = text.lines().map(str::trim).take_while(|it| !it.is_empty()).collect();
-        Error::usage(lines.join(" ").trim_start_matches("error: "))
-    })
 }

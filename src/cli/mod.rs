@@ -3,6 +3,8 @@
 mod ack;
 mod amend;
 mod arguments;
+mod bisect;
+mod blame;
 mod completions;
 mod conversation;
 mod diff;
@@ -12,11 +14,13 @@ mod fork;
 mod gc;
 mod going_back;
 mod guess;
+mod help;
 mod history;
 mod hook;
 mod init;
 mod man;
 mod mcp;
+mod pager;
 mod panics;
 mod patch;
 mod picker;
@@ -31,11 +35,13 @@ mod run;
 mod show;
 mod snap;
 mod status;
+mod table;
 mod turn;
 mod turns;
 mod ui;
 mod undo;
 mod verify;
+mod when;
 
 use std::env;
 use std::ffi::OsString;
@@ -45,31 +51,16 @@ use std::process::ExitCode;
 use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 
 use crate::agents::host::SESSION_VARIABLES;
-use crate::error::Result;
+use crate::agents::mcp::Transcript;
+use crate::error::{Error, Result};
+use crate::ops::look;
 use crate::project::Project;
 use panics::without_panic;
 use ui::Ui;
 
 /// Take back what an AI coding agent did to your files, without git.
 #[derive(Parser)]
-#[command(
-    name = "ckpt",
-    version,
-    max_term_width = 100,
-    help_template = "\
-{about}
-
-Start here:
-  ckpt snap FILE --minor -m \"why\"   before an edit
-  ckpt diff FILE                    to see the edit
-  ckpt rollback FILE                to take it back
-
-After `ckpt init`, `ckpt undo` takes back a whole prompt, shell commands included.
-
-{usage-heading} {usage}
-
-{all-args}"
-)]
+#[command(name = "ckpt", version, max_term_width = 100)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -83,7 +74,7 @@ struct Global {
     /// The project's root [default: CKPT_ROOT, or the nearest project from here upward]
     #[arg(long, global = true, value_name = "DIR")]
     root: Option<PathBuf>,
-    /// The agent's conversation [default: CKPT_SESSION, or the id that the host gives its shell]
+    /// The agent's conversation, or the start of its id [default: CKPT_SESSION, or the id that the host gives its shell]
     #[arg(long, global = true, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     session: Option<String>,
     /// Print exactly one JSON object, also on failure
@@ -120,6 +111,8 @@ enum Command {
     #[command(visible_alias = "log")]
     History(history::Args),
     Show(show::Args),
+    Blame(blame::Args),
+    Bisect(bisect::Args),
     Status(status::Args),
     Verify(verify::Args),
     Purge(purge::Args),
@@ -132,6 +125,17 @@ enum Command {
 }
 
 impl Command {
+    fn only_lists(&self) -> bool {
+        use Command::{Blame, Diff, Findings, History, Show, Status, Turns};
+        matches!(self, Blame(_) | Diff(_) | Findings(_) | History(_) | Show(_) | Status(_) | Turns(_))
+    }
+
+    /// Whether `--session` names one that has turns, so that the start of its id is enough.
+    fn takes_known_session(&self) -> bool {
+        use Command::{Bisect, Diff, Fork, Pin, Redo, Restore, Rewind, Show, Turns, Undo, Unpin};
+        matches!(self, Bisect(_) | Diff(_) | Fork(_) | Pin(_) | Redo(_) | Restore(_) | Rewind(_) | Show(_) | Turns(_) | Undo(_) | Unpin(_))
+    }
+
     fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
         match self {
             Self::Snap(args) => args.run(project, ui),
@@ -152,12 +156,12 @@ impl Command {
             Self::Init(args) => args.run(project, ui),
             Self::Doctor(args) => args.run(project, ui),
             Self::Hook(_) => unreachable!("a hook finds its own project"),
-            Self::Mcp(args) => {
-                args.run(project, ui, |cli: Cli, project, ui| cli.command.run(project, ui))
-            }
+            Self::Mcp(args) => args.run(project, ui, run_captured),
             Self::Amend(args) => args.run(project, ui),
             Self::History(args) => args.run(project, ui),
             Self::Show(args) => args.run(project, ui),
+            Self::Blame(args) => args.run(project, ui),
+            Self::Bisect(args) => args.run(project, ui),
             Self::Status(args) => args.run(project, ui),
             Self::Verify(args) => args.run(project, ui),
             Self::Gc(args) => args.run(project, ui),
@@ -180,21 +184,48 @@ impl Cli {
     fn in_full() -> clap::Command {
         let mut cli = Self::command();
         cli.build();
-        cli
+        help::with_overview(cli)
+    }
+
+    fn run(self, mut project: Project, ui: &mut Ui) -> Result<()> {
+        match self.global.session {
+            Some(typed) if self.command.takes_known_session() => {
+                project.session = Some(look::session_named(&project, &typed)?);
+            }
+            Some(id) => project.session = Some(id),
+            None => {}
+        }
+        let outcome = self.command.run(&project, ui);
+        ui.warn(project.take_warnings());
+        outcome
     }
 }
 
+/// Runs the `words` after `ckpt` for a tool call or a chat, which has chosen the project.
+fn run_captured(mut ui: Ui, project: Result<Project>, words: Vec<String>) -> Transcript {
+    let outcome = without_panic(|| {
+        let cli = Cli::try_parse_from(["ckpt".to_owned()].into_iter().chain(words));
+        let cli = cli.map_err(|refusal| guess::in_one_line(&refusal))?;
+        if cli.global.root.is_some() {
+            return Err(Error::usage("--root works only in a terminal"));
+        }
+        cli.run(project?, &mut ui)
+    });
+    ui.fail(outcome.err());
+    ui.into_transcript()
+}
+
 impl Global {
-    fn project(self, command: &Command) -> Result<Project> {
-        let root = chosen_root(self.root);
+    fn project(&self, command: &Command) -> Result<Project> {
+        let root = chosen_root(self.root.clone());
         let mut project = match command {
             Command::Restore(args) if args.missing => {
                 Project::for_command_even_if_gone(root.as_deref())
             }
             _ => Project::for_command(root.as_deref()),
         }?;
-        let inherited = || ["CKPT_SESSION"].into_iter().chain(SESSION_VARIABLES).find_map(variable);
-        project.session = self.session.or_else(|| Some(inherited()?.to_string_lossy().into()));
+        let inherited = ["CKPT_SESSION"].into_iter().chain(SESSION_VARIABLES).find_map(variable);
+        project.session = inherited.map(|id| id.to_string_lossy().into());
         progress::attach(&mut project);
         Ok(project)
     }
@@ -218,9 +249,11 @@ fn names_hook(words: &[OsString]) -> bool {
 /// Runs the `ckpt` command. It is public for the binary's sake, and no part of the library's API.
 pub fn main() -> ExitCode {
     let words: Vec<OsString> = env::args_os().collect();
-    let Cli { command, global } = match Cli::read(&words) {
+    let cli = match Cli::read(&words) {
         Ok(Cli { command: Command::Hook(args), global }) => {
-            return args.run(chosen_root(global.root));
+            return args.run(chosen_root(global.root), |project, words| {
+                run_captured(Ui::for_chat(), project, words)
+            });
         }
         Ok(cli) => cli,
         Err(error) if error.use_stderr() && names_hook(&words) => {
@@ -228,15 +261,15 @@ pub fn main() -> ExitCode {
         }
         Err(error) => return guess::answer(&error, &words[1.min(words.len())..]),
     };
-    let mut ui = Ui::new(global.json, global.color);
-    if matches!(command, Command::Run(_)) {
+    let mut ui = Ui::new(cli.global.json, cli.global.color);
+    if matches!(cli.command, Command::Run(_)) {
         ui.leave_stdout_alone();
+    } else if cli.command.only_lists() {
+        ui.allow_pager();
     }
     let outcome = without_panic(|| {
-        let project = global.project(&command)?;
-        let outcome = command.run(&project, &mut ui);
-        ui.warn(project.take_warnings());
-        outcome
+        let project = cli.global.project(&cli.command)?;
+        cli.run(project, &mut ui)
     });
     ui.fail(outcome.err());
     ui.finish()

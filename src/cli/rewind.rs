@@ -15,7 +15,7 @@ use crate::turn::TurnRef;
 /// Your own edits in between are kept, and so is the work of other sessions.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The first turn to take back, or `last` [default: choose one, with a preview]
+    /// The first turn or call to take back, or `last` [default: choose one, with a preview]
     #[arg(value_name = "N")]
     turn: Option<TurnRef>,
     /// Only these files or folders

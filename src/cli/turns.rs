@@ -1,32 +1,61 @@
+use std::path::PathBuf;
+
 use serde_json::json;
 
+use super::table::{ALARM, DIM, ID, NAME, PLAIN, Row, cell, print_table};
 use super::ui::Ui;
+use super::when::When;
 use crate::clock;
 use crate::error::Result;
 use crate::ops::gaps::{self, Gap};
+use crate::ops::look::{self, TurnFilter};
 use crate::project::Project;
 use crate::text::count;
+use crate::turn::query::{Beyond, CallInfo};
 use crate::turn::upkeep::FormerRoot;
-use crate::turn::{TurnInfo, TurnState};
+use crate::turn::{PathChange, TurnInfo, TurnState};
 
-/// List the turns, newest first
+/// List what each prompt did, newest first
 ///
-/// Lists those of every session, unless --session names one.
+/// Lists the turns of every session, unless --session names one.
 #[derive(clap::Args)]
 pub struct Args {
+    /// Only those that changed these files or folders
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Only the newest N
+    #[arg(short = 'n', long, value_name = "N")]
+    limit: Option<usize>,
+    /// Only those since then: 1h, 14:30, yesterday, or a date and time
+    #[arg(long, value_name = "WHEN")]
+    since: Option<When>,
+    /// Only those with this text in their prompt or in a call, in any letter case
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    grep: Option<String>,
+    /// List each turn's tool calls too
+    #[arg(long)]
+    calls: bool,
     #[arg(from_global)]
     session: Option<String>,
 }
 
 impl Args {
     pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
-        let turns =
-            project.turns(self.session.as_deref()).inspect_err(|_| warn_of_gaps(project, ui))?;
+        let paths = self.paths.iter().map(|path| project.locate_as_written(path));
+        let filter = TurnFilter {
+            session: project.session.as_deref().filter(|_| self.session.is_some()),
+            paths: paths.collect::<Result<_>>()?,
+            since: self.since.map(|when| when.start),
+            text: self.grep.as_deref(),
+            most: self.limit,
+        };
+        let turns = look::turns(project, &filter).inspect_err(|_| warn_of_gaps(project, ui))?;
         let gaps = gaps::recent(project);
         ui.json(&json!({ "turns": turns, "gaps": gaps }));
-        turns.iter().for_each(|turn| ui.line(describe(turn)));
+        print_turns(ui, &turns, |call| self.calls && filter.has_any(call.paths()));
         if turns.is_empty() {
-            ui.line("no turns");
+            let is_narrowed = !self.paths.is_empty() || self.since.is_some() || self.grep.is_some();
+            ui.line(if is_narrowed { "no turn matches" } else { "no turns" });
             ui.warn(project.history_above());
         }
         ui.warn(FormerRoot::of(project).map(|former| former.hint(project)));
@@ -41,32 +70,72 @@ pub fn warn_of_gaps(project: &Project, ui: &mut Ui) {
 }
 
 pub fn describe_gap(Gap { time, host, cause }: &Gap) -> String {
-    format!("gap  {}  {host}  {cause}", clock::local(*time).format("%F %R"))
+    format!("gap  {}  {host}  {cause}", clock::shown(*time))
 }
 
-pub fn describe(turn: &TurnInfo) -> String {
-    let TurnInfo { id, session, label, .. } = turn;
-    let time = turn.time.replace('T', " ");
-    let beyond = &turn.beyond;
-    let files = count(turn.changes.len() + beyond.ignored.len() + beyond.outside.len(), "file");
-    let files = match &beyond.git[..] {
-        _ if turn.damaged => "damaged".to_owned(),
-        [] => files,
-        git if git.iter().any(|change| change.lost) => format!("{files}, lost git work"),
-        _ => format!("{files}, git"),
-    };
+pub fn print_turns(ui: &mut Ui, turns: &[TurnInfo], is_listed: impl Fn(&CallInfo) -> bool) {
+    let has_several_hosts = turns.windows(2).any(|pair| pair[0].host != pair[1].host);
+    let mut rows = Vec::new();
+    for turn in turns {
+        rows.push(turn_row(turn.id.to_string(), turn, has_several_hosts));
+        rows.extend(turn.calls.iter().filter(|call| is_listed(call)).map(call_row));
+    }
+    print_table(ui, &rows);
+}
+
+pub fn turn_row(name: String, turn: &TurnInfo, names_host: bool) -> Row {
+    let mut columns = vec![
+        cell(name, ID),
+        cell(format!("{:.16}", turn.time.replace('T', " ")), DIM),
+        cell(&turn.short_session, NAME),
+    ];
+    columns.extend(names_host.then(|| cell(turn.host.as_deref().unwrap_or("-"), NAME)));
     let state = match turn.state {
         TurnState::Open => "open",
         TurnState::Done => "done",
         TurnState::Interrupted => "interrupted",
         TurnState::Undone => "undone",
     };
-    let pinned = if turn.pinned { ", pinned" } else { "" };
-    let ending = turn.ending.as_ref().map(|it| format!(", {}", it.outcome)).unwrap_or_default();
-    let findings = match turn.findings.iter().filter(|finding| !finding.acknowledged).count() {
-        0 => String::new(),
-        open => format!(", {}", count(open, "finding")),
-    };
-    let label = if label.is_empty() { "-" } else { label };
-    format!("{id}  {time:.16}  {session}  {label}  ({files}, {state}{ending}{findings}{pinned})")
+    let files = if turn.damaged { "damaged".to_owned() } else { extent(&turn.changes, &turn.beyond) };
+    let mut facts = vec![files, state.to_owned()];
+    facts.extend(turn.ending.as_ref().map(|ending| ending.outcome.to_owned()));
+    let findings = turn.findings.iter().filter(|finding| !finding.acknowledged).count();
+    facts.extend((findings > 0).then(|| count(findings, "finding")));
+    facts.extend(turn.pinned.then(|| "pinned".to_owned()));
+
+    let is_grave = turn.damaged || findings > 0 || turn.beyond.git.iter().any(|it| it.lost);
+    let stands = turn.state != TurnState::Undone && turn.paths().next().is_some();
+    Row {
+        columns,
+        prose: cell(prompt(&turn.label), if stands { PLAIN } else { DIM }),
+        tail: cell(format!("({})", facts.join(", ")), if is_grave { ALARM } else { DIM }),
+    }
+}
+
+fn call_row(call: &CallInfo) -> Row {
+    let undone = if call.undone { ", undone" } else { "" };
+    let stands = !call.undone && call.paths().next().is_some();
+    Row {
+        columns: vec![cell(format!("  {}", call.id), ID)],
+        prose: cell(describe_call(call), if stands { PLAIN } else { DIM }),
+        tail: cell(format!("({}{undone})", extent(&call.changes, &call.beyond)), DIM),
+    }
+}
+
+pub fn describe_call(call: &CallInfo) -> String {
+    format!("{} {}", call.tool, call.detail).trim_end().to_owned()
+}
+
+pub fn prompt(label: &str) -> &str {
+    if label.is_empty() { "-" } else { label }
+}
+
+/// `3 files`, and what became of git.
+pub fn extent(changes: &[PathChange], beyond: &Beyond) -> String {
+    let files = count(changes.len() + beyond.ignored.len() + beyond.outside.len(), "file");
+    match &beyond.git[..] {
+        [] => files,
+        git if git.iter().any(|change| change.lost) => format!("{files}, lost git work"),
+        _ => format!("{files}, git"),
+    }
 }

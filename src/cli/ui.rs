@@ -5,7 +5,9 @@ use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
+use bstr::ByteSlice;
 use clap::ColorChoice;
+use ratatui::crossterm::terminal;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -13,10 +15,15 @@ use crate::agents::mcp::Transcript;
 use crate::error::{Context, Error, Result};
 use crate::text::printable;
 
+/// Past this many bytes, output goes straight to the terminal.
+const MOST_PAGED: usize = 64 << 20;
+
 pub struct Ui {
     out: BufWriter<Stdout>,
     /// The output so far, where it is kept instead of printed.
     captured: Option<Vec<u8>>,
+    /// The output so far, while it may yet go to a pager.
+    held: Option<Vec<u8>>,
     /// The object so far, under `--json`.
     json: Option<Map<String, Value>>,
     color: ColorChoice,
@@ -27,6 +34,8 @@ pub struct Ui {
     is_beside_command: bool,
     /// An exit code and its reason, which outrank any error.
     verdict: Option<(u8, Error)>,
+    /// Whether the command was typed into a host's chat, which may send it again by accident.
+    pub is_for_chat: bool,
     /// The exit code if nothing fails.
     pub exit_code: u8,
 }
@@ -35,10 +44,11 @@ impl Ui {
     pub fn new(json: bool, color: ColorChoice) -> Self {
         let (write_error, warnings, errors) = Default::default();
         let (out, json) = (BufWriter::new(io::stdout()), json.then(Map::new));
-        let (captured, is_beside_command, verdict, exit_code) = Default::default();
+        let (captured, held, is_beside_command, verdict, exit_code) = Default::default();
         Self {
             out,
             captured,
+            held,
             json,
             color,
             write_error,
@@ -46,6 +56,7 @@ impl Ui {
             errors,
             is_beside_command,
             verdict,
+            is_for_chat: false,
             exit_code,
         }
     }
@@ -59,12 +70,47 @@ impl Ui {
         Self { captured: Some(Vec::new()), ..Self::new(false, ColorChoice::Never) }
     }
 
+    pub fn for_chat() -> Self {
+        Self { is_for_chat: true, ..Self::captured() }
+    }
+
     pub fn is_json(&self) -> bool {
         self.json.is_some()
     }
 
     pub fn is_terminal(&self) -> bool {
         self.captured.is_none() && self.out.get_ref().is_terminal()
+    }
+
+    /// The terminal's columns and rows, if stdout is one that knows them.
+    fn size(&self) -> Option<(usize, usize)> {
+        let size = self.is_terminal().then(terminal::window_size)?;
+        let (columns, rows) = size.map(|it| (it.columns, it.rows)).or_else(|_| terminal::size()).ok()?;
+        (columns > 0 && rows > 0).then_some((columns.into(), rows.into()))
+    }
+
+    pub fn width(&self) -> Option<usize> {
+        self.size().map(|(columns, _)| columns)
+    }
+
+    /// For a command that only reads, and asks nothing.
+    pub fn allow_pager(&mut self) {
+        if self.can_ask() && self.size().is_some() {
+            self.held = Some(Vec::new());
+        }
+    }
+
+    fn release_held(&mut self, may_page: bool) {
+        let Some(held) = self.held.take() else { return };
+        let is_long = self.size().is_some_and(|(_, rows)| held.lines().nth(rows - 1).is_some());
+        if !(may_page && is_long && super::pager::page(&held)) {
+            self.bytes(&held);
+        }
+    }
+
+    pub fn flush(&mut self) {
+        // A failure shows again at the end.
+        let _ = self.out.flush();
     }
 
     /// `style` if stdout takes colour, and no style if not.
@@ -103,6 +149,11 @@ impl Ui {
         super::progress::clear();
         if let Some(captured) = &mut self.captured {
             captured.extend_from_slice(bytes);
+        } else if let Some(held) = &mut self.held {
+            held.extend_from_slice(bytes);
+            if held.len() > MOST_PAGED {
+                self.release_held(false);
+            }
         } else if self.is_beside_command && !self.is_json() {
             let _ = io::stderr().write_all(&[b"ckpt: ", bytes].concat());
         } else if !self.is_json() && self.write_error.is_none() {
@@ -140,7 +191,7 @@ impl Ui {
 
     /// Asks on the terminal. Anything but yes is no.
     pub fn confirm(&mut self, question: &str) -> Result<bool> {
-        let _ = self.out.flush();
+        self.flush();
         let _ = write!(io::stderr(), "{} [y/N] ", printable(question));
         let mut answer = String::new();
         io::stdin().read_line(&mut answer).doing("read the answer", "stdin")?;
@@ -149,6 +200,7 @@ impl Ui {
 
     pub fn finish(mut self) -> ExitCode {
         super::progress::clear();
+        self.release_held(true);
         let object = self.json.take().map(|fields| format!("{}\n", self.whole_object(fields)));
         let (for_stdout, for_stderr) =
             if self.is_beside_command { (None, object) } else { (object, None) };

@@ -14,7 +14,8 @@ use crate::text::shell_word;
 /// outside the project, are named. Repeat it to go further back; `ckpt redo` takes it back.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The turn's number, or `last` [default: the newest that changed something and is not undone]
+    /// The turn's number, `last`, or one call such as 7.2 [default: the newest turn that changed
+    /// something and is not undone]
     #[arg(value_name = "N")]
     turn: Option<String>,
     #[arg(hide = true)]

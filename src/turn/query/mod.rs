@@ -33,7 +33,7 @@ pub use effects::{
 };
 pub use git::{GitFolder, git_deltas, value_of};
 pub use git_account::{account_for, changes_in, git_accounts};
-pub use list::{CallInfo, PathChange, TurnInfo, TurnState, describe, diagnostic_path};
+pub use list::{Beyond, CallInfo, PathChange, TurnInfo, TurnState, describe, diagnostic_path};
 pub use moment::{Moment, checkpoint_at, warn_of_undated};
 pub use sessions::Sessions;
 pub use significance::{Significance, significance};

@@ -190,6 +190,7 @@ fn new_call(store: &mut Transaction, turn: u64, event: &CallEvent, before: Check
         before,
         after: None,
         state: CallState::Running,
+        undone: false,
     }
 }
 

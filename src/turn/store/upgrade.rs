@@ -73,6 +73,7 @@ fn open_hooked_turn(timeline: &Timeline, turn: &Turn) -> Vec<Record> {
             before: timeline.head.checkpoint.unwrap_or(turn.before),
             after: None,
             state: CallState::Running,
+            undone: false,
         }));
     }
     records.push(Record::Turn(turn));
