@@ -1,5 +1,7 @@
 //! What the fuzz target asserts of reading commands.
 
+#![allow(clippy::unwrap_used, reason = "a panic is how a finding is reported")]
+
 use std::fs;
 use std::path::Component;
 
