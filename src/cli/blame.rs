@@ -54,7 +54,8 @@ fn print_lines(ui: &mut Ui, lines: &[BlamedLine]) {
     let names = lines.iter().map(|line| short_name(line.author).len()).max().unwrap_or(0);
     let numbers = lines.last().map_or(0, |last| last.line.to_string().len());
     // A terminal has room for the start of the prompt, once for each run of lines.
-    let room = ui.width().filter(|_| lines.iter().any(|line| line.label.is_some())).map(|it| it / 4);
+    let room =
+        ui.width().filter(|_| lines.iter().any(|line| line.label.is_some())).map(|it| it / 4);
     let [agent, other, dim] = [ID, NAME, DIM].map(|style| ui.style(style));
     for run in lines.chunk_by(|a, b| a.author == b.author) {
         let (name, mut label) = (short_name(run[0].author), run[0].label.as_deref());
@@ -68,7 +69,8 @@ fn print_lines(ui: &mut Ui, lines: &[BlamedLine]) {
             let label = room.map(|room| fitted(&label, room) + " ").unwrap_or_default();
             let text: Vec<_> = text.split('\t').map(printable).collect();
             let text = text.join(if room.is_some() { "    " } else { "\t" });
-            let row = format!("{style}{name:names$}{style:#} {dim}{label}{line:numbers$}{dim:#}  {text}");
+            let row =
+                format!("{style}{name:names$}{style:#} {dim}{label}{line:numbers$}{dim:#}  {text}");
             ui.bytes(format!("{}\n", row.trim_end()).as_bytes());
         }
     }
@@ -88,7 +90,9 @@ fn line_range(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
     let number = |text: &str| text.trim().parse::<usize>().ok().filter(|&number| number > 0);
     let first = if first.is_empty() { Some(1) } else { number(first) };
     let last = match last.strip_prefix('+') {
-        Some(count) => first.zip(number(count)).map(|(first, count)| first.saturating_add(count - 1)),
+        Some(count) => {
+            first.zip(number(count)).map(|(first, count)| first.saturating_add(count - 1))
+        }
         None if last.is_empty() => Some(usize::MAX),
         None => number(last),
     };

@@ -15,7 +15,9 @@ use crate::turn::{Moment, TurnRef};
 
 /// Write the project as it was into another folder
 #[derive(clap::Args)]
-#[command(override_usage = "ckpt fork [OPTIONS] <N> [DIR]\n       ckpt fork [OPTIONS] --at <WHEN> <DIR>")]
+#[command(
+    override_usage = "ckpt fork [OPTIONS] <N> [DIR]\n       ckpt fork [OPTIONS] --at <WHEN> <DIR>"
+)]
 pub struct Args {
     /// As it was before this turn: its number, `last`, or a call such as 7.2
     // With --at, this is the folder.
@@ -63,7 +65,13 @@ pub fn fork(
     start_conversation(ui, cut, elsewhere.as_deref(), dry_run)
 }
 
-fn write_files(project: &Project, ui: &mut Ui, moment: Moment, dir: &Path, dry_run: bool) -> Result<()> {
+fn write_files(
+    project: &Project,
+    ui: &mut Ui,
+    moment: Moment,
+    dir: &Path,
+    dry_run: bool,
+) -> Result<()> {
     let forked = project.fork_at(moment, dir, dry_run)?;
     ui.json(&forked);
     ui.json(&json!({ "dry_run": dry_run }));
@@ -72,7 +80,8 @@ fn write_files(project: &Project, ui: &mut Ui, moment: Moment, dir: &Path, dry_r
         Moment::Before(call @ TurnRef::Call(..)) => format!("before call {call}"),
         _ => format!("before turn {}", forked.turn),
     };
-    let (files, tense) = (count(forked.written, "file"), if dry_run { "would have" } else { "has" });
+    let (files, tense) =
+        (count(forked.written, "file"), if dry_run { "would have" } else { "has" });
     ui.line(format!("{} {tense} {files}, as {when}", dir.display()));
     ui.fail(forked.errors);
     Ok(())

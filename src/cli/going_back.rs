@@ -51,7 +51,15 @@ impl Flags {
     ) -> Result<()> {
         let Self { skip_conflicts, force, yes, dry_run, full } = *self;
         let may_be_repeat = ui.is_for_chat;
-        let options = UndoOptions { only, skip_conflicts, force, full, dry_run, may_be_repeat, ..UndoOptions::default() };
+        let options = UndoOptions {
+            only,
+            skip_conflicts,
+            force,
+            full,
+            dry_run,
+            may_be_repeat,
+            ..UndoOptions::default()
+        };
         let report = if !yes && !dry_run && ui.can_ask() {
             ask_first(verb, options, project, ui, go)?
         } else {
@@ -141,7 +149,8 @@ pub fn subject(verb: &str, report: &Reverted) -> String {
 
 /// The prompts of the `chosen` turns, and those of the other `turns`, which are later and stay.
 fn print_prompts(ui: &mut Ui, turns: &[Turn], chosen: &[u64]) {
-    let (taken, passed_over): (Vec<_>, Vec<_>) = turns.iter().partition(|it| chosen.contains(&it.id));
+    let (taken, passed_over): (Vec<_>, Vec<_>) =
+        turns.iter().partition(|it| chosen.contains(&it.id));
     for (turns, is_passed_over) in [(taken, false), (passed_over, true)] {
         let row = |turn: &&Turn| {
             let why = match turn {

@@ -21,7 +21,8 @@ pub fn with_overview(ckpt: Command) -> Command {
     for (title, names) in GROUPS {
         let _ = writeln!(page, "\n{heading}{title}:{heading:#}");
         for command in names.iter().filter_map(|name| ckpt.find_subcommand(name)) {
-            let (name, about) = (command.get_name(), command.get_about().cloned().unwrap_or_default());
+            let (name, about) =
+                (command.get_name(), command.get_about().cloned().unwrap_or_default());
             let _ = writeln!(page, "  {literal}{name:11}{literal:#}  {about}");
         }
     }

@@ -93,7 +93,10 @@ fn merged(versions: Vec<Dated>, changes: Vec<Dated>) -> Vec<Row> {
     rows
 }
 
-fn version_rows(project: &Project, History { path, current, base, versions }: &History) -> Vec<Dated> {
+fn version_rows(
+    project: &Project,
+    History { path, current, base, versions }: &History,
+) -> Vec<Dated> {
     let rollback = |to: &dyn ToString| project.command_on("rollback", path, &to.to_string());
     let row = |FileVersion { version, impact, ts, summary, .. }: &FileVersion, role, command| {
         let name = format!("{version} {role}").trim_end().to_owned();
@@ -102,7 +105,11 @@ fn version_rows(project: &Project, History { path, current, base, versions }: &H
     let mut rows = vec![row(current, "working", None)];
     for version in versions {
         let is_base = *base == Some(Revision::Version(version.version.clone()));
-        rows.push(row(version, if is_base { "base" } else { "" }, Some(rollback(&version.version))));
+        rows.push(row(
+            version,
+            if is_base { "base" } else { "" },
+            Some(rollback(&version.version)),
+        ));
     }
     if let Some(absent @ Revision::Absent) = base {
         rows.push(dated("absent base".to_owned(), "-", None, "", Some(rollback(absent))));
@@ -125,9 +132,19 @@ fn change_row(FileChange { author, time, label, kind, command, .. }: &FileChange
     dated(name, kind, Some(time), label.as_deref().unwrap_or_default(), command.clone())
 }
 
-fn dated(name: String, kind: &str, time: Option<&str>, why: &str, command: Option<String>) -> Dated {
-    let seconds = time.and_then(|it| DateTime::parse_from_rfc3339(it).ok()).map(|it| it.timestamp());
+fn dated(
+    name: String,
+    kind: &str,
+    time: Option<&str>,
+    why: &str,
+    command: Option<String>,
+) -> Dated {
+    let seconds =
+        time.and_then(|it| DateTime::parse_from_rfc3339(it).ok()).map(|it| it.timestamp());
     let time = seconds.map_or(time.unwrap_or("-").to_owned(), clock::shown);
     let columns = vec![cell(name, ID), cell(kind, PLAIN), cell(time, DIM)];
-    (seconds, Row { columns, prose: cell(why, PLAIN), tail: cell(command.unwrap_or_default(), NAME) })
+    (
+        seconds,
+        Row { columns, prose: cell(why, PLAIN), tail: cell(command.unwrap_or_default(), NAME) },
+    )
 }

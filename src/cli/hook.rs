@@ -34,7 +34,13 @@ pub struct Args {
 
 /// What the worker tells the thread that watches the clock.
 enum News {
-    Began { root: PathBuf, here: PathBuf, patience: Duration, hold: Option<String>, last_resort: Option<String> },
+    Began {
+        root: PathBuf,
+        here: PathBuf,
+        patience: Duration,
+        hold: Option<String>,
+        last_resort: Option<String>,
+    },
     Ended(Result<Option<String>>),
 }
 
@@ -71,7 +77,12 @@ pub fn refuse_arguments(root: Option<&Path>) -> ExitCode {
 
 /// Sets `root` and `last_resort` once they are known. A worker that is too slow ends with the process, which the store
 /// survives as it does any kill.
-fn watch(host: Host, run: Runner, root: &mut Option<PathBuf>, last_resort: &mut Option<String>) -> Result<Option<String>> {
+fn watch(
+    host: Host,
+    run: Runner,
+    root: &mut Option<PathBuf>,
+    last_resort: &mut Option<String>,
+) -> Result<Option<String>> {
     let (started, (sender, news), given) = (Instant::now(), mpsc::channel(), root.clone());
     let worker = move || {
         let outcome = without_panic(|| work(host, run, given.as_deref(), &sender));
@@ -103,7 +114,12 @@ fn watch(host: Host, run: Runner, root: &mut Option<PathBuf>, last_resort: &mut 
     }
 }
 
-fn work(host: Host, run: Runner, root: Option<&Path>, news: &Sender<News>) -> Result<Option<String>> {
+fn work(
+    host: Host,
+    run: Runner,
+    root: Option<&Path>,
+    news: &Sender<News>,
+) -> Result<Option<String>> {
     let Some(hook) = Hook::read(host, &read_event()?, root)? else { return Ok(None) };
     let (root, here) = (hook.home.root().into(), hook.here.clone());
     let (patience, hold, last_resort) = (hook.patience, hook.hold.clone(), hook.last_resort());

@@ -127,13 +127,29 @@ enum Command {
 impl Command {
     fn only_lists(&self) -> bool {
         use Command::{Blame, Diff, Findings, History, Show, Status, Turns};
-        matches!(self, Blame(_) | Diff(_) | Findings(_) | History(_) | Show(_) | Status(_) | Turns(_))
+        matches!(
+            self,
+            Blame(_) | Diff(_) | Findings(_) | History(_) | Show(_) | Status(_) | Turns(_)
+        )
     }
 
     /// Whether `--session` names one that has turns, so that the start of its id is enough.
     fn takes_known_session(&self) -> bool {
         use Command::{Bisect, Diff, Fork, Pin, Redo, Restore, Rewind, Show, Turns, Undo, Unpin};
-        matches!(self, Bisect(_) | Diff(_) | Fork(_) | Pin(_) | Redo(_) | Restore(_) | Rewind(_) | Show(_) | Turns(_) | Undo(_) | Unpin(_))
+        matches!(
+            self,
+            Bisect(_)
+                | Diff(_)
+                | Fork(_)
+                | Pin(_)
+                | Redo(_)
+                | Restore(_)
+                | Rewind(_)
+                | Show(_)
+                | Turns(_)
+                | Undo(_)
+                | Unpin(_)
+        )
     }
 
     fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {

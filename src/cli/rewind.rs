@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use super::conversation::start_conversation;
-use super::fork;
+use super::fork::fork;
 use super::going_back::{Flags, agreed_turn};
 use super::picker::{self, Choice, Mode};
 use super::ui::Ui;
@@ -9,6 +9,7 @@ use crate::agents::conversation;
 use crate::error::Result;
 use crate::project::Project;
 use crate::turn::TurnRef;
+use crate::turn::undo::Hunks;
 
 /// Take back a turn and every later one of its session
 ///
@@ -30,6 +31,9 @@ pub struct Args {
     /// Also overwrite and remove data, git's state, and files outside the project
     #[arg(long, requires = "turn", conflicts_with = "conversation")]
     full: bool,
+    /// Only the picker can name these.
+    #[arg(skip)]
+    spared_hunks: Hunks,
     #[command(flatten)]
     flags: Flags,
 }
@@ -49,7 +53,8 @@ impl Args {
                 project,
                 ui,
                 |options, agreed| {
-                    project.rewind(turn.or(agreed_turn(agreed)).unwrap_or(named), options)
+                    let turn = turn.or(agreed_turn(agreed)).unwrap_or(named);
+                    project.rewind(turn, &options.sparing(&self.spared_hunks))
                 },
             )?;
         }
@@ -60,15 +65,19 @@ impl Args {
     }
 
     fn pick(self, project: &Project, ui: &mut Ui) -> Result<()> {
-        let Choice { turn, mode, only, folder, has_conversation } =
+        let Choice { turn, mode, only, spared_hunks, folder, has_conversation } =
             picker::pick(project, self.flags.force, ui)?;
-        let (turn, flags) = (TurnRef::Number(turn), self.flags.confirmed());
-        if mode == Mode::Fork {
-            let (dir, dry_run) = (Some(folder), flags.dry_run);
-            return fork::Args { turn, dir, conversation: has_conversation, dry_run }
-                .run(project, ui);
+        let flags = self.flags.confirmed();
+        match mode {
+            Mode::Fork => fork(project, ui, turn, Some(folder), has_conversation, flags.dry_run),
+            Mode::Undo => flags.run("undo", only, project, ui, |options, _| {
+                project.undo(Some(turn), &options.sparing(&spared_hunks))
+            }),
+            Mode::Code | Mode::Conversation | Mode::Both => {
+                let (conversation, both) = (mode == Mode::Conversation, mode == Mode::Both);
+                Self { turn: Some(turn), only, conversation, both, spared_hunks, flags, ..self }
+                    .run(project, ui)
+            }
         }
-        let (conversation, both) = (mode == Mode::Conversation, mode == Mode::Both);
-        Self { turn: Some(turn), only, conversation, both, full: false, flags }.run(project, ui)
     }
 }

@@ -37,7 +37,8 @@ impl Args {
             ui.line(format!("{path} {version} {}", describe(*state)));
         }
         if !journalled.is_empty() {
-            let (files, list) = (count(journalled.len(), "file"), project.command_on("status", &RelPath::ROOT, ""));
+            let (files, list) =
+                (count(journalled.len(), "file"), project.command_on("status", &RelPath::ROOT, ""));
             ui.line(format!("the journal has copies of {files}; `{list}` lists them"));
         }
         if status.turn.is_none() && status.files.is_empty() && status.errors.is_empty() {

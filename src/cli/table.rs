@@ -48,7 +48,8 @@ pub fn print_table(ui: &mut Ui, rows: &[Row]) {
         rows.iter().filter_map(|row| row.columns.get(at)).map(|cell| cell.text.width()).max()
     };
     let widths: Vec<_> = (0..).map_while(widest).collect();
-    let indent = |row: &Row| widths[..row.columns.len()].iter().map(|it| it + GAP.len()).sum::<usize>();
+    let indent =
+        |row: &Row| widths[..row.columns.len()].iter().map(|it| it + GAP.len()).sum::<usize>();
     let least = |row: &Row| indent(row) + row.prose.text.width().min(LEAST_PROSE) + GAP.len();
     let fits = |row: &&Row| least(row) + row.tail.text.width() <= width;
     // The tails line up, as far right as the prose needs and the longest of them allows.

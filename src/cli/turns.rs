@@ -96,7 +96,8 @@ pub fn turn_row(name: String, turn: &TurnInfo, names_host: bool) -> Row {
         TurnState::Interrupted => "interrupted",
         TurnState::Undone => "undone",
     };
-    let files = if turn.damaged { "damaged".to_owned() } else { extent(&turn.changes, &turn.beyond) };
+    let files =
+        if turn.damaged { "damaged".to_owned() } else { extent(&turn.changes, &turn.beyond) };
     let mut facts = vec![files, state.to_owned()];
     facts.extend(turn.ending.as_ref().map(|ending| ending.outcome.to_owned()));
     let findings = turn.findings.iter().filter(|finding| !finding.acknowledged).count();

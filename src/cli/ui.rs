@@ -85,7 +85,8 @@ impl Ui {
     /// The terminal's columns and rows, if stdout is one that knows them.
     fn size(&self) -> Option<(usize, usize)> {
         let size = self.is_terminal().then(terminal::window_size)?;
-        let (columns, rows) = size.map(|it| (it.columns, it.rows)).or_else(|_| terminal::size()).ok()?;
+        let (columns, rows) =
+            size.map(|it| (it.columns, it.rows)).or_else(|_| terminal::size()).ok()?;
         (columns > 0 && rows > 0).then_some((columns.into(), rows.into()))
     }
 

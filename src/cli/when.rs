@@ -41,7 +41,9 @@ fn span<Z: TimeZone>(text: &str, now: &DateTime<Z>) -> Option<[DateTime<Z>; 2]> 
     let moment = |time: DateTime<Z>| Some([time.clone(), time]);
     let age = text.strip_suffix(" ago").unwrap_or(text);
     // A bare number is more likely a turn's than one of seconds.
-    if age.ends_with(char::is_alphabetic) && let Ok(age) = units::time_limit(age) {
+    if age.ends_with(char::is_alphabetic)
+        && let Ok(age) = units::time_limit(age)
+    {
         return moment(now.clone().checked_sub_signed(TimeDelta::from_std(age).ok()?)?);
     }
     if let Ok(exact) = DateTime::parse_from_rfc3339(text) {

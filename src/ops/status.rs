@@ -47,7 +47,8 @@ fn turn_status(project: &Project) -> Result<(Option<TurnInfo>, Vec<FindingInfo>)
         return Ok(Default::default());
     };
     // What keeps a project from being captured is often what the finding is about.
-    let newest = look::list_turns(&mut store, &TurnFilter { most: Some(1), ..TurnFilter::default() });
+    let newest =
+        look::list_turns(&mut store, &TurnFilter { most: Some(1), ..TurnFilter::default() });
     let newest = newest.inspect_err(|error| project.warn(error.to_string()));
     Ok((newest.unwrap_or_default().pop(), store.timeline.open_findings().collect()))
 }

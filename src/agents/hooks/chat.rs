@@ -78,7 +78,10 @@ mod tests {
             ("ckpt undo", Some("undo")),
             ("  ckpt undo 7.2 --full\n", Some("undo 7.2 --full")),
             ("ckpt undo --only gone 'a b.txt'", Some("undo --only gone a b.txt")),
-            ("ckpt turns -n 3 --grep login --since yesterday", Some("turns -n 3 --grep login --since yesterday")),
+            (
+                "ckpt turns -n 3 --grep login --since yesterday",
+                Some("turns -n 3 --grep login --since yesterday"),
+            ),
             ("ckpt diff src --turn 3..7", Some("diff src --turn 3..7")),
             ("ckpt undockpt redo", Some("redo")),
             ("ckpt undo 3 ckpt turns", Some("turns")),

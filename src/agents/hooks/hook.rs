@@ -6,7 +6,10 @@ use std::time::{Duration, Instant};
 use std::{env, io, path};
 
 use super::event::{Event, Kind, Then, ToolCall, Transcript};
-use super::hosts::{PATIENCE, can_answer, reply_in_place_of_model, can_ask, parse, patience, reply, reply_to_hold, shows_messages};
+use super::hosts::{
+    PATIENCE, can_answer, can_ask, parse, patience, reply, reply_in_place_of_model, reply_to_hold,
+    shows_messages,
+};
 use super::notes::{self, Caller, Root, Session};
 use super::{chat, hold, place};
 use crate::agents::conversation;
@@ -93,8 +96,19 @@ impl Hook {
         let reason = hold::reason(&targets, home.root()).filter(|_| hooked::may_hold(&home));
         let hold = reason.map(|reason| reply_to_hold(host, &event, &reason));
         let command = None;
-        let mut hook =
-            Self { host, event, noted, session, home, here, targets, hold, command, started, patience };
+        let mut hook = Self {
+            host,
+            event,
+            noted,
+            session,
+            home,
+            here,
+            targets,
+            hold,
+            command,
+            started,
+            patience,
+        };
         if let Some(command) = hook.typed_command() {
             (hook.command, hook.patience) = (Some(command), PATIENCE);
         }
@@ -111,7 +125,8 @@ impl Hook {
     /// What to print for the host if the hook does not get to its end. The model must not be handed
     /// a command that may have been carried out.
     pub fn last_resort(&self) -> Option<String> {
-        let answer = "ckpt could not finish that here; `ckpt verify` in a terminal finishes what it began";
+        let answer =
+            "ckpt could not finish that here; `ckpt verify` in a terminal finishes what it began";
         self.command.as_ref().map(|_| reply_in_place_of_model(self.host, answer))
     }
 

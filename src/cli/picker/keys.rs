@@ -1,21 +1,24 @@
 //! What each key does.
 
 use ratatui::crossterm::event::KeyCode::{
-    Backspace, Char, Down, End, Enter, Esc, Home, Left, PageDown, PageUp, Right, Up,
+    BackTab, Backspace, Char, Down, End, Enter, Esc, Home, Left, PageDown, PageUp, Right, Tab, Up,
 };
 use ratatui::crossterm::event::{KeyEvent, KeyModifiers};
 
 use super::state::{Picker, Step};
 
-pub const HELP: [(&str, &str); 11] = [
+pub const HELP: [(&str, &str); 14] = [
     ("↑ ↓  k j", "move"),
     ("Home End  g G", "first, last"),
     ("Enter →  l", "choose"),
+    ("u", "undo only this turn or call"),
+    ("Space", "unfold a turn into its calls"),
+    ("Tab Shift-Tab", "show its next file, or the last"),
     ("Esc ←  h", "go back a step"),
     ("PgUp PgDn  ^U ^D", "scroll the preview"),
     ("K J", "scroll it by a line"),
-    ("/", "search prompts, agents and paths"),
-    ("Space  a", "tick or untick a file, or all"),
+    ("/", "search prompts, agents, calls, paths"),
+    ("Space  a", "tick a file or a hunk, or all"),
     ("y  n", "confirm, or do not"),
     ("q  ^C", "leave, and change nothing"),
     ("?", "this help"),
@@ -29,7 +32,9 @@ pub enum Outcome {
 
 pub fn hints(step: Step) -> &'static str {
     match step {
-        Step::Turns => "↑↓ move · Enter choose · PgUp PgDn scroll · / search · ? help · q quit",
+        Step::Turns => {
+            "Enter choose · u undo · Space calls · Tab files · / search · ? help · q quit"
+        }
         Step::Search => "Enter keep · Esc clear",
         Step::Modes => "↑↓ move · Enter choose · Esc back · ? help · q quit",
         Step::Files => "Space tick · a all · Enter go on · Esc back · ? help · q quit",
@@ -61,6 +66,10 @@ pub fn press(picker: &mut Picker, key: KeyEvent) -> Option<Outcome> {
         Char('y' | 'Y') if step == Step::Confirm => return Some(Outcome::Confirmed),
         Char('n' | 'N') if step == Step::Confirm => picker.back(),
         Char('/') if step == Step::Turns => picker.step = Step::Search,
+        Char('u') if step == Step::Turns => picker.forward_to_undo(),
+        Char(' ') if step == Step::Turns => picker.fold_or_unfold(),
+        Tab if picker.is_browsing() => picker.turn_to_file(1),
+        BackTab if picker.is_browsing() => picker.turn_to_file(-1),
         Char(' ') if step == Step::Files => picker.toggle(),
         Char('a') if step == Step::Files => picker.toggle_all(),
         Char('?') => picker.shows_help = true,

@@ -1,33 +1,46 @@
 //! What has been chosen so far, and the steps from one question to the next.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
+use super::ticks::{self, Item, Ticks};
 use crate::agents::conversation;
+use crate::diff::FileDiff;
 use crate::disk::RelPath;
-use crate::error::Result;
+use crate::error::{Report, Result};
 use crate::ops::look;
 use crate::project::Project;
-use crate::turn::undo::Preview;
-use crate::turn::{RevertedFile, TurnInfo, TurnRef};
+use crate::turn::query::CallInfo;
+use crate::turn::undo::{CONTEXT, GoingBack, Hunks, Preview};
+use crate::turn::{TurnInfo, TurnRef, TurnState};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
     Code,
     Conversation,
     Both,
+    Undo,
     Fork,
 }
 
 impl Mode {
-    pub const ALL: [Self; 4] = [Self::Code, Self::Conversation, Self::Both, Self::Fork];
+    pub const ALL: [Self; 5] = [Self::Code, Self::Conversation, Self::Both, Self::Undo, Self::Fork];
 
-    pub fn changes_files(self) -> bool {
-        matches!(self, Self::Code | Self::Both)
+    /// What it does to the project's files, if anything.
+    pub fn going_back(self, turn: TurnRef) -> Option<GoingBack> {
+        match self {
+            Self::Code | Self::Both => Some(GoingBack::Rewind(turn)),
+            Self::Undo => Some(GoingBack::Undo(turn)),
+            Self::Conversation | Self::Fork => None,
+        }
     }
 
     pub fn needs_conversation(self) -> bool {
         matches!(self, Self::Conversation | Self::Both)
+    }
+
+    pub fn verb(self) -> &'static str {
+        if self == Self::Undo { "undo" } else { "rewind" }
     }
 }
 
@@ -42,22 +55,27 @@ pub enum Step {
 }
 
 pub struct Choice {
-    pub turn: u64,
+    pub turn: TurnRef,
     pub mode: Mode,
     /// As for `--only`: empty when every file is ticked.
     pub only: Vec<PathBuf>,
+    pub spared_hunks: Hunks,
     /// Where a fork goes.
     pub folder: PathBuf,
     pub has_conversation: bool,
 }
 
+/// A line of the list of turns: a turn, or one of its calls.
+pub type Entry<'a> = (&'a TurnInfo, Option<&'a CallInfo>);
+
 pub struct Picker<'a> {
     project: &'a Project,
     force: bool,
-    turns: Vec<TurnInfo>,
-    hosts: BTreeMap<u64, String>,
-    /// With the turn that it is of.
-    preview: Option<(u64, Result<Preview>)>,
+    turns: &'a [TurnInfo],
+    pub unfolded: BTreeSet<u64>,
+    /// What a turn or a call did, with which one that was.
+    diffs: Option<(TurnRef, Result<Report<FileDiff>>)>,
+    preview: Option<(GoingBack, Result<Preview>)>,
     /// Why the chosen turn has no conversation to go back in.
     pub no_conversation: Option<String>,
     pub step: Step,
@@ -65,8 +83,9 @@ pub struct Picker<'a> {
     pub folder: String,
     pub turn_row: usize,
     pub mode_row: usize,
+    /// Among the files of the turn's diff, or later among the items of the plan.
     pub file_row: usize,
-    pub unticked: BTreeSet<RelPath>,
+    pub ticks: Ticks,
     /// The preview's first line on the screen, and how many fit.
     pub scroll: usize,
     pub page: usize,
@@ -76,88 +95,143 @@ pub struct Picker<'a> {
 }
 
 impl<'a> Picker<'a> {
-    pub fn new(project: &'a Project, turns: Vec<TurnInfo>, force: bool) -> Result<Self> {
-        Ok(Self {
+    pub fn new(project: &'a Project, turns: &'a [TurnInfo], force: bool) -> Self {
+        let stands =
+            |turn: &TurnInfo| turn.state != TurnState::Undone && turn.paths().next().is_some();
+        Self {
             project,
             force,
             turns,
-            hosts: look::hosts_by_turn(project)?,
+            unfolded: BTreeSet::new(),
+            diffs: None,
             preview: None,
             no_conversation: None,
             step: Step::Turns,
             query: String::new(),
             folder: String::new(),
-            turn_row: 0,
+            turn_row: turns.iter().position(stands).unwrap_or(0),
             mode_row: 0,
             file_row: 0,
-            unticked: BTreeSet::new(),
+            ticks: Ticks::default(),
             scroll: 0,
             page: 0,
             shows_help: false,
             notice: None,
+        }
+    }
+
+    fn is_sought(&self, text: &str) -> bool {
+        self.query.is_empty() || text.to_lowercase().contains(&self.query.to_lowercase())
+    }
+
+    /// The turns whose prompt, agent, calls or paths match the search, and the unfolded calls.
+    pub fn entries(&self) -> impl Iterator<Item = Entry<'a>> {
+        let matches = self.turns.iter().filter(|turn| {
+            let texts = [&turn.label, &turn.session].into_iter().chain(&turn.host);
+            texts.chain(turn.calls.iter().map(|call| &call.detail)).any(|it| self.is_sought(it))
+                || turn.paths().any(|path| self.is_sought(&path.to_string()))
+        });
+        matches.flat_map(|turn| {
+            let calls = if self.unfolded.contains(&turn.id) { &turn.calls[..] } else { &[] };
+            [None].into_iter().chain(calls.iter().map(Some)).map(move |call| (turn, call))
         })
     }
 
-    /// The host whose hook began the turn, or else its session.
-    pub fn agent<'t>(&'t self, turn: &'t TurnInfo) -> &'t str {
-        self.hosts.get(&turn.id).unwrap_or(&turn.session)
-    }
-
-    /// The turns whose prompt, agent or paths match the search.
-    pub fn matches(&self) -> impl Iterator<Item = &TurnInfo> {
-        let query = self.query.to_lowercase();
-        self.turns.iter().filter(move |turn| {
-            let has = |text: &str| text.to_lowercase().contains(&query);
-            has(&turn.label)
-                || has(self.agent(turn))
-                || turn.changes.iter().any(|change| has(&change.path.to_string()))
-        })
-    }
-
-    pub fn turn(&self) -> Option<u64> {
-        self.matches().nth(self.turn_row).map(|turn| turn.id)
+    pub fn turn(&self) -> Option<TurnRef> {
+        let (turn, call) = self.entries().nth(self.turn_row)?;
+        Some(TurnRef::new(turn.id, call.map(|call| call.number)))
     }
 
     pub fn mode(&self) -> Mode {
         Mode::ALL[self.mode_row]
     }
 
+    pub fn is_browsing(&self) -> bool {
+        matches!(self.step, Step::Turns | Step::Search)
+    }
+
+    pub fn going_back(&self) -> Option<GoingBack> {
+        self.mode().going_back(self.turn()?)
+    }
+
+    pub fn diffs(&self) -> Option<&Result<Report<FileDiff>>> {
+        self.diffs.as_ref().filter(|(turn, _)| Some(*turn) == self.turn()).map(|(_, it)| it)
+    }
+
+    fn changed_files(&self) -> &[FileDiff] {
+        self.diffs().and_then(|it| it.as_ref().ok()).map_or(&[], |report| &report.files)
+    }
+
     pub fn preview(&self) -> Option<&Result<Preview>> {
-        self.preview.as_ref().filter(|(turn, _)| Some(*turn) == self.turn()).map(|(_, it)| it)
+        self.preview.as_ref().filter(|(of, _)| Some(*of) == self.going_back()).map(|(_, it)| it)
     }
 
     pub fn plan(&self) -> Option<&Preview> {
         self.preview()?.as_ref().ok()
     }
 
-    pub fn files(&self) -> &[RevertedFile] {
-        self.plan().map_or(&[], |plan| &plan.report.files)
+    pub fn items(&self) -> impl Iterator<Item = Item<'_>> {
+        self.plan().into_iter().flat_map(ticks::items)
     }
 
     pub fn ticked(&self) -> impl Iterator<Item = &RelPath> {
-        self.files().iter().map(|file| &file.path).filter(|path| !self.unticked.contains(path))
+        self.plan().into_iter().flat_map(|plan| self.ticks.files(plan))
     }
 
-    pub fn needs_preview(&self) -> bool {
-        self.turn().is_some() && self.preview().is_none()
-    }
-
-    pub fn load_preview(&mut self) {
-        if let Some(turn) = self.turn().filter(|_| self.needs_preview()) {
-            let preview = look::preview_rewind(self.project, TurnRef::Number(turn), self.force);
-            self.preview = Some((turn, preview));
+    pub fn needs_loading(&self) -> bool {
+        match self.is_browsing() {
+            true => self.turn().is_some() && self.diffs().is_none(),
+            false => self.going_back().is_some() && self.preview().is_none(),
         }
+    }
+
+    /// Reads what the right-hand pane is to show.
+    pub fn load(&mut self) {
+        let Some(turn) = self.turn().filter(|_| self.needs_loading()) else { return };
+        if self.is_browsing() {
+            let diffs = look::diff_turns(self.project, [turn; 2], &[] as &[&Path], CONTEXT.into());
+            self.diffs = Some((turn, diffs));
+            // The next plan would show these warnings as its own.
+            self.project.take_warnings();
+            self.show_sought_file();
+        } else if let Some(what) = self.going_back() {
+            self.preview = Some((what, look::preview(self.project, what, self.force)));
+        }
+    }
+
+    fn show_sought_file(&mut self) {
+        let mut paths = self.changed_files().iter().map(|diff| diff.path.to_string());
+        (self.file_row, self.scroll) = (paths.position(|it| self.is_sought(&it)).unwrap_or(0), 0);
     }
 
     pub fn move_by(&mut self, rows: isize) {
         let (count, row) = match self.step {
-            Step::Turns | Step::Search => (self.matches().count(), &mut self.turn_row),
+            Step::Turns | Step::Search => (self.entries().count(), &mut self.turn_row),
             Step::Modes => (Mode::ALL.len(), &mut self.mode_row),
-            Step::Files => (self.files().len(), &mut self.file_row),
+            Step::Files => (self.items().count(), &mut self.file_row),
             Step::Folder | Step::Confirm => return,
         };
         *row = row.saturating_add_signed(rows).min(count.saturating_sub(1));
         self.scroll = 0;
+    }
+
+    /// Goes round the files of the turn's diff.
+    pub fn turn_to_file(&mut self, files: isize) {
+        self.load();
+        let count = self.changed_files().len().max(1) as isize;
+        self.file_row = (self.file_row as isize + files).rem_euclid(count) as usize;
+        self.scroll = 0;
+    }
+
+    pub fn fold_or_unfold(&mut self) {
+        let Some((turn, _)) = self.entries().nth(self.turn_row) else { return };
+        if turn.calls.is_empty() {
+            self.notice = Some(format!("No call is recorded for turn {}.", turn.id));
+        } else if !self.unfolded.remove(&turn.id) {
+            self.unfolded.insert(turn.id);
+        }
+        let row = self.entries().position(|(other, _)| other.id == turn.id);
+        self.turn_row = row.unwrap_or(0);
     }
 
     pub fn edit(&mut self, change: impl FnOnce(&mut String)) {
@@ -165,27 +239,23 @@ impl<'a> Picker<'a> {
             change(&mut self.folder);
         } else {
             change(&mut self.query);
-            (self.turn_row, self.scroll) = (0, 0);
+            self.turn_row = 0;
+            self.show_sought_file();
         }
     }
 
-    /// `--only` takes a folder with all that is in it, so the ticks have to agree with that.
     pub fn toggle(&mut self) {
-        let Some(path) = self.files().get(self.file_row).map(|it| it.path.clone()) else { return };
-        if self.unticked.contains(&path) {
-            self.unticked.retain(|other| !other.is_within(&path));
-        } else {
-            let above: Vec<_> = self.ticked().filter(|it| path.is_within(it)).cloned().collect();
-            self.unticked.extend(above);
+        if let Some((_, Ok(plan))) = &self.preview
+            && let Some(item) = ticks::items(plan).nth(self.file_row)
+        {
+            self.ticks.toggle(plan, item);
         }
     }
 
     pub fn toggle_all(&mut self) {
-        self.unticked = if self.unticked.is_empty() {
-            self.ticked().cloned().collect()
-        } else {
-            BTreeSet::new()
-        };
+        if let Some((_, Ok(plan))) = &self.preview {
+            self.ticks.toggle_all(plan);
+        }
     }
 
     pub fn forward(&mut self) {
@@ -195,8 +265,20 @@ impl<'a> Picker<'a> {
         }
     }
 
+    /// Chooses the turn, and answers the question of what to do with it.
+    pub fn forward_to_undo(&mut self) {
+        self.forward();
+        if self.step == Step::Modes {
+            self.mode_row = Mode::ALL.iter().position(|&it| it == Mode::Undo).unwrap_or(0);
+            self.forward();
+        }
+    }
+
     fn next_step(&mut self) -> Result<Step, String> {
         let mode = self.mode();
+        if self.step == Step::Modes {
+            self.load();
+        }
         Ok(match self.step {
             Step::Search => Step::Turns,
             Step::Turns => {
@@ -207,7 +289,7 @@ impl<'a> Picker<'a> {
                 Some(why) if mode.needs_conversation() => return Err(why.clone()),
                 _ if mode == Mode::Fork => Step::Folder,
                 _ if mode == Mode::Conversation => Step::Confirm,
-                _ if self.files().is_empty() => return Err("No file can go back.".into()),
+                _ if self.ticked().next().is_none() => return Err("No file can go back.".into()),
                 _ => Step::Files,
             },
             Step::Files if self.ticked().next().is_none() => {
@@ -218,9 +300,8 @@ impl<'a> Picker<'a> {
         })
     }
 
-    fn choose_turn(&mut self, turn: u64) {
-        self.load_preview();
-        let cut = conversation::cut(self.project, TurnRef::Number(turn));
+    fn choose_turn(&mut self, turn: TurnRef) {
+        let cut = conversation::cut(self.project, turn);
         self.no_conversation = cut.err().map(|error| error.to_string());
         self.folder = format!("{}-before-{turn}", self.project.root().display());
         (self.mode_row, self.file_row) = (0, 0);
@@ -233,10 +314,10 @@ impl<'a> Picker<'a> {
                 Step::Turns
             }
             (Step::Modes, _) => Step::Turns,
-            (Step::Confirm, Mode::Code | Mode::Both) => Step::Files,
+            (Step::Confirm, Mode::Code | Mode::Both | Mode::Undo) => Step::Files,
             (Step::Confirm, Mode::Fork) => Step::Folder,
             (Step::Files | Step::Folder | Step::Confirm, _) => {
-                self.unticked.clear();
+                (self.ticks, self.file_row) = (Ticks::default(), 0);
                 Step::Modes
             }
         };
@@ -245,17 +326,18 @@ impl<'a> Picker<'a> {
     pub fn choice(&self) -> Option<Choice> {
         let mut only: Vec<_> =
             self.ticked().map(|path| self.project.root().join(path.to_path_buf())).collect();
-        if self.mode().changes_files() && only.is_empty() {
+        if self.going_back().is_some() && only.is_empty() {
             // To `--only`, no path means every path.
             return None;
         }
-        if self.unticked.is_empty() {
+        if self.ticks.spared_files.is_empty() {
             only.clear();
         }
         Some(Choice {
             turn: self.turn()?,
             mode: self.mode(),
             only,
+            spared_hunks: self.ticks.spared_hunks.clone(),
             folder: self.folder.clone().into(),
             has_conversation: self.no_conversation.is_none(),
         })

@@ -159,7 +159,9 @@ fn describe(store: &Reader, edits: &[Edit], range: Range<usize>) -> Suspect {
         [] => Author::Older,
         [only] => only.author,
         [first, ..] => match first.author {
-            Author::Agent { turn, is_unclear, .. } => Author::Agent { turn, call: None, is_unclear },
+            Author::Agent { turn, is_unclear, .. } => {
+                Author::Agent { turn, call: None, is_unclear }
+            }
             other => other,
         },
     };

@@ -61,7 +61,9 @@ mod tests {
 
     #[test]
     fn skips_hide_only_a_fault_that_is_among_them() {
-        for (first_bad, expected, most_tests) in [(10, 9..10, 20), (90, 89..90, 20), (50, 34..65, 42)] {
+        for (first_bad, expected, most_tests) in
+            [(10, 9..10, 20), (90, 89..90, 20), (50, 34..65, 42)]
+        {
             let (found, tests) = search(first_bad, 35..65);
             assert_eq!(found, Some(expected));
             assert!(tests <= most_tests, "{tests} tests for {first_bad}");

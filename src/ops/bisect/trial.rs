@@ -63,7 +63,8 @@ impl<'a, 'p> Trials<'a, 'p> {
     pub fn keep(&mut self, files: Vec<RelPath>) {
         if !files.is_empty() {
             let names = some_of(BTreeSet::from_iter(&files));
-            self.project().warn(format!("kept in every state, since the command needs it: {names}"));
+            self.project()
+                .warn(format!("kept in every state, since the command needs it: {names}"));
             self.verdicts.retain(|&state, _| state == self.edits.len());
             self.kept = files;
         }

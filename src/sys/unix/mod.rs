@@ -6,6 +6,8 @@ mod limit;
 mod paths;
 mod spelling;
 
-pub use child::{Child, LOSES_ORPHANS, before_stopping, bequeath, command, detach, outlast_stops, was_stopped};
+pub use child::{
+    Child, LOSES_ORPHANS, before_stopping, bequeath, command, detach, outlast_stops, was_stopped,
+};
 pub use files::*;
 pub use paths::*;

@@ -57,9 +57,10 @@ fn text_of(store: &Reader, now: Checkpoint, path: &RelPath) -> Result<Vec<u8>> {
         Err(Error::at(code, path, why).hint(format!("`{history}` lists what changed it")))
     };
     match store.objects.lookup_with_data(now, path).doing_to("read it", path)? {
-        State::File { size, .. } if size > MAX_SIZE => {
-            refuse(ErrorCode::Usage, &format!("blame takes files of up to {}", text::size(MAX_SIZE)))
-        }
+        State::File { size, .. } if size > MAX_SIZE => refuse(
+            ErrorCode::Usage,
+            &format!("blame takes files of up to {}", text::size(MAX_SIZE)),
+        ),
         State::File { id, .. } => match store.objects.read(id).doing_to("read it", path)? {
             text if is_text(&text) => Ok(text),
             _ => refuse(ErrorCode::Usage, "it is not text, so it has no lines"),

@@ -36,7 +36,11 @@ pub enum Cause<'a> {
 /// Who made a change, as far as all turns together know.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Author {
-    Agent { turn: u64, call: Option<u32>, is_unclear: bool },
+    Agent {
+        turn: u64,
+        call: Option<u32>,
+        is_unclear: bool,
+    },
     User,
     Undo(u64),
     /// The retained history does not say.

@@ -24,7 +24,9 @@ pub struct Edition {
 pub fn editions(store: &Reader, links: &[Link], path: &RelPath) -> io::Result<Vec<Edition>> {
     let (mut editions, mut path) = (Vec::new(), path.clone());
     let state = |checkpoint, path: &RelPath| {
-        Ok::<_, io::Error>(store.objects.unless_purged(store.objects.lookup_with_data(checkpoint, path)?))
+        Ok::<_, io::Error>(
+            store.objects.unless_purged(store.objects.lookup_with_data(checkpoint, path)?),
+        )
     };
     for link in links.iter().rev().filter(|link| link.from != link.to) {
         let (before, after) = (state(link.from, &path)?, state(link.to, &path)?);
@@ -40,7 +42,9 @@ pub fn editions(store: &Reader, links: &[Link], path: &RelPath) -> io::Result<Ve
         }
     }
     let oldest = links.first().map(|link| link.from).or(store.timeline.head.checkpoint);
-    if let Some(content) = oldest.map(|it| state(it, &path)).transpose()?.as_ref().and_then(readable) {
+    if let Some(content) =
+        oldest.map(|it| state(it, &path)).transpose()?.as_ref().and_then(readable)
+    {
         editions.push(Edition { content, author: Author::Older });
     }
     Ok(editions)

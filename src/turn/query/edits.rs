@@ -22,7 +22,8 @@ pub fn source_edits(store: &Reader) -> io::Result<Vec<Edit>> {
         let mut own: Vec<Edit> = Vec::new();
         for delta in store.objects.diff(Some(link.from), link.to, &RelPath::ROOT)? {
             let sides = [&delta.before, &delta.after];
-            if sides.iter().any(|&side| store.objects.unless_purged(side.clone()).skip().is_some()) {
+            if sides.iter().any(|&side| store.objects.unless_purged(side.clone()).skip().is_some())
+            {
                 continue;
             }
             let author = link.author(store, &delta);
@@ -33,7 +34,8 @@ pub fn source_edits(store: &Reader) -> io::Result<Vec<Edit>> {
         }
         for mut edit in own {
             // The user's edits before and after a turn stay apart, even if that changed nothing.
-            let goes_on = |earlier: &mut Edit| earlier.author == edit.author && edit.author.turn().is_some();
+            let goes_on =
+                |earlier: &mut Edit| earlier.author == edit.author && edit.author.turn().is_some();
             if let Some(earlier) = edits.pop_if(goes_on) {
                 edit.deltas.splice(..0, earlier.deltas);
             }

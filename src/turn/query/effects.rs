@@ -80,8 +80,7 @@ pub fn each_effect<'a>(
         let (owner, between) = (Owner::Turn(Some(call.number)), [call.before, after]);
         let place = place_of(call.turn, owner);
         let read = store.objects.diff_outside(call.before, after).and_then(|deltas| {
-            let effect =
-                |delta| Effect { place, area: Area::Outside, delta, owner, between };
+            let effect = |delta| Effect { place, area: Area::Outside, delta, owner, between };
             deltas.into_iter().map(effect).try_for_each(&mut visit)
         });
         reading(read, call.turn)?;
@@ -147,7 +146,9 @@ pub fn effects_left(store: &Reader, turns: &[&Turn], selection: Selection) -> Re
         let has_calls_of =
             |turn: &Turn| !undo.completes_calls.is_empty() && undo.turns.first() == Some(&turn.id);
         undo.verb != Verb::Redo
-            && turns.iter().any(|it| it.undone && undo.completes.contains(&it.id) || has_calls_of(it))
+            && turns
+                .iter()
+                .any(|it| it.undone && undo.completes.contains(&it.id) || has_calls_of(it))
             && !undos().any(|redo| redo.clears == Some(undo.id))
     };
     for undo in undos().filter(has_brought_back) {

@@ -45,7 +45,9 @@ pub fn file_history(store: &Reader, path: &RelPath) -> Result<Vec<FileChange>> {
         }
         let author = link.author(store, &delta);
         match changes.last_mut() {
-            Some((earlier, whole, [_, last])) if author.turn().is_some() && author.turn() == earlier.turn() => {
+            Some((earlier, whole, [_, last]))
+                if author.turn().is_some() && author.turn() == earlier.turn() =>
+            {
                 (whole.after, *last) = (delta.after, at);
             }
             _ => changes.push((author, delta, [at; 2])),
@@ -67,11 +69,21 @@ pub fn file_history(store: &Reader, path: &RelPath) -> Result<Vec<FileChange>> {
 fn way_back(store: &Reader, earlier: &[Link], author: Author, delta: &Delta) -> Option<String> {
     let (project, Delta { path, before, .. }) = (store.project, delta);
     if *before == State::Absent {
-        return Some(project.command(&format!("undo {} --only {}", author.turn()?, project.argument(path))));
+        return Some(project.command(&format!(
+            "undo {} --only {}",
+            author.turn()?,
+            project.argument(path)
+        )));
     }
     let mut moments = match author {
         Author::Undo(id) => vec![Moment::BeforeUndo(id)],
-        _ => author.turn().map(TurnRef::Number).into_iter().chain(author.work()).map(Moment::Before).collect(),
+        _ => author
+            .turn()
+            .map(TurnRef::Number)
+            .into_iter()
+            .chain(author.work())
+            .map(Moment::Before)
+            .collect(),
     };
     match earlier.last().map(|link| &link.cause) {
         Some(Cause::Undo(undo)) => moments.push(Moment::AfterUndo(undo.id)),
@@ -85,7 +97,8 @@ fn way_back(store: &Reader, earlier: &[Link], author: Author, delta: &Delta) -> 
         _ => {}
     }
     let has_it = |moment: &Moment| {
-        let state = checkpoint_at(store, *moment).map(|it| store.objects.lookup_with_data(it, path));
+        let state =
+            checkpoint_at(store, *moment).map(|it| store.objects.lookup_with_data(it, path));
         matches!(state.map(|it| it.map(|it| store.objects.unless_purged(it))), Ok(Ok(it)) if it == *before)
     };
     let flag = match moments.into_iter().find(has_it)? {

@@ -85,7 +85,8 @@ fn with_later_saves(store: &Reader, turn: &Turn, first: Checkpoint) -> io::Resul
 fn at_time(store: &Reader, time: i64) -> Result<Checkpoint> {
     let links = chain(&store.timeline);
     let Some(link) = links.iter().rfind(|link| link.time <= time) else {
-        let oldest = links.first().map(|link| format!("; the oldest is from {}", clock::shown(link.time)));
+        let oldest =
+            links.first().map(|link| format!("; the oldest is from {}", clock::shown(link.time)));
         let why = format!("no checkpoint is as old as {}", clock::shown(time));
         return Err(store.no_such_turn(why + &oldest.unwrap_or_default()));
     };

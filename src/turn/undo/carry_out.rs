@@ -140,7 +140,17 @@ fn announce(
     deltas: &[Delta],
     purpose: Purpose,
 ) -> io::Result<Undo> {
-    let Purpose { verb, turns, call, completes_calls, completes, leaves_rest, finishes, other_branch, clears } = purpose;
+    let Purpose {
+        verb,
+        turns,
+        call,
+        completes_calls,
+        completes,
+        leaves_rest,
+        finishes,
+        other_branch,
+        clears,
+    } = purpose;
     let side = |pick: fn(&Delta) -> &State| {
         deltas.iter().map(|delta| (delta.path.clone(), pick(delta).clone())).collect()
     };

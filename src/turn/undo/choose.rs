@@ -60,7 +60,9 @@ fn turn_just_undone(store: &Reader) -> Option<TurnRef> {
     let next = store.timeline.newest_first(store.session()).find(is_next);
     let next = next.map(|next| store.project.command(&format!("undo {}", next.id)));
     let next = next.map(|undo| format!("; to go on: {undo}")).unwrap_or_default();
-    store.project.warn(format!("the last undo was of turn {turn}, and a repeat stays with it{next}"));
+    store
+        .project
+        .warn(format!("the last undo was of turn {turn}, and a repeat stays with it{next}"));
     Some(TurnRef::Number(turn))
 }
 
@@ -82,7 +84,8 @@ pub fn plan_undo(
 pub fn undo_run(store: &mut Transaction, last: u64) -> Result<Reverted> {
     let (now, options) = (capture(store)?, &UndoOptions::default());
     let turns: Vec<_> = store.timeline.turns_of_run(last).cloned().collect();
-    let (plan, purpose) = plan_turns(store, now, &turns, Selection::ALL, BTreeSet::new(), Verb::Undo, options)?;
+    let (plan, purpose) =
+        plan_turns(store, now, &turns, Selection::ALL, BTreeSet::new(), Verb::Undo, options)?;
     carry_out(store, plan, purpose, options)
 }
 
@@ -114,7 +117,8 @@ pub fn redo(store: &mut Transaction, options: &UndoOptions) -> Result<Reverted> 
     plan.renames.extend(staged.renames.into_iter().map(reversed));
     let clears = (!paths.iter().any(|path| plan.leaves_open(path))).then_some(staged.id);
     let Undo { turns, call, completes_calls, finishes: leaves_rest, .. } = staged;
-    let purpose = Purpose { turns, call, completes_calls, leaves_rest, clears, ..Purpose::new(Verb::Redo) };
+    let purpose =
+        Purpose { turns, call, completes_calls, leaves_rest, clears, ..Purpose::new(Verb::Redo) };
     carry_out(store, plan, purpose, options)
 }
 

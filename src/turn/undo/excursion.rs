@@ -150,7 +150,9 @@ fn may_move(store: &Reader, home: Checkpoint, path: &RelPath, other: &State) -> 
         return Ok(false);
     }
     let database = database_at(store, home, path)?;
-    database.iter().for_each(|main| store.project.warn(format!("{main}: a database stays as it is")));
+    database
+        .iter()
+        .for_each(|main| store.project.warn(format!("{main}: a database stays as it is")));
     // The user's shell would be left in a folder that no longer exists.
     let is_in_use = || store.project.locate(".".as_ref()).is_ok_and(|cwd| cwd.is_within(path));
     Ok(database.is_none() && !(*other == State::Absent && is_in_use()))

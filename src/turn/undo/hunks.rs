@@ -18,7 +18,8 @@ pub fn spare_hunks(plan: &mut Plan, store: &Reader, spared: &Hunks) -> io::Resul
             continue;
         };
         let texts = [&store.objects.read(now)?[..], &plan.read(store, id)?];
-        let state = plan.new_file(with_some_hunks(texts, CONTEXT, |at| !spared.contains(&at)), mode);
+        let state =
+            plan.new_file(with_some_hunks(texts, CONTEXT, |at| !spared.contains(&at)), mode);
         plan.wanted.insert(path.clone(), state);
         plan.partly.insert(path.clone());
     }

@@ -29,6 +29,6 @@ pub use excursion::{Excursion, end_abandoned_excursion};
 pub use fork::{Forked, fork, require_outside};
 pub use missing::{point_to_missing, preview_missing_root, restore_missing};
 pub use preview::{GoingBack, Preview, preview};
-pub use purpose::{Hunks, UndoOptions};
+pub use purpose::{CONTEXT, Hunks, UndoOptions};
 pub use report::{Action, LeftAlone, Reverted, RevertedFile, listed};
 pub use restore::restore;

@@ -54,7 +54,20 @@ impl Plan {
     pub fn new(now: Checkpoint, force: bool) -> Self {
         let (probed, wanted, merged, hindered, left_out, kept) = Default::default();
         let (data, renames, rest, partly) = Default::default();
-        Self { now, probed, force, wanted, data, renames, merged, hindered, rest, left_out, partly, kept }
+        Self {
+            now,
+            probed,
+            force,
+            wanted,
+            data,
+            renames,
+            merged,
+            hindered,
+            rest,
+            left_out,
+            partly,
+            kept,
+        }
     }
 
     pub fn is_data(&self, path: &RelPath) -> bool {

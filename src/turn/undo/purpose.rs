@@ -26,6 +26,12 @@ pub struct UndoOptions {
     pub(crate) may_be_repeat: bool,
 }
 
+impl UndoOptions {
+    pub(crate) fn sparing(&self, hunks: &Hunks) -> Self {
+        Self { spared_hunks: hunks.clone(), ..self.clone() }
+    }
+}
+
 /// Hunks of the diffs in a preview, counted from 0 in each file.
 pub type Hunks = BTreeMap<RelPath, BTreeSet<usize>>;
 /// The unchanged lines around a change in a preview, which decide what is one hunk.
@@ -48,6 +54,16 @@ impl Purpose {
     pub fn new(verb: Verb) -> Self {
         let (turns, completes, leaves_rest, finishes, other_branch, clears) = Default::default();
         let (call, completes_calls) = Default::default();
-        Self { verb, turns, call, completes_calls, completes, leaves_rest, finishes, other_branch, clears }
+        Self {
+            verb,
+            turns,
+            call,
+            completes_calls,
+            completes,
+            leaves_rest,
+            finishes,
+            other_branch,
+            clears,
+        }
     }
 }
