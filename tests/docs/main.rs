@@ -76,8 +76,13 @@ fn describe(sandbox: &Sandbox, words: &str, reference: &mut String) {
     let lines: Vec<_> = own.trim_end().lines().map(str::trim_end).collect();
     *reference += &format!("\n## ckpt{words}\n\n```text\n{}\n```\n", lines.join("\n"));
 
-    let listed = lines.iter().skip_while(|line| **line != "Commands:").skip(1);
-    let rows = listed.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
+    let is_heading = |line: &str| line.ends_with(':') && !line.starts_with(' ');
+    let lists_commands = |group: &&[&str]| match group.first() {
+        Some(&("Arguments:" | "Options:" | "Global options:")) | None => false,
+        Some(first) => is_heading(first),
+    };
+    let groups = lines.split(|line| line.is_empty()).filter(lists_commands);
+    let rows = groups.flat_map(|group| &group[1..]).filter(|line| !line.starts_with("   "));
     for name in rows.filter_map(|row| row.split_whitespace().next()).filter(|name| *name != "help")
     {
         describe(sandbox, &format!("{words} {name}"), reference);
@@ -89,7 +94,8 @@ fn the_manual_page_has_every_command_and_flag_of_the_reference() {
     let page = Sandbox::new().ckpt("man").ok().stdout.replace("\\-", "-");
     let reference = fs::read_to_string(in_checkout("docs/commands.md")).unwrap();
     let commands: Vec<_> = reference.split("\n## ").skip(2).collect();
-    assert!(commands.len() > 20);
+    // The page has each command that there is, and the reference those that the help has a group for.
+    assert_eq!(commands.len(), page.matches(".SH \"CKPT ").count());
     for (name, help) in commands.iter().map(|command| command.split_once('\n').unwrap()) {
         let heading = format!(".SH \"{}\"\n", name.to_uppercase());
         let (_, rest) = page.split_once(&heading).unwrap_or_else(|| panic!("no {heading}"));

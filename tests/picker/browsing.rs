@@ -6,11 +6,11 @@ use crate::two_prompts;
 fn the_preview_follows_arrow_and_vi_keys_in_colour() {
     let sandbox = two_prompts();
     let terminal = Terminal::open(&sandbox);
-    terminal.shows("▸ 2 Write two").shows("claude  2 files").shows("b.txt  removed");
-    terminal.tmux("capture-pane -p -e").says("\x1b[38;5;1m-two").says("\x1b[38;5;2m+one");
+    terminal.shows("▸ 2 Write two").shows("claude  2 files").shows("b.txt  added");
+    terminal.tmux("capture-pane -p -e").says("\x1b[38;5;1m-one").says("\x1b[38;5;2m+two");
     for (down, up) in [("Down", "Up"), ("j", "k"), ("G", "g")] {
-        terminal.press(down).shows("Rewind of turns 1 and 2").shows("+zero");
-        terminal.press(up).shows("Rewind of turn 2").shows("+one");
+        terminal.press(down).shows("What turn 1 did").shows("-zero");
+        terminal.press(up).shows("What turn 2 did").shows("+two");
     }
 }
 
@@ -18,9 +18,10 @@ fn the_preview_follows_arrow_and_vi_keys_in_colour() {
 fn a_search_narrows_the_list_by_prompt_or_path() {
     let sandbox = two_prompts();
     let terminal = Terminal::open(&sandbox);
-    terminal.press("/ ONE").shows("▸ 1 Write one").hides("Write two").shows("+zero");
+    terminal.press("/ ONE").shows("▸ 1 Write one").hides("Write two").shows("-zero");
     terminal.press("q").shows("No turn matches");
     terminal.press("C-u b.txt Enter").shows("▸ 2 Write two").hides("Write one");
+    terminal.shows("file 2 of 2").hides("a.txt").press("Tab").shows("a.txt  modified");
     terminal.press("Escape").shows("Write one");
 }
 
@@ -49,15 +50,15 @@ fn a_long_preview_scrolls_to_its_end() {
     let sandbox = Sandbox::new();
     sandbox.turn("count", "seq 1000 1030 >numbers");
     let terminal = Terminal::open(&sandbox);
-    terminal.shows("more lines").hides("-1030").press("PageDown").shows("-1030");
-    terminal.press("PageUp").shows("-1000");
+    terminal.shows("more lines").hides("+1030").press("PageDown").shows("+1030");
+    terminal.press("PageUp").shows("+1000");
 }
 
 #[test]
 fn control_characters_in_names_and_lines_are_shown_not_obeyed() {
     let sandbox = Sandbox::new();
     sandbox.turn("odd", r"printf 'x\033[2Jy\n' >$'a\033[2Jb'");
-    Terminal::open(&sandbox).shows(r"-x\x1b[2Jy").shows(r"a\x1b[2Jb  removed");
+    Terminal::open(&sandbox).shows(r"+x\x1b[2Jy").shows(r"a\x1b[2Jb  added");
 }
 
 #[test]
@@ -65,5 +66,14 @@ fn a_path_that_is_not_protected_is_named() {
     let sandbox = Sandbox::new();
     sandbox.sh("echo 'max_file_size = 100' >.ckpt.toml; seq 200 >video").ok();
     sandbox.turn("trim", "seq 100 >video; touch file");
-    Terminal::open(&sandbox).shows("video  not protected");
+    Terminal::open(&sandbox).press("Enter").shows("video  not protected");
+}
+
+#[test]
+fn it_opens_on_the_newest_turn_whose_changes_stand() {
+    let sandbox = two_prompts();
+    sandbox.turn("Undone", "touch c.txt");
+    sandbox.ckpt("undo").ok();
+    sandbox.turn("Only a question", "true");
+    Terminal::open(&sandbox).shows("▸ 2 Write two").shows("4 Only a question");
 }

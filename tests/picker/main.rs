@@ -1,5 +1,8 @@
 //! `ckpt rewind` with no number, on a real terminal: a tmux server of the test's own.
 
+#[path = "../hooks/host.rs"]
+#[allow(dead_code, reason = "the tests of hooks use the rest")]
+mod host;
 #[path = "../support/mod.rs"]
 mod support;
 #[path = "../support/terminal.rs"]
@@ -8,6 +11,7 @@ mod tmux;
 mod browsing;
 mod leaving;
 mod modes;
+mod parts;
 mod terminal;
 
 use std::fs::File;

@@ -65,7 +65,11 @@ fn a_conflict_is_shown_and_left_alone() {
     let sandbox = two_prompts();
     sandbox.write("a.txt", "mine\n");
     let terminal = Terminal::open(&sandbox);
-    terminal.shows("a.txt  conflict").press("Enter Enter Enter").shows("Leave 1 path alone");
+    terminal
+        .press("Enter")
+        .shows("a.txt  conflict")
+        .press("Enter Enter")
+        .shows("Leave 1 path alone");
     terminal.press("y").exits(0);
     assert_eq!((sandbox.text("a.txt").as_str(), sandbox.exists("b.txt")), ("mine\n", false));
 }
@@ -76,7 +80,7 @@ fn the_preview_of_a_merge_keeps_the_later_edit() {
     sandbox.write("file", "a\nb\nc\nd\n");
     sandbox.turn("edit", r"printf 'agent\nb\nc\nd\n' >file");
     sandbox.write("file", "agent\nb\nc\nmine\n");
-    Terminal::open(&sandbox).shows("file  merged").shows("-agent").shows("│  mine");
+    Terminal::open(&sandbox).press("Enter").shows("file  merged").shows("-agent").shows("│  mine");
 }
 
 #[test]

@@ -11,10 +11,10 @@ read -r _
 "#;
 
 impl<'a> Terminal<'a> {
-    /// The picker, with its first preview drawn.
+    /// The picker, with its first diff drawn.
     pub fn open(sandbox: &'a Sandbox) -> Self {
         let terminal = Self::running(sandbox, SCRIPT);
-        terminal.shows("Rewind of");
+        terminal.shows(" did");
         terminal
     }
 

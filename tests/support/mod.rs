@@ -189,11 +189,11 @@ impl Sandbox {
         self.program("bash").args(["-ec", script]).run()
     }
 
-    /// Waits until the work that a hook has left to another process is done.
+    /// Waits until the work that ckpt has left to another process is done.
     pub fn wait_for_background(&self) {
         let what = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
         let is_ours = |words: &[OsString]| {
-            words.iter().any(|word| word == "--background")
+            words.iter().any(|word| word == "--background" || word == "--guard")
                 && words.iter().any(|word| *word == self.root)
         };
         loop {

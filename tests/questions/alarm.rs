@@ -1,0 +1,53 @@
+//! The line that the user gets when a turn has destroyed much.
+
+use crate::support::Sandbox;
+
+const PROJECT: &str = "mkdir src data; for n in $(seq 20); do echo $n >src/$n.py; done
+    echo data >.gitignore; seq 100 >data/rows.bin
+    git init -q; git config user.name a; git config user.email a@example.com
+    git add -A; git commit -qm first; echo 1 >>src/1.py; git commit -qam second";
+
+fn message_after(sandbox: &Sandbox, script: &str) -> String {
+    sandbox.prompt("Tidy");
+    sandbox.runs(script);
+    sandbox.message_at("Stop")
+}
+
+#[test]
+fn it_is_one_line_whose_command_brings_everything_back() {
+    for (script, deed) in [
+        ("rm -r src", "deleted 20 files"),
+        ("rm data/rows.bin", "removed data/rows.bin"),
+        (": >data/rows.bin", "overwrote data/rows.bin"),
+        ("git reset -q --hard HEAD~", "lost "),
+        ("rm -rf .git", "lost "),
+    ] {
+        let sandbox = Sandbox::with(PROJECT);
+        let state = || sandbox.sh("cat src/* data/*; git rev-parse HEAD").stdout;
+        let (before, message) = (state(), message_after(&sandbox, script));
+        assert!(message.starts_with(&format!("ckpt: turn 1 {deed}")), "{script}: {message}");
+        assert_eq!((message.lines().count(), &*sandbox.message_at("Stop")), (1, ""), "{message}");
+        sandbox.sh(message.split_once("to take that back: ").unwrap().1).ok();
+        assert_eq!(state(), before, "{script}");
+    }
+}
+
+#[test]
+fn everyday_work_raises_none() {
+    for script in [
+        "rm src/?.py src/1?.py",
+        "mv src lib",
+        "echo more >>data/rows.bin; touch data/new",
+        "echo 2 >>src/1.py; git commit -qam third",
+    ] {
+        assert_eq!(message_after(&Sandbox::with(PROJECT), script), "", "{script}");
+    }
+}
+
+#[test]
+fn an_interrupted_turn_raises_it_at_the_next_prompt() {
+    let sandbox = Sandbox::with(PROJECT);
+    sandbox.prompt("Tidy");
+    sandbox.runs("rm -r src");
+    assert!(sandbox.message_at("UserPromptSubmit").contains("turn 1 deleted 20 files"));
+}
