@@ -4,14 +4,28 @@ import json
 import shlex
 from abc import ABC, abstractmethod
 
-from clients import Claude, Client, Codex, write
+from clients import Claude, Client, Codex, Gemini, write
 from model import Call
 
 
-class Interface(ABC):
+class Chat(ABC):
+    """Enough of a UI to send prompts."""
+
     # Patterns for what is on the screen.
     ready: str
     busy = r"esc to interrupt"
+
+    keeps_answered_prompt = False
+    """Whether a prompt that a hook has answered is put back into the input box."""
+
+    @abstractmethod
+    def prepare(self, asking: bool) -> list[str]:
+        """Answer the questions of a first start; returns the client's arguments."""
+
+
+class Interface(Chat):
+    """Also approvals, interrupts and background work."""
+
     question: str
     interrupted: str
 
@@ -20,10 +34,6 @@ class Interface(ABC):
     """Whether the end of background work is sent to the model as if it were a prompt."""
     user_hooks: str
     """The file in the home that holds the user's own hooks."""
-
-    @abstractmethod
-    def prepare(self, asking: bool) -> list[str]:
-        """Answer the questions of a first start; returns the client's arguments."""
 
     @abstractmethod
     def needing_approval(self, command: str) -> list[Call]: ...
@@ -40,7 +50,7 @@ class Interface(ABC):
 
 class ClaudeInterface(Interface):
     ready, question, interrupted = r"accept edits on", r"Do you want to", r"Interrupted"
-    kills_on_escape = announces_finished_tasks = True
+    kills_on_escape = announces_finished_tasks = keeps_answered_prompt = True
     user_hooks = ".claude/settings.json"
 
     def __init__(self, client: Claude) -> None:
@@ -99,6 +109,17 @@ class CodexInterface(Interface):
     def background_subagent(self, prompt: str) -> list[Call]:
         spawn, _wait = self.client.subagent(prompt)
         return [spawn]
+
+
+class GeminiChat(Chat):
+    ready, busy = r"Type your message", r"esc to cancel"
+
+    def prepare(self, asking: bool) -> list[str]:
+        return ["-m", "gemini-2.5-pro", "--approval-mode", "yolo"]
+
+
+def chat_of(client: Client) -> Chat:
+    return GeminiChat() if isinstance(client, Gemini) else interface_of(client)
 
 
 def interface_of(client: Client) -> Interface:

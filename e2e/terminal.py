@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Self
 
-from interfaces import interface_of
+from interfaces import Interface, chat_of, interface_of
 from model import Call, prompt
 from processes import adopt_orphans, end_descendants
 from sandbox import Failure, Sandbox
@@ -19,16 +19,20 @@ class Terminal:
     def __init__(self, box: Sandbox, asking: bool = False) -> None:
         """With `asking`, the client wants approval for a command that needs it."""
         self.box, self.asking = box, asking
-        self.ui = interface_of(box.client)
+        self.chat = chat_of(box.client)
+
+    @property
+    def ui(self) -> Interface:
+        return interface_of(self.box.client)
 
     def __enter__(self) -> Self:
         adopt_orphans()
-        client = [str(self.box.program), *self.ui.prepare(self.asking)]
+        client = [str(self.box.program), *self.chat.prepare(self.asking)]
         window = ["-x", "160", "-y", "100", "-c", str(self.box.project)]
         try:
             keep_last_screen = ["set", "-g", "remain-on-exit", "on", ";"]
             self.tmux(*keep_last_screen, "new-session", "-d", *window, *client)
-            self.see(self.ui.ready)
+            self.see(self.chat.ready)
         except BaseException:
             self.__exit__()
             raise
@@ -75,7 +79,7 @@ class Terminal:
 
     def wait_until_idle(self) -> None:
         """An answer is shown before the hooks that follow it have run."""
-        self.wait_for("the client to be idle", lambda: not self.shows(self.ui.busy))
+        self.wait_for("the client to be idle", lambda: not self.shows(self.chat.busy))
 
     def press(self, key: str) -> None:
         self.tmux("send-keys", key)

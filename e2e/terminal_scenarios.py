@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from clients import Claude, Client, Codex, write
+from clients import Claude, Client, Codex, Gemini, write
 from model import Call, prompt
 from outcomes import Tree, expect_calls, expect_changes, expect_kept_line, turn
 from processes import Gate
@@ -243,6 +243,39 @@ def mcp_undo_after_clear_acts_on_the_new_conversation(box: Sandbox) -> None:
         tree.expect({"old.txt": "old\n"}, BY_HAND)
 
 
+def a_warning_leads_to_an_undo_from_the_chat(box: Sandbox) -> None:
+    for number in range(25):
+        write(box.project / f"notes/{number}.md", f"note {number}\n")
+    box.init()
+    requests = box.client.model.requests
+    with Terminal(box) as terminal:
+        tree = Tree(box.project)
+        terminal.ask("one", edit(box))
+        terminal.ask("two", box.client.shell("rm -r notes"))
+        terminal.see("turn 2 deleted 25 files; to take that back: ckpt undo 2")
+        asked = len(requests)
+
+        terminal.enter("ckpt undo")
+        terminal.see("u1: undo of turn 2, 25 paths")
+        terminal.wait_until_idle()
+        tree.expect(EDITED)
+        if terminal.chat.keeps_answered_prompt:
+            time.sleep(1)
+            terminal.press("Enter")
+        else:
+            terminal.enter("ckpt undo")
+        terminal.see("to go on: ckpt undo 1")
+        terminal.wait_until_idle()
+        expect(len(requests) == asked, "the model was called for a command line")
+
+        # In Claude Code, this is typed onto the end of the command line.
+        terminal.ask("three")
+        tree.expect(EDITED)
+        expect(len(box.ckpt("turns")["turns"]) == 3, "a command line became a turn")
+        for text in ("deleted 25 files", "u1: undo of"):
+            expect(text not in "".join(requests), f"the model was sent `{text}`")
+
+
 def terminal_scenarios_for(client: type[Client]) -> list[Scenario]:
     both: list[Scenario] = [
         hand_edits_after_a_denial_are_kept,
@@ -259,4 +292,5 @@ def terminal_scenarios_for(client: type[Client]) -> list[Scenario]:
         work_in_a_worktree_is_undone_there,
         mcp_undo_after_clear_acts_on_the_new_conversation,
     ]
-    return {Claude: both + claude_only, Codex: both}.get(client, [])
+    chat: list[Scenario] = [a_warning_leads_to_an_undo_from_the_chat]
+    return {Claude: both + claude_only + chat, Codex: both + chat, Gemini: chat}.get(client, [])

@@ -92,6 +92,9 @@ pub fn by_turns() {
         project.settle();
         project
     });
+    let list = |project: &Workspace| time([project.ckpt("turns -n 20")]);
+    let [ours, theirs] = race(ROUNDS, [&mut |_| list(&many), &mut |_| list(&few)]);
+    print_times("turns -n 20", ours, "100 turns", theirs, Target::CostsAtMost(2.0));
     compare_events([&many, &few], "100 turns", ROUNDS, Target::CostsAtMost(2.0));
 }
 

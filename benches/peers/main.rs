@@ -3,6 +3,7 @@
 //! `cargo bench -- NAME` runs the groups whose name has NAME in it. `cargo bench` runs all but
 //! those for scale, which take half an hour and 15 GB.
 
+mod blame;
 mod buckets;
 mod calls;
 mod data;
@@ -15,7 +16,7 @@ mod turns;
 mod upkeep;
 mod workspace;
 
-const GROUPS: [(&str, fn()); 17] = [
+const GROUPS: [(&str, fn()); 18] = [
     ("buckets", buckets::run),
     ("hooks", hooks::run),
     ("calls", calls::by_files),
@@ -23,6 +24,7 @@ const GROUPS: [(&str, fn()); 17] = [
     ("upkeep", upkeep::at_the_cap),
     ("saves", upkeep::saves_during_undo),
     ("semantic", semantic::run),
+    ("blame", blame::run),
     ("data-database", data::database),
     ("data-large", data::large_file),
     ("data-unchanged", data::unchanged),

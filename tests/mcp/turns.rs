@@ -94,3 +94,15 @@ fn a_tool_acts_for_the_conversation_that_the_hook_saw_calling_it() {
         assert!(sandbox.exists("earlier") && !sandbox.exists("cleared"));
     }
 }
+
+#[test]
+fn blame_names_the_turn_and_a_turn_may_be_text() {
+    let sandbox = two_sessions();
+    let mut client = Client::connect_to(&mut sandbox.command());
+    assert!(client.call("blame", json!({ "path": "b", "lines": "1,1" })).starts_with("2 1  new"));
+    let both = client.call("diff", json!({ "turn": "1..2" }));
+    assert!(both.contains("a/a") && both.contains("a/b"), "{both}");
+    let call = json!({ "name": "undo", "arguments": { "turn": "2.10" } });
+    assert!(text(&client.request("tools/call", call), true).contains("2.10"));
+    assert_eq!(contents(&sandbox), ["new\n", "new\n"]);
+}
