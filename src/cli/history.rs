@@ -7,7 +7,6 @@ use super::table::{DIM, ID, NAME, PLAIN, Row, cell, print_table};
 use super::ui::Ui;
 use crate::bucket::{FileVersion, History, Revision};
 use crate::clock;
-use crate::diff::ChangeKind;
 use crate::error::{ErrorCode, Result};
 use crate::ops::look;
 use crate::project::Project;
@@ -124,12 +123,7 @@ fn change_row(FileChange { author, time, label, kind, command, .. }: &FileChange
         Author::User => "user".to_owned(),
         Author::Older => "older".to_owned(),
     };
-    let kind = match kind {
-        ChangeKind::Added => "added",
-        ChangeKind::Deleted => "deleted",
-        ChangeKind::Modified => "modified",
-    };
-    dated(name, kind, Some(time), label.as_deref().unwrap_or_default(), command.clone())
+    dated(name, kind.name(), Some(time), label.as_deref().unwrap_or_default(), command.clone())
 }
 
 fn dated(

@@ -74,6 +74,16 @@ pub enum ChangeKind {
     Deleted,
 }
 
+impl ChangeKind {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Added => "added",
+            Self::Deleted => "deleted",
+            Self::Modified => "modified",
+        }
+    }
+}
+
 /// The difference in one file.
 #[derive(Clone, Debug)]
 #[non_exhaustive]

@@ -52,6 +52,17 @@ fn the_first_turn() {
 }
 
 #[test]
+fn a_bisect() {
+    Scenario {
+        steps: &["ckpt bisect -- grep -q old a"],
+        probe: |sandbox, facts| turns(sandbox, facts, &["--before 1"]),
+        shows: &["undone []", "restored", "new"],
+        ..UNDO
+    }
+    .check();
+}
+
+#[test]
 fn a_step_and_an_end() {
     Scenario {
         start: "echo old >a; ckpt turn begin",

@@ -90,7 +90,7 @@ fn diff_lines(Report { files, errors, .. }: &Report<FileDiff>, first: usize) -> 
         lines.push("It changed no file.".into());
     }
     for FileDiff { path, kind, patch, .. } in files.iter().skip(first) {
-        lines.push(plain(&format!("{path}  {kind}")).bold());
+        lines.push(plain(&format!("{path}  {}", kind.name())).bold());
         lines.extend(patch_lines(patch.lines()).chain([Line::default()]));
     }
     lines

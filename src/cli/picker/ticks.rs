@@ -64,7 +64,8 @@ impl Ticks {
 
     pub fn toggle(&mut self, plan: &Preview, item @ Item { path, hunk }: Item) {
         let count = separate_hunks(plan, path);
-        let stays = |at| !self.has(Item { path, hunk: Some(at) }) != (hunk == Some(at));
+        let is_ticked = |at| self.has(Item { path, hunk: Some(at) });
+        let stays = |at| if hunk == Some(at) { is_ticked(at) } else { !is_ticked(at) };
         let spared: BTreeSet<_> = (0..count).filter(|&at| hunk.is_some() && stays(at)).collect();
         let is_file_spared = if hunk.is_some() { spared.len() == count } else { self.has(item) };
         self.spared_hunks.remove(path);

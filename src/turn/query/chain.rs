@@ -54,7 +54,7 @@ pub fn chain(timeline: &Timeline) -> Vec<Link<'_>> {
         let (from, tick, cause) = (turn.before, turn.tick, Cause::Beginning(turn.id));
         recorded.insert(tick, Link { from, to: from, tick, time: turn.began, cause });
         for span in timeline.spans(turn.id) {
-            let (Span { from, to, tick, .. }, time) = (*span, span.time.unwrap_or(turn.active));
+            let (&Span { from, to, tick, .. }, time) = (span, span.time.unwrap_or(turn.active));
             let link = Link { from, to, tick, time, cause: Cause::Turns(Vec::new()) };
             if let Cause::Turns(spans) = &mut recorded.entry(tick).or_insert(link).cause {
                 spans.push(span);
