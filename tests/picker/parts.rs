@@ -16,7 +16,7 @@ fn three_calls() -> Sandbox {
 
 /// The words in `a`, and the other files.
 fn left(sandbox: &Sandbox) -> String {
-    sandbox.sh("{ grep '[a-z]' a; ls [bc]; } | xargs").stdout.trim().to_owned()
+    sandbox.sh("echo $(grep '[a-z]' a) $(ls [bc])").stdout.trim().to_owned()
 }
 
 #[test]

@@ -54,7 +54,7 @@ fn the_first_turn() {
 #[test]
 fn a_bisect() {
     Scenario {
-        steps: &["ckpt bisect -- grep -q old a"],
+        steps: &["CKPT_TEST_BISECT_AT_ONCE=1 ckpt bisect -- grep -q old a"],
         probe: |sandbox, facts| turns(sandbox, facts, &["--before 1"]),
         shows: &["undone []", "restored", "new"],
         ..UNDO

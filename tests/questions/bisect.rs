@@ -1,6 +1,6 @@
 //! `ckpt bisect` finds the edit, and leaves no trace.
 
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -14,20 +14,24 @@ fn with_fault() -> Sandbox {
     let sandbox = Sandbox::with("echo start >code; echo data >.gitignore; mkdir data");
     for turn in 1..=6 {
         let word = if turn == 4 { "fault" } else { "fine" };
-        let first = format!("mkdir d{turn}; echo {turn} | tee d{turn}/file data/rows");
+        let first = format!("mkdir d{turn}; echo {turn} | tee -a d{turn}/file data/rows");
         sandbox.turn(&format!("Step {turn}"), &[&first, &format!("echo {word} {turn} >>code")]);
     }
     sandbox
+}
+
+fn command(sandbox: &Sandbox, flags: &str, test: &str) -> Command {
+    let mut command = sandbox.command();
+    command.arg("bisect").args(flags.split_whitespace()).args(["--", "sh", "-c", test]);
+    command.env("CKPT_TEST_BISECT_AT_ONCE", "1");
+    command
 }
 
 /// Also checks that the files, the log and the turns are as before.
 #[track_caller]
 fn bisect(sandbox: &Sandbox, flags: &str, test: &str) -> Output {
     let before = (sandbox.tree(), sandbox.turns());
-    let mut command = sandbox.command();
-    let output =
-        command.arg("bisect").args(flags.split_whitespace()).args(["--", "sh", "-c", test]);
-    let output = output.run();
+    let output = command(sandbox, flags, test).run();
     assert_eq!((sandbox.tree(), sandbox.turns()), before, "{output:?}");
     sandbox.ckpt("verify").ok();
     output
@@ -103,6 +107,14 @@ fn what_is_saved_during_a_run_is_put_back_and_stays_in_reach() {
 }
 
 #[test]
+fn no_two_states_are_written_in_one_second() {
+    let (sandbox, test) = (with_fault(), format!("stat -c %Y code >>../times; {TEST}"));
+    command(&sandbox, "--good 4.1", &test).env_remove("CKPT_TEST_BISECT_AT_ONCE").run().ok();
+    sandbox.sh("stat -c %Y code >>../times; tail -n +2 ../times | uniq -d").ok().prints(&[]);
+    assert!(sandbox.text("../times").lines().count() >= 4);
+}
+
+#[test]
 fn it_refuses_while_an_agent_is_at_work() {
     let sandbox = with_fault();
     sandbox.prompt("Busy");
@@ -114,9 +126,8 @@ fn it_refuses_while_an_agent_is_at_work() {
 fn held_at_the_start(sandbox: &Sandbox) -> Child {
     let wait = "touch ../there; for n in $(seq 600); do [ -e ../go ] || sleep 0.05; done";
     let test = format!("if [ ! -d d1 ]; then {wait}; fi; {TEST}");
-    let mut command = sandbox.command();
-    command.args(["bisect", "--", "sh", "-c", &test]).stdout(Stdio::null()).stderr(Stdio::null());
-    let child = command.spawn().unwrap();
+    let child =
+        command(sandbox, "", &test).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     wait_until(|| sandbox.exists("../there"));
     assert_eq!(sandbox.text("code"), "start\n");
     child
@@ -152,12 +163,20 @@ fn a_prompt_during_a_run_gets_the_project_as_it_was() {
 #[cfg(debug_assertions)]
 #[test]
 fn a_fault_at_any_boundary_leaves_the_project_as_it_was() {
+    use crate::faults::{Fault, assert_no_temporary_file};
     let sandbox = Sandbox::with("echo start >code; touch old");
     sandbox.turn("Break it", &["echo fault >code; rm old; touch new"]);
     let before = (sandbox.tree(), sandbox.turns());
-    crate::faults::with_every_fault(&sandbox, &["bisect", "--", "sh", "-c", TEST], |_| {
-        sandbox.wait_for_background();
-        sandbox.ckpt("verify").ok();
-        assert_eq!((sandbox.tree(), sandbox.turns()), before);
-    });
+    for fault in Fault::ALL {
+        fault.at_every_boundary(
+            &sandbox,
+            |sandbox| command(sandbox, "", TEST),
+            |sandbox, _| {
+                sandbox.wait_for_background();
+                sandbox.ckpt("verify").ok();
+                assert_eq!((sandbox.tree(), sandbox.turns()), before);
+                assert_no_temporary_file(sandbox);
+            },
+        );
+    }
 }

@@ -120,7 +120,7 @@ fn play(steps: &[Step]) {
         match step {
             Step::Turn(changes) => {
                 turn += 1;
-                oracle.sandbox.prompt(&format!("Prompt {turn}"));
+                oracle.sandbox.prompt_after_undo(&format!("Prompt {turn}"));
                 for (call, &change) in (1..).zip(changes) {
                     let script = oracle.script(change, &format!("{turn}.{call}"));
                     oracle.sandbox.runs(&format!("{script} # {turn}.{call}"));
@@ -160,7 +160,7 @@ fn step() -> impl Strategy<Value = Step> {
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 20,
-        max_shrink_iters: 40,
+        max_shrink_iters: 10,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()

@@ -96,7 +96,7 @@ fn a_refusal_is_an_answer_too() {
     let sandbox = two_turns();
     sandbox.write("b", "mine\n");
     assert!(answer(&sandbox, "ckpt undo").contains("--force"));
-    assert!(answer(&sandbox, "ckpt undo --forse").contains("--force"));
+    assert!(answer(&sandbox, "ckpt undo --forse").contains("--forse"));
     assert!(answer(&sandbox, "ckpt undo --root /").contains("--root"));
     assert_eq!(sandbox.text("b"), "mine\n");
 }

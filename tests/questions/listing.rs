@@ -41,7 +41,7 @@ fn the_newest_turns_of_a_long_history_are_those_of_the_whole_listing() {
         sandbox.turn(&format!("{turn} {}", "word ".repeat(30)), &[&format!("echo {turn} >a")]);
     }
     sandbox.sh("ckpt undo; ckpt pin 58").ok();
-    sandbox.prompt("Still open");
+    sandbox.prompt_after_undo("Still open");
     sandbox.runs("touch b");
     let all = sandbox.turns();
     for most in [1, 5, 45, 100] {
@@ -116,6 +116,8 @@ fn status_leads_with_the_turn_and_the_protection() {
     sandbox.prompt("Unrecorded");
     sandbox.remove(".ckpt.toml");
     sandbox.ckpt("status").ok().says("protection is off: the latest hook failed");
+    // A gap is dated to the second.
+    std::thread::sleep(std::time::Duration::from_secs(1));
     sandbox.turn("Recorded", &[]);
     sandbox.ckpt("status").ok().says("protection is on");
 }

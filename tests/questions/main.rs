@@ -22,9 +22,17 @@ mod screens;
 #[cfg(debug_assertions)]
 mod time;
 
-use support::Sandbox;
+use serde_json::json;
+use support::{Run, Sandbox};
 
 impl Sandbox {
+    /// The hook may have news for the model.
+    #[track_caller]
+    fn prompt_after_undo(&self, prompt: &str) {
+        let event = self.event("UserPromptSubmit", json!({ "prompt": prompt }));
+        self.hook("claude", event.to_string()).run().ok();
+    }
+
     /// A hooked turn, with a shell command for each of `scripts`.
     #[track_caller]
     fn turn(&self, prompt: &str, scripts: &[&str]) {

@@ -164,6 +164,10 @@ fn run(words: &[OsString]) -> Outcome {
 /// Python and other tools reuse what they have compiled while a file keeps its size and the second
 /// of its time. So no two states that the command may have seen are written in the same second.
 fn wait_for_second_after(time: i64) {
+    #[cfg(debug_assertions)]
+    if std::env::var_os("CKPT_TEST_BISECT_AT_ONCE").is_some() {
+        return;
+    }
     let left = (time / SECOND + 1) * SECOND + CLOCK_LAG - clock::nanoseconds();
     thread::sleep(Duration::from_nanos(left.clamp(0, 2 * SECOND).unsigned_abs()));
 }
