@@ -97,7 +97,9 @@ impl Rollback<'_> {
         let target = bucket.load(&restored, self.options.force)?;
         let root = &self.store.project.dir;
         let way = if target.is_some() { root.check_way(&path.parent()) } else { Ok(()) };
-        let working = way.and_then(|()| root.reader_at(path)).doing_to("roll it back", path)?;
+        // A FUSE mount gives each spelling its own inode, and the swap goes by the one that is listed.
+        let working = way.and_then(|()| root.reader_at(&root.respell(path)));
+        let working = working.doing_to("roll it back", path)?;
 
         if is_same(target.as_ref(), working.as_ref()).doing_to("read it", path)? {
             return Ok(unchanged(&bucket, restored, working.as_ref()));
