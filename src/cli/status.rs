@@ -56,10 +56,15 @@ fn print_lead(project: &Project, ui: &mut Ui, status: &Status) {
     }
     let protection = doctor::protection(project);
     ui.json(&json!({ "protected": protection.is_ok() }));
-    ui.line(match protection {
-        Ok(hosts) => format!("protection is on, for {}", some_of(hosts)),
-        Err(why) => format!("protection is off: {why}; see `{}`", project.command("doctor")),
-    });
+    // An agent that only snaps reads one line for each file, and has no use for hooks.
+    let only_snaps = status.turn.is_none() && !status.files.is_empty() && !ui.is_terminal();
+    match protection {
+        Ok(hosts) => ui.line(format!("protection is on, for {}", some_of(hosts))),
+        Err(_) if only_snaps && status.gaps.is_empty() => {}
+        Err(why) => {
+            ui.line(format!("protection is off: {why}; see `{}`", project.command("doctor")))
+        }
+    }
     status.gaps.iter().for_each(|gap| ui.line(describe_gap(gap)));
     super::findings::print_some(ui, &status.findings);
     if status.needs_human == Some(true) {

@@ -43,7 +43,8 @@ impl Sandbox {
         self.write("../event", event.to_string());
         let mut hook = self.command();
         hook.args(["hook", "claude"]).stdin(File::open(self.path("../event")).unwrap());
-        hook.envs([ALLOWANCE]).run().ok().prints(&[]);
+        let reply = hook.envs([ALLOWANCE]).run().ok().stdout;
+        assert!(reply.is_empty() || name == "Stop" && reply.contains("ckpt undo 1"), "{reply}");
     }
 
     /// Waits for the process that has it to end.

@@ -30,7 +30,7 @@ fn an_edits_path_and_a_commands_targets_outlast_a_collection() {
     sandbox.prompt("one");
     sandbox.edit_writes("../home/.rc");
     sandbox.runs("cat ~/other; rm -r ../nex*; echo new >~/new; echo 1 >a");
-    sandbox.stop();
+    assert!(sandbox.message_at("Stop").ends_with("next/f; to take that back: ckpt undo 1 --full"));
     sandbox.ckpt("gc").ok();
     sandbox.ckpt("verify").ok();
     assert_eq!(stored(&sandbox, "../home"), ["home/.rc 2", "home/new 1"]);
@@ -102,7 +102,7 @@ fn what_was_recorded_is_all_that_a_full_undo_needs() {
     sandbox.runs("echo agent >~/.rc; mv ~/old ~/new; cd ../next && rm -r *");
     sandbox.edit_writes("../home/.config/app/settings");
     sandbox.runs("echo again >>~/.rc");
-    sandbox.stop();
+    assert!(sandbox.message_at("Stop").contains("turn 1 removed"));
     let after = outside();
     sandbox.ckpt("undo --full").ok();
     assert_eq!(outside(), before);

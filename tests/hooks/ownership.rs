@@ -104,7 +104,7 @@ fn an_ignored_file_whose_edit_was_not_announced_is_named() {
     sandbox.prompt("one");
     sandbox.write("local", "agent\n");
     sandbox.claude("PostToolUse", edit("local"));
-    sandbox.stop();
+    assert!(sandbox.message_at("Stop").contains("turn 1 overwrote local"));
     sandbox.ckpt("undo").exits(3).complains("not taken back without --full: local");
     sandbox.ckpt("undo --full").ok();
     assert_eq!(sandbox.text("local"), "local\n");

@@ -22,7 +22,7 @@ fn replay(recording: &str) {
                 assert_eq!(result["serverInfo"]["name"], "ckpt");
                 assert!(result["instructions"].as_str().unwrap().contains("snap"));
             }
-            "tools/list" => assert_eq!(result["tools"].as_array().unwrap().len(), 7),
+            "tools/list" => assert_eq!(result["tools"].as_array().unwrap().len(), 8),
             _ => assert_eq!(text(&reply, false), "a saved v1.0.0, now v1.0.1\n"),
         }
     }
@@ -57,7 +57,7 @@ fn a_client_that_discovers_needs_no_initialize() {
     let found = client.request("server/discover", json!({ "_meta": meta }));
     assert!(found["result"]["instructions"].is_string(), "{found}");
     let list = client.request("tools/list", json!({ "_meta": meta }));
-    assert_eq!(list["result"]["tools"].as_array().unwrap().len(), 7);
+    assert_eq!(list["result"]["tools"].as_array().unwrap().len(), 8);
     let reply = client.request("tools/call", json!({ "name": "turns", "_meta": meta }));
     assert_eq!(text(&reply, false), "no turns\n");
 }
@@ -79,9 +79,9 @@ fn the_tools_are_listed_briefly_with_their_hints() {
         let tools = list["result"]["tools"].as_array().unwrap().iter();
         tools.filter(|it| it["annotations"][hint] == true).map(|it| it["name"].clone()).collect()
     };
-    assert_eq!(hinted("readOnlyHint"), ["diff", "history", "turns"]);
+    assert_eq!(hinted("readOnlyHint"), ["blame", "diff", "history", "turns"]);
     assert_eq!(hinted("destructiveHint"), ["redo", "rollback", "undo"]);
-    assert!(list.to_string().len() < 4500);
+    assert!(list.to_string().len() < 5000, "{}", list.to_string().len());
 }
 
 #[test]

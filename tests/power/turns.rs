@@ -55,7 +55,11 @@ fn the_first_turn() {
 fn a_bisect() {
     Scenario {
         steps: &["CKPT_TEST_BISECT_AT_ONCE=1 ckpt bisect -- grep -q old a"],
-        probe: |sandbox, facts| turns(sandbox, facts, &["--before 1"]),
+        probe: |sandbox, facts| {
+            // Until the next command, the files may be as the bisect has put them.
+            facts.retain(|fact, _| !fact.ends_with("as found"));
+            turns(sandbox, facts, &["--before 1"])
+        },
         shows: &["undone []", "restored", "new"],
         ..UNDO
     }

@@ -33,6 +33,14 @@ fn it_is_one_line_whose_command_brings_everything_back() {
 }
 
 #[test]
+fn it_does_not_promise_what_was_never_saved() {
+    let sandbox = Sandbox::with(PROJECT);
+    sandbox.write(".ckpt.toml", "[turns]\nmax_data_size = 0");
+    let message = message_after(&sandbox, "rm -r data");
+    assert!(message.contains("removed data; not all of it was saved"), "{message}");
+}
+
+#[test]
 fn everyday_work_raises_none() {
     for script in [
         "rm src/?.py src/1?.py",

@@ -21,8 +21,10 @@ fn with_fault() -> Sandbox {
 }
 
 fn command(sandbox: &Sandbox, flags: &str, test: &str) -> Command {
-    let mut command = sandbox.command();
-    command.arg("bisect").args(flags.split_whitespace()).args(["--", "sh", "-c", test]);
+    // A signal that is ignored here, as under nohup, would be ignored by ckpt too.
+    let mut command = sandbox.program("env");
+    command.args(["--default-signal", "ckpt", "bisect"]);
+    command.args(flags.split_whitespace()).args(["--", "sh", "-c", test]);
     command.env("CKPT_TEST_BISECT_AT_ONCE", "1");
     command
 }

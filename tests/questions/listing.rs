@@ -99,8 +99,9 @@ fn history_lists_snaps_beside_turns_and_refuses_only_what_nothing_holds() {
 
 #[test]
 fn status_leads_with_the_turn_and_the_protection() {
-    let sandbox = Sandbox::with("touch a b mine; ckpt snap mine");
+    let sandbox = Sandbox::with("touch a b mine");
     sandbox.ckpt("status").ok().says("protection is off: no host has hooks");
+    sandbox.ckpt("snap mine").ok();
     sandbox.ckpt("init --agent claude").ok();
     sandbox.turn("Edit both", &["echo 1 | tee a b"]);
     let status = sandbox.ckpt("status").ok().stdout;

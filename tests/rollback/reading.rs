@@ -12,9 +12,9 @@ fn history_gives_each_version_the_label_of_the_edit_that_produced_it() {
     project.sh("CKPT_TEST_NOW=2026-01-02T11:00:00Z TZ=UTC ckpt snap a.txt --major -m Break").ok();
     for command in ["history", "log"] {
         project.inert(&format!("{command} a.txt")).ok().prints(&[
-            "v2.0.0  working MAJOR    2026-01-02 11:00  Break",
-            "v1.1.0  base    MINOR    2026-01-01 10:00  Add",
-            "v1.0.0          INITIAL  2026-01-01 10:00",
+            "v2.0.0 working  MAJOR  2026-01-02 11:00  Break",
+            "v1.1.0 base  MINOR  2026-01-01 10:00  Add  ckpt rollback a.txt v1.1.0",
+            "v1.0.0  INITIAL  2026-01-01 10:00  ckpt rollback a.txt v1.0.0",
         ]);
     }
 }

@@ -3,14 +3,14 @@
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
-use ratatui::style::{Color, Style, Stylize};
+use ratatui::style::{Color, Stylize};
 use ratatui::text::{Line, Span, Text};
-use ratatui::widgets::{Block, BorderType, Clear, List, ListState, Padding, Paragraph, Wrap};
 
 use super::keys::{HELP, hints};
 use super::preview::preview;
 use super::state::{Entry, Mode, Picker, Step};
 use super::ticks::{self, Ticks};
+use super::widgets::{list, pane, plain, popup, prose};
 use crate::cli::going_back::subject;
 use crate::cli::table::fitted;
 use crate::cli::turns::{describe_call, extent, prompt};
@@ -51,32 +51,6 @@ pub fn all(frame: &mut Frame, picker: &mut Picker, is_coloured: bool) {
     if !is_coloured {
         frame.buffer_mut().content.iter_mut().for_each(|cell| cell.fg = Color::Reset);
     }
-}
-
-/// Users' text gets to the screen through this.
-pub fn plain(text: &str) -> Line<'static> {
-    Span::from(printable(text).into_owned()).into()
-}
-
-pub fn prose(lines: Vec<Line>) -> Paragraph {
-    Paragraph::new(lines).wrap(Wrap { trim: false })
-}
-
-pub fn pane(title: &str) -> Block<'static> {
-    let block = Block::bordered().border_type(BorderType::Rounded).border_style(Style::new().dim());
-    block.title(plain(&format!(" {title} ")).not_dim().bold()).padding(Padding::horizontal(1))
-}
-
-fn popup(frame: &mut Frame, title: &str, lines: Vec<Line>, height: u16) {
-    let area = frame.area().centered(Length(60), Length(height + 2));
-    frame.render_widget(Clear, area);
-    frame.render_widget(prose(lines).block(pane(title)), area);
-}
-
-fn list(frame: &mut Frame, area: Rect, title: &str, rows: Vec<Text>, row: usize) {
-    let list = List::new(rows).block(pane(title).padding(Padding::ZERO));
-    let list = list.highlight_symbol("▸ ".cyan()).highlight_style(Style::new().bold());
-    frame.render_stateful_widget(list, area, &mut ListState::default().with_selected(Some(row)));
 }
 
 fn turns(frame: &mut Frame, area: Rect, picker: &Picker) {
@@ -135,12 +109,8 @@ fn modes(frame: &mut Frame, area: Rect, picker: &Picker) {
         let what = if is_possible { what } else { "not available here" };
         Text::from(vec![name.into(), Line::from(format!("  {what}")).dim()])
     };
-    let title = format!("What to do with {}", chosen(picker));
+    let title = format!("What to do with {}", picker.turn_in_words());
     list(frame, area, &title, Mode::ALL.map(row).into(), picker.mode_row);
-}
-
-pub fn chosen(picker: &Picker) -> String {
-    picker.turn().map(TurnRef::in_words).unwrap_or_default()
 }
 
 fn files(frame: &mut Frame, area: Rect, picker: &Picker) {
@@ -175,7 +145,7 @@ fn first_change(hunk: &[&[u8]]) -> String {
 }
 
 fn question(picker: &Picker) -> Vec<Line<'static>> {
-    let (turn, mode) = (chosen(picker), picker.mode());
+    let (turn, mode) = (picker.turn_in_words(), picker.mode());
     let mut lines = Vec::new();
     if let Some(Preview { report, .. }) = picker.plan() {
         let paths = count(picker.ticked().count(), "path");

@@ -8,6 +8,7 @@ mod preview;
 mod screen;
 mod state;
 mod ticks;
+mod widgets;
 
 use std::io;
 use std::time::Duration;

@@ -7,9 +7,9 @@ use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
-use super::draw::{chosen, pane, plain, prose};
 use super::state::{Picker, Step};
 use super::ticks::{self, Item};
+use super::widgets::{pane, plain, prose};
 use crate::cli::going_back::{action_name, subject};
 use crate::diff::FileDiff;
 use crate::error::Report;
@@ -49,9 +49,9 @@ fn title(picker: &Picker) -> String {
         return match picker.diffs() {
             Some(Ok(Report { files, .. })) if files.len() > 1 => {
                 let (at, all) = (picker.file_row + 1, files.len());
-                format!("What {} did: file {at} of {all}", chosen(picker))
+                format!("What {} did: file {at} of {all}", picker.turn_in_words())
             }
-            Some(_) => format!("What {} did", chosen(picker)),
+            Some(_) => format!("What {} did", picker.turn_in_words()),
             None => "Changes".to_owned(),
         };
     }

@@ -142,6 +142,10 @@ impl<'a> Picker<'a> {
         Some(TurnRef::new(turn.id, call.map(|call| call.number)))
     }
 
+    pub fn turn_in_words(&self) -> String {
+        self.turn().map(TurnRef::in_words).unwrap_or_default()
+    }
+
     pub fn mode(&self) -> Mode {
         Mode::ALL[self.mode_row]
     }

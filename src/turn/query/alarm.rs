@@ -24,8 +24,9 @@ pub fn alarm(store: &Reader, turn: &Turn) -> Result<Option<String>> {
     }
     let changes = effects(store, [turn])?;
     let (mut removed, mut overwritten, mut lost) = (Vec::new(), Vec::new(), Vec::new());
-    let mut deleted = 0;
+    let (mut deleted, mut is_all_saved) = (0, true);
     for (path, Change { before, after, area, .. }) in harmful(&changes) {
+        is_all_saved &= area == Area::Git || before.skip().is_none();
         match area {
             Area::Git => {}
             Area::Source if after == State::Absent => deleted += 1,
@@ -53,8 +54,12 @@ pub fn alarm(store: &Reader, turn: &Turn) -> Result<Option<String>> {
     let deeds: Vec<_> = deeds.into_iter().flatten().collect();
     let full = if needs_full { " --full" } else { "" };
     let undo = store.project.command(&format!("undo {}{full}", turn.id));
+    let offer = match is_all_saved {
+        true => "to take that back",
+        false => "not all of it was saved; to take back what was",
+    };
     Ok((!deeds.is_empty())
-        .then(|| format!("turn {} {}; to take that back: {undo}", turn.id, deeds.join(", and "))))
+        .then(|| format!("turn {} {}; {offer}: {undo}", turn.id, deeds.join(", and "))))
 }
 
 /// The changes to files that were there, less those that only moved, and a database's logs.
