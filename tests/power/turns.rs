@@ -54,6 +54,7 @@ fn the_first_turn() {
 #[test]
 fn a_bisect() {
     Scenario {
+        start: "echo old | tee a b; ckpt turn begin; echo new | tee a made; rm b; ckpt turn end",
         steps: &["CKPT_TEST_BISECT_AT_ONCE=1 ckpt bisect -- grep -q old a"],
         probe: |sandbox, facts| {
             // Until the next command, the files may be as the bisect has put them.
@@ -61,7 +62,9 @@ fn a_bisect() {
             turns(sandbox, facts, &["--before 1"])
         },
         shows: &["undone []", "restored", "new"],
-        ..UNDO
+        // Only the way back has to last.
+        spare: &["project 1"],
+        ..FIRST
     }
     .check();
 }

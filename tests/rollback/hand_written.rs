@@ -33,7 +33,7 @@ fn every_dialect_reads_the_same_and_is_not_rewritten_by_reading() {
         project.inert("status").ok().prints(&["src/app.py v1.1.1 modified"]);
         project.inert("show src/app.py").ok().prints(&["two"]);
         project.inert("verify").ok().prints(&["2 copies in 1 bucket (2 with no checksum): ok"]);
-        project.inert("history src/app.py").ok().says("v1.1.0  base    MINOR").says("Add login");
+        project.inert("history src/app.py").ok().says("v1.1.0 base  MINOR").says("Add login");
         project.inert("rollback src/app.py --dry-run").ok();
         assert!(!project.exists(".snapshots/.ckpt"));
     }
@@ -118,7 +118,7 @@ fn a_manifest_that_cannot_be_parsed_is_an_error_for_that_file_alone() {
     assert_eq!([project.text("bad.py"), project.text("good.py")], ["two\n", "one\n"]);
     assert_eq!(tree(&project.path(".snapshots/bad.py")), before);
     project.ckpt("verify --repair").ok();
-    project.ckpt("history bad.py").ok().says("v1.1.0  working MINOR").says("Add login");
+    project.ckpt("history bad.py").ok().says("v1.1.0 working  MINOR").says("Add login");
 }
 
 #[test]

@@ -16,7 +16,7 @@ use crate::cli::table::fitted;
 use crate::cli::turns::{describe_call, extent, prompt};
 use crate::text::{self, count, printable};
 use crate::turn::undo::Preview;
-use crate::turn::{TurnInfo, TurnRef, TurnState};
+use crate::turn::{TurnInfo, TurnState};
 
 pub fn all(frame: &mut Frame, picker: &mut Picker, is_coloured: bool) {
     let [body, footer] = Layout::vertical([Fill(1), Length(1)]).areas(frame.area());
