@@ -13,6 +13,8 @@ use crate::project::Project;
 use crate::text::printable;
 use crate::turn::query::{Author, BlamedLine};
 
+const WIDE: usize = 120;
+
 /// Say which prompt wrote each line of a file
 ///
 /// Each line gets its turn or call, `user`, or `older` if it is older than the history. A `?` marks
@@ -53,10 +55,11 @@ impl Args {
 fn print_lines(ui: &mut Ui, lines: &[BlamedLine]) {
     let names = lines.iter().map(|line| short_name(line.author).len()).max().unwrap_or(0);
     let numbers = lines.last().map_or(0, |last| last.line.to_string().len());
-    // A terminal has room for the start of the prompt, once for each run of lines.
-    let room =
-        ui.width().filter(|_| lines.iter().any(|line| line.label.is_some())).map(|it| it / 4);
+    // A wide terminal has room for the start of the prompt, once for each run of lines.
+    let has_prompts = lines.iter().any(|line| line.label.is_some());
+    let room = ui.width().filter(|&width| has_prompts && width >= WIDE).map(|width| width / 4);
     let [agent, other, dim] = [ID, NAME, DIM].map(|style| ui.style(style));
+    let tab = if ui.is_terminal() { "    " } else { "\t" };
     for run in lines.chunk_by(|a, b| a.author == b.author) {
         let (name, mut label) = (short_name(run[0].author), run[0].label.as_deref());
         let style = match run[0].author {
@@ -68,7 +71,7 @@ fn print_lines(ui: &mut Ui, lines: &[BlamedLine]) {
             let label = printable(label.take().unwrap_or_default());
             let label = room.map(|room| fitted(&label, room) + " ").unwrap_or_default();
             let text: Vec<_> = text.split('\t').map(printable).collect();
-            let text = text.join(if room.is_some() { "    " } else { "\t" });
+            let text = text.join(tab);
             let row =
                 format!("{style}{name:names$}{style:#} {dim}{label}{line:numbers$}{dim:#}  {text}");
             ui.bytes(format!("{}\n", row.trim_end()).as_bytes());

@@ -143,6 +143,9 @@ pub fn subject(verb: &str, report: &Reverted) -> String {
         ([], _) => String::new(),
         ([_], Some(call)) if verb != "rewind" => format!(" of call {call}"),
         ([only], _) => format!(" of turn {only}{from}"),
+        ([first, _, _, _, .., last], _) => {
+            format!(" of {} turns, {first} to {last}{}", turns.len(), from.replacen(' ', ", ", 1))
+        }
         ([others @ .., last], _) => format!(" of turns {} and {last}{from}", others.join(", ")),
     }
 }
