@@ -53,7 +53,10 @@ pub fn print_coverage(ui: &mut Ui, coverage: &Coverage) {
             "not covered (outside the root): commits, branches and stashes in {folder}"
         ));
     }
-    ui.line("never covered: database servers, remotes, and outside files that no call names");
+    ui.line(
+        "never covered: database servers, remotes, and outside files that a program or a symlink \
+         reaches, unless an edit or a command such as rm or mv names them",
+    );
 }
 
 fn describe_store(Store { path, exists, size, writable }: &Store) -> String {

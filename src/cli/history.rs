@@ -71,7 +71,12 @@ fn print_history(project: &Project, ui: &mut Ui, file: &Path) -> Result<()> {
     };
     let changes = changes.unwrap_or_default();
     ui.json(&json!({ "turns": changes }));
-    if versions.is_empty() && changes.is_empty() {
+    if project.root().join(path.to_path_buf()).is_dir() {
+        let turns = project.command_on("turns", &path, "");
+        ui.line(format!(
+            "{path} is a folder; `{turns}` lists the turns that changed something in it"
+        ));
+    } else if versions.is_empty() && changes.is_empty() {
         let restore = project.command_on("restore", &path, "");
         ui.line(format!("turns hold {path}, and it has not changed; if it does: {restore}"));
     }

@@ -221,7 +221,13 @@ impl Cli {
 fn run_captured(mut ui: Ui, project: Result<Project>, words: Vec<String>) -> Transcript {
     let outcome = without_panic(|| {
         let cli = Cli::try_parse_from(["ckpt".to_owned()].into_iter().chain(words));
-        let cli = cli.map_err(|refusal| guess::in_one_line(&refusal))?;
+        let cli = match cli {
+            Err(help) if !help.use_stderr() => {
+                ui.bytes(help.to_string().as_bytes());
+                return Ok(());
+            }
+            cli => cli.map_err(|refusal| guess::in_one_line(&refusal))?,
+        };
         if cli.global.root.is_some() {
             return Err(Error::usage("--root works only in a terminal"));
         }

@@ -125,3 +125,24 @@ impl<'a> Stillness<'a> {
 fn stats(dir: &Dir, name: &[u8]) -> [Option<Stat>; 3] {
     ["", LOGS[0], LOGS[1]].map(|suffix| dir.stat(beside(name, suffix)).ok().flatten())
 }
+
+/// How much a database holds, as far as the start of its main file tells.
+pub struct Fullness {
+    /// A page that was freed may still count.
+    pub rows: u64,
+    pub free_pages: u32,
+}
+
+impl Fullness {
+    pub fn of(start: &[u8]) -> Option<Self> {
+        const TABLE_LEAF: u8 = 13;
+        let header = start.first_chunk::<100>().filter(|it| it.starts_with(HEADER))?;
+        let page_size = match u16::from_be_bytes([header[16], header[17]]) {
+            1 => 1 << 16,
+            size => usize::from(size).max(512),
+        };
+        let leaves = start.chunks_exact(page_size).filter(|page| page[0] == TABLE_LEAF);
+        let rows = leaves.map(|page| u64::from(u16::from_be_bytes([page[3], page[4]]))).sum();
+        Some(Self { rows, free_pages: u32::from_be_bytes(*header[36..].first_chunk()?) })
+    }
+}

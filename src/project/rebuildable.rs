@@ -79,7 +79,13 @@ pub fn is_rebuildable(name: &[u8], is_folder: bool) -> bool {
         || endings.iter().any(|ending| name.ends_with_str(ending))
 }
 
-/// The same for an ignored `path`, by any of its names.
+/// The same inside a folder of data, where an everyday word names what people have put there.
+pub fn is_rebuildable_among_data(name: &[u8], is_folder: bool) -> bool {
+    let is_word = ["build", "coverage", "dist", "target"].iter().any(|it| it.as_bytes() == name);
+    is_rebuildable(name, is_folder) && !is_word
+}
+
+/// Whether an ignored `path` is rebuildable, by any of its names.
 pub fn is_in_rebuildable(path: &RelPath) -> bool {
     is_rebuildable(path.name(), false) || path.names().any(|name| is_rebuildable(name, true))
 }

@@ -169,3 +169,11 @@ fn a_terminal_is_asked_instead_of_needing_the_flag() {
         assert_eq!([s.text("a"), s.text("data/kept")], ["0\n", kept]);
     }
 }
+
+#[test]
+fn an_everyday_word_inside_a_folder_of_data_is_data() {
+    let s = Sandbox::repository("up/", "mkdir -p up/coverage; echo policy >up/coverage/a.pdf");
+    s.turn("rm -r up");
+    s.ckpt("undo").ok();
+    assert_eq!(s.text("up/coverage/a.pdf"), "policy\n");
+}

@@ -227,3 +227,13 @@ fn what_a_linked_worktree_commits_meanwhile_is_not_the_turns() {
     s.ckpt("undo --full").ok();
     assert_eq!(s.output_of("git log --no-walk=unsorted --format=%s main theirs"), "first\ntheirs");
 }
+
+#[test]
+fn a_bare_undo_does_not_pass_over_lost_settings() {
+    let s = Sandbox::repository("", "git remote add origin /elsewhere");
+    s.turn("echo 1 >a");
+    s.turn("git remote remove origin");
+    s.ckpt("undo").exits(3).complains("lost settings");
+    s.ckpt("undo --full").ok();
+    assert_eq!(s.output_of("cat a; git remote"), "1\norigin");
+}

@@ -43,3 +43,23 @@ fn a_new_file_that_got_its_inode_is_not_taken_for_it() {
     s.ckpt("undo").exits(3).complains("secret: not protected");
     assert!(!s.exists("secret") && !s.exists("open"));
 }
+
+#[test]
+fn what_was_moved_to_or_from_where_nothing_is_held_stays() {
+    for (script, moved) in [
+        ("for f in ~/only; do mv $f in; done", "in"),
+        ("mv node_modules/p/i.js i.js", "i.js"),
+        ("mv secret ~/out", "../home/out"),
+        ("mv node_modules ~/", "../home/node_modules/p/i.js"),
+    ] {
+        let s = with_unheld();
+        s.sh("echo thesis >~/only; sleep 0.1").ok();
+        if s.path("a").metadata().unwrap().created().is_err() {
+            return eprintln!("NOT RUN: this disk keeps no birth times");
+        }
+        s.turn(&format!("{script}; mv a renamed; cp -p secret copy || true; echo 1 >new"));
+        s.ckpt("undo --full").complains("left as the only copy");
+        assert!(s.exists(moved) && s.exists("a"), "{script}");
+        assert!(!["renamed", "copy", "new"].iter().any(|made| s.exists(made)), "{script}");
+    }
+}

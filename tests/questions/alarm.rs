@@ -3,7 +3,8 @@
 use crate::support::Sandbox;
 
 const PROJECT: &str = "mkdir src data; for n in $(seq 20); do echo $n >src/$n.py; done
-    echo data >.gitignore; seq 100 >data/rows.bin
+    printf 'data\n.env\n*.db\n' >.gitignore; seq 100 >data/rows.bin; echo key >.env
+    sqlite3 dev.db 'create table t(x); insert into t values (1), (2)'
     git init -q; git config user.name a; git config user.email a@example.com
     git add -A; git commit -qm first; echo 1 >>src/1.py; git commit -qam second";
 
@@ -20,10 +21,13 @@ fn it_is_one_line_whose_command_brings_everything_back() {
         ("rm data/rows.bin", "removed data/rows.bin"),
         (": >data/rows.bin", "overwrote data/rows.bin"),
         ("git reset -q --hard HEAD~", "lost "),
-        ("rm -rf .git", "lost "),
+        ("rm -rf .git", "lost the repository, branch "),
+        ("rm .env", "removed .env"),
+        ("sqlite3 dev.db 'delete from t where x = 1'", "overwrote dev.db"),
     ] {
         let sandbox = Sandbox::with(PROJECT);
-        let state = || sandbox.sh("cat src/* data/*; git rev-parse HEAD").stdout;
+        let state =
+            || sandbox.sh("cat src/* data/* .env; sqlite3 dev.db .dump; git rev-parse HEAD").stdout;
         let (before, message) = (state(), message_after(&sandbox, script));
         assert!(message.starts_with(&format!("ckpt: turn 1 {deed}")), "{script}: {message}");
         assert_eq!((message.lines().count(), &*sandbox.message_at("Stop")), (1, ""), "{message}");
@@ -41,10 +45,24 @@ fn it_does_not_promise_what_was_never_saved() {
 }
 
 #[test]
+fn one_new_file_does_not_stand_for_many_that_were_like_it() {
+    let sandbox = Sandbox::with("touch $(seq 25)");
+    assert!(message_after(&sandbox, "rm [0-9]*; touch new").contains("deleted 24 files"));
+}
+
+#[test]
+fn a_restore_that_finds_nothing_repeats_it() {
+    let sandbox = Sandbox::with("echo mine >~/.rc");
+    message_after(&sandbox, "rm ~/.rc");
+    sandbox.ckpt("restore --missing").ok().complains("ckpt undo 1 --full");
+}
+
+#[test]
 fn everyday_work_raises_none() {
     for script in [
         "rm src/?.py src/1?.py",
         "mv src lib",
+        "sqlite3 dev.db 'insert into t values (3)'",
         "echo more >>data/rows.bin; touch data/new",
         "echo 2 >>src/1.py; git commit -qam third",
     ] {

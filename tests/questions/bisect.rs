@@ -101,6 +101,50 @@ fn a_test_that_was_written_afterwards_stays_for_every_run() {
 }
 
 #[test]
+fn so_does_a_check_that_was_added_to_an_older_test() {
+    let sandbox = with_fault();
+    sandbox.write("test.sh", "true");
+    sandbox.turn("Later", &["touch other"]);
+    sandbox.write("test.sh", TEST);
+    let found = bisect(&sandbox, "--json", "[ ! -e test.sh ] || sh test.sh").ok();
+    assert_eq!(first_bad(&found), json!(["agent", 4, "4.2"]));
+}
+
+#[test]
+fn a_program_that_the_command_names_is_searched_from_when_it_was_made() {
+    for (first, expected) in [("true", "2.1"), ("false", "1.1")] {
+        let sandbox = Sandbox::new();
+        sandbox.turn("Make", &[&format!("echo {first} >app.sh")]);
+        sandbox.turn("Break", &["echo false >>app.sh"]);
+        sandbox.turn("Other", &["touch other"]);
+        let found = bisect(&sandbox, "--json", "sh -e app.sh").ok();
+        assert_eq!(found.json()["first_bad"]["call"], expected);
+    }
+}
+
+#[test]
+fn data_that_a_run_has_changed_is_named_with_the_way_back() {
+    let sandbox = with_fault();
+    let rows = sandbox.text("data/rows");
+    let found = command(&sandbox, "", &format!("[ -d d1 ] || : >data/rows; {TEST}")).run().ok();
+    found.complains("stays so: data/rows").complains("--before u1");
+    sandbox.ckpt("restore data/rows --before u1").ok();
+    assert_eq!(sandbox.text("data/rows"), rows);
+}
+
+#[test]
+fn a_kill_does_not_leave_an_old_state_under_a_new_save() {
+    let sandbox = with_fault();
+    let (before, mut child) = (sandbox.tree(), held_at_the_start(&sandbox));
+    sandbox.sh(&format!("echo typed >>code; kill -KILL {}; touch ../go", child.id())).ok();
+    child.wait().unwrap();
+    sandbox.wait_for_background();
+    assert_eq!(sandbox.tree(), before);
+    assert!(sandbox.message_at("UserPromptSubmit").contains("--before u1"));
+    sandbox.ckpt("show code --before u1").ok().prints(&["start", "typed"]);
+}
+
+#[test]
 fn what_is_saved_during_a_run_is_put_back_and_stays_in_reach() {
     let sandbox = with_fault();
     let test = format!("[ -d d5 ] || echo typed >>d1/file; {TEST}");

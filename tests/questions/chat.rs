@@ -92,6 +92,14 @@ fn it_takes_back_the_turn_of_its_own_session() {
 }
 
 #[test]
+fn a_new_conversation_is_led_to_the_turn_of_an_earlier_one() {
+    let sandbox = Sandbox::with("export CKPT_SESSION=old; ckpt turn begin; touch a; ckpt turn end");
+    assert!(answer(&sandbox, "ckpt undo").contains("to take it back: ckpt undo 1"));
+    assert!(answer(&sandbox, "ckpt undo --help").contains("--skip-conflicts"));
+    assert!(sandbox.exists("a"));
+}
+
+#[test]
 fn a_refusal_is_an_answer_too() {
     let sandbox = two_turns();
     sandbox.write("b", "mine\n");

@@ -94,6 +94,7 @@ fn history_lists_snaps_beside_turns_and_refuses_only_what_nothing_holds() {
     sandbox.turn("Prompted", &["echo 2 >a"]);
     sandbox.ckpt("history a").ok().says("ckpt rollback a v1.0.0").says("Prompted");
     sandbox.ckpt("history quiet").ok().says("it has not changed");
+    sandbox.ckpt("history .").ok().says("`ckpt turns ./` lists");
     sandbox.ckpt("history never").exits(1);
 }
 

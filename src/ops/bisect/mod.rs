@@ -14,10 +14,10 @@ use serde::Serialize;
 use crate::disk::RelPath;
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::Project;
-use crate::text::shell_word;
+use crate::text::{shell_word, some_of};
 use crate::tree::State;
 use crate::turn::query::{self, Author, Edit};
-use crate::turn::{Access, Reader, TurnRef, open, record};
+use crate::turn::{Access, Reader, TurnRef, open, record, undo};
 pub use guardian::stand_guard;
 pub use search::Verdict;
 use search::narrow;
@@ -74,9 +74,19 @@ pub fn bisect(
         return Ok(bisected);
     }
 
+    let moving = query::states_before(&edits[start..]).into_keys();
+    let settings = some_of(moving.filter(|path| path.name().starts_with(b".env")));
+    if !settings.is_empty() {
+        project.warn(format!("earlier states are tested with their own {settings}"));
+    }
     let mut trials = Trials::prepare(&mut store, home, &edits, options.command, on_run)?;
     let found = find(&mut trials, &edits, start, options);
     bisected.runs = trials.finish();
+    // A turn that has begun meanwhile owns what changes from then on.
+    if require_rest(&store).is_ok() {
+        undo::warn_of_changed_data(&mut store, home)
+            .unwrap_or_else(|it| project.warn(it.to_string()));
+    }
     let suspect = |range| describe(&store, &edits, range);
     match found? {
         None => bisected.first_bad = Some(suspect(0..0)),
@@ -99,6 +109,10 @@ fn require_rest(store: &Reader) -> Result<()> {
     Err(error.hint(format!("wait until it ends; if you have interrupted it: {end}")))
 }
 
+fn inconclusive(why: impl Into<String>) -> Error {
+    Error::new(ErrorCode::Inconclusive, why.into())
+}
+
 /// The edits of which one is the first bad one. `None` if the command fails before all of them.
 fn find(
     trials: &mut Trials,
@@ -106,22 +120,54 @@ fn find(
     start: usize,
     options: &BisectOptions,
 ) -> Result<Option<Range<usize>>> {
-    let inconclusive = |why: String| Error::new(ErrorCode::Inconclusive, why);
     if trials.verdict(edits.len())? == Verdict::Good {
-        return Err(inconclusive("the command passes now, so there is nothing to find".to_owned())
+        return Err(inconclusive("the command passes now, so there is nothing to find")
             .hint("give a command that exits with 1 to 124 where the fault is there"));
     }
-    // A test that was written to show the fault is not there in the states before that.
-    if trials.verdict(start)? == Verdict::Bad {
-        trials.keep(newer_files_named(trials.project(), options.command, &edits[start..]));
-    }
-    match (trials.verdict(start)?, options.good) {
-        (Verdict::Bad, None) => return Ok(None),
-        (Verdict::Bad, Some(good)) => {
-            return Err(inconclusive(format!("the command fails after {} too", good.in_words()))
-                .hint("name an earlier turn, or leave --good out"));
+    let found = search(trials, edits, start)?;
+    // A test that was written to show the fault is what makes the command fail, or is not there at all.
+    let mut tests = files_named(trials.project(), options.command);
+    match &found {
+        Some(range) => {
+            let changed = query::states_before(&edits[range.clone()]);
+            tests.retain(|path| changed.contains_key(path));
         }
-        _ => {}
+        None => {
+            let at_start = query::states_before(&edits[start..]);
+            tests.retain(|path| at_start.get(path) == Some(&State::Absent));
+        }
+    }
+    if tests.is_empty() {
+        return match options.good.filter(|_| found.is_none()) {
+            Some(good) => {
+                Err(inconclusive(format!("the command fails after {} too", good.in_words()))
+                    .hint("name an earlier turn, or leave --good out"))
+            }
+            None => Ok(found),
+        };
+    }
+    trials.keep(tests.clone());
+    if trials.verdict(start)? == Verdict::Good {
+        let names = some_of(&tests);
+        trials.project().warn(format!("kept in every state, since the command names it: {names}"));
+        return search(trials, edits, start);
+    }
+    if found.is_some() {
+        return Ok(found);
+    }
+    // So it is the program that is being tested, which cannot have worked before it was there.
+    trials.keep(BTreeSet::new());
+    let makes_one = |edit: &Edit| {
+        edit.deltas.iter().any(|delta| delta.before == State::Absent && tests.contains(&delta.path))
+    };
+    let made = edits.iter().rposition(makes_one).unwrap_or(start);
+    Ok(search(trials, edits, made + 1)?.or(Some(made..made + 1)))
+}
+
+/// The same, among the edits from `start` on, and with no regard for what the command names.
+fn search(trials: &mut Trials, edits: &[Edit], start: usize) -> Result<Option<Range<usize>>> {
+    if trials.verdict(start)? == Verdict::Bad {
+        return Ok(None);
     }
     // Half-way through a turn, the source is often broken for other reasons. So turns come first.
     let is_between_turns = |&at: &usize| !is_one_turn(&edits[at - 1..=at]);
@@ -130,7 +176,7 @@ fn find(
     let calls = (turn.start + 1..turn.end).collect();
     let found = narrow(turn, calls, |at| trials.verdict(at))?;
     if trials.verdict(found.start)? != Verdict::Good || trials.verdict(found.end)? != Verdict::Bad {
-        return Err(inconclusive("the command skips every state that would tell".to_owned())
+        return Err(inconclusive("the command skips every state that would tell")
             .hint("have it exit with 125 only where it cannot test"));
     }
     Ok(Some(found))
@@ -141,17 +187,14 @@ fn is_one_turn(edits: &[Edit]) -> bool {
     turn.is_some() && edits.iter().all(|edit| edit.author.turn() == turn)
 }
 
-/// The files that `command` names, and that `edits` have made.
-fn newer_files_named(project: &Project, command: &[OsString], edits: &[Edit]) -> Vec<RelPath> {
-    let before = query::states_before(edits);
+fn files_named(project: &Project, command: &[OsString]) -> BTreeSet<RelPath> {
     let line = command.join(" ".as_ref());
     let line = line.to_string_lossy();
     // A test runner takes `FILE::NAME` or `FILE:LINE`, and a shell's script has quotes.
     let parts = line.split(|c: char| c.is_whitespace() || ":;&|'\"".contains(c)).map(Path::new);
     let named = command.iter().map(Path::new).chain(parts);
     let named = named.filter(|word| project.absolute(word).is_file());
-    let named = named.filter_map(|word| project.locate(word).ok());
-    named.filter(|path| before.get(path) == Some(&State::Absent)).collect()
+    named.filter_map(|word| project.locate(word).ok()).collect()
 }
 
 fn describe(store: &Reader, edits: &[Edit], range: Range<usize>) -> Suspect {

@@ -33,7 +33,7 @@ pub struct Trials<'a, 'p> {
     command: &'a [OsString],
     on_run: &'a mut dyn FnMut(&str, Verdict),
     /// The files that stay as they are now.
-    kept: Vec<RelPath>,
+    kept: BTreeSet<RelPath>,
     verdicts: BTreeMap<usize, Verdict>,
     runs: usize,
     /// What changed during a run and was put back, and the undos before which it can be had.
@@ -60,14 +60,9 @@ impl<'a, 'p> Trials<'a, 'p> {
     }
 
     /// Leaves `files` as they are now in every state, which may change the verdict on any.
-    pub fn keep(&mut self, files: Vec<RelPath>) {
-        if !files.is_empty() {
-            let names = some_of(BTreeSet::from_iter(&files));
-            self.project()
-                .warn(format!("kept in every state, since the command needs it: {names}"));
-            self.verdicts.retain(|&state, _| state == self.edits.len());
-            self.kept = files;
-        }
+    pub fn keep(&mut self, files: BTreeSet<RelPath>) {
+        self.verdicts.retain(|&state, _| state == self.edits.len());
+        self.kept = files;
     }
 
     pub fn verdict(&mut self, state: usize) -> Result<Verdict> {

@@ -12,7 +12,7 @@ use crate::clock;
 use crate::disk::{Dir, Kind, RelPath, Stat, database};
 use crate::project::gitignore::Stack;
 use crate::project::guard::{CACHE_TAG, Candidate, Guards, IGNORE_FILE, Skip};
-use crate::project::rebuildable::is_rebuildable;
+use crate::project::rebuildable::is_rebuildable_among_data;
 use crate::project::settings::Settings;
 use crate::project::{Project, SNAPSHOTS, file_of_bucket, git, is_bucket_or_log, log};
 use crate::tree::areas::WAY;
@@ -215,7 +215,7 @@ impl Survey<'_> {
             Some(why @ (Skip::Ckptignore | Skip::Dependency)) => Role::Listed(why),
             _ if name == git::FOLDER.as_bytes() => Role::Git,
             _ if self.project.is_reserved(path) => return None,
-            _ if is_rebuildable(name, is_folder) => Role::Listed(Skip::Gitignore),
+            _ if is_rebuildable_among_data(name, is_folder) => Role::Listed(Skip::Gitignore),
             _ if !database::is_sidecar(dir, name) => Role::Data,
             _ if name.ends_with(database::INDEX.as_bytes()) => return None,
             _ => Role::Log,

@@ -1,19 +1,21 @@
 //! The work that a user wants to hear of at once.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use super::changes::{Change, Changes};
 use super::effects::effects;
-use super::git_account::{LOST_REPOSITORY, git_accounts};
+use super::git_account::git_accounts;
 use crate::disk::{RelPath, database};
 use crate::error::{Context, Result};
 use crate::text::count;
-use crate::tree::{Area, State};
+use crate::tree::{Area, Objects, State};
 use crate::turn::model::Turn;
 use crate::turn::store::{NAME, Reader};
 
 /// Deleting fewer files of source than this is everyday work.
 const MANY_FILES: usize = 20;
+/// How many bytes of a database are searched for its rows.
+const MOST_READ: u64 = 16 << 20;
 /// It has to fit on a line.
 const MOST_NAMED: usize = 3;
 
@@ -24,29 +26,34 @@ pub fn alarm(store: &Reader, turn: &Turn) -> Result<Option<String>> {
     }
     let changes = effects(store, [turn])?;
     let (mut removed, mut overwritten, mut lost) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut deleted, mut is_all_saved) = (0, true);
+    let (mut deleted, mut is_all_saved) = (Vec::new(), true);
     for (path, Change { before, after, area, .. }) in harmful(&changes) {
         is_all_saved &= area == Area::Git || before.skip().is_none();
         match area {
             Area::Git => {}
-            Area::Source if after == State::Absent => deleted += 1,
+            Area::Source if after == State::Absent => deleted.push(path),
             _ if after == State::Absent => removed.push(path),
-            // A file that has grown was most likely added to.
-            _ if after.size() > before.size() => {}
-            Area::Data | Area::IgnoredData => overwritten.push(path),
-            Area::Source | Area::Outside => {}
+            Area::Data | Area::IgnoredData
+                if has_lost_content(&store.objects, [&before, &after]) =>
+            {
+                overwritten.push(path);
+            }
+            Area::Data | Area::IgnoredData | Area::Source | Area::Outside => {}
         }
     }
-    for (_, account) in git_accounts(&store.objects, &changes).doing("read it", NAME)? {
-        lost.extend(account.lost);
+    // An ignored file such as `.env` is source to ckpt, and has no copy in git.
+    if deleted.len() < MANY_FILES {
+        removed.extend(deleted.drain(..).filter(|path| store.project.git_would_ignore(path)));
     }
-
-    let is_repository_gone = lost.iter().any(|it| it == LOST_REPOSITORY);
-    let needs_full = !overwritten.is_empty()
-        || !lost.is_empty() && !is_repository_gone
-        || removed.iter().any(RelPath::is_outside);
+    let mut needs_full = !overwritten.is_empty() || removed.iter().any(RelPath::is_outside);
+    for (folder, account) in git_accounts(&store.objects, &changes).doing("read it", NAME)? {
+        needs_full |= !account.lost.is_empty() && !account.is_gone();
+        let place = Some(folder.parent()).filter(|it| !it.is_root());
+        let place = place.map(|it| format!(" in {it}")).unwrap_or_default();
+        lost.extend(account.lost.iter().map(|it| format!("{it}{place}")));
+    }
     let deeds = [
-        (deleted >= MANY_FILES).then(|| format!("deleted {}", count(deleted, "file"))),
+        (!deleted.is_empty()).then(|| format!("deleted {}", count(deleted.len(), "file"))),
         named("removed", &removed),
         named("overwrote", &overwritten),
         named("lost", &lost),
@@ -64,13 +71,37 @@ pub fn alarm(store: &Reader, turn: &Turn) -> Result<Option<String>> {
 
 /// The changes to files that were there, less those that only moved, and a database's logs.
 fn harmful(changes: &Changes) -> impl Iterator<Item = (RelPath, Change)> {
-    let new = changes.overall().filter(|(_, change)| change.before == State::Absent);
-    let arrived: HashSet<_> = new.filter_map(|(_, change)| change.after.content()).collect();
+    let mut arrived = HashMap::<_, usize>::new();
+    for (_, change) in changes.overall().filter(|(_, change)| change.before == State::Absent) {
+        *arrived.entry(change.after.content()).or_default() += 1;
+    }
+    let mut has_moved = move |before: &State| {
+        let left = before.content().and_then(|id| arrived.get_mut(&Some(id)));
+        left.filter(|left| **left > 0).map(|left| *left -= 1).is_some()
+    };
     changes.overall().filter(move |(path, Change { before, .. })| {
         !matches!(before, State::Absent | State::Folder { .. })
-            && !before.content().is_some_and(|id| arrived.contains(&id))
             && database::owner_at(path).is_none()
+            && !has_moved(before)
     })
+}
+
+/// A file that has grown was most likely added to. So was a database that has all its rows.
+fn has_lost_content(objects: &Objects, states @ [before, after]: [&State; 2]) -> bool {
+    let fullness = |state: &State| {
+        let id = state.content().filter(|_| database::could_have_size(state.size()))?;
+        let mut start = vec![0; state.size().min(MOST_READ) as usize];
+        // The copy stops, with an error, once this is full.
+        let _ = objects.copy_to(id, &mut &mut start[..]);
+        database::Fullness::of(&start)
+    };
+    if after.size() != before.size() {
+        return after.size() < before.size();
+    }
+    match states.map(fullness) {
+        [Some(old), Some(new)] => new.rows < old.rows || new.free_pages > old.free_pages,
+        _ => true,
+    }
 }
 
 fn named(verb: &str, things: &[impl ToString]) -> Option<String> {

@@ -12,7 +12,7 @@ use crate::project::git_files::{self, HEAD, Move, Part, STASH, STASH_LOG};
 use crate::text::{from_bytes, shell_word, some_of};
 use crate::tree::{Objects, State};
 
-pub const LOST_REPOSITORY: &str = "the repository";
+const LOST_REPOSITORY: &str = "the repository";
 
 #[derive(Default)]
 pub struct GitAccount {
@@ -27,6 +27,10 @@ pub struct GitAccount {
 }
 
 impl GitAccount {
+    pub fn is_gone(&self) -> bool {
+        self.lost.first().is_some_and(|first| first == LOST_REPOSITORY)
+    }
+
     pub fn summary(&self) -> String {
         let lost = (!self.lost.is_empty()).then(|| format!("lost {}", some_of(&self.lost)));
         let other = (!self.other.is_empty()).then(|| some_of(&self.other));
@@ -144,6 +148,12 @@ pub fn account_for(
                 continue;
             }
             Part::Ref if name == STASH.as_bytes() => continue,
+            // Where all of it is gone, the refs and the stash are what is worth naming.
+            part if account.is_gone()
+                && (name == HEAD.as_bytes() || !matches!(part, Part::Ref | Part::StashLog)) =>
+            {
+                continue;
+            }
             Part::Ref if name == HEAD.as_bytes() => {
                 account.note_head(folders, change).map(|()| None)?
             }
@@ -151,6 +161,10 @@ pub fn account_for(
             Part::StashLog => account.note_stash(folders).map(|()| None)?,
             Part::Index => Some("a changed index"),
             Part::Operation => Some("a merge or rebase that began or ended"),
+            Part::Setting if name == b"config" && has_lost_lines(folders, name)? => {
+                account.lost.push("settings from git's config".to_owned());
+                None
+            }
             // A push that sets an upstream writes here too.
             Part::Setting if !was_there || name == b"config" => Some("changed settings"),
             _ if change.before.is_folder() || !was_there => None,
@@ -169,6 +183,12 @@ pub fn account_for(
         account.other.extend(other.map(str::to_owned));
     }
     Ok(account)
+}
+
+fn has_lost_lines([old, new]: [GitFolder; 2], name: &[u8]) -> io::Result<bool> {
+    let (old, new) = (old.read(name)?, new.read(name)?);
+    let new: BTreeSet<_> = new.lines().collect();
+    Ok(old.lines().any(|line| !new.contains(line)))
 }
 
 /// An account of each repository that `changes` have changed.

@@ -10,9 +10,10 @@ use super::fit::fit;
 use super::hunks::spare_hunks;
 use super::plan::{Hindrance, Plan};
 use super::purpose::{Purpose, UndoOptions};
-use super::rename::rename_back;
+use super::rename::{rename_back, spare_moved_in};
 use super::repository::take_back_repositories;
 use super::rest::leave_to_full;
+use crate::clock;
 use crate::disk::RelPath;
 use crate::error::{Context, Result};
 use crate::project::git::Repository;
@@ -21,7 +22,7 @@ use crate::text::some_of;
 use crate::tree::{Checkpoint, State};
 use crate::turn::model::{Turn, Verb};
 use crate::turn::query::{Changes, Selection, effects_left, has_work_beside, locate_all};
-use crate::turn::store::{NAME, Transaction};
+use crate::turn::store::{NAME, Reader, Transaction};
 
 /// `turns` are oldest first. `kept` is what the user is known to have changed in other turns.
 pub fn plan_turns(
@@ -51,7 +52,8 @@ pub fn plan_turns(
     }
     let mounts = turns.iter().flat_map(|turn| turn.mounts.difference(&store.timeline.head.mounts));
     let unmounted: Vec<_> = mounts.map(|point| point.0.clone()).collect();
-    let mut plan = plan(store, now, &mut all, origin, &unmounted, options)?;
+    let began = turns.first().and_then(|turn| beginning(store, turn));
+    let mut plan = plan(store, now, &mut all, origin, &unmounted, began, options)?;
     kept.extend(all.by_user().cloned());
     // Where both changed a path, force may have dropped the user's part.
     kept.retain(|path| !(options.force && plan.wanted.contains_key(path)));
@@ -80,6 +82,16 @@ pub fn plan_turns(
         mind_the_branch(store.project, newest, &mut purpose);
     }
     Ok((plan, purpose))
+}
+
+/// A time, in nanoseconds, that is earlier than that of any file which `turn` has written.
+fn beginning(store: &Reader, turn: &Turn) -> Option<i64> {
+    /// The clock that dates files is coarse, and lags.
+    const MARGIN: i64 = 50_000_000;
+    let first_call = store.timeline.calls(turn.id).map(|call| call.began).min();
+    let began = first_call.unwrap_or(turn.began.saturating_mul(1_000_000_000));
+    // Otherwise the clock has been set back since, and says nothing.
+    (began <= clock::nanoseconds()).then(|| began.saturating_sub(MARGIN))
 }
 
 pub fn current_branch(project: &Project) -> Option<String> {
@@ -125,12 +137,14 @@ fn spare_worktrees(project: &Project, changes: &mut Changes, first: u64) {
 }
 
 /// `unmounted` are the mount points that the changes were made under, and that are gone.
+/// `began` is the [`beginning`] of the turns that made them.
 pub fn plan(
     store: &mut Transaction,
     now: Checkpoint,
     changes: &mut Changes,
     origin: Checkpoint,
     unmounted: &[RelPath],
+    began: Option<i64>,
     options: &UndoOptions,
 ) -> Result<Plan> {
     let project = store.project;
@@ -151,6 +165,9 @@ pub fn plan(
     allow_for_half_swaps(store, changes, now);
     let mut plan = Plan::new(now, options.force);
     rename_back(&mut plan, project, changes);
+    if let Some(began) = began.filter(|_| !options.force) {
+        spare_moved_in(project, changes, began);
+    }
     let is_selected = |path: &&RelPath| selected.iter().any(|selected| path.is_within(selected));
     warn_of_ignored(project, changes.ignored.keys().filter(is_selected));
     let databases = take_back(&mut plan, store, changes, options.full).doing("read it", NAME)?;

@@ -32,6 +32,9 @@ pub fn undo(
     // If this marked the turn, a repeat would take back the good turn before it.
     let leaves_loss = !plan.hindered.is_empty() || plan.rest.values().any(|rest| rest.is_loss);
     let stops_at = purpose.completes.pop_if(|_| turn.is_none() && plan.is_idle() && leaves_loss);
+    if options.may_be_repeat && turn.is_none() && purpose.turns.is_empty() {
+        point_to_other_sessions(store);
+    }
     let mut report = carry_out(store, plan, purpose, options)?;
     if let Some((id, error)) = stops_at.and_then(|id| Some((id, report.errors.pop()?))) {
         let undo = store.project.command(&format!("undo {id}"));
@@ -40,6 +43,16 @@ pub fn undo(
         )));
     }
     Ok(report)
+}
+
+/// A person who has just started a new conversation may well mean the last one's work.
+fn point_to_other_sessions(store: &Reader) {
+    let is_others = |turn: &&Turn| Some(&*turn.session) != store.session();
+    let mut turns = store.timeline.newest_first(None).filter(is_others);
+    if let Some(Turn { id, .. }) = turns.find(|turn| turn.changed && !turn.undone) {
+        let undo = store.project.command(&format!("undo {id}"));
+        store.project.warn(format!("turn {id} is another conversation's; to take it back: {undo}"));
+    }
 }
 
 /// The session's last undo or redo, if it has had no prompt since.
@@ -112,7 +125,7 @@ pub fn redo(store: &mut Transaction, options: &UndoOptions) -> Result<Reverted> 
         effects_between(&store.objects, [staged.from, staged.to]).doing("read it", NAME)?;
     let paths: Vec<_> = changes.by_path.keys().cloned().collect();
     let options = &UndoOptions { full: true, ..options.clone() };
-    let mut plan = plan(store, now, &mut changes, staged.from, &[], options)?;
+    let mut plan = plan(store, now, &mut changes, staged.from, &[], None, options)?;
     let reversed = |Rename { from, to, inode }| Rename { from: to, to: from, inode };
     plan.renames.extend(staged.renames.into_iter().map(reversed));
     let clears = (!paths.iter().any(|path| plan.leaves_open(path))).then_some(staged.id);
@@ -171,7 +184,7 @@ fn newest_to_undo<'a>(
             };
             let (id, undo) = (turn.id, store.project.command(&format!("undo {} --full", turn.id)));
             store.project.warn(format!(
-                "passed over turn {id}, which changed no source and destroyed nothing: {additions}; \
+                "passed over turn {id}, which changed no source and removed no file or commit: {additions}; \
                  `{undo}` takes that back"
             ));
         }

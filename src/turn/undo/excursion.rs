@@ -14,8 +14,9 @@ use super::plan::Plan;
 use crate::disk::RelPath;
 use crate::error::{Context, Error, Result};
 use crate::text::some_of;
-use crate::tree::{Checkpoint, Delta, Overlay, State};
+use crate::tree::{Area, Checkpoint, Delta, Overlay, State};
 use crate::turn::model::{Record, Stage, Undo, Verb};
+use crate::turn::query::effects_between;
 use crate::turn::record::capture;
 use crate::turn::store::{NAME, Reader, Storing, Transaction};
 
@@ -99,6 +100,24 @@ impl Excursion {
     }
 }
 
+/// Data stays in place, where an earlier state of the source may have been run against it.
+pub fn warn_of_changed_data(store: &mut Transaction, home: Checkpoint) -> Result<()> {
+    let now = capture(store)?;
+    let changes = effects_between(&store.objects, [home, now]).doing("read it", NAME)?;
+    let changed = changes.overall().filter(|(_, change)| {
+        matches!(change.area, Area::Data | Area::IgnoredData) && change.before.content().is_some()
+    });
+    let paths = some_of(changed.map(|(path, _)| path));
+    if !paths.is_empty() {
+        let restore = format!("restore PATH --before u{}", keep_in_reach(store, [home; 2]));
+        let restore = store.project.command(&restore);
+        store.project.warn(format!(
+            "data has changed while the command ran, and stays so: {paths}; `{restore}` puts it back"
+        ));
+    }
+    store.commit_durably()
+}
+
 /// Takes the way back of a bisect that was killed, or that is waiting for its command.
 pub fn end_abandoned_excursion(store: &mut Transaction) -> Result<()> {
     let Some(way_back) = store.timeline.undos.get(&WAY_BACK).filter(|it| it.is_pending()).cloned()
@@ -114,9 +133,10 @@ pub fn end_abandoned_excursion(store: &mut Transaction) -> Result<()> {
             project.command("verify")
         ));
     } else {
-        let failed = deltas.map(|deltas| {
+        let failed = deltas.doing("read it", NAME).and_then(|deltas| {
             sweep_beside(project, &project.dir, &deltas);
-            apply(store, &way_back, deltas)
+            let changed = apply(store, &way_back, deltas);
+            put_back_over_strays(store, &way_back, changed.into_keys())
         });
         report_end(store, home, failed);
     }
@@ -125,11 +145,34 @@ pub fn end_abandoned_excursion(store: &mut Transaction) -> Result<()> {
     store.commit_durably()
 }
 
-fn report_end(
+/// A file that was saved while it was in an earlier state lacks all that came later. So that save is
+/// stored, and the file goes back like the others. Returns the paths that failed.
+fn put_back_over_strays(
     store: &mut Transaction,
-    home: Checkpoint,
-    failed: io::Result<BTreeMap<RelPath, Error>>,
-) {
+    way_back: &Undo,
+    paths: impl Iterator<Item = RelPath>,
+) -> Result<BTreeMap<RelPath, Error>> {
+    let (home, mut plan) = (way_back.to, Plan::new(way_back.from, true));
+    for path in paths {
+        plan.probe(store, &path, u64::MAX).doing_to("read it", &path)?;
+        let state = store.objects.lookup(home, &path).doing("read it", NAME)?;
+        plan.wanted.insert(path, state);
+    }
+    let deltas = settle(store, plan, home)?;
+    if !deltas.is_empty() {
+        let with_strays = with_side(store, home, &deltas, |delta| &delta.before)?;
+        let undo = keep_in_reach(store, [with_strays, home]);
+        store.commit_durably()?;
+        let restore = store.project.command(&format!("restore PATH --before u{undo}"));
+        let paths = some_of(deltas.iter().map(|delta| &delta.path));
+        store
+            .project
+            .warn(format!("saved during an interrupted bisect: {paths}; `{restore}` has that"));
+    }
+    Ok(apply(store, way_back, deltas))
+}
+
+fn report_end(store: &mut Transaction, home: Checkpoint, failed: Result<BTreeMap<RelPath, Error>>) {
     let left = match failed {
         Ok(failed) if failed.is_empty() => {
             return store.project.warn("put back the files of an interrupted bisect");

@@ -22,6 +22,7 @@ use crate::error::{Context, Error, ErrorCode, Result};
 use crate::text::some_of;
 use crate::tree::{Area, Checkpoint, Delta, State};
 use crate::turn::model::Verb;
+use crate::turn::query::alarm;
 use crate::turn::record::capture;
 use crate::turn::store::{NAME, Reader, Transaction};
 
@@ -52,6 +53,14 @@ pub fn restore_missing(
     let blocked = take_blocked(&mut plan);
     let mut report = carry_out(store, plan, Purpose::new(Verb::Restore), options)?;
     report.errors.extend(blocked);
+    // What went outside the project, or from inside a repository, only an undo brings back.
+    if report.files.is_empty()
+        && let Some(turn) = store.timeline.newest_first(None).find(|turn| turn.changed)
+        && let Ok(Some(alarm)) = alarm(store, turn)
+        && alarm.ends_with("--full")
+    {
+        store.project.warn(alarm);
+    }
     Ok(report)
 }
 

@@ -25,7 +25,7 @@ mod restore;
 
 pub use apply::resume;
 pub use choose::{nothing_to_redo, redo, rewind, undo, undo_run};
-pub use excursion::{Excursion, end_abandoned_excursion};
+pub use excursion::{Excursion, end_abandoned_excursion, warn_of_changed_data};
 pub use fork::{Forked, fork, require_outside};
 pub use missing::{point_to_missing, preview_missing_root, restore_missing};
 pub use preview::{GoingBack, Preview, preview};

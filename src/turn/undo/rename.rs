@@ -1,7 +1,7 @@
-//! Renaming back what was never held. Under its new name it looks like the turn's work, and removing
-//! it would remove the only one.
+//! What was never held, and was renamed. Under its new name it looks like the turn's work, and
+//! removing it would remove the only one. It goes back where its old name is known, or else it stays.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io;
 use std::time::UNIX_EPOCH;
 
@@ -9,9 +9,10 @@ use super::plan::Plan;
 use crate::disk::{RelPath, Stat, StoredPath};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::Project;
-use crate::tree::{Stamp, State};
+use crate::text::some_of;
+use crate::tree::{Area, Stamp, State};
 use crate::turn::model::Rename;
-use crate::turn::query::Changes;
+use crate::turn::query::{Change, Changes};
 
 /// Takes what is renamed back out of `changes`.
 pub fn rename_back(plan: &mut Plan, project: &Project, changes: &mut Changes) {
@@ -58,11 +59,41 @@ pub fn rename_back(plan: &mut Plan, project: &Project, changes: &mut Changes) {
 /// A new file may get the inode of one that was just removed. So one that has changed since counts
 /// only if it is known to be older than the stamp.
 fn is_same(project: &Project, stamp: Stamp, path: &RelPath, stat: &Stat) -> bool {
-    let born =
-        project.root().join(path.to_path_buf()).symlink_metadata().and_then(|it| it.created());
-    let born = born.ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
     stamp.survives_in(stat)
-        || born.is_some_and(|born| (born.as_nanos() as i64) <= stamp.mtime.max(stamp.ctime))
+        || born(project, path).is_some_and(|born| born <= stamp.mtime.max(stamp.ctime))
+}
+
+/// In nanoseconds since the epoch, where the file system says.
+fn born(project: &Project, path: &RelPath) -> Option<i64> {
+    let top = if path.is_outside() { project.top() } else { project.root() };
+    let file = top.join(path.outside().as_ref().unwrap_or(path).to_path_buf());
+    let born = file.symlink_metadata().and_then(|it| it.created()).ok()?;
+    born.duration_since(UNIX_EPOCH).ok()?.as_nanos().try_into().ok()
+}
+
+/// Takes the files out of `changes` that are new in their place, were made and last written before
+/// the turns `began`, and have not gone from anywhere that is held.
+pub fn spare_moved_in(project: &Project, changes: &mut Changes, began: i64) {
+    let all = changes.by_path.values().flatten();
+    let displaced: HashSet<_> = all.filter_map(|change| change.before.content()).collect();
+    let is_moved_in = |path: &RelPath, changes: &mut Vec<Change>| {
+        let [Change { before: State::Absent, after: State::File { id, .. }, area, .. }] =
+            changes[..]
+        else {
+            return false;
+        };
+        let written = || Some(project.dir_for(path).ok()?.stat_path(path).ok()??.mtime);
+        area != Area::Git
+            && !displaced.contains(&id)
+            && written().is_some_and(|written| written < began)
+            && born(project, path).is_some_and(|born| born < began)
+    };
+    let paths = some_of(changes.by_path.extract_if(.., is_moved_in).map(|(path, _)| path));
+    if !paths.is_empty() {
+        project.warn(format!(
+            "moved from a place that is not held, and left as the only copy: {paths}"
+        ));
+    }
 }
 
 fn inode_at(project: &Project, path: &RelPath) -> Option<u64> {
