@@ -7,7 +7,7 @@ use super::data::{self, Totals};
 use super::scan::thread_pool;
 use super::scanner::{Found, Scanner};
 use super::{Checkpoint, Delta, Objects, Scope, State};
-use crate::disk::RelPath;
+use crate::disk::{Kind, RelPath};
 use crate::project::Project;
 use crate::project::guard::Skip;
 
@@ -33,7 +33,9 @@ pub fn forecast(project: &Project, scope: &Scope) -> io::Result<Forecast> {
         match after {
             State::File { size, .. } => source.push((path, size)),
             State::Skipped { why: Skip::NotYetSaved, stamp } => {
+                let stat = project.dir.stat_path(&path).ok().flatten();
                 match project.dir.reader_at(&path) {
+                    _ if stat.is_some_and(|stat| stat.kind == Kind::Symlink) => {}
                     Ok(_) => source.push((path, stamp.unwrap_or_default().size)),
                     Err(_) => rest.not_held.push((path, false, Skip::Unreadable)),
                 }

@@ -177,3 +177,9 @@ fn an_everyday_word_inside_a_folder_of_data_is_data() {
     s.ckpt("undo").ok();
     assert_eq!(s.text("up/coverage/a.pdf"), "policy\n");
 }
+
+#[test]
+fn doctor_does_not_take_a_symlink_for_something_unreadable() {
+    let s = Sandbox::with("touch a; ln -s a link; ln -s gone dangling");
+    assert_eq!(s.ckpt("doctor --json").json()["not_covered"], serde_json::json!([]));
+}

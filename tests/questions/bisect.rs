@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use crate::host::wait_until;
 use crate::support::{Output, Run, Sandbox};
 
-const TEST: &str = "! grep -q fault code";
+/// It does not name the file, which would then be tried as a test.
+const TEST: &str = "! grep -q fault cod?";
 
 /// Six turns of two calls. Call 4.2 plants the fault.
 fn with_fault() -> Sandbox {
@@ -154,7 +155,7 @@ fn what_is_saved_during_a_run_is_put_back_and_stays_in_reach() {
 
 #[test]
 fn no_two_states_are_written_in_one_second() {
-    let (sandbox, test) = (with_fault(), format!("stat -c %Y code >>../times; {TEST}"));
+    let (sandbox, test) = (with_fault(), format!("stat -c %Y cod? >>../times; {TEST}"));
     command(&sandbox, "--good 4.1", &test).env_remove("CKPT_TEST_BISECT_AT_ONCE").run().ok();
     sandbox.sh("stat -c %Y code >>../times; tail -n +2 ../times | uniq -d").ok().prints(&[]);
     assert!(sandbox.text("../times").lines().count() >= 4);

@@ -75,7 +75,9 @@ fn every_command_in_a_files_history_goes_back_to_before_that_change() {
     let sandbox = Sandbox::with("echo .env >.gitignore; echo 0 >.env");
     sandbox.turn("One", &["echo 1 >.env"]);
     sandbox.write(".env", "mine\n");
-    sandbox.turn("Two", &["echo 2 >.env", "rm .env"]);
+    sandbox.prompt("Two");
+    ["echo 2 >.env", "rm .env"].iter().for_each(|script| sandbox.runs(script));
+    assert!(sandbox.message_at("Stop").contains("removed .env"));
     sandbox.ckpt("history .env").ok().says("turn 2  deleted").says("restore .env --before 1");
     let history = sandbox.ckpt("history .env --json").ok().json();
     let changes = history["turns"].as_array().unwrap();
