@@ -336,12 +336,12 @@ pub(super) fn list_packs(
         } else if let (Some(stat), Ok(name)) = (dir.stat(&name)?, String::from_utf8(name))
             && name.ends_with(pack::EXTENSION)
         {
-            packs.push(Pack::new(dir, name, stat.size));
+            packs.push((stat.mtime, Pack::new(dir, name, stat.size)));
         }
     }
-    // Most lookups end in the largest.
-    packs.sort_by_key(|pack| std::cmp::Reverse(pack.size));
-    Ok(packs)
+    // Most lookups are for what has changed lately.
+    packs.sort_by_key(|(written, _)| std::cmp::Reverse(*written));
+    Ok(packs.into_iter().map(|(_, pack)| pack).collect())
 }
 
 fn read_ids(store: &Dir, file: &str) -> io::Result<HashSet<Id>> {

@@ -1,5 +1,7 @@
 //! Reading a pack. Its index is read a page at a time, so a lookup costs the same in any tree.
 
+use std::cell::LazyCell;
+use std::cmp::Ordering;
 use std::io::{self, BufRead, BufReader, Read};
 use std::sync::OnceLock;
 
@@ -17,6 +19,8 @@ pub const SLOT_SIZE: usize = 52;
 pub const LIST: u32 = u32::MAX;
 const FOOTER_SIZE: u64 = 16;
 const SLOTS_IN_PAGE: usize = 128;
+/// After this many, a lookup goes on by halving, which is quick however the ids are spread.
+const GUESSES: u32 = 6;
 /// A decoder allocates the window that a frame's header asks for. The writer's is 512 KiB.
 const MAX_WINDOW_LOG: u32 = 23;
 
@@ -93,15 +97,28 @@ impl Pack {
 
     /// A pack that is damaged has nothing to find.
     pub fn find(&self, id: Id) -> Option<Slot> {
-        let index = self.index()?;
-        let (mut low, mut high) = (0, index.slots);
-        while low < high {
-            let middle = low.midpoint(high);
-            let slot = self.slot(index, middle)?;
+        let file = LazyCell::new(|| self.open().ok());
+        let file = || file.as_ref();
+        let index = self.index_in(file)?;
+        let rank = |id: Id| u128::from(id.0.first_chunk().map_or(0, |it| u64::from_be_bytes(*it)));
+        let (mut low, mut high, mut ranks) = (0, index.slots, 0..1 << u64::BITS);
+        for guess in 0.. {
+            if low >= high {
+                break;
+            }
+            // Ids are spread evenly, so an id's value tells its page. Halving would read several.
+            let at = match guess < GUESSES && ranks.contains(&rank(id)) {
+                true => {
+                    let (part, whole) = (rank(id) - ranks.start, ranks.end - ranks.start);
+                    low + (part * (high - low) as u128 / whole) as usize
+                }
+                false => low.midpoint(high),
+            };
+            let slot = index.slot(at, file)?;
             match slot.id.cmp(&id) {
-                std::cmp::Ordering::Equal => return Some(slot),
-                std::cmp::Ordering::Less => low = middle + 1,
-                std::cmp::Ordering::Greater => high = middle,
+                Ordering::Equal => return Some(slot),
+                Ordering::Less => (low, ranks.start) = (at + 1, rank(slot.id)),
+                Ordering::Greater => (high, ranks.end) = (at, rank(slot.id)),
             }
         }
         None
@@ -155,9 +172,14 @@ impl Pack {
     }
 
     fn index(&self) -> Option<&Index> {
+        let file = LazyCell::new(|| self.open().ok());
+        self.index_in(|| file.as_ref())
+    }
+
+    fn index_in<'f>(&self, file: impl Fn() -> Option<&'f Reader>) -> Option<&Index> {
         let read = || {
             let end = self.size.checked_sub(FOOTER_SIZE)?;
-            let footer = self.open().ok()?.read_range(end, FOOTER_SIZE).ok()?;
+            let footer = file()?.read_range(end, FOOTER_SIZE).ok()?;
             let slots = u64::from_le_bytes(footer.strip_suffix(MAGIC)?.try_into().ok()?);
             // The count has to fit the file before anything is sized by it.
             let start = end.checked_sub(slots.checked_mul(SLOT_SIZE as u64)?)?;
@@ -170,12 +192,14 @@ impl Pack {
         };
         self.index.get_or_init(read).as_ref()
     }
+}
 
-    fn slot(&self, index: &Index, at: usize) -> Option<Slot> {
+impl Index {
+    fn slot<'f>(&self, at: usize, file: impl Fn() -> Option<&'f Reader>) -> Option<Slot> {
         const PAGE_SIZE: u64 = (SLOTS_IN_PAGE * SLOT_SIZE) as u64;
         let page = at / SLOTS_IN_PAGE;
-        let read = || self.open()?.read_range(index.start + page as u64 * PAGE_SIZE, PAGE_SIZE);
-        let page = index.pages[page].get_or_init(|| read().unwrap_or_default());
+        let read = || file()?.read_range(self.start + page as u64 * PAGE_SIZE, PAGE_SIZE).ok();
+        let page = self.pages[page].get_or_init(|| read().unwrap_or_default());
         Slot::decode(page.get(at % SLOTS_IN_PAGE * SLOT_SIZE..)?)
     }
 }

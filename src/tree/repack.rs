@@ -16,6 +16,8 @@ use crate::disk::{Dir, Reader, Staged, StoredPath};
 
 /// Packs below this size are always merged.
 const TINY_PACK: u64 = 64 << 10;
+/// This many of those are merged by themselves.
+const TINY_PACKS_DUE: usize = 32;
 /// Merging aims at this many packs. With fewer, a lookup is shorter, but old data is seldom in a pack
 /// by itself, and so cannot go without a rewrite.
 const PACKS_WANTED: u64 = 64;
@@ -119,6 +121,20 @@ impl Objects {
         largest
     }
 
+    /// The tiny packs, once there are enough of them to slow lookups down.
+    pub fn tiny_packs(&self) -> Option<Batch> {
+        let tiny = self.packs.iter().filter(|pack| pack.size < TINY_PACK).take(2 * TINY_PACKS_DUE);
+        let packs: Vec<_> = tiny.map(|pack| pack.name.clone()).collect();
+        (packs.len() >= TINY_PACKS_DUE).then(|| Batch { packs, ..Batch::default() })
+    }
+
+    /// Replaces `batch` with all that it holds. Unlike a collection, this needs no walk of the history.
+    pub fn merge(&mut self, batch: &Batch) -> io::Result<()> {
+        let writer = PackWriter::for_merging(&self.dir);
+        self.copy_out(batch, |_| true, &writer)?;
+        self.retire(&batch.packs, writer.finish()?, |_| true)
+    }
+
     /// Copies what is `live` in `batch` to new packs in `workshop`.
     pub fn copy_ahead(&self, batch: &Batch, live: &Live, workshop: &Dir) -> io::Result<Vec<Pack>> {
         let writer = PackWriter::for_merging(workshop);
@@ -134,7 +150,7 @@ impl Objects {
         self.copy_out(batch, |id| live.contains(id) && !is_copied(id), &self.writer)?;
         let mut new = self.writer.finish()?;
         new.extend(self.move_in(copies)?);
-        self.retire(&batch.packs, new, live)?;
+        self.retire(&batch.packs, new, |id| live.contains(id))?;
         Ok(size.saturating_sub(self.size()))
     }
 
@@ -219,7 +235,12 @@ impl Objects {
     }
 
     /// Removes the `old` packs. The `new` ones are durable.
-    fn retire(&mut self, old: &[String], new: Vec<Pack>, live: &Live) -> io::Result<()> {
+    fn retire(
+        &mut self,
+        old: &[String],
+        new: Vec<Pack>,
+        is_live: impl Fn(Id) -> bool,
+    ) -> io::Result<()> {
         let bytes = Cache::read(self);
         let cache = Cache::parse(bytes.as_deref(), self);
         // Packs are named for their bytes, so a new one may have taken an old one's name.
@@ -227,7 +248,7 @@ impl Objects {
         let doomed: Vec<_> = old.iter().filter(|name| !is_new(name)).collect();
         self.packs.retain(|pack| !old.contains(&pack.name) && !is_new(&pack.name));
         self.packs.extend(new);
-        let is_still_true = bytes.is_some() && cache.names_only(|id| live.contains(id));
+        let is_still_true = bytes.is_some() && cache.names_only(is_live);
         let updated = is_still_true.then(|| cache.encode(self)).flatten();
         drop(bytes);
         // The old cache must not outlive its packs, or they would count as missing.

@@ -38,7 +38,11 @@ fn data_is_collected_unasked_once_enough_turns_have_gone() {
 #[test]
 fn many_small_packs_are_merged_unasked() {
     let project = Sandbox::new();
-    project.sh("ckpt turn begin; for n in $(seq 66); do echo $n > a; ckpt turn step; done").ok();
+    project.sh("ckpt turn begin; for n in $(seq 40); do echo $n > a; ckpt turn step; done").ok();
+    #[cfg(debug_assertions)]
+    crate::faults::with_every_fault(&project, &["turn", "end"], |_| {
+        project.ckpt("show a --after 1 --step 7").ok().prints(&["7"]);
+    });
     project.ckpt("turn end").ok();
     assert_eq!(project.packs().len(), 1);
     project.ckpt("restore a --after 1 --step 7").ok();

@@ -19,7 +19,7 @@ const ACTION: &str = "remove old data";
 /// Unasked, data is collected after this many dropped turns. A collection walks every turn, so in
 /// a long timeline it waits until as many as an eighth of them have been dropped.
 const DROPS_DUE: usize = 20;
-/// Each pack makes a lookup slower, so small ones are merged after this many new ones.
+/// Each pack makes a lookup slower, so they are merged after this many new ones.
 const PACKS_DUE: usize = 64;
 
 /// Commits, and applies retention. The turn is safe by then, so a failure is only a warning. A hook
@@ -45,6 +45,12 @@ fn tidy(store: &mut Transaction, retention: Retention) -> Result<bool> {
     }
     if !retention.is_disk_full {
         keep_reserve(store);
+        if let Some(batch) = store.objects.tiny_packs()
+            && let Ok(Some(_workshop)) = Workshop::enter(&store.dir, Duration::ZERO)
+        {
+            // If this fails, the packs pile up until a collection is due, which says what is wrong.
+            let _ = store.objects_mut().merge(&batch);
+        }
     }
     let is_left = store.is_for_hook() && is_due(store, retention);
     if !store.is_for_hook()
