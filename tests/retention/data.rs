@@ -41,7 +41,8 @@ fn many_small_packs_are_merged_unasked() {
     project.sh("ckpt turn begin; for n in $(seq 40); do echo $n > a; ckpt turn step; done").ok();
     #[cfg(debug_assertions)]
     crate::faults::with_every_fault(&project, &["turn", "end"], |_| {
-        project.ckpt("show a --after 1 --step 7").ok().prints(&["7"]);
+        project.ckpt("restore a --after 1 --step 7").ok();
+        assert_eq!(project.text("a"), "7\n");
     });
     project.ckpt("turn end").ok();
     assert_eq!(project.packs().len(), 1);
