@@ -11,7 +11,7 @@ use super::arguments::Arguments;
 use super::place::Place;
 use super::target::Effect::{Delete, Empty, Vacate, Write};
 use super::target::Link::{Follows, Replaces};
-use super::target::{Targets, names_contents};
+use super::target::{Fate, Targets, names_contents};
 use super::word::Word;
 
 /// A folder with more entries is a target as a whole.
@@ -276,14 +276,24 @@ fn spares_nothing(tests: &[Word], is_recursive: bool) -> bool {
     true
 }
 
-/// Only `git clean`, which deletes what git has no copy of.
+/// Only `git clean` has targets, since it deletes what git has no copy of.
 pub fn git(run: &Invocation, targets: &mut Targets) {
     let Some((verb, paths)) = run.arguments.operands.split_first() else { return };
-    if !verb.is("clean") || run.has("-n --dry-run") {
-        return;
-    }
     let mut place = run.place.clone();
     run.arguments.values("-C").for_each(|folder| place.folder = folder.path(&place));
+    let cleans = verb.is("clean") && !run.has("-n --dry-run");
+    // An operand that is no path names another commit, whose files are no loss.
+    let is_here = |word: &Word| word.is("HEAD") || word.path(&place).is_some_and(|it| it.exists());
+    let reverts = verb.is("checkout restore") && !run.has("-b -B --source")
+        || verb.is("reset") && run.has("--hard");
+    if verb.is("commit stash") {
+        targets.uncommitted.get_or_insert(Fate::Kept);
+    } else if cleans || reverts && paths.iter().all(is_here) {
+        targets.uncommitted.get_or_insert(Fate::Discarded);
+    }
+    if !cleans {
+        return;
+    }
     // Git expands a pattern itself, at any depth.
     let is_pattern = |word: &Word| word.text().is_none_or(|it| it.find_byteset("*?[:").is_some());
     let here = [Word::literal(b".")];

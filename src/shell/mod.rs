@@ -17,5 +17,5 @@ mod target;
 mod tests;
 mod word;
 
-pub use script::targets_of_command;
+pub use script::{discards_uncommitted_work, targets_of_command};
 pub use target::{Effect, Target, targets_of_edit};

@@ -12,7 +12,7 @@ use super::effects::Invocation;
 use super::glob::Globber;
 use super::place::Place;
 use super::programs::{Role, recognise};
-use super::target::{Effect, Link, Target, Targets};
+use super::target::{Effect, Fate, Link, Target, Targets};
 use super::word::{self, Word};
 
 /// A longer script is not read.
@@ -24,10 +24,19 @@ const MAX_TIME: Duration = Duration::from_secs(3);
 
 /// What `command` plainly deletes or writes when it starts in `folder`, which is absolute.
 pub fn targets_of_command(command: &str, folder: &Path, home: Option<&Path>) -> Vec<Target> {
+    read(command, folder, home).finish()
+}
+
+/// Whether `command` has git throw uncommitted work away, with no commit or stash before that.
+pub fn discards_uncommitted_work(command: &str, folder: &Path) -> bool {
+    command.contains("git") && read(command, folder, None).uncommitted == Some(Fate::Discarded)
+}
+
+fn read(command: &str, folder: &Path, home: Option<&Path>) -> Targets {
     let (targets, globber, depth) = Default::default();
     let mut reading = Reading { targets, globber, depth, deadline: Instant::now() + MAX_TIME };
     reading.script(command, &mut Place::new(folder, home));
-    reading.targets.finish()
+    reading.targets
 }
 
 struct Reading {

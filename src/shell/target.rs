@@ -37,6 +37,14 @@ pub struct Targets {
     found: BTreeSet<Target>,
     /// Where each folder leads. A glob can name thousands of paths in one.
     real_folders: HashMap<PathBuf, Option<PathBuf>>,
+    /// What the first git command that deals with uncommitted work does with it.
+    pub uncommitted: Option<Fate>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fate {
+    Kept,
+    Discarded,
 }
 
 impl Targets {

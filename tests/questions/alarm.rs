@@ -37,6 +37,31 @@ fn it_is_one_line_whose_command_brings_everything_back() {
 }
 
 #[test]
+fn uncommitted_work_that_git_throws_away_is_named() {
+    for (script, lost) in [
+        ("git reset -q --hard", Some("src/2.py")),
+        ("cd src && git checkout -q HEAD -- 2.py", Some("src/2.py")),
+        ("git restore . && git clean -qf", Some("draft.py, src/2.py")),
+        ("git stash -q && git reset -q --hard", None),
+        ("git checkout -q HEAD~ -- src/1.py", None),
+        ("git checkout -q -b older HEAD~", None),
+        ("echo try >>src/3.py; git restore src/3.py", None),
+    ] {
+        let sandbox = Sandbox::with(PROJECT);
+        sandbox.sh("echo mine >>src/2.py; echo mine >draft.py").ok();
+        let state = || sandbox.sh("cat src/* draft.py").stdout;
+        let (before, message) = (state(), message_after(&sandbox, script));
+        let Some(lost) = lost else {
+            assert_eq!(message, "", "{script}");
+            continue;
+        };
+        assert!(message.contains(&format!("uncommitted work in {lost}; ")), "{script}: {message}");
+        sandbox.sh(message.split_once("to take that back: ").unwrap().1).ok();
+        assert_eq!(state(), before, "{script}");
+    }
+}
+
+#[test]
 fn it_does_not_promise_what_was_never_saved() {
     let sandbox = Sandbox::with(PROJECT);
     sandbox.write(".ckpt.toml", "[turns]\nmax_data_size = 0");

@@ -1,15 +1,17 @@
 //! The work that a user wants to hear of at once.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::io;
 
-use super::changes::{Change, Changes};
+use super::changes::{Change, Changes, paths_changed_by};
 use super::effects::effects;
 use super::git_account::git_accounts;
 use crate::disk::{RelPath, database};
 use crate::error::{Context, Result};
+use crate::shell::discards_uncommitted_work;
 use crate::text::count;
 use crate::tree::{Area, Objects, State};
-use crate::turn::model::Turn;
+use crate::turn::model::{CallKind, Turn};
 use crate::turn::store::{NAME, Reader};
 
 /// Deleting fewer files of source than this is everyday work.
@@ -26,11 +28,13 @@ pub fn alarm(store: &Reader, turn: &Turn) -> Result<Option<String>> {
     }
     let changes = effects(store, [turn])?;
     let (mut removed, mut overwritten, mut lost) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut deleted, mut is_all_saved) = (Vec::new(), true);
+    let (mut deleted, mut discarded, mut is_all_saved) = (Vec::new(), Vec::new(), true);
+    let reverted = reverted_by_git(store, turn).doing("read it", NAME)?;
     for (path, Change { before, after, area, .. }) in harmful(&changes) {
         is_all_saved &= area == Area::Git || before.skip().is_none();
         match area {
             Area::Git => {}
+            Area::Source if reverted.contains(&path) => discarded.push(path),
             Area::Source if after == State::Absent => deleted.push(path),
             _ if after == State::Absent => removed.push(path),
             Area::Data | Area::IgnoredData
@@ -54,6 +58,7 @@ pub fn alarm(store: &Reader, turn: &Turn) -> Result<Option<String>> {
     }
     let deeds = [
         (!deleted.is_empty()).then(|| format!("deleted {}", count(deleted.len(), "file"))),
+        named("discarded uncommitted work in", &discarded),
         named("removed", &removed),
         named("overwrote", &overwritten),
         named("lost", &lost),
@@ -67,6 +72,17 @@ pub fn alarm(store: &Reader, turn: &Turn) -> Result<Option<String>> {
     };
     Ok((!deeds.is_empty())
         .then(|| format!("turn {} {}; {offer}: {undo}", turn.id, deeds.join(", and "))))
+}
+
+/// What was changed by a command such as `git reset --hard`, which leaves git no copy of it.
+fn reverted_by_git(store: &Reader, turn: &Turn) -> io::Result<BTreeSet<RelPath>> {
+    let mut paths = BTreeSet::new();
+    for call in store.timeline.calls(turn.id).filter(|call| call.kind == CallKind::Command) {
+        if discards_uncommitted_work(&call.detail, store.project.root()) {
+            paths.extend(paths_changed_by(store, call)?);
+        }
+    }
+    Ok(paths)
 }
 
 /// The changes to files that were there, less those that only moved, and a database's logs.
