@@ -62,8 +62,14 @@ fn a_bisect() {
             turns(sandbox, facts, &["--before 1"])
         },
         shows: &["undone []", "restored", "new"],
-        // Only the way back has to last.
-        spare: &["project 1"],
+        // Only the way back has to last: it puts back each file that moved, whatever that holds.
+        spare: &[
+            "a 1",
+            ".ckpt-aside-10e5cf3d3c8a4f9f.tmp 1",
+            "project 1",
+            ".ckpt-aside-10e5cf3d3c8a4f9f.tmp 2",
+            "project 3",
+        ],
         ..FIRST
     }
     .check();
