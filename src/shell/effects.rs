@@ -276,29 +276,31 @@ fn spares_nothing(tests: &[Word], is_recursive: bool) -> bool {
     true
 }
 
-/// Only `git clean` has targets, since it deletes what git has no copy of.
 pub fn git(run: &Invocation, targets: &mut Targets) {
     let Some((verb, paths)) = run.arguments.operands.split_first() else { return };
     let mut place = run.place.clone();
     run.arguments.values("-C").for_each(|folder| place.folder = folder.path(&place));
-    let cleans = verb.is("clean") && !run.has("-n --dry-run");
-    // An operand that is no path names another commit, whose files are no loss.
-    let is_here = |word: &Word| word.is("HEAD") || word.path(&place).is_some_and(|it| it.exists());
     let reverts = verb.is("checkout restore") && !run.has("-b -B --source")
         || verb.is("reset") && run.has("--hard");
+    // An operand that is no path names another commit, whose files are no loss.
+    let is_here = |word: &Word| word.is("HEAD") || word.path(&place).is_some_and(|it| it.exists());
     if verb.is("commit stash") {
         targets.uncommitted.get_or_insert(Fate::Kept);
-    } else if cleans || reverts && paths.iter().all(is_here) {
+    } else if reverts && paths.iter().all(is_here) {
         targets.uncommitted.get_or_insert(Fate::Discarded);
+    } else if verb.is("clean") && !run.has("-n --dry-run") {
+        targets.uncommitted.get_or_insert(Fate::Discarded);
+        git_clean(paths, &place, targets);
     }
-    if !cleans {
-        return;
-    }
+}
+
+/// Of git's commands only this one has targets, since it deletes what git has no copy of.
+fn git_clean(paths: &[Word], place: &Place, targets: &mut Targets) {
     // Git expands a pattern itself, at any depth.
     let is_pattern = |word: &Word| word.text().is_none_or(|it| it.find_byteset("*?[:").is_some());
     let here = [Word::literal(b".")];
     let paths = if paths.is_empty() || paths.iter().any(is_pattern) { &here } else { paths };
-    for path in paths.iter().filter_map(|word| word.path(&place)) {
+    for path in paths.iter().filter_map(|word| word.path(place)) {
         targets.add(&path, Replaces, Write);
     }
 }
