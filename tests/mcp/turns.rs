@@ -66,6 +66,21 @@ fn a_conflict_stops_an_undo() {
 }
 
 #[test]
+fn an_undo_cannot_be_made_to_overwrite_data() {
+    let sandbox = Sandbox::with(
+        "echo data >.gitignore; mkdir data; echo old >data/rows
+         ckpt turn begin; echo new >data/rows; ckpt turn end",
+    );
+    let mut client = Client::connect(&sandbox);
+    for arguments in [json!({ "turn": 1 }), json!({ "turn": 1, "full": true })] {
+        client.fail("undo", arguments);
+        assert_eq!(sandbox.text("data/rows"), "new\n");
+    }
+    sandbox.ckpt("undo 1 --full").ok();
+    assert_eq!(sandbox.text("data/rows"), "old\n");
+}
+
+#[test]
 fn an_undo_can_be_limited_to_paths_of_any_name() {
     let sandbox = Sandbox::new();
     sandbox.ckpt("turn begin").ok();
