@@ -181,8 +181,9 @@ fn a_change_after_lines_that_were_not_synced() {
 
 #[test]
 fn an_undo() {
-    // The first pack has the new log, and the sync for the undo's own pack covers its name.
-    Scenario { spare: &["packs 1"], ..UNDO }.check();
+    // Once the files' stats have settled, the scan is sure to write its cache. That names the first
+    // pack, whose sync would otherwise be needed in some runs and spare in others.
+    Scenario { steps: &["sleep 0.1; ckpt undo"], ..UNDO }.check();
 }
 
 #[test]
