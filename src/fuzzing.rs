@@ -135,6 +135,11 @@ pub fn log(input: &[u8]) {
     assert_eq!(project.log(1).unwrap(), [expected]);
 }
 
+/// A message to or from the watcher, less its greeting.
+pub fn watcher(input: &[u8]) {
+    crate::watcher::fuzz(input);
+}
+
 /// Linux's table of mounts.
 pub fn mounts(input: &[u8]) {
     for point in crate::sys::mount_points_in(input, "/p".as_ref()) {

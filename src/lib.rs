@@ -47,6 +47,7 @@ mod sys;
 mod text;
 mod tree;
 mod turn;
+mod watcher;
 
 pub use bucket::{
     AmendOptions, Amended, DiffOptions, FileState, FileStatus, FileVersion, History, Purged,

@@ -11,12 +11,14 @@ use super::coverage::{Coverage, coverage};
 use super::install::{self, Agent, Hooked, Scope, Switch};
 use crate::disk::{Dir, Kind, RelPath, Staged};
 use crate::error::{Error, Result};
+use crate::ops::watch::{self, Watching};
 use crate::ops::{background, gaps};
 use crate::project::guard::IGNORE_FILE;
 use crate::project::{Project, root};
 use crate::text::{self, count, some_of};
 use crate::turn::upkeep::FormerRoot;
 use crate::turn::{self, Access, Transaction, notices};
+use crate::watcher::Purpose;
 use crate::{bucket, clock};
 
 /// How many gaps are listed.
@@ -25,11 +27,12 @@ const TOO_WIDE: &str = "turns do not capture the home folder, or one above it";
 
 #[derive(Serialize)]
 pub struct Checkup {
-    /// Whether some host's hooks have fired here, and its next turn would be recorded.
+    /// Whether the next turn would be recorded: by `ckpt watch`, or by hooks that have fired here.
     pub protected: bool,
     pub root: String,
     pub store: Store,
     pub hosts: Vec<Hooks>,
+    pub watcher: Watching,
     /// The latest few, newest first.
     pub gaps: Vec<Missed>,
     pub gap_count: usize,
@@ -109,10 +112,11 @@ pub fn checkup(project: &Project) -> Checkup {
         doctor.slow_capture(&coverage.source, is_slow);
     }
     Checkup {
-        protected: can_record && is_hooked && !is_slow,
+        protected: can_record && (is_hooked || is_watched(project)) && !is_slow,
         root: project.root().display().to_string(),
         store,
         hosts,
+        watcher: watch::describe(project),
         gaps,
         gap_count,
         notices: notices
@@ -124,14 +128,21 @@ pub fn checkup(project: &Project) -> Checkup {
     }
 }
 
-/// The hosts whose hooks record turns here, or else why there are none. Unlike a checkup, it reads
-/// neither the project nor its store.
-pub fn protection(project: &Project) -> Result<Vec<Agent>, String> {
+fn is_watched(project: &Project) -> bool {
+    watch::purpose(project) == Some(Purpose::Recording)
+}
+
+/// The agents whose turns are recorded here, or else why there are none. Unlike a checkup, it reads
+/// neither the project nor its timeline.
+pub fn protection(project: &Project) -> Result<Vec<String>, String> {
     if root::is_too_wide(project.root()) {
         return Err(TOO_WIDE.to_owned());
     }
     if background::is_slow(project.root()) {
         return Err(background::TOO_SLOW.to_owned());
+    }
+    if is_watched(project) {
+        return Ok(vec!["any agent, by `ckpt watch`".to_owned()]);
     }
     let mut doctor = Doctor { project, problems: Vec::new() };
     let hosts = doctor.hosts();
@@ -141,7 +152,7 @@ pub fn protection(project: &Project) -> Result<Vec<Agent>, String> {
     match (doctor.problems.pop(), failure) {
         (Some(last), _) if running.is_empty() => Err(last.message),
         (_, Some(_)) => Err("the latest hook failed".to_owned()),
-        _ => Ok(running),
+        _ => Ok(running.iter().map(Agent::to_string).collect()),
     }
 }
 
@@ -230,8 +241,11 @@ impl Doctor<'_> {
     fn hooks_run(&mut self, hosts: &[Hooks]) -> Vec<Agent> {
         let hooked: Vec<_> = hosts.iter().filter(|host| !host.hooks.is_empty()).collect();
         if hooked.is_empty() {
-            let fix = format!("run `{}`", self.project.command("init"));
-            self.report("no_hooks", "no host has hooks, so no turn is recorded unasked", fix);
+            if !is_watched(self.project) {
+                let [init, watch] = ["init", "watch --detach"].map(|it| self.project.command(it));
+                let fix = format!("run `{init}`, or `{watch}` for an agent that has no hooks");
+                self.report("no_hooks", "no host has hooks, so no turn is recorded unasked", fix);
+            }
             return Vec::new();
         }
         let mut running = Vec::new();

@@ -2,8 +2,10 @@ use super::ui::Ui;
 use crate::agents::coverage::{Amount, Coverage, Covered, Uncovered};
 use crate::agents::doctor::{self, Hooks, Missed, Problem, Store, Told};
 use crate::error::Result;
+use crate::ops::watch::Watching;
 use crate::project::Project;
 use crate::text;
+use crate::watcher::Purpose;
 
 /// Say whether this project is protected, and how to fix what is not
 #[derive(clap::Args)]
@@ -16,6 +18,7 @@ impl Args {
         ui.line(format!("root: {}", checkup.root));
         ui.line(format!("store: {}", describe_store(&checkup.store)));
         checkup.hosts.iter().for_each(|hooks| ui.line(describe_hooks(hooks)));
+        print_watcher(ui, &checkup.watcher);
         for Missed { time, host, cause } in &checkup.gaps {
             ui.line(format!("gap: {time} {host}: {cause}"));
         }
@@ -57,6 +60,19 @@ pub fn print_coverage(ui: &mut Ui, coverage: &Coverage) {
         "never covered: database servers, remotes, and outside files that a program or a symlink \
          reaches, unless an edit or a command such as rm or mv names them",
     );
+}
+
+pub fn print_watcher(ui: &mut Ui, watcher: &Watching) {
+    const SETTING: &str = "`watch = false` under [turns] in .ckpt.toml prevents that";
+    let state = match watcher.running {
+        Some(Purpose::Recording) => "recording turns; `ckpt watch --stop` ends it".to_owned(),
+        Some(Purpose::Accelerating) => format!("started by hooks, to be quicker; {SETTING}"),
+        None if watcher.starts_when_slow => {
+            format!("hooks start one in the background if a scan takes over 50 ms; {SETTING}")
+        }
+        None => return,
+    };
+    ui.line(format!("watcher: {state}"));
 }
 
 fn describe_store(Store { path, exists, size, writable }: &Store) -> String {

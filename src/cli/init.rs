@@ -1,9 +1,10 @@
-use super::doctor::print_coverage;
+use super::doctor::{print_coverage, print_watcher};
 use super::ui::Ui;
 use crate::agents::coverage::coverage;
 use crate::agents::install::{self, Agent, Change, InitOptions, Scope};
 use crate::error::{Error, Result};
 use crate::ops::erase::{self, Holds, Place};
+use crate::ops::watch;
 use crate::project::{Project, root};
 
 /// Connect agent hosts, so that every turn is recorded
@@ -66,6 +67,9 @@ impl Args {
             if let Ok(coverage) = project.settings().and_then(|it| coverage(project, &it)) {
                 ui.json(&coverage);
                 print_coverage(ui, &coverage);
+            }
+            if done.agents.iter().any(|agent| agent.host().is_some()) {
+                print_watcher(ui, &watch::describe(project));
             }
         }
         if done.checkpoint {

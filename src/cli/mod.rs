@@ -41,6 +41,7 @@ mod turns;
 mod ui;
 mod undo;
 mod verify;
+mod watch;
 mod when;
 
 use std::env;
@@ -92,6 +93,7 @@ enum Command {
     Diff(diff::Args),
     Rollback(rollback::Args),
     Init(init::Args),
+    Watch(watch::Args),
     Undo(undo::Args),
     Redo(redo::Args),
     Turns(turns::Args),
@@ -170,6 +172,7 @@ impl Command {
             Self::Pin(args) => args.run(true, project, ui),
             Self::Unpin(args) => args.run(false, project, ui),
             Self::Init(args) => args.run(project, ui),
+            Self::Watch(args) => args.run(project, ui),
             Self::Doctor(args) => args.run(project, ui),
             Self::Hook(_) => unreachable!("a hook finds its own project"),
             Self::Mcp(args) => args.run(project, ui, run_captured),

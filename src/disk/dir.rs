@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::trace::{self, Event};
 use super::{Kind, Obstacle, Reader, RelPath, Stat, Writer, fault};
@@ -260,6 +261,20 @@ impl Dir {
             }
         }
         Ok(())
+    }
+
+    /// Puts a question to whoever serves the socket `name`.
+    pub fn ask(&self, name: &str, question: &[u8], patience: Duration) -> io::Result<Vec<u8>> {
+        sys::ask(&self.0, name, question, patience)
+    }
+
+    /// Makes the socket `name`, for its owner alone, and answers on it from another thread.
+    pub fn serve(
+        &self,
+        name: &str,
+        answer: impl Fn(&[u8]) -> Option<Vec<u8>> + Send + 'static,
+    ) -> io::Result<()> {
+        sys::serve(&self.0, name, answer)
     }
 
     /// Makes the creations, renames and removals in this folder durable.

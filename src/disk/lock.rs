@@ -23,12 +23,7 @@ impl Lock {
 
     /// Locks `dir` against everyone. `None` if that did not happen within `wait`.
     pub fn exclusive_private(dir: &Dir, wait: Duration) -> io::Result<Option<Self>> {
-        Self::acquire(
-            dir.private_updater(Self::FILE)?.into_reader(),
-            wait,
-            File::try_lock,
-            File::lock,
-        )
+        Self::exclusive_named(dir, Self::FILE, wait)
     }
 
     /// The same, in a folder that others may share.
@@ -42,14 +37,9 @@ impl Lock {
         Self::acquire(file, wait, File::try_lock_shared, File::lock_shared)
     }
 
-    /// Locks one private file, which it creates. `None` if someone has it.
-    pub fn try_named(dir: &Dir, name: &str) -> io::Result<Option<Self>> {
-        let Reader { file, .. } = dir.private_updater(name)?.into_reader();
-        match file.try_lock() {
-            Ok(()) => Ok(Some(Self { file })),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error),
-        }
+    /// Locks one private file, which it creates. `None` if someone still has it after `wait`.
+    pub fn exclusive_named(dir: &Dir, name: &str, wait: Duration) -> io::Result<Option<Self>> {
+        Self::acquire(dir.private_updater(name)?.into_reader(), wait, File::try_lock, File::lock)
     }
 
     /// Whether someone has the file `name` locked. It needs no right to write there.

@@ -3,9 +3,9 @@
 //! buckets. It ends when that is done.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::{env, io, thread};
 
 use bstr::ByteSlice;
 
@@ -32,19 +32,29 @@ pub fn start(project: &Project) {
     if is_at_work(project) {
         return;
     }
-    let started = env::current_exe().and_then(|program| {
-        let mut command = Command::new(program);
-        command.args(["gc", "--background", "--root"]).arg(project.root());
-        // A host waits until its hook's output is closed.
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        #[cfg(debug_assertions)]
-        command.env_remove("CKPT_TEST_HOOK_READS");
-        sys::detach(&mut command);
-        command.spawn()
-    });
+    let started = spawn(project, &["gc", "--background"]).map(forget);
     if let Err(error) = started.doing("start it", "ckpt's work in the background") {
         notices::post(project, &format!("{error}; run `ckpt gc`"));
     }
+}
+
+/// Runs the command `words` of ckpt for `project`, in a process that can outlast this one.
+pub fn spawn(project: &Project, words: &[&str]) -> io::Result<Child> {
+    let mut command = Command::new(env::current_exe()?);
+    command.args(words).arg("--root").arg(project.root());
+    // It must not keep the user from removing or unmounting the folder that this process is in.
+    command.current_dir(project.top()).envs(stores::home().map(|home| ("CKPT_HOME", home)));
+    // A host waits until its hook's output is closed.
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    #[cfg(debug_assertions)]
+    command.env_remove("CKPT_TEST_HOOK_READS");
+    sys::detach(&mut command);
+    command.spawn()
+}
+
+/// A watcher lives for days, and must not gather children that have ended.
+pub fn forget(mut child: Child) {
+    let _ = thread::Builder::new().spawn(move || child.wait());
 }
 
 pub fn is_at_work(project: &Project) -> bool {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::gaps;
+use super::{gaps, watch};
 use crate::bucket;
 use crate::error::{Context, Result};
 use crate::project::{Project, SNAPSHOTS, log};
@@ -47,6 +47,7 @@ pub fn erase(project: &Project, dry_run: bool) -> Result<Vec<Place>> {
     upkeep::erase(project, true)?;
     bucket::erase_buckets(project, true)?;
     if !dry_run {
+        watch::stop(project)?;
         upkeep::erase(project, false)?;
         gaps::forget(project).doing("delete them", "the hooks' notes")?;
         bucket::erase_buckets(project, false)?;

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{background, gaps, journal};
+use super::{background, gaps, journal, watch};
 use crate::disk::RelPath;
 use crate::error::Result;
 use crate::project::Project;
@@ -51,6 +51,7 @@ pub fn on_task_end(
 fn commit_with_news(mut store: Transaction) -> Result<BTreeSet<RelPath>> {
     let taken_back = record::take_news(&mut store);
     store.commit()?;
+    watch::accelerate_if_slow(&store);
     if store.timeline.head.upkeep.has_unsaved_data {
         background::start(store.project);
     }
@@ -74,7 +75,10 @@ pub fn may_hold(project: &Project) -> bool {
 }
 
 pub fn before_call(project: &Project, event: &CallEvent) -> Result<()> {
-    record::before_call(&mut open::or_create(project, Access::Hook)?, event)
+    let mut store = open::or_create(project, Access::Hook)?;
+    record::before_call(&mut store, event)?;
+    watch::accelerate_if_slow(&store);
+    Ok(())
 }
 
 pub fn after_call(project: &Project, event: &CallEvent, then: &CallState) -> Result<()> {

@@ -52,6 +52,7 @@ pub fn turns(project: &Project, filter: &TurnFilter) -> Result<Vec<TurnInfo>> {
 }
 
 pub(super) fn list_turns(store: &mut Transaction, filter: &TurnFilter) -> Result<Vec<TurnInfo>> {
+    let is_captured = capture_if_watched(store)?;
     let (since, text) = (filter.since.map(clock::seconds), filter.text.map(str::to_lowercase));
     let mentions = |turn: &Turn, text: &str| {
         let details = store.timeline.calls(turn.id).map(|call| &call.detail);
@@ -65,12 +66,30 @@ pub(super) fn list_turns(store: &mut Transaction, filter: &TurnFilter) -> Result
     let candidates = store.timeline.newest_first(filter.session).filter(is_wanted);
     let candidates = candidates.take(if filter.paths.is_empty() { most } else { usize::MAX });
     let ids: Vec<_> = candidates.map(|turn| turn.id).collect();
-    capture_if_at_work(store, |id| ids.contains(&id))?;
+    if !is_captured {
+        capture_if_at_work(store, |id| ids.contains(&id))?;
+    }
 
     let sessions = Sessions::of(&store.timeline);
     let turns = ids.iter().filter_map(|id| store.timeline.turns.get(id));
     let described = turns.map(|turn| query::describe(store, &sessions, turn));
     Ok(described.filter(|turn| turn.damaged || filter.has_any(turn.paths())).take(most).collect())
+}
+
+/// One turn, as it is recorded.
+pub fn describe_turn(project: &Project, id: u64) -> Result<Option<TurnInfo>> {
+    let store = open::existing(project, Access::Rehearse)?;
+    let turn = store.timeline.turns.get(&id);
+    Ok(turn.map(|turn| query::describe(&store, &Sessions::of(&store.timeline), turn)))
+}
+
+/// A burst that the watcher has not recorded yet is the turn that an undo would take back.
+fn capture_if_watched(store: &mut Transaction) -> Result<bool> {
+    let is_watched = record::is_watched(store);
+    if is_watched {
+        record::capture(store)?;
+    }
+    Ok(is_watched)
 }
 
 fn capture_if_at_work(store: &mut Transaction, is_asked_about: impl Fn(u64) -> bool) -> Result<()> {
@@ -104,12 +123,15 @@ pub fn diff_turns(
 ) -> Result<Report<FileDiff>> {
     let within = query::locate_all(project, paths)?;
     let mut store = open::existing(project, Access::Rehearse)?;
+    let is_captured = capture_if_watched(&mut store)?;
     let (from, to) = (store.turn(first)?.id, store.turn(last)?.id);
     if (from, first.call().unwrap_or(0)) > (to, last.call().unwrap_or(u32::MAX)) {
         return Err(Error::usage(format!("{} comes after {}", first.in_words(), last.in_words()))
             .hint(format!("try: {}", project.command(&format!("diff --turn {last}..{first}")))));
     }
-    capture_if_at_work(&mut store, |id| (from..=to).contains(&id))?;
+    if !is_captured {
+        capture_if_at_work(&mut store, |id| (from..=to).contains(&id))?;
+    }
     let dropped = some_of((from..to).filter(|id| !store.timeline.turns.contains_key(id)));
     if !dropped.is_empty() {
         project.warn(format!("this lacks the turns that are no longer retained: {dropped}"));

@@ -14,6 +14,7 @@ mod run;
 mod status;
 mod this_turn;
 mod verify;
+pub(crate) mod watch;
 
 pub(crate) use adopt::adopt;
 pub(crate) use gc::gc;

@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::Duration;
 
-use super::journal;
+use super::{journal, watch};
 use crate::error::{Error, Result};
 use crate::process::{Outcome, Supervised};
 use crate::project::Project;
@@ -73,8 +73,10 @@ fn begin(project: &Project, options: &BeginOptions, policy: Policy) -> Result<St
     options.check()?;
     let mut store = open::or_create(project, Access::Write)?;
     let start = run::begin(&mut store, options, policy)?;
-    if let Start::Refused(record) = &start {
-        tidy_after(store, record);
+    match &start {
+        Start::Refused(record) => tidy_after(store, record),
+        Start::Began(_) => watch::accelerate_if_slow(&store),
+        _ => {}
     }
     Ok(start)
 }

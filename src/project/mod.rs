@@ -114,6 +114,12 @@ impl Project {
         self.is_gone
     }
 
+    /// Whether the folder that was opened has been neither removed nor moved since.
+    pub(crate) fn is_still_at_root(&self) -> bool {
+        let inode = |dir: &Dir| Some(dir.stat_self().ok()?.inode);
+        Dir::open(&self.root).is_ok_and(|now| inode(&now) == inode(&self.dir))
+    }
+
     /// The same project, with an empty folder for the root that was removed.
     pub(crate) fn recreated(&self) -> Result<Self> {
         Dir::open_or_create(&self.root, 0o777).doing("create it", self.root.display())?;

@@ -61,6 +61,8 @@ pub struct TurnSettings {
     pub journal: bool,
     /// Whether hooks hold a command that would destroy what cannot be saved.
     pub hold: bool,
+    /// Whether hooks start a watcher where scans are slow.
+    pub watch: bool,
     /// The budget for data and git's state. Zero turns both off.
     pub max_data_size: Bytes,
 }
@@ -73,6 +75,7 @@ impl Default for TurnSettings {
             max_size: Bytes(2 << 30),
             journal: true,
             hold: true,
+            watch: true,
             max_data_size: Bytes(5 << 30),
         }
     }

@@ -10,6 +10,7 @@ mod ranges;
 mod stat;
 #[cfg(unix)]
 mod unix;
+mod watching;
 #[cfg(windows)]
 mod windows;
 mod writers;
@@ -26,6 +27,7 @@ pub use ranges::{RangeLock, try_lock_range};
 pub use stat::{Kind, Stat};
 #[cfg(unix)]
 pub use unix::*;
+pub use watching::*;
 #[cfg(windows)]
 pub use windows::*;
 pub use writers::is_open_for_writing;

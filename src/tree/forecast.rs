@@ -10,6 +10,7 @@ use super::{Checkpoint, Delta, Objects, Scope, State};
 use crate::disk::{Kind, RelPath};
 use crate::project::Project;
 use crate::project::guard::Skip;
+use crate::watcher::Round;
 
 pub struct Forecast {
     /// Each file, with its size.
@@ -21,14 +22,15 @@ pub struct Forecast {
 pub fn forecast(project: &Project, scope: &Scope) -> io::Result<Forecast> {
     let (objects, cache, pool) =
         (Objects::without_store(&project.dir), Cache::default(), thread_pool()?);
-    let scanner = Scanner::new(project, &objects, &cache, scope).without_reading();
-    let Found { tree, mut left_out, .. } = pool.install(|| scanner.run())?;
-    left_out.retain(|it| it.why != Skip::NotYetSaved);
-    let mut rest = pool.install(|| data::forecast(project, left_out, scope.data))?;
+    let (update, round) = (cache.update(true), Round::default());
+    let scanner = Scanner::new(project, &objects, scope, &cache, &update, &round).without_reading();
+    let Found { root, mut edges, .. } = pool.install(|| scanner.run())?;
+    edges.left_out.retain(|left_out| left_out.why != Skip::NotYetSaved);
+    let mut rest = pool.install(|| data::forecast(project, edges, scope.data))?;
 
     let mut source = Vec::new();
     for Delta { path, after, .. } in
-        objects.diff(None, Checkpoint::of_tree(tree), &RelPath::ROOT)?
+        objects.diff(None, Checkpoint::of_tree(root.tree), &RelPath::ROOT)?
     {
         match after {
             State::File { size, .. } => source.push((path, size)),

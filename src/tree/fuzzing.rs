@@ -7,7 +7,7 @@ use std::fs;
 
 use bstr::ByteSlice;
 
-use super::cache::{Cache, LAYOUT};
+use super::cache::Cache;
 use super::chunk_list::{Chunk, ChunkList};
 use super::{Checkpoint, DAMAGED, Id, IntegrityCheck, Live, Objects, State};
 use crate::disk::{Dir, RelPath};
@@ -65,22 +65,13 @@ pub fn chunks(input: &[u8]) {
     assert!(objects.read(untrue.file).is_err(), "chunks were given out as another file");
 }
 
-/// A cache less its checksum.
+/// A folder's record in the stat cache.
 pub fn cache(input: &[u8]) {
-    assert!(Cache::decode(input).is_none());
-    let bytes = [input, blake3::keyed_hash(LAYOUT, input).as_bytes()].concat();
-    let Some(cache) = Cache::decode(&bytes) else { return };
-    cache.names_only(|_| true);
-    // As a scan does: from the root, by the names that the cache itself gives.
-    let mut folders = vec![RelPath::ROOT];
-    while let Some(path) = folders.pop() {
-        let Some(folder) = cache.folder(&path) else { continue };
-        assert!(folder.names.is_sorted_by(|a, b| a.name < b.name));
-        for seen in &folder.names {
-            assert!(!seen.name.is_empty() && !seen.name.contains(&b'/'));
-            assert_stays_inside(&RelPath::ROOT.join(seen.name));
-            folders.push(path.join(seen.name));
-        }
+    let Some(folder) = Cache::decode_folder(input) else { return };
+    assert!(folder.names.is_sorted_by(|a, b| a.name < b.name));
+    for seen in &folder.names {
+        assert!(!seen.name.is_empty() && !seen.name.contains(&b'/'));
+        assert_stays_inside(&RelPath::ROOT.join(seen.name));
     }
 }
 

@@ -67,8 +67,8 @@ impl<'a> Meter<'a> {
         has_time
     }
 
-    /// The number of files, and the size of those that there was no time for.
-    pub fn totals(self) -> (usize, u64) {
-        (self.files.into_inner(), self.unread.into_inner())
+    /// The size of the files that there was no time for.
+    pub fn unread(&self) -> u64 {
+        self.unread.load(Relaxed)
     }
 }

@@ -52,6 +52,6 @@ pub use objects::Objects;
 pub use probe::probe;
 pub use repack::Sweep;
 pub use salvage::{DAMAGED, set_copy_aside};
-pub use scan::scan;
+pub use scan::{ScanAccount, ScanOptions, scan};
 pub use scope::{DataLimits, Scope, size_limit};
 pub use state::{Id, Overlay, Stamp, State};

@@ -36,6 +36,8 @@ pub struct Place<'r, 'a> {
     pub rules_id: Id,
     /// The innermost repository's index.
     tracked: Option<Arc<Tracked>>,
+    /// Whether that index is as it was at the last scan.
+    pub has_same_index: bool,
     /// Whether what is ignored here is build output.
     is_rebuildable: bool,
 }
@@ -64,6 +66,7 @@ impl<'a> Rules<'a> {
             inherited: None,
             rules_id: self.id,
             tracked: self.tracked_by(Repository::around(self.project.root())),
+            has_same_index: false,
             is_rebuildable: false,
         }
     }
@@ -127,11 +130,14 @@ impl Place<'_, '_> {
         self.rules.guards.exclusion_from_turns(candidate)
     }
 
+    pub fn index_stamp(&self) -> Option<Stamp> {
+        self.tracked.as_ref()?.index.as_ref().map(Stamp::from)
+    }
+
     /// Whether git tracks `name` or anything below it, with the stamp of the index that says so.
     /// The index is read only if it has changed since the `last` answer.
     pub fn ask_index(&self, name: &[u8], last: Option<(bool, Stamp)>) -> Option<(bool, Stamp)> {
-        let tracked = self.tracked.as_ref()?;
-        let index = Stamp::from(tracked.index.as_ref()?);
+        let (tracked, index) = (self.tracked.as_ref()?, self.index_stamp()?);
         let answer = last.filter(|&(_, asked)| asked == index);
         Some(answer.unwrap_or_else(|| (tracked.has(&self.path.join(name)), index)))
     }

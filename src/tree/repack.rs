@@ -248,15 +248,13 @@ impl Objects {
         let doomed: Vec<_> = old.iter().filter(|name| !is_new(name)).collect();
         self.packs.retain(|pack| !old.contains(&pack.name) && !is_new(&pack.name));
         self.packs.extend(new);
-        let is_still_true = bytes.is_some() && cache.names_only(is_live);
-        let updated = is_still_true.then(|| cache.encode(self)).flatten();
+        let updated = cache.carried_over(self, is_live);
         drop(bytes);
         // The old cache must not outlive its packs, or they would count as missing.
         self.void_cache()?;
         doomed.into_iter().try_for_each(|name| self.dir.remove(name))?;
         if let Some(updated) = updated {
-            // Without it the next scan is slower, and no less right.
-            let _ = Cache::write(self, &updated);
+            updated.write(self);
         }
         Ok(())
     }

@@ -1,67 +1,119 @@
 //! Capturing a project as a checkpoint, and keeping the stat cache for the next time.
 
 use std::io;
+use std::time::{Duration, Instant};
 
-use super::cache::Cache;
+use super::cache::{Cache, Watched};
+use super::data::{self, Listing};
 use super::pack_writer::MAX_THREADS;
 use super::scanner::{Found, Scanner};
-use super::scope::Scope;
-use super::{Checkpoint, Objects, data};
+use super::scope::{Scope, test_limit};
+use super::{Checkpoint, Objects};
 use crate::disk::RelPath;
 use crate::error::TreeTooLarge;
 use crate::project::Project;
+use crate::watcher::{Home, Round};
+
+/// A scan that takes longer is worth a watcher.
+const SLOW: Duration = Duration::from_millis(50);
+
+pub struct ScanOptions<'a> {
+    pub scope: &'a Scope,
+    /// Source comes first, and then at most this many bytes of data.
+    pub data_allowance: u64,
+    /// The watcher that is to follow what the scan meets.
+    pub watcher: Option<Home>,
+    /// Whether to pass over the folders in which the watcher has heard of no change.
+    pub may_be_partial: bool,
+}
 
 pub struct Scanned {
     pub checkpoint: Checkpoint,
-    /// The outermost folders that are excluded or cannot be read, in order.
-    pub unseen: Vec<RelPath>,
     /// Whether some data was left for [`data::Rest`].
     pub has_unsaved_data: bool,
+    pub account: ScanAccount,
+}
+
+/// How a scan went.
+#[derive(Default)]
+pub struct ScanAccount {
+    /// The outermost folders that are excluded or cannot be read, in order. A partial scan misses some.
+    pub unseen: Vec<RelPath>,
+    /// Whether it took a watcher's word for any folder.
+    pub was_partial: bool,
+    /// Whether a watcher follows all the folders that it met.
+    pub is_followed: bool,
+    /// Whether it was slow for the number of its files, which a watcher would help with.
+    pub was_slow: bool,
 }
 
 /// Stores the project's tree, then whatever `complete` adds to make it a checkpoint. A scan that
-/// passes the project's deadline fails, and the next one goes on from what it has stored. Source
-/// comes first, and then at most `data_allowance` bytes of data.
+/// passes the project's deadline fails, and the next one goes on from what it has stored.
 pub fn scan(
     project: &Project,
     objects: &mut Objects,
-    scope: &Scope,
-    data_allowance: u64,
+    ScanOptions { scope, data_allowance, watcher, may_be_partial }: ScanOptions,
     complete: impl FnOnce(&Objects, Checkpoint) -> io::Result<Checkpoint>,
 ) -> io::Result<Scanned> {
-    let bytes = Cache::read(objects);
-    let cache = Cache::parse(bytes.as_deref(), objects);
-    let scanner = Scanner::new(project, objects, &cache, scope);
-    let pool = thread_pool()?;
-    let Found { tree, files, folders, mut unseen, left_out, unread } =
-        pool.install(|| scanner.run())?;
-    let capture_data = || data::capture(project, objects, left_out, scope.data, data_allowance);
+    let (started, is_real) = (Instant::now(), objects.rehearsal.is_none());
+    let (cache_bytes, listing_bytes) = (Cache::read(objects), Listing::read(objects));
+    let cache = Cache::parse(cache_bytes.as_deref(), objects);
+    let listing = Listing::parse(listing_bytes.as_deref(), objects);
+
+    let (limits, last_listing) = ((scope.max_file_size, scope.data), listing.checksum);
+    let still_holds = |last: &Watched| (Some(last.listing), last.limits) == (last_listing, limits);
+    let last = cache.summary.watched.filter(|last| may_be_partial && still_holds(last));
+    let begin = |home| Round::begin(home, project.root(), last.map(|last| last.mark));
+    let round = watcher.filter(|_| is_real).map(begin).unwrap_or_default();
+    let was_partial = round.is_partial();
+
+    let (update, pool) = (cache.update(!was_partial), thread_pool()?);
+    let scanner = Scanner::new(project, objects, scope, &cache, &update, &round);
+    let Found { root, mut unseen, edges, unread } = pool.install(|| scanner.run())?;
+    unseen.sort();
+    let capture_data =
+        || data::capture(project, objects, listing, edges, &round, scope.data, data_allowance);
     let data = (unread == 0).then(|| pool.install(capture_data)).transpose()?;
+    let names = root.names + data.as_ref().map_or(0, |data| data.names);
+    let was_slow = is_slow(started.elapsed(), names, cache.summary.root.is_some());
     let checkpoint = match &data {
         Some(data) => Ok(complete(
             objects,
-            Checkpoint { data: Some(data.tree), ..Checkpoint::of_tree(tree) },
+            Checkpoint { data: Some(data.tree), ..Checkpoint::of_tree(root.tree) },
         )?),
         None => Err(io::Error::new(io::ErrorKind::TimedOut, TreeTooLarge::Unread(unread))),
     };
-    unseen.sort();
+    let has_unsaved_data = data.as_ref().is_some_and(|data| data.has_rest);
 
     objects.seal()?;
-    if objects.rehearsal.is_none()
-        && folders.iter().any(|(_, record)| record.is_some())
-        && let Some(updated) = cache.updated(files, &folders).encode(objects)
-    {
-        drop(bytes);
-        // Without it the next scan is slower, and no less right.
-        let _ = Cache::write(objects, &updated);
+    drop(listing_bytes);
+    let mut is_followed = false;
+    if is_real {
+        let listing = data.and_then(|data| match data.listing {
+            // Without it the next scan is slower, and no less right.
+            Some(changed) => Listing::write(objects, &changed).ok(),
+            None => last_listing,
+        });
+        let watched = listing.zip(round.end());
+        let watched = watched.map(|(listing, mark)| Watched { mark, listing, limits });
+        is_followed = watched.is_some();
+        let is_new = (Some(&root), watched) != (cache.summary.root.as_ref(), cache.summary.watched);
+        drop(cache_bytes);
+        if is_new && let Some(update) = update.with_summary(objects, root, watched) {
+            update.write(objects);
+        }
     }
-    let has_unsaved_data = data.as_ref().is_some_and(|data| data.has_rest);
-    if let Some(listing) =
-        data.and_then(|data| data.listing).filter(|_| objects.rehearsal.is_none())
-    {
-        data::remember(objects, &listing);
+    let account = ScanAccount { unseen, was_partial, is_followed, was_slow };
+    Ok(Scanned { checkpoint: checkpoint?, has_unsaved_data, account })
+}
+
+/// A watcher saves stats. A scan of few names is slow for some other reason, and so is a first scan,
+/// which reads every file, unless there are so many that the next one will be slow too.
+fn is_slow(took: Duration, names: usize, had_cache: bool) -> bool {
+    match test_limit("CKPT_TEST_SLOW_FROM") {
+        Some(fewest) => names >= fewest,
+        None => took > SLOW && names >= if had_cache { 2_000 } else { 30_000 },
     }
-    Ok(Scanned { checkpoint: checkpoint?, unseen, has_unsaved_data })
 }
 
 /// Each level of folders takes some stack.

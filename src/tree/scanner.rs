@@ -2,7 +2,8 @@
 //!
 //! Every name is stat'ed, in parallel and relative to its open folder. A folder is listed again only
 //! if its own stat moved, a file is read only if its stat moved, and ignore rules are consulted only
-//! for new names or when the rules changed.
+//! for new names or when the rules changed. A folder in which a watcher has heard of no change is not
+//! looked at.
 
 use std::collections::BTreeSet;
 use std::sync::Mutex;
@@ -10,27 +11,25 @@ use std::{io, mem};
 
 use rayon::prelude::*;
 
-use super::cache::{Cache, Folder, Seen};
-use super::data::LeftOut;
+use super::cache::{Cache, Folder, Link, Seen, Update};
+use super::data::Edges;
 use super::intake::{Intake, Stored};
 use super::meter::Meter;
 use super::objects::Objects;
 use super::pack_writer::locked;
 use super::place::{Place, Rules};
 use super::scope::{MAX_DEPTH, STATS_IN_TASK, Scope, size_limit};
-use super::state::{Entry, Id, Stamp, State};
+use super::state::{Entry, Stamp, State};
 use crate::clock;
 use crate::disk::{Dir, Kind, RelPath, Stat, database};
 use crate::project::guard::{CACHE_TAG, Skip};
 use crate::project::{Project, git, gitignore};
+use crate::watcher::Round;
 
 pub struct Found {
-    pub tree: Id,
-    pub files: usize,
-    /// Each folder met, with its new record for the cache if it needs one.
-    pub folders: Vec<(RelPath, Option<Vec<u8>>)>,
+    pub root: Link,
     pub unseen: Vec<RelPath>,
-    pub left_out: Vec<LeftOut>,
+    pub edges: Edges,
     /// The size of the files that there was no time to read. Unless it is zero, the tree is no checkpoint.
     pub unread: u64,
 }
@@ -39,14 +38,15 @@ pub struct Scanner<'a> {
     project: &'a Project,
     objects: &'a Objects,
     cache: &'a Cache<'a>,
+    update: &'a Update,
+    round: &'a Round,
     rules: Rules<'a>,
     meter: Meter<'a>,
     max_file_size: u64,
     /// Nanoseconds since the epoch.
     started: i64,
-    folders: Mutex<Vec<(RelPath, Option<Vec<u8>>)>>,
     unseen: Mutex<Vec<RelPath>>,
-    left_out: Mutex<Vec<LeftOut>>,
+    edges: Mutex<Edges>,
 }
 
 /// A name in a folder, and what the last scan saw there.
@@ -56,21 +56,24 @@ impl<'a> Scanner<'a> {
     pub fn new(
         project: &'a Project,
         objects: &'a Objects,
-        cache: &'a Cache<'a>,
         scope: &'a Scope,
+        cache: &'a Cache<'a>,
+        update: &'a Update,
+        round: &'a Round,
     ) -> Self {
-        let (folders, unseen, left_out) = Default::default();
+        let (unseen, edges) = Default::default();
         Self {
             project,
             objects,
             cache,
+            update,
+            round,
             rules: Rules::new(project, scope),
-            meter: Meter::new(project, cache.files),
+            meter: Meter::new(project, cache.names()),
             max_file_size: scope.max_file_size,
             started: clock::nanoseconds(),
-            folders,
             unseen,
-            left_out,
+            edges,
         }
     }
 
@@ -82,17 +85,18 @@ impl<'a> Scanner<'a> {
 
     pub fn run(self) -> io::Result<Found> {
         let top = self.rules.at_root();
-        let (stamp, cached) = (self.trusted(&top.dir.stat_self()?), self.cache.folder(&top.path));
-        let tree = self.folder(top, stamp, cached)?;
-        let (files, unread) = self.meter.totals();
+        let stamp = self.trusted(&top.dir.stat_self()?);
+        let root = self.folder(top, stamp, self.cached(self.cache.summary.root.as_ref()))?;
         Ok(Found {
-            tree: tree.ok_or_else(|| io::Error::other("the root cannot be listed"))?,
-            files,
-            unread,
-            folders: mem::take(&mut locked(&self.folders)),
+            root: root.ok_or_else(|| io::Error::other("the root cannot be listed"))?,
+            unread: self.meter.unread(),
             unseen: mem::take(&mut locked(&self.unseen)),
-            left_out: mem::take(&mut locked(&self.left_out)),
+            edges: mem::take(&mut locked(&self.edges)),
         })
+    }
+
+    fn cached<'l>(&self, link: Option<&'l Link>) -> Option<(&'l Link, Folder<'a>)> {
+        link.and_then(|link| Some((link, self.cache.folder(link)?)))
     }
 
     /// `None` if it cannot be listed.
@@ -100,8 +104,10 @@ impl<'a> Scanner<'a> {
         &self,
         mut place: Place,
         stamp: Option<Stamp>,
-        cached: Option<Folder>,
-    ) -> io::Result<Option<Id>> {
+        cached: Option<(&Link, Folder)>,
+    ) -> io::Result<Option<Link>> {
+        self.round.meet(&place.path);
+        let (link, cached) = cached.unzip();
         let known = cached.as_ref().map_or(&[][..], |folder| &folder.names);
         let listing;
         let mut has_git = cached.as_ref().is_some_and(|folder| folder.has_git);
@@ -120,8 +126,12 @@ impl<'a> Scanner<'a> {
 
         if has_git {
             let git = place.enter_repository();
-            locked(&self.left_out).push(git);
+            locked(&self.edges).left_out.push(git);
         }
+        let is_top = has_git || place.path.is_root();
+        let index = place.index_stamp().filter(|_| is_top);
+        let same_index = cached.as_ref().is_some_and(|folder| folder.index == index);
+        place.has_same_index = same_index && (is_top || place.has_same_index);
         if names.iter().any(|(name, _)| *name == gitignore::FILE.as_bytes()) {
             place.read_gitignore();
         }
@@ -134,37 +144,62 @@ impl<'a> Scanner<'a> {
         };
         let unsettled = (0..names.len()).into_par_iter().with_min_len(STATS_IN_TASK);
         let unsettled: Vec<_> = unsettled.filter(|&at| !is_settled(at)).collect();
-        let look = |at: usize| Ok((at, self.name(&place, names[at], &[], same_rules)?.0));
+        let look = |at: usize| match self.unchanged_folder(&place, names[at].1, same_rules)? {
+            Some(seen) => Ok((at, seen)),
+            None => Ok((at, self.name(&place, names[at], &[], same_rules)?.0)),
+        };
         looked_at.extend(unsettled.into_par_iter().map(look).collect::<io::Result<Vec<_>>>()?);
         looked_at.sort_by_key(|(at, _)| *at);
         let left_out = looked_at.iter().filter_map(|(_, it)| place.left_out(it.name, &it.state));
-        locked(&self.left_out).extend(left_out);
+        locked(&self.edges).left_out.extend(left_out);
         let is_as_known = names.len() == known.len()
             && looked_at.iter().all(|(at, seen)| names[*at].1 == Some(seen));
 
-        let (tree, record) = match &cached {
-            Some(folder) if same_rules && folder.stamp == stamp && is_as_known => {
-                (folder.tree, None)
-            }
-            _ => {
-                let mut looked_at = looked_at.into_iter().peekable();
-                let seen = names.iter().enumerate().filter_map(|(at, (_, known))| {
-                    looked_at.next_if(|it| it.0 == at).map(|it| it.1).or_else(|| known.cloned())
-                });
-                let seen: Vec<_> = seen.collect();
-                let entry = |it: &Seen| Entry {
-                    name: it.name.into(),
-                    state: it.state.clone(),
-                    tree: it.tree,
-                };
-                let present = seen.iter().filter(|seen| seen.state != State::Absent);
-                let tree = self.objects.put_tree(present.map(entry).collect())?;
-                let folder = Folder { stamp, rules: place.rules_id, tree, has_git, names: seen };
-                (tree, Some(postcard::to_stdvec(&folder).map_err(io::Error::other)?))
-            }
+        let is_same = |folder: &Folder| (folder.stamp, folder.has_git) == (stamp, has_git);
+        let is_same =
+            is_as_known && same_rules && same_index && cached.as_ref().is_some_and(is_same);
+        if is_same && self.update.keeps_old_records() {
+            return Ok(link.cloned());
+        }
+        let mut looked_at = looked_at.into_iter().peekable();
+        let seen = names.iter().enumerate().filter_map(|(at, (_, known))| {
+            let fresh = looked_at.next_if(|(place, _)| *place == at).map(|(_, seen)| seen);
+            fresh.or_else(|| known.cloned())
+        });
+        let folder = Folder { stamp, rules: place.rules_id, has_git, index, names: seen.collect() };
+        let entry = |seen: &Seen| Entry {
+            name: seen.name.into(),
+            state: seen.state.clone(),
+            tree: seen.link.as_ref().map(|link| link.tree),
         };
-        locked(&self.folders).push((place.path, record));
-        Ok(Some(tree))
+        let present = folder.names.iter().filter(|seen| seen.state != State::Absent);
+        let tree = match link.filter(|_| is_same) {
+            Some(link) => link.tree,
+            None => self.objects.put_tree(present.map(entry).collect())?,
+        };
+        self.update.add(&folder, tree).map(Some)
+    }
+
+    /// What the last scan saw of a folder, if the watcher has heard of no change there, and nothing
+    /// that decides what it holds has changed around it.
+    fn unchanged_folder<'n>(
+        &self,
+        place: &Place,
+        known: Option<&Seen<'n>>,
+        same_rules: bool,
+    ) -> io::Result<Option<Seen<'n>>> {
+        let Some(known @ Seen { link: Some(link), .. }) = known else { return Ok(None) };
+        let path = place.path.join(known.name);
+        if !same_rules
+            || !place.has_same_index
+            || link.is_restless
+            || !self.round.is_unchanged(&path)
+        {
+            return Ok(None);
+        }
+        self.meter.count(link.names, &self.rules)?;
+        locked(&self.edges).passed_over.insert(path);
+        Ok(Some(known.clone()))
     }
 
     /// Looks at each database that has files beside it, together with those. Whatever the rules say
@@ -220,8 +255,8 @@ impl<'a> Scanner<'a> {
     ) -> io::Result<(Seen<'n>, Vec<Stored>)> {
         let mut seen = Seen::absent(name);
         // A folder has to be opened anyway, and asking it costs less than a second look-up.
-        let was_entered = known.is_some_and(|known| known.tree.is_some());
-        let opened = was_entered.then(|| place.dir.child(name).ok().flatten()).flatten();
+        let link = known.and_then(|known| known.link.as_deref());
+        let opened = link.and_then(|_| place.dir.child(name).ok().flatten());
         let stat =
             opened.as_ref().map_or_else(|| place.dir.stat(name), |it| it.stat_self().map(Some));
         let stat = match stat {
@@ -239,8 +274,8 @@ impl<'a> Scanner<'a> {
         let is_tracked = seen.tracked.is_some_and(|(is_tracked, _)| is_tracked);
 
         if is_folder {
-            (seen.state, seen.tree) =
-                self.subfolder(place, name, &stat, opened, excluded, is_tracked)?;
+            (seen.state, seen.link) =
+                self.subfolder(place, name, &stat, (opened, link), excluded, is_tracked)?;
             let is_unseen = excluded.is_some() && !place.is_own_repository(name, excluded);
             if place.inherited.is_none() && (is_unseen || seen.state.skip().is_some()) {
                 locked(&self.unseen).push(place.path.join(name));
@@ -278,10 +313,10 @@ impl<'a> Scanner<'a> {
         place: &Place,
         name: &[u8],
         stat: &Stat,
-        opened: Option<Dir>,
+        (opened, link): (Option<Dir>, Option<&Link>),
         excluded: Option<Skip>,
         is_tracked: bool,
-    ) -> io::Result<(State, Option<Id>)> {
+    ) -> io::Result<(State, Option<Box<Link>>)> {
         let path = place.path.join(name);
         let mut excluded = excluded.filter(|_| !place.is_own_repository(name, excluded));
         let shut = |excluded: Option<Skip>| {
@@ -295,9 +330,9 @@ impl<'a> Scanner<'a> {
             Ok(None) => return Ok((State::Absent, None)),
             _ => return Ok((State::UNREADABLE, None)),
         };
-        let (cached, stamp) = (self.cache.folder(&path), self.trusted(stat));
-        let is_tagged = match cached.as_ref().filter(|cached| cached.lists(stamp)) {
-            Some(cached) => cached.names.iter().any(|seen| seen.name == CACHE_TAG),
+        let (cached, stamp) = (self.cached(link), self.trusted(stat));
+        let is_tagged = match cached.as_ref().filter(|(_, cached)| cached.lists(stamp)) {
+            Some((_, cached)) => cached.names.iter().any(|seen| seen.name == CACHE_TAG),
             None => matches!(dir.stat(CACHE_TAG), Ok(Some(_))),
         };
         if is_tagged {
@@ -306,8 +341,10 @@ impl<'a> Scanner<'a> {
                 return Ok((State::skipped(why, stat), None));
             }
         }
-        let tree = self.folder(place.inner(name, dir, excluded), stamp, cached)?;
-        Ok((tree.map_or(State::UNREADABLE, |_| State::Folder { mode: stat.mode }), tree))
+        Ok(match self.folder(place.inner(name, dir, excluded), stamp, cached)? {
+            Some(link) => (State::Folder { mode: stat.mode }, Some(Box::new(link))),
+            None => (State::UNREADABLE, None),
+        })
     }
 
     /// A stat says that nothing has changed only if it had settled before this scan began.

@@ -17,4 +17,6 @@ mod sessions;
 #[cfg(debug_assertions)]
 mod slow;
 mod transcripts;
+#[cfg(all(debug_assertions, target_os = "linux"))]
+mod watcher;
 mod worktrees;

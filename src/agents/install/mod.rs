@@ -29,8 +29,10 @@ pub use switches::{Switch, switched_off};
 use crate::bucket;
 use crate::error::{Error, ErrorCode, Report, Result};
 use crate::ops::erase::{self, Holds, Place};
+use crate::ops::watch;
 use crate::project::{Project, root};
 use crate::turn::{Access, open, record};
+use crate::watcher::Purpose;
 
 pub const PUT_ON_PATH: &str = "put ckpt on PATH: the hooks do nothing until they can find it";
 
@@ -95,6 +97,10 @@ pub fn init(project: &Project, options: &InitOptions) -> Result<Initialised> {
             purged = erase::erase(project, dry_run)?;
         }
         if scope == Scope::Project {
+            // Only what the hooks have started goes with them.
+            if !dry_run && watch::purpose(project) == Some(Purpose::Accelerating) {
+                watch::stop(project)?;
+            }
             left = erase::places(project);
             // A dry run has deleted nothing, and a real one leaves what is not ckpt's.
             if dry_run {

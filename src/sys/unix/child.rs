@@ -145,7 +145,7 @@ pub fn command(program: &OsStr) -> Command {
 
 /// Has another thread call `last_act` when this process is told to stop, which it then does.
 pub fn before_stopping(last_act: fn()) -> io::Result<()> {
-    let mut signals = Signals::new(STOPS)?;
+    let mut signals = Signals::new(STOPS.into_iter().filter(|&signal| !is_ignored(signal)))?;
     let answer = move || {
         for signal in &mut signals {
             last_act();
@@ -191,7 +191,20 @@ fn is_ignored(signal: i32) -> bool {
     }
 }
 
-/// Keeps the signals that a host sends to this process's group from the child.
+/// Keeps from the child the signals that a host or a terminal sends to this process's group, and the
+/// descriptors that this process has inherited: a host may be waiting for one of those to be closed.
+#[allow(unsafe_code, reason = "no safe call runs between fork and exec")]
 pub fn detach(command: &mut Command) {
-    command.process_group(0);
+    let listed = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let numbers = listed.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let inherited: Vec<i32> = numbers.filter(|&number| number > libc::STDERR_FILENO).collect();
+    // SAFETY: both calls are safe after a fork, and `fcntl` only fails on a number that is not open.
+    unsafe {
+        command.pre_exec(move || {
+            for &number in &inherited {
+                libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC);
+            }
+            Ok(process::setsid().map(drop)?)
+        });
+    }
 }

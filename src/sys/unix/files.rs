@@ -27,6 +27,12 @@ impl Folder {
         Ok(Self(fs::open(path, FOLDER, Mode::empty())?))
     }
 
+    /// A path to `name` that fits a socket's address, however deep this folder lies.
+    #[cfg(target_os = "linux")]
+    pub fn short_path_to(&self, name: &str) -> String {
+        format!("/proc/self/fd/{}/{name}", std::os::fd::AsRawFd::as_raw_fd(&self.0))
+    }
+
     pub fn open_folder(&self, name: &[u8]) -> io::Result<Self> {
         Ok(Self(fs::openat(&self.0, name, FOLDER | OFlags::NOFOLLOW, Mode::empty())?))
     }

@@ -32,6 +32,9 @@ pub struct Listing<'a> {
     pub top: Node<'a>,
     #[serde(skip)]
     pub is_outdated: bool,
+    /// That of its file, if it is exactly as that has it.
+    #[serde(skip)]
+    pub checksum: Option<Id>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -114,6 +117,18 @@ impl Node<'_> {
         }
     }
 
+    /// The number of names below it.
+    pub fn names(&self) -> usize {
+        self.children.iter().map(|child| 1 + child.names()).sum()
+    }
+
+    pub fn find(&self, path: &RelPath) -> Option<&Self> {
+        path.names().try_fold(self, |node, name| {
+            let at = node.children.binary_search_by(|child| (*child.name).cmp(name)).ok()?;
+            Some(&node.children[at])
+        })
+    }
+
     /// Forgets what the store no longer has.
     fn check(&mut self, objects: &Objects) {
         if self.state.content().is_some_and(|id| !objects.has(id)) {
@@ -176,7 +191,9 @@ impl<'a> Listing<'a> {
             let rest = Some(rest).filter(|rest| blake3::keyed_hash(LAYOUT, rest) == *checksum)?;
             let (packs, body) = postcard::take_from_bytes::<Vec<(&str, u64)>>(rest).ok()?;
             let mut listing = Self::decode(body)?;
-            if !packs.into_iter().all(|(name, size)| objects.has_pack(name, size)) {
+            if packs.into_iter().all(|(name, size)| objects.has_pack(name, size)) {
+                listing.checksum = Some(Id(*checksum));
+            } else {
                 listing.top.check(objects);
                 listing.is_outdated = true;
             }
@@ -196,13 +213,14 @@ impl<'a> Listing<'a> {
         Ok((tree, is_changed.then(|| postcard::to_stdvec(&self).ok()).flatten()))
     }
 
-    /// Everything that `body` names must be in `objects`, and sealed.
-    pub fn write(objects: &Objects, body: &[u8]) -> io::Result<()> {
+    /// Everything that `body` names must be in `objects`, and sealed. Returns the file's checksum.
+    pub fn write(objects: &Objects, body: &[u8]) -> io::Result<Id> {
         let packs: Vec<_> = objects.packs.iter().map(|pack| (&pack.name, pack.size)).collect();
         let mut bytes = postcard::to_stdvec(&packs).map_err(io::Error::other)?;
         bytes.extend_from_slice(body);
-        bytes.extend(*blake3::keyed_hash(LAYOUT, &bytes).as_bytes());
-        objects.store.private_updater(FILE)?.overwrite(&bytes)
+        let checksum = Id::from(blake3::keyed_hash(LAYOUT, &bytes));
+        bytes.extend(checksum.0);
+        objects.store.private_updater(FILE)?.overwrite(&bytes).map(|()| checksum)
     }
 
     pub fn totals(&self) -> Totals {

@@ -12,22 +12,24 @@ mod survey;
 
 use std::io;
 
-use self::listing::Listing;
+pub(super) use self::listing::Listing;
 pub use self::listing::Totals;
 pub use self::rest::Rest;
-pub use self::survey::LeftOut;
+pub use self::survey::{Edges, LeftOut};
 use super::pack_writer::FIRST_PACK;
 use super::scope::DataLimits;
 use super::{Checkpoint, Delta, Id, Objects, Stamp};
 use crate::disk::RelPath;
 use crate::project::Project;
 use crate::project::guard::Skip;
+use crate::watcher::Round;
 
 pub struct Captured {
     pub tree: Id,
     /// Whether some was left for [`Rest`].
     pub has_rest: bool,
-    /// What to give [`remember`] once the objects are sealed.
+    pub names: usize,
+    /// If it has changed: what to write once the objects are sealed.
     pub listing: Option<Vec<u8>>,
 }
 
@@ -35,13 +37,13 @@ pub struct Captured {
 pub(super) fn capture(
     project: &Project,
     objects: &mut Objects,
-    left_out: Vec<LeftOut>,
+    mut listing: Listing,
+    edges: Edges,
+    round: &Round,
     limits: DataLimits,
     allowance: u64,
 ) -> io::Result<Captured> {
-    let bytes = Listing::read(objects);
-    let mut listing = Listing::parse(bytes.as_deref(), objects);
-    survey::refresh(project, &mut listing, left_out, limits.budget > 0)?;
+    survey::refresh(project, &mut listing, edges, round, limits.budget > 0)?;
     let mut due = choice::choose(project, &mut listing.top, limits, allowance);
     // Less than fills a pack is read too soon to be worth the syncs.
     let is_much = due.size() > FIRST_PACK;
@@ -56,9 +58,9 @@ pub(super) fn capture(
         }
         outcome => outcome?,
     }
-    let has_rest = due.has_rest;
+    let (has_rest, names) = (due.has_rest, listing.top.names());
     let (tree, listing) = listing.finish(objects)?;
-    Ok(Captured { tree, has_rest, listing })
+    Ok(Captured { tree, has_rest, names, listing })
 }
 
 /// `old`, with the content of each file that it had no time for, and that `new` holds unchanged. So
@@ -80,19 +82,10 @@ pub fn backfilled(
     objects.with_data(old, &saved.collect())
 }
 
-/// Keeps the stats that a capture has seen. Without them the next one is slower, and no less right.
-pub(super) fn remember(objects: &Objects, listing: &[u8]) {
-    let _ = Listing::write(objects, listing);
-}
-
 /// What a capture would hold now, and what it would not. It reads no content, and needs no store.
-pub(super) fn forecast(
-    project: &Project,
-    left_out: Vec<LeftOut>,
-    limits: DataLimits,
-) -> io::Result<Totals> {
+pub(super) fn forecast(project: &Project, edges: Edges, limits: DataLimits) -> io::Result<Totals> {
     let mut listing = Listing::default();
-    survey::refresh(project, &mut listing, left_out, limits.budget > 0)?;
+    survey::refresh(project, &mut listing, edges, &Round::default(), limits.budget > 0)?;
     choice::choose(project, &mut listing.top, limits, 0);
     Ok(listing.totals())
 }

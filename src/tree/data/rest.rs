@@ -35,6 +35,6 @@ impl Rest {
     /// The next capture finds it stored, and need not read it again.
     pub fn hand_over(self, objects: &mut Objects) -> io::Result<()> {
         objects.take_over(self.objects)?;
-        self.listing.map_or(Ok(()), |listing| Listing::write(objects, &listing))
+        self.listing.map_or(Ok(()), |listing| Listing::write(objects, &listing).map(drop))
     }
 }

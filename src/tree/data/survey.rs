@@ -1,6 +1,6 @@
 //! Bringing a listing up to date with the disk. No content is read here.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{io, mem};
@@ -19,8 +19,17 @@ use crate::tree::areas::WAY;
 use crate::tree::probe::state_of;
 use crate::tree::scope::{MAX_DEPTH, STATS_IN_TASK, max_data_files};
 use crate::tree::state::{Id, Stamp, State};
+use crate::watcher::Round;
 
 type Names = BTreeMap<Vec<u8>, Role>;
+
+/// Where a scan of source did not go on.
+#[derive(Default)]
+pub struct Edges {
+    pub left_out: Vec<LeftOut>,
+    /// Folders in which nothing has changed. What is left out in them is not in `left_out`.
+    pub passed_over: BTreeSet<RelPath>,
+}
 
 /// A path at which source stops.
 pub struct LeftOut {
@@ -35,6 +44,8 @@ struct Survey<'a> {
     guards: LazyLock<Guards, Box<dyn FnOnce() -> Guards + Send + 'a>>,
     /// For each folder of source that leads to data, the names in it that do.
     ways: BTreeMap<RelPath, Names>,
+    passed_over: BTreeSet<RelPath>,
+    round: &'a Round,
     /// Nanoseconds since the epoch.
     started: i64,
     has_same_rules: bool,
@@ -43,7 +54,8 @@ struct Survey<'a> {
 pub fn refresh(
     project: &Project,
     listing: &mut Listing,
-    left_out: Vec<LeftOut>,
+    Edges { left_out, passed_over }: Edges,
+    round: &Round,
     is_on: bool,
 ) -> io::Result<()> {
     // The scan of source has warned if it cannot be read.
@@ -55,9 +67,15 @@ pub fn refresh(
         project,
         guards: LazyLock::new(Box::new(move || Guards::new(&Settings::default(), &ckptignore))),
         ways: BTreeMap::new(),
+        passed_over: BTreeSet::new(),
+        round,
         started: clock::nanoseconds(),
         has_same_rules,
     };
+    for path in passed_over.into_iter().filter(|path| listing.top.find(path).is_some()) {
+        survey.add_way_to(&path, Role::Way);
+        survey.passed_over.insert(path);
+    }
     for LeftOut { path, why, is_data } in left_out {
         let role = match why {
             _ if !is_data || !is_on => Role::Listed(why),
@@ -100,8 +118,12 @@ impl Survey<'_> {
         take_names(node, names);
         node.children.par_iter_mut().for_each(|child| {
             if child.role == Role::Way {
+                let path = path.join(&child.name);
+                if self.passed_over.contains(&path) {
+                    return;
+                }
                 return match dir.child(&child.name) {
-                    Ok(Some(inner)) => self.way(&inner, &path.join(&child.name), child),
+                    Ok(Some(inner)) => self.way(&inner, &path, child),
                     _ => child.set(State::Absent, None),
                 };
             }
@@ -117,11 +139,21 @@ impl Survey<'_> {
     }
 
     fn name(&self, dir: &Dir, folder: &RelPath, node: &mut Node, files: &AtomicUsize) {
+        if node.state.is_folder()
+            && self.has_same_rules
+            && self.round.is_unchanged(&folder.join(&node.name))
+        {
+            files.fetch_add(node.names(), Relaxed);
+            return;
+        }
         let stat = match dir.stat(&node.name) {
             Ok(Some(stat)) => stat,
             Ok(None) => return node.set(State::Absent, None),
             Err(_) => return node.set(State::UNREADABLE, None),
         };
+        if stat.kind == Kind::Folder {
+            self.round.meet(&folder.join(&node.name));
+        }
         let stamp = stat.is_settled_at(self.started).then(|| Stamp::from(&stat));
         let is_as_seen = stamp.is_some() && stamp == node.stamp;
         match (node.role, stat.kind) {

@@ -37,6 +37,9 @@ pub struct Call {
     /// What it did to source has been taken back, apart from the rest of its turn.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub undone: bool,
+    /// The checkpoint at its end passed over the folders in which a watcher had heard of no change.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub relied_on_watcher: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

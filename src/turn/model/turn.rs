@@ -117,6 +117,9 @@ pub struct Turn {
     /// The newest dropped turn between this one and the session's next, of those whose changes stand.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dropped_after: Option<u64>,
+    /// `ckpt watch` recorded it, so nobody knows who made its changes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_burst: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
     #[serde(default, skip_serializing_if = "Activity::is_none")]

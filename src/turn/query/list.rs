@@ -123,6 +123,9 @@ pub struct TurnInfo {
     /// The host whose hook began it, if one did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) host: Option<String>,
+    /// Whether `ckpt watch` recorded it, which cannot tell who made a change.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) author_unknown: bool,
     /// The user's prompt.
     pub label: String,
     /// Where it stands.
@@ -175,6 +178,7 @@ pub fn describe(store: &Reader, sessions: &Sessions, turn: &Turn) -> TurnInfo {
         session: turn.session.clone(),
         short_session: sessions.short_name(&turn.session).to_owned(),
         host: turn.origin.as_ref().map(|origin| origin.host.clone()),
+        author_unknown: turn.is_burst,
         label: turn.label.clone(),
         state: match turn.phase {
             _ if turn.undone => TurnState::Undone,

@@ -2,6 +2,7 @@
 //! and storing its verdicts as spans.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use super::dating::date;
 use super::ownership::{Actor, GRACE, Role, When, decide};
@@ -30,6 +31,17 @@ pub struct Occasion {
     pub stopped: Vec<u64>,
     /// The call whose end the host is reporting.
     pub ending: Option<CallId>,
+    /// Only the checkpoints around a call may take a watcher's word. Those at a turn's edges and
+    /// before an undo look at everything, and so find what no event reports.
+    pub is_around_call: bool,
+    /// For the watcher's own capture: a burst is over when nothing has changed for this long.
+    pub quiet_for: Option<Duration>,
+}
+
+impl Occasion {
+    pub fn around_call() -> Self {
+        Self { is_around_call: true, ..Self::default() }
+    }
 }
 
 /// What the transcripts say of each live call. It is heard before the project is looked at, so
@@ -113,9 +125,11 @@ pub fn attribute(
             let owner = verdict.as_seen_by(turn.id);
             if significance(area, delta) == Significance::Change && owner.concerns_turn() {
                 is_changed = true;
-                // What may only be the user's own edit, beside a background command, does not count.
-                costs_redo |=
-                    area == Area::Source && (turn.is_open() || matches!(owner, Owner::Turn(_)));
+                // What may only be the user's own edit does not count: that is all of a burst, and
+                // what changes beside a background command.
+                costs_redo |= area == Area::Source
+                    && !turn.is_burst
+                    && (turn.is_open() || matches!(owner, Owner::Turn(_)));
             }
             by_path.push((&delta.path, owner));
         }
@@ -223,8 +237,9 @@ fn actors_of(store: &Reader, turn: &Turn, occasion: &Occasion, heard: &Testimoni
     actors
 }
 
-/// The calls that ended just before any of `times`. A host waits for formatters before it stops,
-/// so a turn that is closed has none.
+/// The calls that are over, and may yet have made a change at one of `times`: those whose checkpoint
+/// may have missed it, and those that ended just before. A host waits for formatters before it
+/// stops, so a turn that is closed has none of the latter.
 fn aftermaths(store: &Reader, turns: &[Turn], times: &[When]) -> Vec<Actor> {
     let Some(earliest) = times.iter().filter_map(|when| when.latest()).min() else {
         return Vec::new();
@@ -232,6 +247,12 @@ fn aftermaths(store: &Reader, turns: &[Turn], times: &[When]) -> Vec<Actor> {
     let mut actors = Vec::new();
     for turn in turns {
         for call in store.timeline.calls(turn.id) {
+            if let CallState::Done { at } = call.state
+                && call.relied_on_watcher
+                && call.elsewhere.is_none()
+            {
+                actors.push(Actor { ended: Some(at), ..of_call(call, Role::Unreported) });
+            }
             if let CallState::Done { at } = call.state
                 && earliest.saturating_sub(at) <= GRACE
                 && turn.is_open()

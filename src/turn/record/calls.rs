@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::attribute::Occasion;
-use super::capture::{capture, capture_on, end_call, lapse_calls, look_at};
+use super::boundary::{count_step, end_call, lapse_calls, open_turn};
+use super::capture::{capture, capture_on, look_at};
 use super::outside::{with_missed_targets, with_targets};
 use super::session::{Sender, adopt_subagent, begin_hooked, recent_turns, set_origin};
-use super::turns::{count_step, open_turn};
 use crate::clock;
 use crate::disk::{RelPath, StoredPath};
 use crate::error::Result;
@@ -63,7 +63,9 @@ pub fn before_call(store: &mut Transaction, event: &CallEvent) -> Result<()> {
     }
     store.note_calls_from(event.sender.client);
     let turn = match turn_for(store, event) {
-        Some(turn) if event.kind() == CallKind::Command => capture(store).map(|_| turn)?,
+        Some(turn) if event.kind() == CallKind::Command => {
+            capture_on(store, &Occasion::around_call()).map(|_| turn)?
+        }
         Some(turn) => turn,
         None => begin_hooked(store, event.sender, &event.sender.unprompted(), None)?,
     };
@@ -94,7 +96,7 @@ pub fn after_call(store: &mut Transaction, event: &CallEvent, then: CallState) -
         return Ok(());
     }
     store.note_calls_from(event.sender.client);
-    let mut occasion = Occasion::default();
+    let mut occasion = Occasion::around_call();
     let call = match unfinished(store, event) {
         Some(call) => call.clone(),
         None => unannounced(store, event, &mut occasion)?,
@@ -124,7 +126,8 @@ pub fn after_call(store: &mut Transaction, event: &CallEvent, then: CallState) -
     });
     // It may have moved the session, and done some of its work there.
     let elsewhere = call.elsewhere.clone().or(event.elsewhere(store.project));
-    end_call(store, Call { elsewhere, ..call }, then);
+    let relied_on_watcher = call.relied_on_watcher || store.last_scan.was_partial;
+    end_call(store, Call { elsewhere, relied_on_watcher, ..call }, then);
     store.commit()
 }
 
@@ -191,6 +194,7 @@ fn new_call(store: &mut Transaction, turn: u64, event: &CallEvent, before: Check
         after: None,
         state: CallState::Running,
         undone: false,
+        relied_on_watcher: false,
     }
 }
 

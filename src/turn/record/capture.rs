@@ -1,20 +1,23 @@
 //! Moving the head to the project as it is now: by a scan of all of it, or a look at a few paths.
 
+use std::time::Duration;
 use std::{io, mem};
 
 use super::attribute::{Occasion, Testimonies, attribute, hear_witnesses};
-use super::outside::outside_after;
+use super::boundary::end_call;
+use super::burst;
 use super::watched::{named_paths, with_watched};
 use crate::disk::{RelPath, StoredPath};
 use crate::error::{Context, Result};
 use crate::project::guard::Skip;
 use crate::project::policy::Policy;
 use crate::project::{Progress, Project};
+use crate::sys;
 use crate::tree::data::{self, Rest};
-use crate::tree::{self, Checkpoint, Overlay, Scope, State};
-use crate::turn::model::{Call, CallState, Limits, Paths, Record};
+use crate::tree::{self, Checkpoint, Overlay, ScanOptions, Scope, State};
+use crate::turn::model::{CallState, Limits, Paths};
 use crate::turn::store::{Reader, Storing, Transaction, Workshop};
-use crate::{clock, sys};
+use crate::watcher::{Home, Purpose};
 
 pub fn capture(store: &mut Transaction) -> Result<Checkpoint> {
     capture_on(store, &Occasion::default())
@@ -59,9 +62,15 @@ pub fn capture_with(
     let (project, testimonies) = (store.project, hear_witnesses(store, occasion));
     let beginnings: Vec<_> = store.timeline.turns_at_work().map(|turn| turn.before).collect();
     let previous = store.timeline.head.checkpoint.filter(|_| !beginnings.is_empty());
-    let (named, allowance) = (named_paths(store), data_allowance(store));
+    let named = named_paths(store);
+    let options = ScanOptions {
+        scope,
+        data_allowance: data_allowance(store),
+        watcher: watcher(store),
+        may_be_partial: occasion.is_around_call,
+    };
 
-    let scanned = tree::scan(project, store.objects_mut(), scope, allowance, |objects, scanned| {
+    let scanned = tree::scan(project, store.objects_mut(), options, |objects, scanned| {
         let Some(previous) = previous else { return Ok(scanned) };
         with_watched(project, objects, [previous, scanned], &beginnings, named, scope.max_file_size)
     });
@@ -69,7 +78,8 @@ pub fn capture_with(
     let scanned = scanned.doing("capture it", project.root().display());
     let scanned = scanned.map_err(|error| project.mention_store(error))?;
     let now = scanned.checkpoint;
-    store.unseen = scanned.unseen;
+    store.last_scan = scanned.account;
+    let previous = previous.or_else(|| burst::begin_if_due(store, now));
     let had_unsaved_data =
         mem::replace(&mut store.upkeep_mut().has_unsaved_data, scanned.has_unsaved_data);
     // If the earlier checkpoint is damaged, attribution deals with that.
@@ -80,9 +90,25 @@ pub fn capture_with(
 
     store.move_head(now);
     let remounted = store.note_mounts(mounts(project));
-    attribute(store, [previous.unwrap_or(now), now], &remounted, occasion, &testimonies);
+    let between = [previous.unwrap_or(now), now];
+    attribute(store, between, &remounted, occasion, &testimonies);
     end_witnessed_calls(store, &testimonies);
+    burst::end_unless_busy(store, between, occasion.quiet_for);
     Ok(now)
+}
+
+/// The watcher's own capture. Returns the turn that it has ended, if any.
+pub fn capture_burst(store: &mut Transaction, quiet_for: Option<Duration>) -> Result<Option<u64>> {
+    let turn = burst::open_burst(store).unwrap_or(store.timeline.head.last_turn + 1);
+    capture_on(store, &Occasion { quiet_for, ..Occasion::default() })?;
+    Ok(store.timeline.turns.get(&turn).filter(|turn| !turn.is_open()).map(|turn| turn.id))
+}
+
+/// One that only accelerates is left alone once the setting is off, and ends for being idle.
+fn watcher(store: &Reader) -> Option<Home> {
+    let is_on = || store.project.settings().is_ok_and(|settings| settings.turns.watch);
+    let home = Home::of(&store.dir)?;
+    (home.tenant()? == Purpose::Recording || is_on()).then_some(home)
 }
 
 /// Stores the data that hooks have left, and lets other commands at the store meanwhile.
@@ -114,32 +140,6 @@ fn end_witnessed_calls(store: &mut Transaction, testimonies: &Testimonies) {
         if let Some(call) = store.timeline.call(turn, number) {
             end_call(store, call.clone(), state);
         }
-    }
-}
-
-/// Records that `call` is in `state` from the head on.
-pub fn end_call(store: &mut Transaction, call: Call, state: CallState) {
-    let mut call = Call { state, ..call };
-    match outside_after(store, &call).storing(store.project) {
-        Ok(outside) => {
-            call.after = store.timeline.head.checkpoint.map(|head| Checkpoint { outside, ..head });
-        }
-        Err(error) => store.fail_next_commit(error),
-    }
-    if call.after.is_some_and(|after| after.outside != call.before.outside) {
-        store.update_turn(call.turn, |turn| turn.changed = true);
-    }
-    if !call.is_live() {
-        call.witness = None;
-    }
-    store.record(Record::Call(call));
-}
-
-/// Takes each live call that `is_over` for ended, though the host has not said so.
-pub fn lapse_calls(store: &mut Transaction, is_over: impl Fn(&Call) -> bool) {
-    let over: Vec<_> = store.timeline.live_calls().filter(|call| is_over(call)).cloned().collect();
-    for call in over {
-        end_call(store, call, CallState::Lapsed { at: clock::nanoseconds() });
     }
 }
 

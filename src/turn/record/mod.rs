@@ -1,6 +1,8 @@
 //! Recording: taking checkpoints, saying whose each change is, and opening and closing turns.
 
 mod attribute;
+mod boundary;
+mod burst;
 mod calls;
 mod capture;
 mod dating;
@@ -13,8 +15,10 @@ mod transcript;
 mod turns;
 mod watched;
 
+pub use boundary::{BeginOptions, close, open_turn};
+pub use burst::{is_recorded_otherwise, is_watched, open_burst};
 pub use calls::{CallEvent, after_call, before_call, expects};
-pub use capture::{capture, capture_rest, recording_limits};
+pub use capture::{capture, capture_burst, capture_rest, recording_limits};
 pub use prompts::{
     Task, begin_prompted, close_idle_turns, end_session, has_prompt, interrupt, resume_after_task,
     stop, take_news,
@@ -24,6 +28,6 @@ pub use touch::{Touched, not_protected, touch};
 #[cfg(fuzzing)]
 pub use transcript::testimony;
 pub use turns::{
-    BeginOptions, TurnMark, begin_turn, close, continue_in_new_turn, end_earlier_turn, end_turn,
-    may_go_on, no_open_turn, open_turn, pin, stand_in_for_lost_findings, step_turn,
+    TurnMark, begin_turn, continue_in_new_turn, end_earlier_turn, end_turn, may_go_on,
+    no_open_turn, pin, stand_in_for_lost_findings, step_turn,
 };

@@ -39,6 +39,9 @@ pub enum Role {
     Command,
     /// It has ended, and changed these paths.
     Aftermath(BTreeSet<RelPath>),
+    /// It has ended, and its checkpoint took a watcher's word. No event reports a write through a
+    /// hard link from elsewhere, or through a memory map that stays open.
+    Unreported,
     /// It may be writing anything, while the user goes on working too.
     Background,
 }
@@ -89,7 +92,7 @@ pub fn decide<'a>(actors: &'a [Actor], delta: &Delta, when: When) -> Verdict<'a>
     for actor in actors.iter().filter(|actor| actor.may_have_made(delta, when)) {
         match actor.role {
             Role::Edit(_) => edits.push(actor),
-            Role::Command => commands.push(actor),
+            Role::Command | Role::Unreported => commands.push(actor),
             Role::Aftermath(_) => aftermaths.push(actor),
             Role::Background => background.push(actor),
         }
@@ -137,6 +140,9 @@ impl Actor {
         match &self.role {
             Role::Edit(paths) => was_at_work && paths.iter().any(|path| delta.is_named_by(path)),
             Role::Command | Role::Background => was_at_work,
+            Role::Unreported => {
+                matches!(when, When::At(_)) && past_end.is_some_and(|time| time <= 0)
+            }
             Role::Aftermath(paths) => {
                 paths.contains(&delta.path) && past_end.is_some_and(|time| time <= GRACE)
             }

@@ -45,6 +45,7 @@ fn each_change_has_the_owner_that_the_manual_gives_it() {
     let by = |seconds| NoLaterThan(seconds * SECOND);
     let interrupted = || Actor { ended: Some(20 * SECOND), ..command(1) };
     let approved = || Actor { started: Some(20 * SECOND), ..command(1) };
+    let unreported = || Actor { ended: Some(20 * SECOND), ..call(1, 5, Role::Unreported) };
     let later = |turn| Actor { began: 21 * SECOND, ..command(turn) };
     let in_worktree = || Actor { except: Some(path("w")), ..command(1) };
     // A path that ends in a slash is a new folder. The owners are as turns 1 and 2 see them.
@@ -80,6 +81,11 @@ fn each_change_has_the_owner_that_the_manual_gives_it() {
         (vec![approved()], "f", by(15), [User, User]),
         (vec![approved()], "f", at(20), [Turn(Some(2)), OtherTurn]),
         (vec![approved()], "f", at(5), [Turn(Some(2)), OtherTurn]),
+        // What no event reported during a call shows at a later scan.
+        (vec![unreported()], "f", at(19), [Turn(Some(5)), OtherTurn]),
+        (vec![unreported()], "f", at(21), [User, User]),
+        (vec![unreported()], "f", at(5), [User, User]),
+        (vec![unreported()], "f", Unknown, [User, User]),
         // Background commands, and turns with nothing to go by.
         (vec![background(1)], "f", at(15), [Unclear(Some(4)), OtherTurn]),
         (vec![background(1), command(2)], "f", at(15), [OtherTurn, Turn(Some(2))]),

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::attribute::Occasion;
-use super::capture::{capture, capture_on, end_call, lapse_calls};
+use super::boundary::{BeginOptions, close, end_call, lapse_calls};
+use super::capture::{capture, capture_on};
 use super::session::{Sender, begin_hooked, note_task, recent_turns, set_origin};
-use super::turns::{BeginOptions, close};
 use crate::clock;
 use crate::disk::RelPath;
 use crate::error::Result;
@@ -171,7 +171,7 @@ pub fn close_idle_turns(store: &mut Transaction) -> Result<()> {
     let occasion = Occasion {
         doubted: idle.iter().map(|turn| turn.id).collect(),
         stopped: idle.iter().filter(|turn| turn.origin.is_some()).map(|turn| turn.id).collect(),
-        ending: None,
+        ..Occasion::default()
     };
     capture_on(store, &occasion)?;
     lapse_calls(store, |call| occasion.doubted.contains(&call.turn));

@@ -1,6 +1,7 @@
 //! The turns of the session that a hook speaks for.
 
-use super::turns::{BeginOptions, begin, tasks_of};
+use super::boundary::BeginOptions;
+use super::turns::{begin, tasks_of};
 use crate::error::Result;
 use crate::turn::model::{Bookmark, Origin, Turn};
 use crate::turn::store::{Reader, Transaction};

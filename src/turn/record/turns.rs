@@ -1,52 +1,21 @@
-//! Opening and closing turns.
+//! Beginning and ending turns, each with its checkpoint.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use super::attribute::Occasion;
-use super::capture::{capture, capture_with, lapse_calls, scope};
-use super::watched::still_watched;
-use crate::clock;
+use super::boundary::{BeginOptions, close, count_step, lapse_calls, open_turn};
+use super::capture::{capture, capture_with, scope};
 use crate::error::{Error, ErrorCode, Result};
 use crate::project::policy::Policy;
 use crate::project::{Project, log};
 use crate::text::count;
 use crate::tree::Checkpoint;
-use crate::turn::model::{
-    Activity, Call, CallState, Finding, FindingKind, Origin, Paths, Phase, Record, Terms, Turn,
-    TurnRef,
-};
-use crate::turn::query::effects;
-use crate::turn::run::{add_findings, audit};
+use crate::turn::model::{Call, Finding, FindingKind, Origin, Phase, Record, Terms, Turn, TurnRef};
+use crate::turn::run::add_findings;
 use crate::turn::store::{DEFAULT_SESSION, Reader, Transaction};
 use crate::turn::upkeep::commit_and_tidy;
-
-const MAX_LABEL_CHARS: usize = 2000;
-
-/// How to begin a turn.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct BeginOptions {
-    /// The user's prompt. It stays in the owner-only store.
-    pub label: String,
-    /// Makes the call safe to repeat: the same key gives the same turn.
-    pub key: Option<String>,
-}
-
-impl BeginOptions {
-    pub(crate) fn labelled(label: impl Into<String>) -> Self {
-        Self { label: label.into(), key: None }
-    }
-
-    pub(crate) fn check(&self) -> Result<()> {
-        if self.label.chars().count() > MAX_LABEL_CHARS {
-            return Err(Error::usage(format!("the label is over {MAX_LABEL_CHARS} characters"))
-                .hint("shorten the text after -m"));
-        }
-        Ok(())
-    }
-}
 
 /// Where a turn has got to.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -118,12 +87,6 @@ pub fn no_open_turn(project: &Project) -> Error {
         .hint(format!("`{}` starts one", project.command("turn begin")))
 }
 
-pub fn count_step(turn: &mut Turn) {
-    turn.steps += 1;
-    turn.active = clock::now().timestamp();
-    turn.touched.clear();
-}
-
 /// Takes a checkpoint and opens a turn, after ending the session's open one.
 pub fn begin(store: &mut Transaction, options: &BeginOptions) -> Result<u64> {
     let before = end_earlier_turn(store, &Policy::default())?;
@@ -145,69 +108,6 @@ pub fn end_earlier_turn(store: &mut Transaction, policy: &Policy) -> Result<Chec
         return Ok(store.timeline.head.checkpoint.unwrap_or(taken));
     }
     capture_with(store, &needed, &Occasion::default())
-}
-
-pub fn open_turn(
-    store: &mut Transaction,
-    session: String,
-    options: &BeginOptions,
-    before: Checkpoint,
-) -> u64 {
-    let policy = Some(&store.timeline.head.policy).filter(|policy| !policy.is_empty());
-    let terms = policy.map(|policy| Terms::starting_now(store.project, policy.clone()));
-    let (now, tick, id) = (clock::now().timestamp(), store.next_tick(), store.next_turn_id());
-    store.record(Record::Turn(Turn {
-        id,
-        session,
-        label: options.label.clone(),
-        key: options.key.clone(),
-        began: now,
-        active: now,
-        tick,
-        before,
-        limits: store.timeline.head.limits,
-        phase: Phase::Open,
-        steps: 0,
-        spans: 0,
-        calls: 0,
-        touched: Paths::new(),
-        changed: false,
-        undone: false,
-        has_rest: false,
-        branch: None,
-        pinned: false,
-        mounts: Paths::new(),
-        has_deleted: false,
-        dropped_after: None,
-        origin: None,
-        activity: Activity::default(),
-        terms,
-        run: None,
-        findings: Vec::new(),
-    }));
-    id
-}
-
-/// Closes a turn at the checkpoint just taken, and audits it if it has terms.
-pub fn close(store: &mut Transaction, id: u64, phase: Phase) {
-    let Some(turn) = store.timeline.turns.get(&id) else { return };
-    let turn = &Turn { phase, ..turn.clone() };
-    let may_outlast = |call: &Call| {
-        turn.run.is_none()
-            && (call.state != CallState::Running || call.agent.is_some() || call.runs_on())
-    };
-    lapse_calls(store, |call| call.turn == id && !may_outlast(call));
-    let changed =
-        turn.changed && !effects(store, [turn]).is_ok_and(|changes| changes.by_path.is_empty());
-    audit(store, turn);
-    store.update_turn(id, |turn| {
-        (turn.phase, turn.changed) = (phase, changed);
-        turn.touched.clear();
-    });
-    // If the overlay cannot be narrowed, more is watched than has to be, and nothing is lost.
-    if let Some(Ok(head)) = store.timeline.head.checkpoint.map(|head| still_watched(store, head)) {
-        store.move_head(head);
-    }
 }
 
 /// Whether more work may come for `turn`: it is open, or has a live call or a task.

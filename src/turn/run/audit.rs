@@ -34,7 +34,7 @@ pub fn audit(store: &mut Transaction, turn: &Turn) {
                 .iter()
                 .filter_map(|(path, change)| gravest_fault(store, &judge, path, change));
             findings.extend(faults);
-            store.unseen.extend(unjudged);
+            store.last_scan.unseen.extend(unjudged);
         }
         Err(error) => findings.push(Finding::incomplete(error)),
     }

@@ -166,7 +166,7 @@ fn stand_in_for_lost_run(store: &mut Transaction, token: &str, outcome: Outcome)
 /// Stores the outcome with its findings, and only then does what can be done without.
 fn conclude(store: &mut Transaction, id: u64) -> RunRecord {
     let findings = store.timeline.turns_of_run(id).flat_map(Turn::open_findings).collect();
-    let mut not_audited = std::mem::take(&mut store.unseen);
+    let mut not_audited = std::mem::take(&mut store.last_scan.unseen);
     not_audited.sort();
     not_audited.dedup();
     let mut record = RunRecord { turn: id, findings, not_audited, ..RunRecord::default() };

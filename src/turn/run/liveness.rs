@@ -3,6 +3,7 @@
 //! The supervisor holds a lock that its command inherits, so the lock is free only once both are
 //! gone. Some programs close what they inherit, so the command's process id is noted as well.
 
+use std::time::Duration;
 use std::{env, io};
 
 use bstr::ByteSlice;
@@ -28,7 +29,8 @@ impl SignOfLife {
     pub fn new(store: &Dir) -> io::Result<Self> {
         let dir = store.create_child_with_mode(FOLDER, 0o700)?;
         let token = uuid::Uuid::new_v4().simple().to_string();
-        let lock = Lock::try_named(&dir, &token)?.ok_or(io::ErrorKind::WouldBlock)?;
+        let lock = Lock::exclusive_named(&dir, &token, Duration::ZERO)?
+            .ok_or(io::ErrorKind::WouldBlock)?;
         Ok(Self { dir, token, lock })
     }
 

@@ -11,13 +11,13 @@ use super::relocate::follow_moves;
 use super::upgrade;
 use super::workshop::Workshop;
 use crate::bucket;
-use crate::disk::{self, Dir, Lock, RelPath, Staged};
+use crate::disk::{self, Dir, Lock, Staged};
 use crate::error::{Context, Error, Result};
 use crate::project::format::{self, Format};
 use crate::project::log::{self, LogRow};
 use crate::project::{Project, identity};
 use crate::text::count;
-use crate::tree::{Checkpoint, Objects};
+use crate::tree::{Checkpoint, Objects, ScanAccount};
 use crate::turn::model::{Head, OwedRows, Paths, Record, Run, Timeline, Turn, Upkeep};
 
 pub struct Transaction<'a> {
@@ -30,8 +30,8 @@ pub struct Transaction<'a> {
     failure: Option<Error>,
     /// The interrupted undo that this command has finished on its way in.
     pub resumed: Option<u64>,
-    /// What the last capture, and an audit after it, did not look into.
-    pub unseen: Vec<RelPath>,
+    /// An audit adds to it what it did not look into.
+    pub last_scan: ScanAccount,
 }
 
 impl<'a> Deref for Transaction<'a> {
@@ -110,7 +110,7 @@ impl<'a> Transaction<'a> {
             has_older_format,
             failure: None,
             resumed: None,
-            unseen: Vec::new(),
+            last_scan: ScanAccount::default(),
         };
         store.bring_up_to_date();
         Ok(store)

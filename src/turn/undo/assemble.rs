@@ -47,6 +47,11 @@ pub fn plan_turns(
             paths_by_turn.push((turn, paths));
         }
     }
+    if let Some((Turn { id, .. }, _)) = paths_by_turn.iter().find(|(turn, _)| turn.is_burst) {
+        store.project.warn(format!(
+            "the author of turn {id} is unknown: the watcher recorded it, and it may hold your own edits"
+        ));
+    }
     if let Some(first) = turns.first() {
         spare_worktrees(store.project, &mut all, first.id);
     }
