@@ -21,7 +21,7 @@ const EVENTS: [&str; 6] = [
 ];
 
 /// Both hooks of a call that changes one file.
-fn call(project: &Workspace, tool: &str, id: [usize; 2]) -> [Duration; 2] {
+pub fn call(project: &Workspace, tool: &str, id: [usize; 2]) -> [Duration; 2] {
     let before = hook(project, "PreToolUse", tool, id);
     project.write(FILE, format!("value = '{tool} {id:?}'\n"));
     [before, hook(project, "PostToolUse", tool, id)]
@@ -38,6 +38,7 @@ fn turn(project: &Workspace, number: usize) -> [Duration; 6] {
 pub fn by_files() {
     let [small, large] = [1_000, 78_000].map(filled);
     for project in [&small, &large] {
+        project.write(".ckpt.toml", "[turns]\nwatch = false\n");
         hook(project, "UserPromptSubmit", "", [0, 0]);
         project.settle();
     }
@@ -105,6 +106,7 @@ pub fn beside_earlier_release() {
     };
     let (ours, mut theirs) = (filled(10_000), filled(10_000));
     theirs.binary = earlier.into();
+    ours.write(".ckpt.toml", "[turns]\nwatch = false\n");
     compare_events([&ours, &theirs], "earlier", ROUNDS, Target::None);
 
     let edit = |project: &Workspace, round: usize| project.write(path(0), format!("{round}\n"));

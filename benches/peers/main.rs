@@ -14,12 +14,14 @@ mod scale;
 mod semantic;
 mod turns;
 mod upkeep;
+mod watcher;
 mod workspace;
 
-const GROUPS: [(&str, fn()); 18] = [
+const GROUPS: &[(&str, fn())] = &[
     ("buckets", buckets::run),
     ("hooks", hooks::run),
     ("calls", calls::by_files),
+    ("watcher", watcher::run),
     ("earlier", calls::beside_earlier_release),
     ("upkeep", upkeep::at_the_cap),
     ("saves", upkeep::saves_during_undo),
@@ -31,6 +33,7 @@ const GROUPS: [(&str, fn()); 18] = [
     ("turns-10k", turns::small),
     ("turns-80k", turns::large),
     ("scale-files", scale::files),
+    ("scale-watched", watcher::at_scale),
     ("scale-refusal", scale::refusal),
     ("scale-history", scale::turns),
     ("scale-retained", calls::by_turns),

@@ -56,16 +56,16 @@ fn run(folders: &[&str], first_rounds: usize) {
     println!("\nThe tree has {} files.", files.iter().filter(|&&byte| byte == b'\n').count());
 }
 
-fn git_checkpoint(project: &Workspace) -> Duration {
+pub fn git_checkpoint(project: &Workspace) -> Duration {
     time([project.git("add -A"), project.git("write-tree")])
 }
 
-fn jj(project: &Workspace, words: &str) -> Option<Command> {
+pub fn jj(project: &Workspace, words: &str) -> Option<Command> {
     let options = "--quiet --config snapshot.max-new-file-size=64MiB";
     Some(project.program(installed("jj")?, &format!("{options} {words}")))
 }
 
-fn jj_checkpoint(project: &Workspace) -> Duration {
+pub fn jj_checkpoint(project: &Workspace) -> Duration {
     time(jj(project, "util snapshot"))
 }
 

@@ -46,7 +46,7 @@ impl Workspace {
         let mut command = Command::new(program);
         command.args(words.split_whitespace()).current_dir(&self.root).env_clear();
         command.env("PATH", env::var_os("PATH").unwrap()).env("HOME", self.beside("home"));
-        command.env("CKPT_HOME", self.beside("store"));
+        command.env("CKPT_HOME", self.beside("store")).env("WATCHMAN_SOCK", self.beside("socket"));
         command
     }
 
