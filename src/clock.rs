@@ -34,3 +34,19 @@ pub fn seconds(time: SystemTime) -> i64 {
 pub fn shown(seconds: i64) -> String {
     local(seconds).format("%F %R").to_string()
 }
+
+/// Seconds since the epoch, shown in RFC 3339.
+#[derive(Clone, Copy)]
+pub struct Time(pub i64);
+
+impl std::fmt::Display for Time {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&local(self.0).to_rfc3339())
+    }
+}
+
+impl serde::Serialize for Time {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

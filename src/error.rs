@@ -82,6 +82,16 @@ pub enum ErrorCode {
     AtWork,
     /// A bisect was stopped, or its command's answers point to no one change.
     Inconclusive,
+    /// The project has no remote.
+    NoRemote,
+    /// The remote's key is missing, or is not the one that it was written with.
+    BadKey,
+    /// There are no credentials for the remote, or they were refused.
+    RemoteDenied,
+    /// The remote's bucket or folder does not exist.
+    RemoteMissing,
+    /// The remote did not answer, or answered with an error of its own.
+    RemoteUnreachable,
 }
 
 impl ErrorCode {

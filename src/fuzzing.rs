@@ -18,6 +18,7 @@ use crate::disk::RelPath;
 use crate::disk::wal::Replay;
 use crate::project::log::{self, LogRow};
 use crate::project::{Project, git_files};
+pub use crate::remote::fuzz as remote;
 pub use crate::shell::fuzzing::command;
 use crate::text;
 pub use crate::tree::data::fuzzing::listing;

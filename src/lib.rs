@@ -42,6 +42,7 @@ pub mod fuzzing;
 mod ops;
 mod process;
 mod project;
+mod remote;
 mod shell;
 mod sys;
 mod text;

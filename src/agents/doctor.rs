@@ -5,21 +5,23 @@ use std::io;
 use std::path::Path;
 
 use clap::ValueEnum;
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::coverage::{Coverage, coverage};
 use super::install::{self, Agent, Hooked, Scope, Switch};
+use crate::bucket;
+use crate::clock::Time;
 use crate::disk::{Dir, Kind, RelPath, Staged};
 use crate::error::{Error, Result};
 use crate::ops::watch::{self, Watching};
 use crate::ops::{background, gaps};
 use crate::project::guard::IGNORE_FILE;
 use crate::project::{Project, root};
+use crate::remote::{self, Standing};
 use crate::text::{self, count, some_of};
 use crate::turn::upkeep::FormerRoot;
 use crate::turn::{self, Access, Transaction, notices};
 use crate::watcher::Purpose;
-use crate::{bucket, clock};
 
 /// How many gaps are listed.
 const EXAMPLES: usize = 5;
@@ -33,6 +35,7 @@ pub struct Checkup {
     pub store: Store,
     pub hosts: Vec<Hooks>,
     pub watcher: Watching,
+    pub remote: Option<Standing>,
     /// The latest few, newest first.
     pub gaps: Vec<Missed>,
     pub gap_count: usize,
@@ -79,22 +82,6 @@ pub struct Problem {
     pub fix: String,
 }
 
-/// Seconds since the epoch, shown in RFC 3339.
-#[derive(Clone, Copy)]
-pub struct Time(i64);
-
-impl std::fmt::Display for Time {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(&clock::local(self.0).to_rfc3339())
-    }
-}
-
-impl Serialize for Time {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
 pub fn checkup(project: &Project) -> Checkup {
     let mut doctor = Doctor { project, problems: Vec::new() };
     let (store, can_record) = doctor.store();
@@ -111,12 +98,23 @@ pub fn checkup(project: &Project) -> Checkup {
     if is_slow || notices.iter().any(|notice| notice.message.starts_with(background::TOO_SLOW)) {
         doctor.slow_capture(&coverage.source, is_slow);
     }
+    let remote = remote::standing(project);
+    if let Some(Standing { failure: Some(failure), .. }) = &remote {
+        let fix =
+            format!("`{}` tries again, and says what to check", project.command("remote push"));
+        doctor.report(
+            "remote_failing",
+            format!("the remote is not being pushed to: {failure}"),
+            fix,
+        );
+    }
     Checkup {
         protected: can_record && (is_hooked || is_watched(project)) && !is_slow,
         root: project.root().display().to_string(),
         store,
         hosts,
         watcher: watch::describe(project),
+        remote,
         gaps,
         gap_count,
         notices: notices

@@ -1,3 +1,4 @@
+use super::remote::print_standing;
 use super::ui::Ui;
 use crate::agents::coverage::{Amount, Coverage, Covered, Uncovered};
 use crate::agents::doctor::{self, Hooks, Missed, Problem, Store, Told};
@@ -19,6 +20,7 @@ impl Args {
         ui.line(format!("store: {}", describe_store(&checkup.store)));
         checkup.hosts.iter().for_each(|hooks| ui.line(describe_hooks(hooks)));
         print_watcher(ui, &checkup.watcher);
+        checkup.remote.iter().for_each(|remote| print_standing(project, ui, remote));
         for Missed { time, host, cause } in &checkup.gaps {
             ui.line(format!("gap: {time} {host}: {cause}"));
         }

@@ -7,7 +7,7 @@ use clap::Command;
 const GROUPS: [(&str, &[&str]); 7] = [
     ("Take it back", &["undo", "redo", "rewind", "restore"]),
     ("Find what went wrong", &["status", "turns", "diff", "show", "history", "blame", "bisect"]),
-    ("Set up", &["init", "watch", "doctor"]),
+    ("Set up", &["init", "watch", "remote", "doctor"]),
     ("One file at a time, for agents", &["snap", "rollback", "amend"]),
     ("Agents that work alone", &["run", "findings", "ack"]),
     ("Look after the history", &["fork", "pin", "unpin", "verify", "gc", "purge"]),

@@ -28,6 +28,7 @@ mod pin;
 mod progress;
 mod purge;
 mod redo;
+mod remote;
 mod restore;
 mod rewind;
 mod rollback;
@@ -100,6 +101,8 @@ enum Command {
     Rewind(rewind::Args),
     Restore(restore::Args),
     Fork(fork::Args),
+    #[command(subcommand)]
+    Remote(remote::Args),
     Run(run::Args),
     Findings(findings::Args),
     Ack(ack::Args),
@@ -165,6 +168,7 @@ impl Command {
             Self::Rewind(args) => args.run(project, ui),
             Self::Restore(args) => args.run(project, ui),
             Self::Fork(args) => args.run(project, ui),
+            Self::Remote(args) => args.run(project, ui),
             Self::Run(args) => args.run(project, ui),
             Self::Findings(args) => args.run(project, ui),
             Self::Ack(args) => args.run(project, ui),

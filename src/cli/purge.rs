@@ -10,7 +10,7 @@ use crate::text::count;
 
 /// Remove every stored copy of a file, for a leaked secret
 ///
-/// It covers buckets and turns, and cannot be taken back, so it asks first. The working file and
+/// It covers buckets, turns and the remote, and cannot be taken back, so it asks first. The working file and
 /// the log's rows stay.
 #[derive(clap::Args)]
 pub struct Args {
@@ -60,5 +60,8 @@ fn print(ui: &mut Ui, report: &PurgeReport, dry_run: bool) {
     }
     for path in report.shared.iter().map(ToString::to_string).chain(report.shared_outside.clone()) {
         ui.line(format!("{path} had the same content, which goes from its turns too"));
+    }
+    if report.remote_purged == Some(true) {
+        ui.line("the remote is purged too");
     }
 }

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
+use super::remote::print_standing;
 use super::table::print_table;
 use super::turns::{describe_gap, turn_row, warn_of_gaps};
 use super::ui::Ui;
@@ -11,6 +12,7 @@ use crate::disk::RelPath;
 use crate::error::Result;
 use crate::ops::Status;
 use crate::project::Project;
+use crate::remote;
 use crate::text::{count, some_of};
 
 /// Show the latest turn, whether protection is on, and the snapped files
@@ -65,6 +67,9 @@ fn print_lead(project: &Project, ui: &mut Ui, status: &Status) {
             ui.line(format!("protection is off: {why}; see `{}`", project.command("doctor")))
         }
     }
+    let remote = remote::standing(project);
+    ui.json(&json!({ "remote": remote }));
+    remote.iter().for_each(|remote| print_standing(project, ui, remote));
     status.gaps.iter().for_each(|gap| ui.line(describe_gap(gap)));
     super::findings::print_some(ui, &status.findings);
     if status.needs_human == Some(true) {

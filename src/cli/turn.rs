@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::ui::Ui;
 use crate::error::Result;
+use crate::ops::pushing;
 use crate::project::Project;
 use crate::turn::{BeginOptions, TurnMark};
 
@@ -58,7 +59,10 @@ impl Args {
             }
             Self::End => match project.end_turn()? {
                 Some(mark) if mark.in_run => print(mark, "goes on until its run ends"),
-                Some(mark) => print(mark, "ended"),
+                Some(mark) => {
+                    print(mark, "ended");
+                    pushing::after_turn(project);
+                }
                 None => {
                     ui.json(&json!({ "turn": null }));
                     ui.line("no turn is open");

@@ -132,6 +132,11 @@ impl Dir {
         self.writer(name.as_ref(), Access::UpdatePrivate)
     }
 
+    /// A new file that only its owner may read. Fails with `AlreadyExists` if something has that name.
+    pub fn create_private(&self, name: &[u8]) -> io::Result<Writer> {
+        self.writer(name, Access::CreatePrivate)
+    }
+
     pub(super) fn writer(&self, name: &[u8], access: Access) -> io::Result<Writer> {
         fault::boundary("create")?;
         let file = self.open_file(name, access)?;
@@ -189,7 +194,7 @@ impl Dir {
     }
 
     /// Fails with `AlreadyExists` if something has that name.
-    pub(super) fn create_link(&self, name: &[u8], target: &[u8]) -> io::Result<()> {
+    pub fn create_link(&self, name: &[u8], target: &[u8]) -> io::Result<()> {
         fault::boundary("symlink")?;
         self.0.create_link(checked(name)?, target)?;
         self.trace(|folder| Ok(Event::Symlink { folder, name, target }))
@@ -282,6 +287,14 @@ impl Dir {
         fault::boundary("sync folder")?;
         self.0.sync()?;
         self.trace(|inode| Ok(Event::Sync { inode }))
+    }
+
+    /// Makes all that was written to this folder's file system durable, if [`sys::SYNCS_FILE_SYSTEM`].
+    pub fn sync_file_system(&self) -> io::Result<()> {
+        fault::boundary("sync")?;
+        #[cfg(target_os = "linux")]
+        self.0.sync_file_system()?;
+        trace::record(|| Ok(Event::SyncAll))
     }
 
     /// Syncs the folder at `path`, if there is one.

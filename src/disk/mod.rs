@@ -22,6 +22,7 @@ mod trace;
 pub mod wal;
 
 pub(crate) use dir::Dir;
+pub(crate) use fault::boundary;
 pub(crate) use file::{Reader, Writer};
 pub(crate) use lock::Lock;
 pub(crate) use obstacle::Obstacle;

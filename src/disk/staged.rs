@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 
 use super::{Dir, Writer, temporary};
-use crate::sys::Access;
 
 /// A file that is not yet under its real name. It starts owner-only, and is removed if dropped.
 pub struct Staged {
@@ -29,7 +28,7 @@ impl Staged {
     }
 
     pub fn named(dir: &Dir, name: String) -> io::Result<Self> {
-        let file = dir.writer(name.as_bytes(), Access::CreatePrivate)?;
+        let file = dir.create_private(name.as_bytes())?;
         Ok(Self { dir: dir.clone(), name, file, synced: false, published: false })
     }
 

@@ -57,6 +57,7 @@ pub enum Event<'a> {
     Sync {
         inode: u64,
     },
+    SyncAll,
 }
 
 /// With `CKPT_TEST_TRACE=FILE`, appends the event to that file as a line of JSON.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
-use super::background;
+use super::{background, pushing};
 use crate::bucket::{self, PastEdit, PastFile};
 use crate::diff::{Detail, FileDiff, Impact};
 use crate::disk::RelPath;
@@ -32,9 +32,10 @@ fn is_to_be_journalled(turn: &Turn) -> bool {
     turn.origin.is_some() && !turn.is_open() && turn.changed && turn.limits.journal
 }
 
-/// Commits a turn that was just closed, applies retention, and journals the turn.
+/// Commits a turn that was just closed, applies retention, journals the turn, and starts a push.
 pub fn commit_closed_turn(mut store: Transaction, turn: u64) -> Result<()> {
     let is_due = store.timeline.turns.get(&turn).is_some_and(is_to_be_journalled);
+    let is_run = store.timeline.turns.get(&turn).is_some_and(|turn| turn.run.is_some());
     if is_due {
         // The turn matters more than its journal, so a failure stops nothing.
         let _ = store.dir.private_updater(format!("{DUE}{turn}"));
@@ -48,6 +49,9 @@ pub fn commit_closed_turn(mut store: Transaction, turn: u64) -> Result<()> {
         || is_for_hook && (upkeep.has_unsaved_data || bucket::is_expiry_due(project))
     {
         background::start(project);
+    }
+    if !is_run {
+        pushing::after_turn(project);
     }
     journalled
 }

@@ -10,6 +10,7 @@ pub(crate) mod hooked;
 mod journal;
 pub(crate) mod look;
 mod purge;
+pub(crate) mod pushing;
 mod run;
 mod status;
 mod this_turn;

@@ -2,10 +2,12 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::pushing;
 use crate::bucket::{self, Purged};
 use crate::disk::RelPath;
 use crate::error::{Error, ErrorCode, Report, Result};
 use crate::project::{Project, leads_to, stores};
+use crate::remote;
 use crate::turn::{Access, Transaction, upkeep};
 
 /// How to purge.
@@ -29,6 +31,9 @@ pub struct PurgeReport {
     pub(crate) outside: Vec<PurgedOutside>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) shared_outside: Vec<String>,
+    /// Whether nothing of it is left on any remote. None if the project was never pushed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) remote_purged: Option<bool>,
     /// What could not be done.
     #[serde(skip)]
     pub errors: Vec<Error>,
@@ -57,7 +62,12 @@ pub fn purge(
     let located: Vec<Vec<_>> = located.collect();
     let located_outside: Vec<_> =
         paths.iter().map(|path| meanings_outside(project, path.as_ref())).collect();
-    let purge = |store| upkeep::purge(store, [&located, &located_outside], options.dry_run);
+    let mut remotes = Vec::new();
+    let purge = |store: &mut Transaction| {
+        upkeep::purge(store, [&located, &located_outside], options.dry_run, |store| {
+            remote::note_purge(project, &store.dir).map(|used| remotes = used)
+        })
+    };
     // It stays locked until the buckets are purged too, or a hook could store them again.
     let mut store = Transaction::open(project, Access::unless_dry_run(options.dry_run));
     let turns =
@@ -75,6 +85,8 @@ pub fn purge(
         rest => bucket::purge_buckets(project, rest, options.dry_run)?,
     };
     errors.extend(failure);
+    drop(store);
+    let remote_purged = (!remotes.is_empty()).then(|| pushing::after_purge(project, &remotes));
     let is_in_turns = |path: &RelPath| turns.copies.keys().any(|file| file.is_within(path));
     let known = located.iter().filter(|meanings| meanings.iter().any(is_in_turns));
     let known: Vec<_> = known.flatten().collect();
@@ -92,6 +104,7 @@ pub fn purge(
         shared: turns.shared.into_iter().collect(),
         outside: outside.copies.iter().map(purged).collect(),
         shared_outside: outside.shared.iter().map(|path| project.show_outside(path)).collect(),
+        remote_purged,
         errors,
     })
 }

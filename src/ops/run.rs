@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::Duration;
 
-use super::{journal, watch};
+use super::{journal, pushing, watch};
 use crate::error::{Error, Result};
 use crate::process::{Outcome, Supervised};
 use crate::project::Project;
@@ -65,6 +65,7 @@ pub fn run(project: &Project, command: Command, options: &RunOptions) -> Result<
         is_due.then(|| undo::undo_run(&mut open::existing(current, Access::Write)?, record.turn));
     let undo = undo.and_then(|undo| undo.map_err(|error| record.errors.push(error)).ok());
     let undo = undo.filter(|undo| undo.id.is_some() || record.changed > Some(0));
+    pushing::after_run(current);
     current.take_warnings().into_iter().for_each(|warning| project.warn(warning));
     Ok(Ran::Audited { outcome, record, undo })
 }

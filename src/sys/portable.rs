@@ -7,6 +7,9 @@ use std::{env, io};
 
 use bstr::ByteSlice;
 
+/// Whether one call makes all that was written to a file system durable, and waits for that.
+pub const SYNCS_FILE_SYSTEM: bool = cfg!(target_os = "linux");
+
 pub fn program_on_path(program: &Path) -> Option<PathBuf> {
     env::split_paths(&env::var_os("PATH")?).find_map(|folder| super::program_in(&folder, program))
 }

@@ -73,6 +73,20 @@ impl Objects {
         Ok(needed)
     }
 
+    /// The objects that packs have for `checkpoints`: a large file counts as its list and its chunks, and
+    /// purged content as nothing.
+    pub fn stored_for(&self, checkpoints: &[Checkpoint]) -> io::Result<HashSet<Id>> {
+        let live = self.needed_beyond(&Live::default(), checkpoints)?;
+        let is_in_one_piece =
+            |&id: &Id| !live.has_list_of(id) && (!self.purged.contains(&id) || self.has(id));
+        let mut stored: HashSet<_> = live.content.iter().copied().filter(is_in_one_piece).collect();
+        let marks = self.marks_of_torn_content(|content| {
+            live.content.contains(&content) && self.has(content)
+        })?;
+        stored.extend(marks.into_iter().chain(live.records).chain(live.parts));
+        Ok(stored)
+    }
+
     /// Fails if `file` cannot be found, since chunks of it would be taken for garbage.
     fn mark_parts(&self, file: Id, known: &Live, needed: &mut Live) -> io::Result<()> {
         let mut is_listed = false;
@@ -101,7 +115,7 @@ impl Objects {
     /// be taken for garbage.
     pub fn mark_all(&self, checkpoints: &[Checkpoint]) -> io::Result<Live> {
         let mut live = self.needed_beyond(&Live::default(), checkpoints)?;
-        live.records.extend(self.marks_of_torn_content()?);
+        live.records.extend(self.marks_of_torn_content(|content| self.has(content))?);
         // The versions of a file share most of their chunks, so each is looked up once for all.
         let is_in_a_pack = |&id: &Id| self.packs.iter().any(|pack| pack.find(id).is_some());
         let has_every_part = live.parts.iter().all(is_in_a_pack);
@@ -111,12 +125,12 @@ impl Objects {
     }
 
     /// Nothing refers to a mark. It stays for as long as any pack has the content that it marks.
-    fn marks_of_torn_content(&self) -> io::Result<Vec<Id>> {
+    fn marks_of_torn_content(&self, stays: impl Fn(Id) -> bool) -> io::Result<Vec<Id>> {
         let mut marks = Vec::new();
         for pack in &self.packs {
             for slot in pack.slots()?.into_iter().filter(|slot| slot.size == torn::MARK_SIZE) {
                 let marked = self.read(slot.id).ok().and_then(|bytes| torn::marked_by(&bytes));
-                if marked.is_some_and(|content| self.has(content)) {
+                if marked.is_some_and(&stays) {
                     marks.push(slot.id);
                 }
             }

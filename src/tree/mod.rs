@@ -40,6 +40,8 @@ mod scope;
 mod size_limits;
 mod state;
 mod torn;
+mod transfer;
+mod unpack;
 
 pub use apply::{apply, is_applied};
 pub use areas::Area;
@@ -55,3 +57,5 @@ pub use salvage::{DAMAGED, set_copy_aside};
 pub use scan::{ScanAccount, ScanOptions, scan};
 pub use scope::{DataLimits, Scope, size_limit};
 pub use state::{Id, Overlay, Stamp, State};
+pub use transfer::Outgoing;
+pub use unpack::unpack;

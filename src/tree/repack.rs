@@ -166,8 +166,8 @@ impl Objects {
         Ok(moved)
     }
 
-    /// Makes the removals of packs durable, those of a killed command too.
-    pub fn sync_removals(&self) -> io::Result<()> {
+    /// Makes it durable that packs have come and gone, also at the hands of a killed command.
+    pub fn sync_packs(&self) -> io::Result<()> {
         self.dir.sync()
     }
 
@@ -183,7 +183,7 @@ impl Objects {
         for batch in self.stale_packs(&live, Sweep::AnyGarbage)? {
             self.replace(&batch, Vec::new(), &live)?;
         }
-        self.sync_removals()
+        self.sync_packs()
     }
 
     /// Gives `writer` each `wanted` object that only `batch` holds.

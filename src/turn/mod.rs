@@ -14,6 +14,7 @@ pub(crate) mod query;
 pub(crate) mod record;
 pub(crate) mod run;
 mod store;
+pub(crate) mod transfer;
 pub(crate) mod undo;
 pub(crate) mod upkeep;
 

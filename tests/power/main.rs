@@ -13,6 +13,7 @@ mod buckets;
 mod migration;
 mod model;
 mod probes;
+mod pulls;
 mod recording;
 mod search;
 mod turns;

@@ -27,6 +27,7 @@ pub enum Event {
     Truncate { inode: u64, length: usize },
     Chmod { inode: u64, mode: u32 },
     Sync { inode: u64 },
+    SyncAll,
     // Not ckpt's: a scenario gave a working file a new line, durably.
     Edit { file: PathBuf, line: String },
 }
@@ -55,6 +56,7 @@ enum Operation {
     Truncate(Id, usize),
     Chmod(Id, u32),
     Sync(Id),
+    SyncAll,
     Edit(Id, String),
 }
 
@@ -156,6 +158,7 @@ impl History {
             }
             // A folder above the top is unknown, and durable as it is.
             Event::Sync { inode } => return self.inodes.get(&inode).copied().map(Operation::Sync),
+            Event::SyncAll => return Some(Operation::SyncAll),
             Event::Edit { file, line } => return Some(Operation::Edit(self.find(&file), line)),
         };
         let is_new = !self.now.names.contains_key(&to);
@@ -177,8 +180,11 @@ impl History {
 
     /// What the operation at `index` syncs, if it is a sync.
     pub fn synced_by(&self, index: usize) -> Option<&Path> {
-        let Operation::Sync(node) = self.operations[index] else { return None };
-        Some(&self.paths[node])
+        match self.operations[index] {
+            Operation::Sync(node) => Some(&self.paths[node]),
+            Operation::SyncAll => Some(Path::new("everything")),
+            _ => None,
+        }
     }
 
     /// The operations before `point` that are not durable, if the sync at `omitted` is not made.
@@ -186,7 +192,8 @@ impl History {
         let mut pending = Vec::new();
         for (index, operation) in self.operations[..point].iter().enumerate() {
             match *operation {
-                Operation::Sync(_) if Some(index) == omitted => {}
+                Operation::Sync(_) | Operation::SyncAll if Some(index) == omitted => {}
+                Operation::SyncAll => pending.clear(),
                 Operation::Sync(node) | Operation::Edit(node, _) => {
                     pending.retain(|&it: &usize| self.operations[it].subject() != node);
                 }
@@ -225,6 +232,7 @@ impl History {
             Operation::Truncate(node, _) => ("truncate", self.paths[*node].clone()),
             Operation::Chmod(node, _) => ("chmod", self.paths[*node].clone()),
             Operation::Sync(node) => ("sync", self.paths[*node].clone()),
+            Operation::SyncAll => ("sync", "everything".into()),
             Operation::Edit(node, _) => ("edit", self.paths[*node].clone()),
         };
         format!("#{index} {verb} {}", path.display())
@@ -243,6 +251,7 @@ impl Operation {
             | Self::Chmod(node, _)
             | Self::Sync(node)
             | Self::Edit(node, _) => node,
+            Self::SyncAll => TOP,
         }
     }
 }
@@ -251,7 +260,7 @@ impl Disk {
     fn apply(&mut self, operation: &Operation, fate: Fate) {
         match (operation, &mut self.nodes[operation.subject()]) {
             _ if fate == Fate::Lost => {}
-            (Operation::Sync(_), _) => {}
+            (Operation::Sync(_) | Operation::SyncAll, _) => {}
             (Operation::Link { node, from, to }, _) => {
                 from.as_ref().map(|from| self.names.remove(from));
                 self.names.insert(to.clone(), *node);

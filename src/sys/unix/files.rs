@@ -132,6 +132,11 @@ impl Folder {
             result => Ok(result?),
         }
     }
+
+    #[cfg(target_os = "linux")]
+    pub fn sync_file_system(&self) -> io::Result<()> {
+        Ok(fs::syncfs(&self.0)?)
+    }
 }
 
 pub fn stat(file: &File) -> io::Result<Stat> {

@@ -25,7 +25,7 @@ pub fn join(earlier: &Timeline, later: &Timeline) -> Timeline {
 
 /// Nothing more can come of what was under way in the old place. What has happened in the new one
 /// is not its work.
-fn at_rest(record: Record, is_overtaken: bool) -> Record {
+pub fn at_rest(record: Record, is_overtaken: bool) -> Record {
     match record {
         Record::Turn(mut turn) if turn.is_open() => {
             if turn.terms.is_some() {

@@ -14,7 +14,7 @@ mod undo;
 pub use call::{Call, CallKind, CallState, Witness};
 pub use finding::{Finding, FindingInfo, FindingKind};
 pub use head::{Head, OwedRows, Upkeep, Weighing};
-pub use join::join;
+pub use join::{at_rest, join};
 pub use limits::Limits;
 pub use run::{Diagnostic, Run, Terms};
 pub use span::{Owner, Owners, Paths, Span};

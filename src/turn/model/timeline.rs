@@ -33,6 +33,21 @@ impl Record {
     pub const KINDS: [&str; 7] =
         ["head", "turn", "span", "call", "reversal", "drop_turn", "drop_reversal"];
 
+    pub fn checkpoints_mut(&mut self) -> Vec<&mut Checkpoint> {
+        match self {
+            Self::Head(head) => head.checkpoint.iter_mut().collect(),
+            Self::Turn(turn) => vec![&mut turn.before],
+            Self::Span(Span { from, to, .. }) | Self::Undo(Undo { from, to, .. }) => vec![from, to],
+            Self::Call(call) => call.after.iter_mut().chain([&mut call.before]).collect(),
+            Self::DropTurn(_) | Self::DropUndo(_) => Vec::new(),
+        }
+    }
+
+    /// Leaves it with no way to the files outside the project that were saved.
+    pub fn forget_outside(&mut self) {
+        self.checkpoints_mut().into_iter().for_each(|checkpoint| checkpoint.outside = None);
+    }
+
     /// Whether the numbers that are counted on, or reckoned with, leave room for that.
     pub fn is_far_from_overflow(&self) -> bool {
         let largest = match self {

@@ -24,6 +24,7 @@ mod rest;
 mod restore;
 
 pub use apply::resume;
+pub use carry_out::warn_of_torn;
 pub use choose::{nothing_to_redo, redo, rewind, undo, undo_run};
 pub use excursion::{Excursion, end_abandoned_excursion, warn_of_changed_data};
 pub use fork::{Forked, fork, require_outside};

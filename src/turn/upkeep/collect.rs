@@ -151,7 +151,7 @@ pub fn collect(store: &mut Transaction, workshop: &Workshop, retention: Retentio
     store
         .unlocked(|store| {
             drop(removed);
-            store.objects.sync_removals()
+            store.objects.sync_packs()
         })?
         .doing(ACTION, NAME)?;
 

@@ -17,4 +17,5 @@ pub use erase::erase;
 pub use former_root::FormerRoot;
 pub use gc::{GcOptions, GcReport, Orphan, gc};
 pub use purge::purge;
+pub use retention::is_kept_by_user;
 pub use verify::verify;

@@ -27,14 +27,19 @@ pub struct PurgedContent {
 }
 
 /// Returns what went of the project's files, and of those outside. The paths of these start from
-/// the top of the file system.
+/// the top of the file system. `announce` is called before anything goes, and the store stays locked
+/// from then on.
 pub fn purge(
     store: &mut Transaction,
     [named, named_outside]: [&Meanings; 2],
     dry_run: bool,
+    announce: impl FnOnce(&Reader) -> Result<()>,
 ) -> Result<[PurgedContent; 2]> {
     let _workshop = (!dry_run).then(|| store.wait_for_workshop()).transpose()?;
     require_whole_timeline(store)?;
+    if !dry_run {
+        announce(store)?;
+    }
     if let Some(folder) = store.set_aside() {
         let folder = folder.display();
         store.project.warn(format!(

@@ -1,0 +1,129 @@
+//! When a project is pushed: on request, in the background after a turn, and after a run or a purge.
+
+use std::env;
+
+use super::background;
+use crate::error::{Error, Result};
+use crate::project::Project;
+use crate::remote::{self, Destination, Link, Occasion, Pruned, Pushed, Used};
+use crate::text::{count, some_of};
+use crate::turn::{self, Access, Transaction, notices, open, record, run};
+
+/// Takes a checkpoint, and uploads what the remote lacks.
+pub fn push(project: &Project) -> Result<Pushed> {
+    let destination = Destination::required(project)?;
+    let mut store = open::or_create(project, Access::Write)?;
+    record::capture(&mut store)?;
+    store.commit()?;
+    let dir = store.dir.clone();
+    drop(store);
+    send(project, &Link::enter(project, &dir, destination)?, Occasion::Asked)
+}
+
+/// A purge that has not reached the remote goes first.
+fn send(project: &Project, link: &Link, occasion: Occasion) -> Result<Pushed> {
+    if let Some(pruned) = remote::purge(project, link, occasion)? {
+        warn_after_purge(project, &pruned);
+    }
+    remote::push(project, link, occasion)
+}
+
+pub fn prune(project: &Project, id: Option<&str>, dry_run: bool) -> Result<Pruned> {
+    let destination = Destination::required(project)?;
+    let store = Transaction::create(project, Access::Write)?.dir.clone();
+    remote::prune(project, &Link::enter(project, &store, destination)?, id, dry_run)
+}
+
+/// Starts a push if there is a remote. Under a run, the run pushes when it ends.
+pub fn after_turn(project: &Project) {
+    let Ok(Some(store)) = turn::find_store(project) else { return };
+    if remote::is_set(&store) && env::var_os(run::VARIABLE).is_none() {
+        let started = background::spawn(project, &["remote", "push", "--background"]);
+        if started.map(background::forget).is_err() {
+            post_failure(project);
+        }
+    }
+}
+
+/// `ckpt remote push --background`. Nobody sees its output, so all that it has to say becomes a notice.
+pub fn push_in_background(project: &Project) {
+    if send_recorded(project, Occasion::Unasked).is_err() {
+        post_failure(project);
+    }
+    project.take_warnings().iter().for_each(|warning| notices::post(project, warning));
+}
+
+/// The words are always the same, so they are shown only once a day.
+fn post_failure(project: &Project) {
+    notices::post(project, "turns are not reaching the remote; `ckpt status` says why");
+}
+
+/// A sandbox may be recycled as soon as the run exits, so this waits. It cannot fail the run.
+pub fn after_run(project: &Project) {
+    if let Err(error) = send_recorded(project, Occasion::Asked) {
+        let push = project.command("remote push");
+        project.warn(format!("the run was not pushed: {error}; `{push}` tries again"));
+    }
+}
+
+fn send_recorded(project: &Project, occasion: Occasion) -> Result<()> {
+    let Some((destination, store)) = Destination::of(project)?.zip(turn::find_store(project)?)
+    else {
+        return Ok(());
+    };
+    let link = match occasion {
+        Occasion::Asked => Some(Link::enter(project, &store, destination)?),
+        Occasion::Unasked => Link::queue(project, &store, destination)?,
+    };
+    link.map_or(Ok(()), |link| send(project, &link, occasion).map(drop))
+}
+
+/// Purges the project's remote too. Says whether nothing of what was purged is left on any of `remotes`.
+pub fn after_purge(project: &Project, remotes: &[Used]) -> bool {
+    let (current, former): (Vec<_>, Vec<_>) = remotes.iter().partition(|remote| remote.is_current);
+    for Used { url, .. } in &former {
+        project.warn(format!(
+            "the remote {url} was not purged, because it is not set, or has another key or name now; \
+             the next push to it as it was does that"
+        ));
+    }
+    (current.is_empty() || purge_current(project)) && former.is_empty()
+}
+
+fn purge_current(project: &Project) -> bool {
+    let purge = || {
+        let store = open::existing(project, Access::Rehearse)?.dir.clone();
+        remote::purge(
+            project,
+            &Link::enter(project, &store, Destination::required(project)?)?,
+            Occasion::Asked,
+        )
+    };
+    let warn = |error: Error| {
+        let push = project.command("remote push");
+        project.warn(format!("the remote was not purged: {error}; `{push}` tries again"));
+    };
+    match purge().map_err(warn) {
+        Ok(Some(pruned)) => {
+            warn_after_purge(project, &pruned);
+            pruned.others.is_empty()
+        }
+        // A push in the background has got there first, and has left notices.
+        Ok(None) => true,
+        Err(()) => false,
+    }
+}
+
+fn warn_after_purge(project: &Project, pruned: &Pruned) {
+    if pruned.turns_dropped > 0 {
+        let turns = count(pruned.turns_dropped, "turn");
+        project.warn(format!("the purge took {turns} from the remote that had expired here"));
+    }
+    if !pruned.others.is_empty() {
+        let ids = some_of(pruned.others.iter().map(|history| &history.id));
+        let prune = project.command("remote prune --id ID");
+        project.warn(format!(
+            "other histories on the remote were not purged, and may hold it too: {ids}; `{prune}` removes one"
+        ));
+    }
+}

@@ -1,0 +1,68 @@
+//! Filling a folder that nobody else uses yet.
+//!
+//! Unlike [`super::apply`], this has nothing to keep safe from being overwritten. So it writes files under
+//! their real names, side by side, and syncs once at the end where the system can.
+
+use std::io;
+
+use rayon::prelude::*;
+
+use super::{Id, Objects, Overlay, State};
+use crate::disk::{Dir, RelPath};
+use crate::error::{Context, Result};
+use crate::sys;
+
+const OWNER_ALL: u32 = 0o700;
+
+/// `states` has the folders above each of its paths. Their owner gets every right to them.
+pub fn unpack(root: &Dir, objects: &Objects, states: &Overlay) -> Result<()> {
+    let parent = |path: &RelPath| {
+        root.descend(&path.parent())?.ok_or(io::Error::from(io::ErrorKind::NotFound))
+    };
+    let (mut files, mut folders) = (Vec::new(), Vec::new());
+    for (path, state) in states {
+        let made = match state {
+            State::Folder { mode } => {
+                folders.push(path);
+                let folder = parent(path).and_then(|dir| dir.make_child(path.name(), OWNER_ALL));
+                folder.and_then(|folder| folder.set_mode(mode | OWNER_ALL))
+            }
+            State::Symlink { target } => {
+                parent(path).and_then(|dir| dir.create_link(path.name(), target))
+            }
+            &State::File { id, mode, .. } => {
+                files.push((path, id, mode));
+                continue;
+            }
+            State::Absent | State::Skipped { .. } => continue,
+        };
+        made.doing_to("write it", path)?;
+    }
+    // In this order, each frame is decoded once.
+    files.sort_by_cached_key(|&(_, id, _)| {
+        objects.slots_of(id).next().map(|(pack, slot)| (&pack.name, slot))
+    });
+    files.par_iter().with_min_len(64).try_for_each(|&(path, id, mode)| {
+        parent(path)
+            .and_then(|dir| write_file(&dir, path, objects, id, mode))
+            .doing_to("write it", path)
+    })?;
+    if sys::SYNCS_FILE_SYSTEM {
+        return root.sync_file_system().doing_to("sync it", &RelPath::ROOT);
+    }
+    root.sync().doing_to("sync it", &RelPath::ROOT)?;
+    folders.into_iter().try_for_each(|path| root.sync_at(path).doing_to("sync it", path))
+}
+
+fn write_file(
+    dir: &Dir,
+    path: &RelPath,
+    objects: &Objects,
+    content: Id,
+    mode: u32,
+) -> io::Result<()> {
+    let mut file = dir.create_private(path.name())?;
+    objects.copy_to(content, &mut file)?;
+    file.set_mode(mode)?;
+    if sys::SYNCS_FILE_SYSTEM { Ok(()) } else { file.sync() }
+}

@@ -1,0 +1,205 @@
+//! Commands that are cut off, objects that are damaged, and servers that refuse.
+
+use std::process::Stdio;
+
+use crate::faults::{Fault, assert_no_temporary_file};
+use crate::machine::{Machine, Remote};
+use crate::server::{SHARED, Server};
+use crate::support::{Output, Run, tree};
+
+#[track_caller]
+fn fails_with(machine: &Machine, words: &str, code: &str, cause: &str) {
+    let error = machine.remote(&format!("{words} --json")).exits(1).json()["error"].take();
+    assert!(error["code"] == code && error["message"].as_str().unwrap().contains(cause), "{error}");
+}
+
+/// Runs `words` with each fault at each boundary. The remote is a folder in the sandbox, so that it is
+/// put back with the rest.
+fn sweep(start: &str, words: &str, check: impl Fn(&Machine, Output)) {
+    let mut machine = Remote::on(None).machine("");
+    machine.variables.push(("CKPT_REMOTE", format!("file://{}/remote", machine.base.display())));
+    machine.program("bash").args(["-ec", start]).envs(machine.variables.clone()).run().ok();
+    machine.wait_for_background();
+    for fault in Fault::ALL {
+        fault.at_every_boundary(
+            &machine,
+            |_| machine.connected(words),
+            |_, output| check(&machine, output),
+        );
+    }
+}
+
+#[track_caller]
+fn pull(machine: &Machine, folder: &str) -> String {
+    machine.remote(&format!("pull project ../{folder}")).ok();
+    machine.ckpt(&format!("--root ../{folder} verify")).ok();
+    machine.text(format!("../{folder}/a"))
+}
+
+#[test]
+fn a_push_that_is_cut_off_leaves_the_last_one_whole_and_resumes() {
+    sweep("echo old > a; ckpt remote push; echo new > a", "remote push", |machine, output| {
+        let found = pull(machine, "before");
+        assert!(found == "new\n" || found == "old\n" && output.code != Some(0));
+        machine.push();
+        assert_eq!((pull(machine, "after"), machine.ids().len()), ("new\n".into(), 1));
+        assert_no_temporary_file(machine);
+    });
+}
+
+#[test]
+fn a_purge_that_is_cut_off_is_finished_by_the_next() {
+    let start = "echo 1 > a; echo SECRET > key; ckpt remote push; rm key";
+    sweep(start, "purge key --yes", |machine, _| {
+        assert_eq!(pull(machine, "before"), "1\n");
+        machine.connected("purge key --yes").run();
+        assert_eq!(pull(machine, "after"), "1\n");
+        assert!(!machine.exists("../after/key"));
+        assert_eq!(tree(&machine.base.join("remote/packs")).len(), 3, "two folders and one pack");
+    });
+}
+
+#[test]
+fn a_pull_that_is_cut_off_leaves_no_part_of_a_file_and_can_be_repeated() {
+    let start = "mkdir d; echo 1 > a; echo 2 > d/b; ln -s a l; ckpt remote push";
+    sweep(start, "remote pull project ../new", |machine, output| {
+        let (new, expected) = (machine.base.join("new"), machine.tree());
+        let mut found = if new.exists() { tree(&new) } else { Default::default() };
+        let is_over = found == expected;
+        assert!(is_over || output.code != Some(0));
+        found.retain(|path, _| !path.to_string_lossy().starts_with(".ckpt-"));
+        assert!(found.iter().all(|(path, node)| expected.get(path) == Some(node)), "{found:?}");
+        if !is_over {
+            pull(machine, "new");
+        }
+        assert_eq!(tree(&new), expected);
+    });
+}
+
+#[test]
+fn damage_to_any_object_is_named_and_nothing_wrong_comes_back() {
+    let remote = Remote::new();
+    let machine = remote.machine("echo 1 > a");
+    machine.push();
+    machine.turn("Add", "echo 2 > b");
+    machine.push();
+    for (name, _) in remote.objects("") {
+        let whole = remote.get(&name);
+        let flipped = |at: usize| {
+            let mut bytes = whole.clone();
+            bytes[at] ^= 1;
+            bytes
+        };
+        let cut = |length: usize| whole[..length].to_vec();
+        for damaged in [flipped(40), flipped(whole.len() - 20), cut(whole.len() - 1), cut(0)] {
+            remote.put(&name, damaged);
+            let other = remote.machine("");
+            other.remote("pull project .").exits(1).complains(&format!("{name} is damaged"));
+            let mut found = other.tree();
+            found.retain(|path, _| !path.starts_with(".ckpt-unfinished-pull"));
+            assert!(found.iter().all(|(path, node)| machine.tree().get(path) == Some(node)));
+        }
+        remote.put(&name, whole);
+    }
+}
+
+#[test]
+fn a_pack_that_is_lost_costs_only_its_files_and_a_prune_sends_it_again() {
+    let remote = Remote::new();
+    let machine = remote.machine("echo 1 > old");
+    machine.push();
+    machine.turn("Add", "echo 2 > new");
+    machine.push();
+    remote.remove(&remote.objects("packs")[0].0);
+    let other = remote.machine("");
+    other.remote("pull project .").exits(1).complains("old: not brought back");
+    assert_eq!(other.text("new"), "2\n");
+
+    machine.remote("prune").ok();
+    assert_eq!(remote.pulled("").tree(), machine.tree());
+}
+
+#[test]
+fn damage_here_is_not_pushed() {
+    let remote = Remote::new();
+    let machine = remote.machine("echo 1 > a");
+    machine.push();
+    let packs = tree(&machine.store().join("packs"));
+    machine.turn("Edit", "echo 2 > a; ckpt turn step; echo 3 > a");
+    for pack in tree(&machine.store().join("packs")).keys().filter(|it| !packs.contains_key(*it)) {
+        machine.write(machine.store().join("packs").join(pack), "damaged");
+    }
+    machine.remote("push").exits(1).complains("ckpt verify");
+    assert_eq!(remote.pulled("").text("a"), "1\n");
+    machine.ckpt("verify --repair");
+    machine.push();
+    assert_eq!(remote.pulled("").text("a"), "3\n");
+}
+
+#[test]
+fn a_key_that_is_wrong_cut_short_or_missing_is_named() {
+    let remote = Remote::new();
+    remote.machine("echo 1 > a").push();
+    let objects = remote.objects("");
+    for (key, cause) in
+        [(&*Remote::on(None).key, "wrong key"), (&remote.key[..50], "whole key"), ("", "no key")]
+    {
+        let mut other = remote.machine("");
+        other.variables.push(("CKPT_KEY", key.to_owned()));
+        for words in ["pull project ../new", "list", "push", "prune"] {
+            fails_with(&other, words, "bad_key", cause);
+        }
+        assert!(!other.exists("../new"));
+    }
+    assert_eq!(remote.objects(""), objects);
+}
+
+#[test]
+fn a_bucket_that_refuses_says_why() {
+    if SHARED.is_none() {
+        return eprintln!("NOT RUN: this test needs a server; see .ci/s3");
+    }
+    let remote = Remote::new();
+    let no_keys: fn(&mut Machine) =
+        |it| it.variables.retain(|(name, _)| !name.contains("ACCESS_KEY"));
+    for (spoil, code, cause) in [
+        (no_keys, "remote_denied", "no credentials"),
+        (
+            |it| it.variables.push(("AWS_SECRET_ACCESS_KEY", "wrong".into())),
+            "remote_denied",
+            "refused",
+        ),
+        (
+            |it| it.variables.push(("CKPT_REMOTE", "s3://typo/a".into())),
+            "remote_missing",
+            "no such bucket",
+        ),
+    ] {
+        let mut machine = remote.machine("");
+        spoil(&mut machine);
+        for words in ["push", "list", "pull project new"] {
+            fails_with(&machine, words, code, cause);
+        }
+    }
+}
+
+#[test]
+fn a_server_that_is_killed_during_a_push_keeps_the_last_one() {
+    let Some(mut server) = Server::start(7100) else {
+        return eprintln!("NOT RUN: this test needs a server; see .ci/s3");
+    };
+    let remote = Remote::on(Some(&server));
+    let machine = remote.machine("echo 1 > a");
+    machine.push();
+    (0..3).for_each(|at| machine.write_noise(&format!("large{at}"), 40 << 20));
+    let push =
+        machine.connected("remote push").stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
+    while remote.objects("packs").len() < 4 {}
+    server.kill();
+    Output::from(push.unwrap().wait_with_output().unwrap()).exits(1).complains("cannot be reached");
+
+    server.run();
+    assert_eq!(remote.pulled("").tree().len(), 1);
+    assert!(machine.push()["bytes_sent"].as_u64().unwrap() < 120 << 20);
+    assert!(remote.pulled("").tree() == machine.tree());
+}
