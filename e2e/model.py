@@ -1,4 +1,4 @@
-"""A scripted model on loopback, and the three wire formats that the clients speak."""
+"""A scripted model on loopback, and the four wire formats that the clients speak."""
 
 import json
 import re
@@ -127,6 +127,20 @@ def openai_responses(model: Model, path: str, body: Json) -> Reply:
         {"type": "response.output_item.done", "item": item},
         {"type": "response.completed", "response": {**response, "usage": usage}},
     ]
+
+
+def openai_chat(model: Model, path: str, body: Json) -> Reply:
+    said = [message["content"] for message in body["messages"] if message["role"] == "user"]
+    step = model.next_step(said)
+    delta: Json
+    if isinstance(step, str):
+        delta, stop = {"content": step}, "stop"
+    else:
+        function = {"name": step.tool, "arguments": json.dumps(step.arguments)}
+        call = {"index": 0, "id": new_id("call"), "type": "function", "function": function}
+        delta, stop = {"tool_calls": [call]}, "tool_calls"
+    choice = {"index": 0, "delta": {"role": "assistant", **delta}, "finish_reason": stop}
+    return [{"id": new_id("chat"), "model": body["model"], "choices": [choice]}]
 
 
 def gemini_generate_content(model: Model, path: str, body: Json) -> Reply:

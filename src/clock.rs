@@ -1,8 +1,11 @@
 //! The time of day.
 
+use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use chrono::{DateTime, FixedOffset, Local};
+
+use crate::sys;
 
 pub const DAY_SECONDS: i64 = 86_400;
 
@@ -18,6 +21,12 @@ pub fn now() -> DateTime<FixedOffset> {
 /// Nanoseconds since the epoch. Tests cannot set this, because it is compared with files' times.
 pub fn nanoseconds() -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as i64
+}
+
+/// The earliest time that a write below `root` could get now, in nanoseconds. A file server goes by
+/// its own clock, which is allowed to be a minute behind.
+pub fn earliest_on_disk(root: &Path) -> i64 {
+    nanoseconds() - if sys::may_be_remote(root) { 60_000_000_000 } else { 0 }
 }
 
 /// Seconds since the epoch, in local time.

@@ -8,8 +8,7 @@ use bstr::ByteSlice;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::host::Host;
-use crate::clock;
+use super::hosts::{self, Conversations, Host, Resumption};
 use crate::disk::{Dir, Staged};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::Project;
@@ -43,7 +42,8 @@ pub struct Conversation {
 /// A conversation that has been checked and cut, and is not written yet.
 pub struct Cut {
     pub turn: u64,
-    host: Host,
+    host: &'static Host,
+    conversations: &'static Conversations,
     id: String,
     /// Where the host keeps the original.
     folder: PathBuf,
@@ -68,10 +68,13 @@ pub fn cut(project: &Project, turn: TurnRef) -> Result<Cut> {
             .hint(format!("`{files}` takes back the files alone"))
     };
     let origin = origin.ok_or_else(|| refuse("no host's hook began it"))?;
-    let (Some(host), Some(bookmark)) = (Host::named(&origin.host), origin.bookmark) else {
+    let host = hosts::named(&origin.host);
+    let conversations = host.and_then(|host| host.hooks.as_ref()?.conversations.as_ref());
+    let (Some(host), Some(conversations), Some(bookmark)) = (host, conversations, origin.bookmark)
+    else {
         return Err(refuse(&format!("{} gave no transcript", origin.host)));
     };
-    let path = Path::new(&bookmark.path);
+    let path = &where_now(Path::new(&bookmark.path));
     let mut bytes = Vec::new();
     if bookmark.length > 0 {
         let read =
@@ -85,65 +88,44 @@ pub fn cut(project: &Project, turn: TurnRef) -> Result<Cut> {
     bytes.truncate(bytes.rfind_byte(b'\n').map_or(0, |end| end + 1));
     let rows: Option<Vec<Value>> =
         bytes.lines().map(|line| serde_json::from_slice(line).ok()).collect();
-    let has_messages = rows.and_then(|rows| has_messages(host, &session, &rows));
+    let has_messages = rows.and_then(|rows| match rows.is_empty() {
+        true => Some(false),
+        false => (conversations.has_messages)(&session, &rows),
+    });
     let has_messages = has_messages
         .ok_or_else(|| refuse(&format!("{} is in an unknown format", bookmark.path)))?;
 
     let id = uuid::Uuid::new_v4().to_string();
     let [old, new] = [&session, &id].map(|id| Value::from(id.as_str()).to_string());
     let transcript = if has_messages { bytes.replace(old, new) } else { Vec::new() };
-    Ok(Cut { turn: number, host, id, folder: path.parent().unwrap_or(path).to_owned(), transcript })
+    let folder = path.parent().unwrap_or(path).to_owned();
+    Ok(Cut { turn: number, host, conversations, id, folder, transcript })
 }
 
-/// Whether there is anything to resume; `None` if `rows` are not what `host` is known to write.
-fn has_messages(host: Host, session: &str, rows: &[Value]) -> Option<bool> {
-    let Some(first) = rows.first() else { return Some(false) };
-    let has_row = |kind: &str| rows.iter().any(|row| row["type"] == kind);
-    match host {
-        Host::Claude => rows.iter().all(|row| row["type"].is_string()).then(|| has_row("user")),
-        Host::Codex => (first["payload"]["id"] == session).then_some(true),
-        Host::Gemini => (first["sessionId"] == session).then(|| has_row("gemini")),
-        Host::Opencode => None,
-    }
+/// A session that enters a worktree or changes its folder takes its transcript along, to a folder
+/// beside the one that it was in. The bookmark's hash tells whether it is the same file.
+fn where_now(path: &Path) -> PathBuf {
+    let moved = || {
+        let (name, folders) = (path.file_name()?, path.parent()?.parent()?.read_dir().ok()?);
+        folders.flatten().map(|folder| folder.path().join(name)).find(|moved| moved.is_file())
+    };
+    if path.exists() { path.to_owned() } else { moved().unwrap_or_else(|| path.to_owned()) }
 }
 
 impl Cut {
     /// Writes it where the host will find it: for the project, or for its copy in `elsewhere`.
     pub fn write(self, elsewhere: Option<&Path>) -> Result<Conversation> {
-        let Self { host, id, mut folder, transcript, .. } = self;
+        let Self { host, conversations, id, folder, transcript, .. } = self;
         let word = |path: &Path| shell_word(path.as_os_str().as_encoded_bytes());
         let start = elsewhere.map_or(host.to_string(), |dir| format!("cd {} && {host}", word(dir)));
         if transcript.is_empty() {
             return Ok(Conversation { id: None, resume: start });
         }
-        let now = clock::now();
-        let (name, arguments) = match host {
-            Host::Codex => {
-                let name = format!("rollout-{}-{id}.jsonl", now.format("%FT%H-%M-%S"));
-                // Unless told, Codex works in the folder that the transcript names: the original.
-                let here = if elsewhere.is_some() { "--cd . " } else { "" };
-                (name, format!("{here}resume {id}"))
-            }
-            Host::Gemini => {
-                let name = format!("session-{}-{id:.8}.jsonl", now.to_utc().format("%FT%H-%M"));
-                // Gemini lists a folder's own conversations only.
-                let by_file =
-                    elsewhere.map(|_| format!("--session-file {}", word(&folder.join(&name))));
-                (name, by_file.unwrap_or(format!("--resume {id}")))
-            }
-            Host::Claude | Host::Opencode => {
-                // Claude keeps a folder's conversations under a name made of its path.
-                if let Some(dir) = elsewhere {
-                    folder.set_file_name(
-                        dir.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-"),
-                    );
-                }
-                (format!("{id}.jsonl"), format!("--resume {id}"))
-            }
-        };
+        let Resumption { file, arguments } = (conversations.resume)(&id, &folder, elsewhere);
+        let (folder, name) = (file.parent().unwrap_or(&file), file.file_name().unwrap_or_default());
         let write = || {
-            let dir = Dir::open_or_create(&folder, 0o700)?;
-            Staged::holding(&dir, &transcript, 0o600)?.publish(&dir, &name)?;
+            let dir = Dir::open_or_create(folder, 0o700)?;
+            Staged::holding(&dir, &transcript, 0o600)?.publish(&dir, name.as_encoded_bytes())?;
             dir.sync()
         };
         write().doing("write the new conversation", folder.display())?;

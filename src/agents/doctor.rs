@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
-use clap::ValueEnum;
 use serde::Serialize;
 
 use super::coverage::{Coverage, coverage};
-use super::install::{self, Agent, Hooked, Scope, Switch};
+use super::hosts::{self, Host, Scope};
+use super::install::{self, Hooked, SwitchedOff};
 use crate::bucket;
 use crate::clock::Time;
 use crate::disk::{Dir, Kind, RelPath, Staged};
@@ -56,7 +56,7 @@ pub struct Store {
 
 #[derive(Serialize)]
 pub struct Hooks {
-    pub host: Agent,
+    pub host: &'static Host,
     /// The settings that hold all of its hooks.
     pub hooks: Vec<Scope>,
     pub last_fired: Option<Time>,
@@ -150,7 +150,7 @@ pub fn protection(project: &Project) -> Result<Vec<String>, String> {
     match (doctor.problems.pop(), failure) {
         (Some(last), _) if running.is_empty() => Err(last.message),
         (_, Some(_)) => Err("the latest hook failed".to_owned()),
-        _ => Ok(running.iter().map(Agent::to_string).collect()),
+        _ => Ok(running.iter().map(|host| host.to_string()).collect()),
     }
 }
 
@@ -211,7 +211,7 @@ impl Doctor<'_> {
     fn hosts(&mut self) -> Vec<Hooks> {
         let (project, home) = (self.project, install::home().ok());
         let mut hosts = Vec::new();
-        for &agent in Agent::value_variants().iter().filter(|it| it.host().is_some()) {
+        for (agent, _) in hosts::with_hooks() {
             let mut found = Vec::new();
             for (scope, top) in [(Scope::Project, Some(project)), (Scope::User, home.as_ref())] {
                 let Some(top) = top else { continue };
@@ -236,7 +236,7 @@ impl Doctor<'_> {
     }
 
     /// The hosts whose hooks can be counted on.
-    fn hooks_run(&mut self, hosts: &[Hooks]) -> Vec<Agent> {
+    fn hooks_run(&mut self, hosts: &[Hooks]) -> Vec<&'static Host> {
         let hooked: Vec<_> = hosts.iter().filter(|host| !host.hooks.is_empty()).collect();
         if hooked.is_empty() {
             if !is_watched(self.project) {
@@ -249,9 +249,7 @@ impl Doctor<'_> {
         let mut running = Vec::new();
         for Hooks { host, last_fired, .. } in hooked {
             let root = self.project.root();
-            if let Some(Switch { file, key }) =
-                host.host().and_then(|it| install::switched_off(it, root))
-            {
+            if let Some(SwitchedOff { file, key }) = install::switched_off(host, root) {
                 let message = format!("{host}'s hooks are switched off by {key}");
                 self.report(
                     "hooks_disabled",
@@ -260,7 +258,7 @@ impl Doctor<'_> {
                 );
             } else if last_fired.is_none() {
                 // Only a hook that has fired shows that the host loads it, and trusts it.
-                let mut steps = host.steps_left(Scope::Project).join("; then, ");
+                let mut steps = host.project.steps_left.join("; then, ");
                 if steps.is_empty() {
                     steps = format!("start {host} anew in the project's root");
                 }
@@ -282,7 +280,7 @@ impl Doctor<'_> {
         let project = self.project;
         for Hooks { host, .. } in hosts.iter().filter(|host| !host.hooks.is_empty()) {
             if let Some((ours, theirs)) =
-                install::hidden_instructions(*host, Scope::Project, project)
+                install::hidden_instructions(host, Scope::Project, project)
             {
                 let message = format!("the {ours} that init made hides {theirs} from {host}");
                 let init = project.command(&format!("init --agent {host}"));

@@ -5,6 +5,7 @@ pub mod conversation;
 pub mod coverage;
 pub mod doctor;
 pub mod hooks;
-pub mod host;
+pub mod hosts;
 pub mod install;
 pub mod mcp;
+pub mod session;

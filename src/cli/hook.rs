@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use super::panics::without_panic;
 use crate::agents::hooks::{Hook, PATIENCE, Runner};
-use crate::agents::host::Host;
+use crate::agents::hosts::{self, Host};
 use crate::error::{Context, Error, Result};
 use crate::ops::{background, gaps};
 use crate::project::Project;
@@ -28,8 +28,11 @@ const MAX_EVENT_SIZE: u64 = 60 << 20;
 /// answered here, and never reaches the model. It always exits 0; `ckpt doctor` shows what it failed to record.
 #[derive(clap::Args)]
 pub struct Args {
-    /// claude, codex, gemini or opencode
+    /// The host, as `ckpt init --agent` names it
     host: String,
+    /// `cmd` does not end a command at `;`, so there the rest of `ckpt hook HOST; exit 0` comes here.
+    #[arg(hide = true, value_parser = ["exit", "0"])]
+    rest: Vec<String>,
 }
 
 /// What the worker tells the thread that watches the clock.
@@ -46,7 +49,7 @@ enum News {
 
 impl Args {
     pub fn run(self, mut root: Option<PathBuf>, run: Runner) -> ExitCode {
-        let Some(host) = Host::named(&self.host) else {
+        let Some(host) = hosts::named(self.host.trim_end_matches(';')) else {
             return give_up(
                 UNKNOWN_HOST,
                 root.as_deref(),
@@ -61,7 +64,7 @@ impl Args {
             }
             Err(error) => {
                 answer(last_resort);
-                give_up(host.name(), root.as_deref(), &error.to_string())
+                give_up(host.name, root.as_deref(), &error.to_string())
             }
         }
     }
@@ -78,7 +81,7 @@ pub fn refuse_arguments(root: Option<&Path>) -> ExitCode {
 /// Sets `root` and `last_resort` once they are known. A worker that is too slow ends with the process, which the store
 /// survives as it does any kill.
 fn watch(
-    host: Host,
+    host: &'static Host,
     run: Runner,
     root: &mut Option<PathBuf>,
     last_resort: &mut Option<String>,
@@ -115,7 +118,7 @@ fn watch(
 }
 
 fn work(
-    host: Host,
+    host: &'static Host,
     run: Runner,
     root: Option<&Path>,
     news: &Sender<News>,

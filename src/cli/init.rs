@@ -1,7 +1,10 @@
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
 use super::doctor::{print_coverage, print_watcher};
 use super::ui::Ui;
 use crate::agents::coverage::coverage;
-use crate::agents::install::{self, Agent, Change, InitOptions, Scope};
+use crate::agents::hosts::{self, Host, Scope};
+use crate::agents::install::{self, Change, InitOptions};
 use crate::error::{Error, Result};
 use crate::ops::erase::{self, Holds, Place};
 use crate::ops::watch;
@@ -11,8 +14,8 @@ use crate::project::{Project, root};
 #[derive(clap::Args)]
 pub struct Args {
     /// The hosts to connect [default: those that are found]
-    #[arg(long, value_name = "NAME", value_delimiter = ',', ignore_case = true)]
-    agent: Vec<Agent>,
+    #[arg(long, value_name = "NAME", value_delimiter = ',', ignore_case = true, value_parser = host())]
+    agent: Vec<&'static Host>,
     /// Edit the user's settings, for every project
     #[arg(long)]
     global: bool,
@@ -34,6 +37,11 @@ pub struct Args {
     /// Do not ask
     #[arg(short, long, requires = "purge")]
     yes: bool,
+}
+
+fn host() -> impl TypedValueParser<Value = &'static Host> {
+    PossibleValuesParser::new(hosts::ALL.map(|host| host.name))
+        .try_map(|name| hosts::named(&name).ok_or("no such host"))
 }
 
 impl Args {
@@ -68,7 +76,7 @@ impl Args {
                 ui.json(&coverage);
                 print_coverage(ui, &coverage);
             }
-            if done.agents.iter().any(|agent| agent.host().is_some()) {
+            if done.agents.iter().any(|host| host.hooks.is_some()) {
                 print_watcher(ui, &watch::describe(project));
             }
         }

@@ -52,8 +52,8 @@ use std::process::ExitCode;
 
 use clap::{ColorChoice, CommandFactory, Parser, Subcommand};
 
-use crate::agents::host::SESSION_VARIABLES;
 use crate::agents::mcp::Transcript;
+use crate::agents::session;
 use crate::error::{Error, Result};
 use crate::ops::look;
 use crate::project::Project;
@@ -253,8 +253,7 @@ impl Global {
             }
             _ => Project::for_command(root.as_deref()),
         }?;
-        let inherited = ["CKPT_SESSION"].into_iter().chain(SESSION_VARIABLES).find_map(variable);
-        project.session = inherited.map(|id| id.to_string_lossy().into());
+        project.session = session::inherited(&project);
         progress::attach(&mut project);
         Ok(project)
     }

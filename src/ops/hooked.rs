@@ -101,6 +101,13 @@ pub fn on_stop(project: &Project, tasks: Option<&[Task]>) -> Result<()> {
     })
 }
 
+pub fn on_interrupt(project: &Project) -> Result<()> {
+    end(project, |store| {
+        let Some(turn) = store.own_open_turn() else { return Ok(None) };
+        record::interrupt(store, turn).map(|()| Some(turn))
+    })
+}
+
 /// The session has ended, or has had a prompt in another project.
 pub fn on_leaving(project: &Project) -> Result<()> {
     end(project, record::end_session)

@@ -43,9 +43,13 @@ mod linux {
     /// A client that is stopped halfway keeps the others waiting for this long.
     const SERVERS_PATIENCE: Duration = Duration::from_secs(1);
 
+    /// Whether the files in `folder` may be kept by another machine.
+    pub fn may_be_remote(folder: &Path) -> bool {
+        !rustix::fs::statfs(folder).is_ok_and(|found| LOCAL.contains(&(found.f_type as u32)))
+    }
+
     pub fn reports_every_change(root: &Path) -> bool {
-        rustix::fs::statfs(root).is_ok_and(|found| LOCAL.contains(&(found.f_type as u32)))
-            && mount_points_below(root).is_empty()
+        !may_be_remote(root) && mount_points_below(root).is_empty()
     }
 
     /// Gives up when the other side has been silent for `patience`.
@@ -106,6 +110,10 @@ mod elsewhere {
     use std::time::Duration;
 
     use crate::sys::Folder;
+
+    pub fn may_be_remote(_folder: &Path) -> bool {
+        false
+    }
 
     pub fn reports_every_change(_root: &Path) -> bool {
         false

@@ -71,7 +71,7 @@ impl<'a> Scanner<'a> {
             rules: Rules::new(project, scope),
             meter: Meter::new(project, cache.names()),
             max_file_size: scope.max_file_size,
-            started: clock::nanoseconds(),
+            started: clock::earliest_on_disk(project.root()),
             unseen,
             edges,
         }

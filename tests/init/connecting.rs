@@ -11,21 +11,26 @@ fn each_host_gets_its_events_with_its_own_unit_of_time() {
         (
             "claude",
             "settings",
-            "UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure Stop SessionEnd",
+            "UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure Stop StopFailure SessionEnd",
             30,
         ),
         (
             "codex",
             "hooks",
-            "UserPromptSubmit PreToolUse PostToolUse SubagentStart Stop SessionEnd",
+            "UserPromptSubmit PreToolUse PostToolUse SubagentStart Stop Interrupt SessionEnd",
             30,
         ),
         ("gemini", "settings", "BeforeAgent BeforeTool AfterTool AfterAgent SessionEnd", 30_000),
     ] {
         let mut expected = json!({});
         for event in events.split(' ') {
-            let timeout = if (host, event) == ("codex", "SessionEnd") { 3 } else { timeout };
-            let command = format!("ckpt hook {host} 2>/dev/null || true");
+            let timeout = if host == "codex" && ["Interrupt", "SessionEnd"].contains(&event) {
+                3
+            } else {
+                timeout
+            };
+            let silence = if host == "gemini" { " 2>${null:-/dev/null}" } else { "" };
+            let command = format!("ckpt hook {host}{silence}; exit 0");
             expected["hooks"][event] =
                 json!([{"hooks": [{"type": "command", "command": command, "timeout": timeout}]}]);
         }
@@ -184,7 +189,7 @@ fn it_says_what_is_left_for_the_user() {
     let s = Sandbox::new();
     s.ckpt("init --agent codex").ok().says("trust the folder").says("/hooks");
     s.ckpt("init --agent gemini").ok().says("trust the folder");
-    assert!(!s.ckpt("init --agent claude").ok().stdout.contains("next:"));
+    assert!(!s.ckpt("init --agent opencode").ok().stdout.contains("next:"));
     s.command().env("PATH", &s.root).args(["init", "--agent", "claude"]).run().ok().says("PATH");
 }
 

@@ -55,12 +55,18 @@ fn a_file_of_inits_that_has_come_to_hide_one_is_reported_and_taken_away() {
 
 #[test]
 fn only_a_host_without_hooks_is_asked_to_snap() {
-    let s = Sandbox::with("ckpt init --agent claude,codex,gemini,opencode,cursor");
+    let s = Sandbox::with("ckpt init --agent claude,codex,gemini,opencode,cursor,windsurf");
     let asks = |file| s.text(file).contains("ckpt snap");
-    for file in ["CLAUDE.md", "AGENTS.md", "GEMINI.md", ".claude/skills/ckpt/SKILL.md"] {
+    for file in [
+        "CLAUDE.md",
+        "AGENTS.md",
+        "GEMINI.md",
+        ".cursor/rules/ckpt.mdc",
+        ".claude/skills/ckpt/SKILL.md",
+    ] {
         assert!(!asks(file), "{file}");
     }
-    assert!(asks(".cursor/rules/ckpt.mdc") && asks(".cursor/skills/ckpt/SKILL.md"));
+    assert!(asks(".windsurf/rules/ckpt.md") && asks(".windsurf/skills/ckpt/SKILL.md"));
     s.ckpt("init").ok().says("nothing to change");
     s.ckpt("init --agent codex,generic").ok();
     assert!(asks("AGENTS.md"));

@@ -2,17 +2,14 @@
 
 use serde::de::IgnoredAny;
 
-use super::event::Kind;
-use super::hosts::parse;
-use super::patch;
-use crate::agents::host::Host;
+use crate::agents::hosts::{self, Delivery, Kind, patch};
 use crate::text::label;
 use crate::turn::record::testimony;
 
 /// Every host gets the same bytes.
 pub fn event(input: &[u8]) {
-    for host in Host::ALL {
-        let Ok(Some(event)) = parse(host, input) else { continue };
+    for (host, _) in hosts::with_hooks() {
+        let Ok(Some(Delivery { event, .. })) = hosts::read(host.name, input) else { continue };
         assert!(!event.session.is_empty());
         if let Kind::Prompt { text, .. } = event.kind {
             let label = label(&text);
@@ -24,8 +21,8 @@ pub fn event(input: &[u8]) {
     let quoted = [b"\"", input, b"\""].concat();
     if serde_json::from_slice::<IgnoredAny>(&quoted).is_ok() {
         let start = br#"{"hook_event_name":"UserPromptSubmit","session_id":"s","prompt":"#;
-        let kind = parse(Host::Claude, &[start, &quoted[..], b"}"].concat());
-        let text = match kind.map(|event| event.map(|event| event.kind)) {
+        let kind = hosts::read("claude", &[start, &quoted[..], b"}"].concat());
+        let text = match kind.map(|found| found.map(|delivery| delivery.event.kind)) {
             Ok(Some(Kind::Prompt { text, .. })) => text,
             Ok(Some(Kind::TaskEnded { .. })) => return,
             _ => panic!("the prompt is lost"),

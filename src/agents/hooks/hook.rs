@@ -5,15 +5,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{env, io, path};
 
-use super::event::{Event, Kind, Then, ToolCall, Transcript};
-use super::hosts::{
-    PATIENCE, can_answer, can_ask, parse, patience, reply, reply_in_place_of_model, reply_to_hold,
-    shows_messages,
-};
 use super::notes::{self, Caller, Root, Session};
 use super::{chat, hold, place};
 use crate::agents::conversation;
-use crate::agents::host::Host;
+use crate::agents::hosts::{
+    self, Delivery, Event, Hooks, Host, Kind, Reply, Then, ToolCall, Transcript,
+};
 use crate::agents::mcp;
 use crate::clock;
 use crate::disk::RelPath;
@@ -25,6 +22,10 @@ use crate::text::{digest, label, printable, some_of};
 use crate::turn::record::{CallEvent, Sender};
 use crate::turn::{BeginOptions, CallState, Witness, notices};
 
+/// Hooks are installed with a time-out of 30 seconds.
+pub const PATIENCE: Duration = Duration::from_secs(25);
+/// While a capture is known to be too slow, a hook does not stall the agent for it.
+const PATIENCE_WHILE_SLOW: Duration = Duration::from_secs(2);
 /// How each host spells the start of the names of ckpt's own MCP tools.
 const OWN_TOOLS: [&str; 3] = ["mcp__ckpt__", "mcp_ckpt_", "ckpt_"];
 /// The part of its time in which a hook reads files. It needs the rest to finish those that it has
@@ -36,7 +37,11 @@ pub type Runner = fn(Result<Project>, Vec<String>) -> mcp::Transcript;
 
 /// An event that calls for work.
 pub struct Hook {
-    host: Host,
+    /// The host that the hook was installed for. Another may be running it.
+    installed_for: &'static Host,
+    /// The host that has sent the event.
+    host: &'static Host,
+    hooks: &'static Hooks,
     event: Event,
     /// The session as it is on record, if it is.
     noted: Option<Session>,
@@ -58,9 +63,16 @@ pub struct Hook {
 
 impl Hook {
     /// Writes nothing. `None` if there is nothing to do, as for a tool that only reads.
-    pub fn read(host: Host, payload: &[u8], root: Option<&Path>) -> Result<Option<Self>> {
+    pub fn read(
+        installed_for: &'static Host,
+        payload: &[u8],
+        root: Option<&Path>,
+    ) -> Result<Option<Self>> {
         let started = Instant::now();
-        let Some(event) = parse(host, payload)? else { return Ok(None) };
+        let Some(Delivery { host, hooks, event }) = hosts::read(installed_for.name, payload)?
+        else {
+            return Ok(None);
+        };
         let id = match &event.kind {
             Kind::Subagent { parent: Some(parent) } => parent,
             _ => &event.session,
@@ -69,10 +81,10 @@ impl Hook {
         let owner = known.as_ref().map_or(id, |session| &session.owner).clone();
         let noted = if owner == *id { known } else { notes::recall(&owner).or(known) };
         let kept = noted.as_ref().map(|session| session.home.path());
-        let kept = kept.filter(|home| place::is_still_home(host, &event, home));
+        let kept = kept.filter(|home| place::is_still_home(hooks, &event, home));
         let home = match root.or(kept.as_deref()) {
             Some(root) => Project::open(root),
-            None => Project::discover(place::starting_folder(host, &event)),
+            None => Project::discover(place::starting_folder(hooks, &event)),
         };
         let home = home?;
 
@@ -90,14 +102,16 @@ impl Hook {
             None => Default::default(),
         };
         let session = Session { owner, home: Root::new(home.root()), visited, label, prompt };
-        let patience = patience(host, &event, background::is_slow(&here));
+        let patience = patience(hooks, &event, background::is_slow(&here));
         let home = prepared(home, &session.owner, started, patience);
         let targets = targets(&event, home.root());
         let reason = hold::reason(&targets, home.root()).filter(|_| hooked::may_hold(&home));
-        let hold = reason.map(|reason| reply_to_hold(host, &event, &reason));
+        let hold = reason.and_then(|reason| reply_to_hold(hooks, &reason));
         let command = None;
         let mut hook = Self {
+            installed_for,
             host,
+            hooks,
             event,
             noted,
             session,
@@ -118,7 +132,7 @@ impl Hook {
     fn typed_command(&self) -> Option<Vec<String>> {
         let Kind::Prompt { text, .. } = &self.event.kind else { return None };
         let cwd = self.event.cwd.as_ref().unwrap_or(&self.here);
-        let is_users = self.agent().is_none() && can_answer(self.host, &self.event);
+        let is_users = self.agent().is_none() && self.hooks.can_answer;
         chat::command_in(text, |word| cwd.join(word).exists()).filter(|_| is_users)
     }
 
@@ -127,10 +141,10 @@ impl Hook {
     pub fn last_resort(&self) -> Option<String> {
         let answer =
             "ckpt could not finish that here; `ckpt verify` in a terminal finishes what it began";
-        self.command.as_ref().map(|_| reply_in_place_of_model(self.host, answer))
+        self.command.as_ref().and_then(|_| (self.hooks.word)(Reply::Answer(answer)))
     }
 
-    fn answer(&self, command: &[String], run: Runner) -> String {
+    fn answer(&self, command: &[String], run: Runner) -> Option<String> {
         let from_cwd = self.event.cwd.as_ref().and_then(|cwd| Project::discover(cwd).ok());
         let project = from_cwd.filter(|project| project.root() == self.here);
         let project = project.map_or_else(|| Project::open(&self.here), Ok).and_then(|project| {
@@ -141,32 +155,38 @@ impl Hook {
             }
             Ok(project)
         });
-        reply_in_place_of_model(self.host, &chat::answer(&run(project, command.to_vec())))
+        (self.hooks.word)(Reply::Answer(&chat::answer(&run(project, command.to_vec()))))
     }
 
     /// Returns what to print for the host. A failure becomes a gap.
     pub fn run(&self, run: Runner) -> Option<String> {
         if let Some(command) = &self.command {
-            return Some(self.answer(command, run));
+            return self.answer(command, run);
         }
         let noted = self.take_notes().doing("write to them", "the hooks' notes");
         let taken_back = self.record();
         // What keeps a turn from being recorded most likely keeps the notes from being written too.
         if let Err(error) = taken_back.as_ref().and(noted.as_ref()) {
-            gaps::record(&self.home, self.host.name(), &error.to_string());
+            gaps::record(&self.home, self.host.name, &error.to_string());
         }
         // A notice needs room on the disk too.
         let failure = taken_back.as_ref().err().filter(|error| error.is_disk_full());
         let failure = failure.map(|_| {
             "the disk is full, so turns are not recorded; `ckpt gc` frees what it can".to_owned()
         });
-        let taken_back = taken_back.ok().filter(|paths| !paths.is_empty());
-        let news = taken_back.map(|paths| news_of_undo(&paths, &self.event));
-        reply(self.host, news, self.message_for_user(failure))
+        let taken_back =
+            taken_back.ok().filter(|paths| !paths.is_empty() && self.hooks.takes_context);
+        let context = taken_back.map(|paths| news_of_undo(&paths, &self.event));
+        (self.hooks.word)(Reply::News { context, message: self.message_for_user(failure) })
     }
 
     fn message_for_user(&self, failure: Option<String>) -> Option<String> {
-        if self.agent().is_some() || !shows_messages(self.host, &self.event) {
+        let is_shown = match self.event.kind {
+            Kind::Prompt { .. } => self.hooks.shows_message_at_prompt,
+            Kind::Stop { .. } => self.hooks.shows_message_at_stop,
+            _ => false,
+        };
+        if self.agent().is_some() || !is_shown {
             return None;
         }
         let mut messages = notices::take_unshown(&self.home);
@@ -209,7 +229,7 @@ impl Hook {
                 }
             }
         }
-        gaps::note_hook(&self.home, self.host.name())
+        gaps::note_hook(&self.home, self.installed_for.name)
     }
 
     /// A subagent's prompt falls inside its parent's turn, and so does one that the user sends
@@ -228,7 +248,7 @@ impl Hook {
         let (here, sender) = (self.here.as_path(), self.sender());
         match (&self.event.kind, self.agent()) {
             // A call that is refused never runs, and no event would say that it is over.
-            _ if self.hold.is_some() && !can_ask(self.host, &self.event) => {}
+            _ if self.hold.is_some() && !self.hooks.can_ask => {}
             (Kind::BeforeTool { call, transcript }, _) => self.before_tool(call, transcript)?,
             (Kind::AfterTool { call, then }, _) => self.after_tool(call, then)?,
             (Kind::Prompt { .. } | Kind::Subagent { .. }, Some(agent)) => {
@@ -252,6 +272,7 @@ impl Hook {
             }
             (Kind::Stop { tasks }, None) => self
                 .within_each(self.roots(), |project| hooked::on_stop(project, tasks.as_deref()))?,
+            (Kind::Interrupt, None) => self.within_each(self.roots(), hooked::on_interrupt)?,
             (Kind::SessionEnd, None) => self.within_each(self.roots(), hooked::on_leaving)?,
         }
         Ok(BTreeSet::new())
@@ -309,9 +330,8 @@ impl Hook {
     }
 
     fn sender(&self) -> Sender<'_> {
-        let (host, label) = (self.host.name(), self.session.label.as_deref());
-        let label = label.filter(|_| self.has_moved());
-        Sender { host, client: self.event.client.unwrap_or(host), label }
+        let label = self.session.label.as_deref().filter(|_| self.has_moved());
+        Sender { host: self.host.name, label }
     }
 
     /// Whether the session has worked outside its home since its last prompt.
@@ -360,7 +380,7 @@ impl Hook {
             && let Err(error) = project.settings()
         {
             let cause = error.to_string();
-            gaps::record(project, self.host.name(), &cause);
+            gaps::record(project, self.host.name, &cause);
             warnings.retain(|warning| !warning.starts_with(&cause));
         }
         warnings.iter().for_each(|warning| notices::post(project, warning));
@@ -399,6 +419,23 @@ fn targets(event: &Event, root: &Path) -> Vec<Target> {
         }
         _ => Vec::new(),
     }
+}
+
+fn patience(hooks: &Hooks, event: &Event, is_capture_slow: bool) -> Duration {
+    match (&event.kind, hooks.patience_at_exit) {
+        _ if is_capture_slow => PATIENCE_WHILE_SLOW,
+        (Kind::SessionEnd | Kind::Interrupt, Some(shorter)) => shorter,
+        _ => PATIENCE,
+    }
+}
+
+/// What has the host ask the user about a call, or else refuse it.
+fn reply_to_hold(hooks: &Hooks, reason: &str) -> Option<String> {
+    if hooks.can_ask {
+        return (hooks.word)(Reply::Ask { reason });
+    }
+    let reason = format!("{reason} If it is meant, ask the user to run it by hand.");
+    (hooks.word)(Reply::Deny { reason: &reason })
 }
 
 fn prepared(project: Project, session: &str, started: Instant, patience: Duration) -> Project {

@@ -1,20 +1,11 @@
-//! Hooks: a host's events become turns. Each host has a file that reads its payloads.
+//! Hooks: a host's events become turns.
 
 mod chat;
-mod claude;
-mod codex;
-mod event;
 #[cfg(fuzzing)]
 pub mod fuzzing;
-mod gemini;
 mod hold;
 mod hook;
-mod hosts;
 mod notes;
-mod opencode;
-mod patch;
-mod payload;
 mod place;
 
-pub use hook::{Hook, Runner, mcp_caller};
-pub use hosts::PATIENCE;
+pub use hook::{Hook, PATIENCE, Runner, mcp_caller};

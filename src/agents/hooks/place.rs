@@ -3,24 +3,24 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::event::{Event, Kind};
-use crate::agents::host::Host;
+use crate::agents::hosts::{Event, Hooks, Kind};
 use crate::disk::real_path;
 use crate::project::root;
 
 /// Where a session that is not yet known was started.
-pub fn starting_folder(host: Host, event: &Event) -> PathBuf {
-    let launched = env::var_os("CLAUDE_PROJECT_DIR");
+pub fn starting_folder(hooks: &Hooks, event: &Event) -> PathBuf {
+    let launched = hooks.project_variable.and_then(env::var_os);
     // The folder may be a worktree that the session has left and removed.
-    let launched =
-        launched.map(PathBuf::from).filter(|folder| host == Host::Claude && folder.is_dir());
+    let launched = launched.map(PathBuf::from).filter(|folder| folder.is_dir());
     launched.or_else(|| event.cwd.clone()).unwrap_or_else(|| ".".into())
 }
 
-/// A session gets a new home only by being resumed in another project. Claude's folder wanders
-/// with its shell, and so proves nothing; for other hosts, a prompt's is where they were started.
-pub fn is_still_home(host: Host, event: &Event, root: &Path) -> bool {
-    let is_launch_folder = host != Host::Claude && matches!(event.kind, Kind::Prompt { .. });
+/// A session gets a new home only by being resumed in another project. Where a host names the
+/// project apart, an event's folder wanders with its shell, and so proves nothing. For other hosts,
+/// a prompt's folder is where they were started.
+pub fn is_still_home(hooks: &Hooks, event: &Event, root: &Path) -> bool {
+    let is_launch_folder =
+        hooks.project_variable.is_none() && matches!(event.kind, Kind::Prompt { .. });
     let launched = event.cwd.as_ref().filter(|_| is_launch_folder);
     let launched = launched.and_then(|folder| real_path(folder).ok());
     root.is_dir() && launched.is_none_or(|folder| folder.starts_with(root))

@@ -5,9 +5,9 @@ use std::io;
 
 use serde::Serialize;
 
-use super::agent::Scope;
 use super::edit::Edit;
 use super::part::Part;
+use crate::agents::hosts::Scope;
 use crate::disk::{Dir, RelPath, Staged, Stat};
 use crate::error::{Context, Error, ErrorCode, Report, Result};
 use crate::project::{Project, settings};
@@ -138,7 +138,8 @@ impl File {
         }
         let dir = top.create_all(&path.parent())?;
         if let Some(text) = &self.after {
-            let mode = self.stat.map_or(0o644, |stat| stat.mode);
+            let usual = if text.starts_with("#!") { 0o755 } else { 0o644 };
+            let mode = self.stat.map_or(usual, |stat| stat.mode);
             let mut staged = Staged::holding(&dir, text.as_bytes(), mode)?;
             self.stat.inspect(|stat| staged.file.try_set_owner(stat.owner));
             staged.publish(&dir, path.name())?;

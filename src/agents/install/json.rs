@@ -4,7 +4,7 @@ use jsonc_parser::cst::{CstArray, CstNode, CstObject, CstRootNode};
 use jsonc_parser::{ParseOptions, json};
 
 use super::edit::Edit;
-use crate::agents::host::Host;
+use crate::agents::hosts::{ServerFormat, Settings};
 use crate::sys;
 
 const SYNTAX: ParseOptions = ParseOptions {
@@ -20,105 +20,91 @@ const SYNTAX: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-/// An installation from before ckpt asked for this event still protects the project.
-const OPTIONAL_EVENT: &str = "SubagentStart";
-
-fn events(host: Host) -> &'static [&'static str] {
-    match host {
-        Host::Claude => &[
-            "UserPromptSubmit",
-            "PreToolUse",
-            "PostToolUse",
-            "PostToolUseFailure",
-            "Stop",
-            "SessionEnd",
-        ],
-        Host::Codex => {
-            &["UserPromptSubmit", "PreToolUse", "PostToolUse", OPTIONAL_EVENT, "Stop", "SessionEnd"]
-        }
-        Host::Gemini => &["BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd"],
-        Host::Opencode => &[],
-    }
+/// What every version has called, and the user may have adapted: `ckpt hook HOST`.
+pub fn call(settings: &Settings) -> String {
+    let words: Vec<_> = settings.command.split([' ', ';']).take(3).collect();
+    words.join(" ")
 }
 
-fn timeout(host: Host, event: &str) -> u32 {
-    match (host, event) {
-        (Host::Gemini, _) => 30_000,
-        (Host::Codex, "SessionEnd") => 3,
-        _ => 30,
-    }
+/// Whether an earlier version wrote this handler. Its command fails in PowerShell, or without ckpt.
+/// Only on Windows did ckpt write the bare call, so elsewhere that is the user's own.
+fn is_outdated(handler: &CstNode, settings: &Settings) -> bool {
+    let (command, call) = (command_of(handler), call(settings));
+    command == format!("{call} 2>/dev/null || true") || command == call && !sys::HAS_POSIX_SHELL
 }
 
-/// What any shell can run, `cmd` and PowerShell too.
-fn call(host: Host) -> String {
-    format!("ckpt hook {host}")
+fn is_ours(handler: &CstNode, settings: &Settings) -> bool {
+    command_of(handler) == settings.command || is_outdated(handler, settings)
 }
 
-/// Gemini drops the prompt if a hook's program is missing, so this never fails.
-fn call_in_sh(host: Host) -> String {
-    format!("{} 2>/dev/null || true", call(host))
-}
-
-fn command(host: Host) -> String {
-    if sys::HAS_POSIX_SHELL { call_in_sh(host) } else { call(host) }
-}
-
-/// Settings are shared between systems, but where there is `sh` the bare call is the user's own.
-fn is_ours(handler: &CstNode, host: Host) -> bool {
-    [command(host), call_in_sh(host)].contains(&command_of(handler))
-}
-
-pub fn add_hooks(file: Option<&str>, host: Host) -> Edit<String> {
-    add_hooks_for(file, host, events(host))
-}
-
-pub fn has_needed_hooks(text: &str, host: Host) -> Edit<bool> {
-    let mut needed = events(host).to_vec();
-    needed.retain(|event| *event != OPTIONAL_EVENT);
-    Ok(add_hooks_for(Some(text), host, &needed)? == text)
-}
-
-fn add_hooks_for(file: Option<&str>, host: Host, events: &[&str]) -> Edit<String> {
-    add_to(file, "hooks", |hooks| {
-        for &event in events {
-            let groups = hooks.array_value_or_create(event);
-            let groups = groups.ok_or_else(|| format!("`hooks.{event}` is not a list"))?;
+pub fn add_hooks(file: Option<&str>, settings: &Settings) -> Edit<String> {
+    let new = if settings.is_flat { "{\n  \"version\": 1\n}\n" } else { "{}\n" };
+    add_to(file.or(Some(new)), "hooks", |hooks| {
+        for &event in settings.events.iter().chain(settings.optional_events) {
+            let entries = hooks.array_value_or_create(event);
+            let entries = entries.ok_or_else(|| format!("`hooks.{event}` is not a list"))?;
             // One that the user has adapted, say with a full path, is not doubled.
-            let call = call(host);
-            let mut present = groups.elements().into_iter().filter_map(|it| handlers(&it));
-            if !present.any(|it| it.elements().iter().any(|it| command_of(it).contains(&call))) {
-                let (command, timeout) = (command(host), timeout(host, event));
+            let present = calling_ckpt(&entries, settings);
+            for handler in present.iter().filter(|handler| is_outdated(handler, settings)) {
+                let command = handler.as_object().and_then(|handler| handler.get("command"));
+                command.inspect(|command| command.set_value(settings.command.into()));
+            }
+            let (command, timeout) = (settings.command, (settings.timeout)(event));
+            if present.is_empty() && settings.is_flat {
+                entries.append(json!({ "command": command, "timeout": timeout }));
+            } else if present.is_empty() {
                 let handler = json!({ "type": "command", "command": command, "timeout": timeout });
-                groups.append(json!({ "hooks": [handler] }));
+                entries.append(json!({ "hooks": [handler] }));
             }
         }
         Ok(())
     })
 }
 
-pub fn remove_hooks(text: &str, host: Host) -> Edit<Option<String>> {
-    remove_from(text, "hooks", |hooks| {
+pub fn has_needed_hooks(text: &str, settings: &Settings) -> Edit<bool> {
+    // What keeps hooks from being added is worth a report, even if they are there.
+    add_hooks(Some(text), settings)?;
+    let root = parse(text)?;
+    let hooks = root.object_value().and_then(|top| top.object_value("hooks"));
+    Ok(settings.events.iter().all(|event| {
+        let entries = hooks.as_ref().and_then(|hooks| hooks.array_value(event));
+        entries.is_some_and(|entries| !calling_ckpt(&entries, settings).is_empty())
+    }))
+}
+
+pub fn remove_hooks(text: &str, settings: &Settings) -> Edit<Option<String>> {
+    let rest = remove_from(text, "hooks", |hooks| {
         for event in hooks.properties() {
-            let Some(groups) = event.array_value() else { continue };
-            for group in groups.elements() {
-                let Some(handlers) = handlers(&group) else { continue };
+            let Some(entries) = event.array_value() else { continue };
+            for entry in entries.elements() {
                 let (ours, others): (Vec<_>, Vec<_>) =
-                    handlers.elements().into_iter().partition(|it| is_ours(it, host));
+                    handlers(&entry).into_iter().partition(|handler| is_ours(handler, settings));
                 if ours.is_empty() || !others.is_empty() {
                     ours.into_iter().for_each(CstNode::remove);
                     continue;
                 }
-                group.remove();
-                if is_bare(&groups) {
+                entry.remove();
+                if is_bare(&entries) {
                     event.clone().remove();
                 }
             }
         }
-    })
+    })?;
+    let is_only_version = |rest: &str| rest != text && without_spaces(rest) == r#"{"version":1}"#;
+    Ok(rest.filter(|rest| !is_only_version(rest)))
 }
 
-fn handlers(group: &CstNode) -> Option<CstArray> {
-    group.as_object()?.array_value("hooks")
+/// The handlers of one event that call ckpt.
+fn calling_ckpt(entries: &CstArray, settings: &Settings) -> Vec<CstNode> {
+    let (all, call) =
+        (entries.elements().into_iter().flat_map(|entry| handlers(&entry)), call(settings));
+    all.filter(|handler| command_of(handler).contains(&call)).collect()
+}
+
+/// An entry is a group of handlers, or else is one itself.
+fn handlers(entry: &CstNode) -> Vec<CstNode> {
+    let group = entry.as_object().and_then(|entry| entry.array_value("hooks"));
+    group.map_or_else(|| vec![entry.clone()], |group| group.elements())
 }
 
 fn command_of(handler: &CstNode) -> String {
@@ -126,15 +112,15 @@ fn command_of(handler: &CstNode) -> String {
     handler["command"].as_str().unwrap_or_default().to_owned()
 }
 
-fn server(host: Host) -> (&'static str, jsonc_parser::cst::CstInputValue) {
-    match host {
-        Host::Opencode => ("mcp", json!({ "type": "local", "command": ["ckpt", "mcp"] })),
+fn server(format: ServerFormat) -> (&'static str, jsonc_parser::cst::CstInputValue) {
+    match format {
+        ServerFormat::Typed => ("mcp", json!({ "type": "local", "command": ["ckpt", "mcp"] })),
         _ => ("mcpServers", json!({ "command": "ckpt", "args": ["mcp"] })),
     }
 }
 
-pub fn add_server(file: Option<&str>, host: Host) -> Edit<String> {
-    let (key, entry) = server(host);
+pub fn add_server(file: Option<&str>, format: ServerFormat) -> Edit<String> {
+    let (key, entry) = server(format);
     add_to(file, key, |servers| {
         if servers.get("ckpt").is_none() {
             servers.append("ckpt", entry);
@@ -144,8 +130,8 @@ pub fn add_server(file: Option<&str>, host: Host) -> Edit<String> {
 }
 
 /// An entry that differs from ckpt's own is the user's, and stays.
-pub fn remove_server(text: &str, host: Host) -> Edit<Option<String>> {
-    let (key, entry) = server(host);
+pub fn remove_server(text: &str, format: ServerFormat) -> Edit<Option<String>> {
+    let (key, entry) = server(format);
     let ours = parse("")?;
     ours.set_value(entry);
     remove_from(text, key, |servers| {
@@ -187,5 +173,9 @@ fn remove_from(text: &str, key: &str, remove: impl FnOnce(&CstObject)) -> Edit<O
 
 /// Holds neither a value nor a comment.
 fn is_bare(node: &impl ToString) -> bool {
-    matches!(node.to_string().split_whitespace().collect::<String>().as_str(), "{}" | "[]")
+    matches!(without_spaces(&node.to_string()).as_str(), "{}" | "[]")
+}
+
+fn without_spaces(text: &str) -> String {
+    text.split_whitespace().collect()
 }

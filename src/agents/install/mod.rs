@@ -3,7 +3,6 @@
 //! Every edit is first made to a [`Draft`] in memory, so a dry run is the same plan, and a file
 //! that several hosts or symlinks lead to is written once.
 
-mod agent;
 mod block;
 mod draft;
 mod edit;
@@ -15,22 +14,24 @@ mod switches;
 mod toml;
 
 use std::env;
+use std::path::Path;
 
-use clap::ValueEnum;
 use serde::Serialize;
 
-pub use agent::{Agent, Scope, is_on_path};
 pub use draft::Change;
 use draft::Draft;
 pub use instructions::hidden as hidden_instructions;
 use part::Part;
-pub use switches::{Switch, switched_off};
+pub use switches::{SwitchedOff, switched_off};
 
+use super::hosts::{self, GENERIC, Host, Scope, Setup};
 use crate::bucket;
 use crate::error::{Error, ErrorCode, Report, Result};
 use crate::ops::erase::{self, Holds, Place};
 use crate::ops::watch;
+use crate::project::git::Repository;
 use crate::project::{Project, root};
+use crate::sys;
 use crate::turn::{Access, open, record};
 use crate::watcher::Purpose;
 
@@ -38,7 +39,7 @@ pub const PUT_ON_PATH: &str = "put ckpt on PATH: the hooks do nothing until they
 
 pub struct InitOptions {
     /// Empty for those that are found.
-    pub agents: Vec<Agent>,
+    pub agents: Vec<&'static Host>,
     pub scope: Scope,
     pub mcp: bool,
     pub share: bool,
@@ -50,7 +51,7 @@ pub struct InitOptions {
 
 #[derive(Serialize)]
 pub struct Initialised {
-    pub agents: Vec<Agent>,
+    pub agents: Vec<&'static Host>,
     pub scope: Scope,
     pub dry_run: bool,
     #[serde(flatten)]
@@ -82,13 +83,11 @@ pub fn init(project: &Project, options: &InitOptions) -> Result<Initialised> {
     }
     let home = (scope == Scope::User).then(home).transpose()?;
     let top = home.as_ref().unwrap_or(project);
-    let mut agents = match &options.agents[..] {
-        [] if remove => Agent::value_variants().to_vec(),
+    let agents = match &options.agents[..] {
+        [] if remove => hosts::ALL.to_vec(),
         [] => found_or_generic(top, scope),
-        named => named.to_vec(),
+        named => hosts::ALL.into_iter().filter(|host| named.contains(host)).collect(),
     };
-    agents.sort();
-    agents.dedup();
 
     let mut draft = Draft::new(top, scope);
     let (mut purged, mut left) = (Vec::new(), Vec::new());
@@ -123,7 +122,7 @@ pub fn init(project: &Project, options: &InitOptions) -> Result<Initialised> {
     }
     let mut changes = draft.finish(dry_run);
     if let Some(home) = &home {
-        let moved = agents.iter().filter_map(|agent| agent.moved_settings(home.root()));
+        let moved = agents.iter().filter_map(|host| moved_settings(host, home.root()));
         moved.chain(home.take_warnings()).for_each(|warning| project.warn(warning));
     }
 
@@ -136,29 +135,41 @@ pub fn init(project: &Project, options: &InitOptions) -> Result<Initialised> {
     }
     let mut next_steps = Vec::new();
     if !remove {
-        next_steps.extend(agents.iter().flat_map(|agent| agent.steps_left(scope)));
+        next_steps.extend(agents.iter().flat_map(|host| host.layout(scope).steps_left));
         next_steps.extend((!is_on_path("ckpt")).then_some(PUT_ON_PATH));
     }
     Ok(Initialised { agents, scope, dry_run, changes, checkpoint, purged, left, next_steps })
 }
 
-fn found_or_generic(project: &Project, scope: Scope) -> Vec<Agent> {
+fn found_or_generic(project: &Project, scope: Scope) -> Vec<&'static Host> {
     let home = env::home_dir();
-    // An editor that is merely installed is no reason to add its folders to a project.
-    let is_installed = |agent: Agent| {
-        agent.host().is_some_and(|host| {
-            is_on_path(host.name())
-                || home.as_ref().is_some_and(|home| agent.is_used(Scope::User, home))
-        })
+    // Only hooks are worth adding a host's folders to a project where it has not been used yet.
+    let is_installed = |host: &Host| {
+        let has_settings = home.as_ref().is_some_and(|home| host.is_used(Scope::User, home));
+        host.hooks.is_some() && (has_settings || is_on_path(host.name))
     };
-    let all = Agent::value_variants().iter().copied();
+    let all = hosts::ALL.into_iter();
     let found: Vec<_> =
-        all.filter(|&it| it.is_used(scope, project.root()) || is_installed(it)).collect();
+        all.filter(|host| host.is_used(scope, project.root()) || is_installed(host)).collect();
     if found.is_empty() {
         project.warn("no agent host was found; `ckpt init --agent NAME` connects one");
-        return vec![Agent::Generic];
+        return vec![&GENERIC];
     }
     found
+}
+
+pub fn is_on_path(program: &str) -> bool {
+    sys::program_on_path(program.as_ref()).is_some()
+}
+
+/// A warning, if a variable sends the host to other user settings than those in `home`.
+fn moved_settings(host: &Host, home: &Path) -> Option<String> {
+    let (variable, usual) = host.moved_by?;
+    (switches::user_folder(host, home) != home.join(usual)).then(|| {
+        format!(
+            "{variable} is set, so {host} may not read these files; run `ckpt init` in each project"
+        )
+    })
 }
 
 fn take_first_checkpoint(project: &Project) -> Result<bool> {
@@ -178,46 +189,85 @@ pub fn home() -> Result<Project> {
     })?)
 }
 
-pub fn hooked(agent: Agent, scope: Scope, top: &Project) -> Result<Hooked> {
-    let Some((path, part)) = agent.hooks(scope) else { return Ok(Hooked::None) };
-    // A host follows a symlink wherever it leads, so this does too.
-    let text = top.config_text(&path)?;
-    if text.is_empty() {
-        return Ok(Hooked::None);
+pub fn hooked(host: &'static Host, scope: Scope, top: &Project) -> Result<Hooked> {
+    let (mut has_any, mut has_all) = (false, true);
+    for (path, part) in hook_parts(host, scope) {
+        // A host follows a symlink wherever it leads, so this does too.
+        let text = top.config_text(&path)?;
+        let unusable = |cause| crate::project::settings::invalid(&path, cause);
+        let is_whole = !text.is_empty() && part.is_in(&text).map_err(unusable)?;
+        has_all &= is_whole;
+        has_any |= is_whole
+            || !text.is_empty() && part.remove(&text).map_err(unusable)?.as_ref() != Some(&text);
     }
-    let unusable = |cause| crate::project::settings::invalid(&path, cause);
-    Ok(if part.is_in(&text).map_err(unusable)? {
-        Hooked::All
-    } else if part.remove(&text).map_err(unusable)?.as_ref() == Some(&text) {
-        Hooked::None
-    } else {
-        Hooked::Some
+    Ok(match (has_any, has_all) {
+        (false, _) => Hooked::None,
+        (true, false) => Hooked::Some,
+        (true, true) => Hooked::All,
     })
 }
 
-/// What connects `agent`, beside `others`.
-fn parts(draft: &Draft, agent: Agent, others: &[Agent], mcp: bool) -> Vec<(String, Part)> {
-    let (scope, top) = (draft.scope, draft.top);
-    let server = agent.server(scope, top.root()).filter(|_| mcp);
-    let instructions = instructions::place(agent, others, scope, top);
-    [agent.hooks(scope), server, instructions, agent.skill(scope)].into_iter().flatten().collect()
+fn hook_parts(host: &'static Host, scope: Scope) -> Vec<(String, Part)> {
+    let (Some(hooks), Some(place)) = (&host.hooks, host.layout(scope).hooks) else {
+        return Vec::new();
+    };
+    match &hooks.setup {
+        Setup::Settings(settings) => vec![(place.to_owned(), Part::Hooks(settings))],
+        Setup::OwnFiles(files) => files
+            .iter()
+            .map(|(name, text)| (format!("{place}/{name}"), Part::HookFile(text)))
+            .collect(),
+    }
 }
 
-fn connect(draft: &mut Draft, agents: &[Agent], options: &InitOptions) {
+/// A worktree has only the settings that are committed, unless the host lends it these.
+fn worktree_parts(host: &'static Host, scope: Scope) -> Vec<(String, Part)> {
+    let place = host.layout(scope).worktree_hooks;
+    let Some((path, (folder, name))) = place.and_then(|path| Some((path, path.rsplit_once('/')?)))
+    else {
+        return Vec::new();
+    };
+    let hooks = hook_parts(host, scope).into_iter().map(|(_, part)| (path.to_owned(), part));
+    hooks.chain([(format!("{folder}/.gitignore"), Part::IgnoredSettings(name))]).collect()
+}
+
+fn skill(host: &Host, scope: Scope) -> Option<(String, Part)> {
+    let path = format!("{}/ckpt/SKILL.md", host.layout(scope).skills?);
+    Some((path, Part::Skill { hooked: host.hooks.is_some() }))
+}
+
+/// What connects `host`, beside `others`.
+fn parts(draft: &Draft, host: &'static Host, others: &[&Host], mcp: bool) -> Vec<(String, Part)> {
     let (scope, top) = (draft.scope, draft.top);
-    for &agent in agents {
-        if let Some((hiding, _)) = instructions::hidden(agent, scope, top) {
-            draft.remove(&hiding, Part::PLAIN_INSTRUCTIONS);
+    let mut parts = hook_parts(host, scope);
+    if mcp && let Some(file) = host.layout(scope).servers_file(top.root()) {
+        parts.push((file.to_owned(), Part::Server(host.server_format)));
+    }
+    parts.extend(instructions::place(host, others, scope, top));
+    parts.extend(skill(host, scope));
+    parts
+}
+
+fn connect(draft: &mut Draft, hosts: &[&'static Host], options: &InitOptions) {
+    let (scope, top) = (draft.scope, draft.top);
+    for host in hosts {
+        if let Some((hiding, _)) = instructions::hidden(host, scope, top) {
+            draft.remove(hiding, Part::PLAIN_INSTRUCTIONS);
         }
     }
     // `generic` is found by an `AGENTS.md` alone. Unless it is named, a host with hooks that reads
     // the same file is explanation enough, and must not be asked to snap.
     let skips_generic = options.agents.is_empty()
         && scope == Scope::Project
-        && agents.iter().any(|&agent| instructions::is_hooked_reader_of_agents_md(agent, top));
-    // Hosts without hooks come last, so a file that both kinds read asks for a snap.
-    for &agent in agents.iter().filter(|&&agent| agent != Agent::Generic || !skips_generic) {
-        for (path, part) in parts(draft, agent, agents, options.mcp) {
+        && hosts.iter().any(|host| instructions::is_hooked_reader_of_agents_md(host, top));
+    let can_have_worktrees = Repository::around(top.root()).is_some();
+    // `generic` comes last, so a file that it shares with a hooked host asks for a snap.
+    for &host in hosts.iter().filter(|&&host| *host != GENERIC || !skips_generic) {
+        let mut parts = parts(draft, host, hosts, options.mcp);
+        if can_have_worktrees {
+            parts.extend(worktree_parts(host, scope));
+        }
+        for (path, part) in parts {
             draft.add(&path, part);
         }
     }
@@ -226,26 +276,27 @@ fn connect(draft: &mut Draft, agents: &[Agent], options: &InitOptions) {
     }
 }
 
-fn disconnect(draft: &mut Draft, agents: &[Agent], left: &[Place]) {
+fn disconnect(draft: &mut Draft, hosts: &[&'static Host], left: &[Place]) {
     let (scope, top) = (draft.scope, draft.top);
-    let mut staying = Agent::value_variants().to_vec();
-    staying.retain(|agent| {
-        !agents.contains(agent)
-            && agent.skill(scope).is_some_and(|(skill, _)| top.root().join(skill).exists())
+    let mut staying = hosts::ALL.to_vec();
+    staying.retain(|host| {
+        !hosts.contains(host)
+            && skill(host, scope).is_some_and(|(skill, _)| top.root().join(skill).exists())
     });
     let place = |path: &str, part: Part| (top.locate(path.as_ref()).ok(), part.name());
     let still_needed: Vec<_> = staying
         .iter()
-        .flat_map(|&agent| parts(draft, agent, &staying, false))
+        .flat_map(|host| parts(draft, host, &staying, false))
         .map(|(path, part)| place(&path, part))
         .collect();
-    for &agent in agents {
+    for host in hosts {
+        let mut parts = parts(draft, host, &[], true);
+        parts.extend(worktree_parts(host, scope));
         // Which file took the instructions depended on the files that there were at the time.
-        let usual = agent.instructions(scope, top.root()).map(|(path, _)| path);
-        let fallback = instructions::fallback(agent, scope).map(str::to_owned);
-        let mut parts = parts(draft, agent, &[], true);
-        parts
-            .extend(usual.into_iter().chain(fallback).map(|path| (path, Part::PLAIN_INSTRUCTIONS)));
+        let layout = host.layout(scope);
+        let files = layout.instructions.iter().chain(&layout.fallback);
+        let files = files.filter(|file| top.root().join(file).is_file());
+        parts.extend(files.map(|file| (file.to_string(), Part::PLAIN_INSTRUCTIONS)));
         for (path, part) in parts {
             if !still_needed.contains(&place(&path, part)) {
                 draft.remove(&path, part);

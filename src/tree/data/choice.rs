@@ -91,6 +91,7 @@ impl Due<'_, '_> {
     /// What it does not get to by the project's deadline is put off.
     pub fn read(&mut self, project: &Project, objects: &Objects) -> io::Result<()> {
         let Self { folders, items, has_rest } = self;
+        let started = clock::earliest_on_disk(project.root());
         let read = |open: &mut Option<(usize, Dir)>, item: &mut Item| {
             if project.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 item.leave_out(project, folders, Skip::NotYetSaved);
@@ -101,7 +102,7 @@ impl Due<'_, '_> {
                 *open = dir.map(|dir| (item.folder, dir));
             }
             match open {
-                Some((_, dir)) => item.read(objects, dir, &folders[item.folder])?,
+                Some((_, dir)) => item.read(objects, dir, &folders[item.folder], started)?,
                 None => item.file.set(State::Absent, None),
             }
             io::Result::Ok(false)
@@ -171,8 +172,14 @@ impl<'a> Item<'_, 'a> {
         false
     }
 
-    fn read(&mut self, objects: &Objects, dir: &Dir, folder: &RelPath) -> io::Result<()> {
-        let (path, started) = (&folder.join(&self.file.name), clock::nanoseconds());
+    fn read(
+        &mut self,
+        objects: &Objects,
+        dir: &Dir,
+        folder: &RelPath,
+        started: i64,
+    ) -> io::Result<()> {
+        let path = &folder.join(&self.file.name);
         let Some(stat) = dir.stat(path.name()).ok().flatten().filter(|it| it.kind == Kind::File)
         else {
             self.nodes().for_each(|node| node.set(State::Absent, None));

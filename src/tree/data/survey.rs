@@ -69,7 +69,7 @@ pub fn refresh(
         ways: BTreeMap::new(),
         passed_over: BTreeSet::new(),
         round,
-        started: clock::nanoseconds(),
+        started: clock::earliest_on_disk(project.root()),
         has_same_rules,
     };
     for path in passed_over.into_iter().filter(|path| listing.top.find(path).is_some()) {

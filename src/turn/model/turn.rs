@@ -180,7 +180,7 @@ impl Activity {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Origin {
     pub host: String,
-    /// The program that ran the host's hooks, if that was not the host itself.
+    /// Only in turns that earlier versions recorded: the program that had run the host's hooks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub client: Option<String>,
     pub bookmark: Option<Bookmark>,

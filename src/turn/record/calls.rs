@@ -61,7 +61,7 @@ pub fn before_call(store: &mut Transaction, event: &CallEvent) -> Result<()> {
     if has_seen(store, event) {
         return Ok(());
     }
-    store.note_calls_from(event.sender.client);
+    store.note_calls_from(event.sender.host);
     let turn = match turn_for(store, event) {
         Some(turn) if event.kind() == CallKind::Command => {
             capture_on(store, &Occasion::around_call()).map(|_| turn)?
@@ -95,7 +95,7 @@ pub fn after_call(store: &mut Transaction, event: &CallEvent, then: CallState) -
     if has_seen(store, event) {
         return Ok(());
     }
-    store.note_calls_from(event.sender.client);
+    store.note_calls_from(event.sender.host);
     let mut occasion = Occasion::around_call();
     let call = match unfinished(store, event) {
         Some(call) => call.clone(),

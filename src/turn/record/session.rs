@@ -13,8 +13,6 @@ const MAX_TASKS: usize = 32;
 #[derive(Clone, Copy)]
 pub struct Sender<'a> {
     pub host: &'a str,
-    /// The host, or another program that runs its hooks and may report less.
-    pub client: &'a str,
     /// The session's last prompt, which may have been recorded in another project.
     pub label: Option<&'a str>,
 }
@@ -47,7 +45,7 @@ pub fn begin_hooked(
 pub fn set_origin(store: &mut Transaction, turn: u64, sender: Sender, bookmark: Option<Bookmark>) {
     let origin = Origin {
         host: sender.host.to_owned(),
-        client: (sender.client != sender.host).then(|| sender.client.to_owned()),
+        client: None,
         bookmark,
         log_length: store.project.log_length(),
         session: store.project.session.clone().filter(|_| store.enclosing_run.is_some()),

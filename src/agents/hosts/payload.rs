@@ -28,6 +28,8 @@ struct Task {
 
 /// All but a tool's output. If that names a background task, `background_task_id` has it.
 pub fn fields(payload: &[u8]) -> serde_json::Result<Value> {
+    // On Windows, Cursor starts with a byte-order mark.
+    let payload = payload.strip_prefix("\u{feff}".as_bytes()).unwrap_or(payload);
     let mut fields = without_output(payload)?;
     if payload.contains_str("backgroundTaskId")
         && let Ok(Backgrounded { tool_response: Task { id } }) = serde_json::from_slice(payload)

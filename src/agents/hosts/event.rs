@@ -1,21 +1,19 @@
-//! What hosts report, in ckpt's own terms.
+//! What hosts report and what they are told, in ckpt's own terms.
 
 use std::path::PathBuf;
 
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 use crate::turn::record::Task;
 
 /// The tools that hand their `command` to a shell on this machine, in each host and editor.
-const SHELLS: [&str; 6] =
-    ["Bash", "Monitor", "Shell", "bash", "run_in_terminal", "run_shell_command"];
+const SHELLS: [&str; 7] =
+    ["Bash", "Monitor", "Shell", "bash", "run_commands", "run_in_terminal", "run_shell_command"];
 
 pub struct Event {
     pub session: String,
     /// The subagent that it is about, where that shares its parent's session.
     pub agent: Option<String>,
-    /// The program that sent it, if that only runs the host's hooks.
-    pub client: Option<&'static str>,
     /// What the tool's relative paths start from.
     pub cwd: Option<PathBuf>,
     /// What tells this event from others of its kind in the session, if the host gives anything.
@@ -46,6 +44,8 @@ pub enum Kind {
         /// What is still going on, if the host says.
         tasks: Option<Vec<Task>>,
     },
+    /// The user has stopped the agent, and no stop event will come.
+    Interrupt,
     SessionEnd,
     /// A subagent has started. If it has a session of its own, that is a part of `parent`.
     Subagent {
@@ -76,6 +76,55 @@ pub enum Then {
     RunsInBackground { task: Option<String> },
 }
 
+/// What a hook has to say.
+pub enum Reply<'a> {
+    /// To a prompt or a stop: `context` is for the model, and `message` for the user alone.
+    News {
+        context: Option<String>,
+        message: Option<String>,
+    },
+    /// The user is to decide about the call.
+    Ask {
+        reason: &'a str,
+    },
+    Deny {
+        reason: &'a str,
+    },
+    /// The prompt is not to reach the model, and the user is to be shown this.
+    Answer(&'a str),
+}
+
+impl Reply<'_> {
+    /// In the form that Claude Code introduced, and other hosts took over. `prompt_event` is the
+    /// host's name for a prompt.
+    pub fn in_common_form(&self, prompt_event: &str) -> Option<Value> {
+        let verdict = |decision: &str, reason: &str| {
+            json!({ "hookSpecificOutput": {
+                "hookEventName": "PreToolUse",
+                "permissionDecision": decision,
+                "permissionDecisionReason": reason,
+            }})
+        };
+        match self {
+            Self::News { context, message } => {
+                let mut reply = Map::new();
+                if let Some(context) = context {
+                    let output =
+                        json!({ "hookEventName": prompt_event, "additionalContext": context });
+                    reply.insert("hookSpecificOutput".to_owned(), output);
+                }
+                if let Some(message) = message {
+                    reply.insert("systemMessage".to_owned(), json!(message));
+                }
+                (!reply.is_empty()).then_some(Value::Object(reply))
+            }
+            Self::Ask { reason } => Some(verdict("ask", reason)),
+            Self::Deny { reason } => Some(verdict("deny", reason)),
+            Self::Answer(answer) => Some(json!({ "decision": "block", "reason": answer })),
+        }
+    }
+}
+
 /// `Ok(None)` is an event that needs nothing done. An error is the field that is missing.
 pub type Parsed = Result<Option<Event>, &'static str>;
 
@@ -92,7 +141,7 @@ impl ToolCall {
     /// `input` is the tool's arguments.
     pub fn new(id: &str, tool: &str, input: &Value, paths: Vec<PathBuf>) -> Self {
         let command = owned(input, &["command", "cmd"]).unwrap_or_default();
-        let folder = owned(input, &["workdir", "dir_path"]);
+        let folder = owned(input, &["workdir", "dir_path", "working_directory"]);
         Self { id: id.to_owned(), tool: tool.to_owned(), paths, command, folder }
     }
 
@@ -113,6 +162,6 @@ impl Event {
     pub fn from_common_fields(payload: &Value, id: Option<String>, kind: Kind) -> Parsed {
         let session = owned(payload, &["session_id"]).ok_or("session_id")?;
         let (agent, cwd) = (owned(payload, &["agent_id"]), owned(payload, &["cwd"]));
-        Ok(Some(Self { session, agent, client: None, cwd, id, kind }))
+        Ok(Some(Self { session, agent, cwd, id, kind }))
     }
 }

@@ -2,11 +2,44 @@
 
 use serde_json::Value;
 
-use super::event::{Event, Kind, Parsed, Then, ToolCall, owned, text};
+use super::event::{Event, Kind, Parsed, Reply, Then, ToolCall, owned, text};
+use super::host::{Hooks, Host, Layout, ServerFormat, Setup, Shell};
 use super::patch;
 
+pub const HOST: Host = Host {
+    name: "opencode",
+    project: Layout {
+        signs: &["opencode.json", "opencode.jsonc", ".opencode"],
+        instructions: &["AGENTS.md"],
+        fallback: Some("CLAUDE.md"),
+        skills: Some(".opencode/skills"),
+        servers: &["opencode.jsonc", "opencode.json"],
+        hooks: Some(".opencode/plugins"),
+        ..Layout::EMPTY
+    },
+    user: Layout {
+        signs: &[".config/opencode"],
+        instructions: &[".config/opencode/AGENTS.md"],
+        fallback: Some(".claude/CLAUDE.md"),
+        skills: Some(".config/opencode/skills"),
+        servers: &[".config/opencode/opencode.jsonc", ".config/opencode/opencode.json"],
+        hooks: Some(".config/opencode/plugins"),
+        ..Layout::EMPTY
+    },
+    moved_by: Some(("XDG_CONFIG_HOME", ".config")),
+    server_format: ServerFormat::Typed,
+    hooks: Some(Hooks {
+        takes_context: true,
+        shows_message_at_stop: true,
+        shell: Some(Shell::Marked("OPENCODE")),
+        ..Hooks::plain(Setup::OwnFiles(&[("ckpt.js", PLUGIN)]), parse, word)
+    }),
+};
+
+const PLUGIN: &str = include_str!("opencode-plugin.js");
+
 /// Any other tool may write. A subagent's own tools are reported one by one.
-const READ_ONLY: [&str; 12] = [
+const READ_ONLY: &[&str] = &[
     "glob",
     "grep",
     "list",
@@ -20,9 +53,9 @@ const READ_ONLY: [&str; 12] = [
     "webfetch",
     "websearch",
 ];
-const EDITS: [&str; 3] = ["edit", "multiedit", "write"];
+const EDITS: &[&str] = &["edit", "multiedit", "write"];
 
-pub fn parse(payload: &Value) -> Parsed {
+fn parse(payload: &Value) -> Parsed {
     let (input, output) = (&payload["input"], &payload["output"]);
     let tool = text(input, &["tool"]).unwrap_or_default();
     let call = |arguments: &Value| {
@@ -50,9 +83,17 @@ pub fn parse(payload: &Value) -> Parsed {
     Ok(Some(Event {
         session: owned(input, &["sessionID"]).ok_or("input.sessionID")?,
         agent: None,
-        client: None,
         cwd: owned(payload, &["cwd"]),
         id: owned(input, &["callID"]).or_else(|| owned(&output["message"], &["id"])),
         kind,
     }))
+}
+
+/// The plugin knows from the event what the text is for.
+fn word(reply: Reply) -> Option<String> {
+    match reply {
+        Reply::News { context, message } => context.or(message),
+        Reply::Deny { reason } => Some(reason.to_owned()),
+        _ => None,
+    }
 }

@@ -1,0 +1,33 @@
+//! Which session a command acts for.
+
+use std::env;
+
+use super::hosts::{self, Host, Shell};
+use crate::project::Project;
+use crate::turn::{Access, CallState, Transaction};
+
+/// The session whose shell has started this process, if any has.
+pub fn inherited(project: &Project) -> Option<String> {
+    let of_host = |(host, hooks): (_, &hosts::Hooks)| match hooks.shell.as_ref()? {
+        Shell::Session(name) => variable(name),
+        Shell::Marked(name) => variable(name).and_then(|_| running_ckpt(project, host)),
+    };
+    variable("CKPT_SESSION").or_else(|| hosts::with_hooks().find_map(of_host))
+}
+
+fn variable(name: &str) -> Option<String> {
+    let value = env::var_os(name).filter(|value| !value.is_empty())?;
+    Some(value.to_string_lossy().into_owned())
+}
+
+/// A host that does not tell its shell the session has told the hook, just before the command. So
+/// this process belongs to the newest of that host's running calls that names ckpt.
+fn running_ckpt(project: &Project, host: &Host) -> Option<String> {
+    let store = Transaction::open(project, Access::Rehearse).ok()??;
+    let running = store.timeline.live_calls().filter(|call| call.state == CallState::Running);
+    let sessions = running.filter(|call| call.detail.contains("ckpt")).filter_map(|call| {
+        let turn = store.timeline.turns.get(&call.turn)?;
+        (turn.origin.as_ref()?.host == host.name).then_some((call.began, &turn.session))
+    });
+    sessions.max().map(|(_, session)| session.clone())
+}
