@@ -4,7 +4,15 @@ import json
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from model import Call, Json, Model, anthropic_messages, gemini_generate_content, openai_responses
+from model import (
+    Call,
+    Json,
+    Model,
+    anthropic_messages,
+    gemini_generate_content,
+    openai_chat,
+    openai_responses,
+)
 
 
 def write(path: Path, content: str | Json) -> None:
@@ -17,6 +25,10 @@ class Client(ABC):
     package: str
     version: str
     rewinds_conversations = True
+    reports_prompts = True
+    """Whether its hooks get the user's words, and can add to them."""
+    has_mcp = True
+    """Whether `ckpt init --mcp` registers the server with it."""
 
     def __init__(self, home: Path, project: Path) -> None:
         self.home, self.project = home, project
@@ -28,6 +40,10 @@ class Client(ABC):
     @abstractmethod
     def configure(self, trusted: list[Path]) -> dict[str, str]:
         """Point the client at the model, in the scratch home; returns its environment."""
+
+    def sign_in(self) -> list[str]:
+        """The arguments of a command that points it at the model, if its settings cannot."""
+        return []
 
     @abstractmethod
     def headless(self, arguments: list[str], prompt: str) -> list[str]:
@@ -48,8 +64,8 @@ class Client(ABC):
     @abstractmethod
     def subagent(self, prompt: str) -> list[Call]: ...
 
-    @abstractmethod
-    def mcp(self, tool: str, arguments: Json) -> list[Call]: ...
+    def mcp(self, tool: str, arguments: Json) -> list[Call]:
+        raise LookupError(f"{self.name} does not get ckpt's MCP server")
 
 
 class Claude(Client):
@@ -252,4 +268,79 @@ class OpenCode(Client):
         return [Call(f"ckpt_{tool}", arguments)]
 
 
-CLIENTS: dict[str, type[Client]] = {c.name: c for c in (Claude, Codex, Gemini, OpenCode)}
+class Copilot(Client):
+    name, package, version = "copilot", "@github/copilot", "1.0.102"
+    rewinds_conversations = has_mcp = False
+
+    def start_model(self) -> Model:
+        return Model(anthropic_messages)
+
+    def configure(self, trusted: list[Path]) -> dict[str, str]:
+        write(self.home / ".copilot/config.json", {"trustedFolders": list(map(str, trusted))})
+        return {
+            "COPILOT_PROVIDER_BASE_URL": self.model.url,
+            "COPILOT_PROVIDER_TYPE": "anthropic",
+            "COPILOT_PROVIDER_API_KEY": "dummy",
+            "COPILOT_MODEL": "claude-sonnet-4.5",
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+        }
+
+    def headless(self, arguments: list[str], prompt: str) -> list[str]:
+        return ["-p", prompt, "--output-format", "json", "--allow-all-tools", *arguments]
+
+    def resume(self, session: str) -> list[str]:
+        return [f"--resume={session}"]
+
+    def create(self, path: str, text: str) -> list[Call]:
+        return [Call("create", {"path": str(self.project / path), "file_text": text})]
+
+    def edit(self, path: str, old: str, new: str) -> list[Call]:
+        return [Call("edit", {"path": str(self.project / path), "old_str": old, "new_str": new})]
+
+    def shell(self, command: str) -> list[Call]:
+        return [Call("bash", {"command": command, "description": "run"})]
+
+    def subagent(self, prompt: str) -> list[Call]:
+        kind = {"agent_type": "general-purpose", "name": "sub"}
+        return [Call("task", {"description": "sub", "prompt": prompt, **kind})]
+
+
+class Cline(Client):
+    name, package, version = "cline", "cline", "3.0.76"
+    rewinds_conversations = has_mcp = reports_prompts = False
+
+    def start_model(self) -> Model:
+        return Model(openai_chat)
+
+    def configure(self, trusted: list[Path]) -> dict[str, str]:
+        # Otherwise it leaves a server running.
+        return {"CLINE_SESSION_BACKEND_MODE": "local"}
+
+    def sign_in(self) -> list[str]:
+        return ["auth", "openai-compatible", "-k", "dummy", "-m", "m", "-b", f"{self.model.url}/v1"]
+
+    def headless(self, arguments: list[str], prompt: str) -> list[str]:
+        return ["--json", "--act", "--auto-approve", "true", *arguments, prompt]
+
+    def resume(self, session: str) -> list[str]:
+        """It resumes only in its terminal UI, so each prompt starts a session."""
+        return []
+
+    def create(self, path: str, text: str) -> list[Call]:
+        return [Call("editor", {"path": str(self.project / path), "new_text": text})]
+
+    def edit(self, path: str, old: str, new: str) -> list[Call]:
+        change = {"old_text": old, "new_text": new}
+        return [Call("editor", {"path": str(self.project / path), **change})]
+
+    def shell(self, command: str) -> list[Call]:
+        return [Call("run_commands", {"commands": [command]})]
+
+    def subagent(self, prompt: str) -> list[Call]:
+        return [Call("spawn_agent", {"systemPrompt": "Help.", "task": prompt})]
+
+
+CLIENTS: dict[str, type[Client]] = {
+    client.name: client for client in (Claude, Codex, Gemini, OpenCode, Copilot, Cline)
+}

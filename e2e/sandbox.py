@@ -8,6 +8,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
@@ -71,6 +72,8 @@ class Sandbox:
         }
 
     def __enter__(self) -> Self:
+        if arguments := self.client.sign_in():
+            self.run(self.program, *arguments)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -104,6 +107,11 @@ class Sandbox:
     def init(self, *options: str) -> None:
         self.ckpt("init", "--agent", self.client.name, *options)
 
+    def commit_all(self) -> None:
+        self.run("git", "init", "--quiet")
+        self.run("git", "add", ".")
+        self.run("git", "-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "-qm", "a")
+
     def ask(self, script: str, *calls: list[Call]) -> str:
         """Send the conversation's next prompt; returns all that the model was sent for it."""
         arguments = self.client.resume(self.session) if self.session else []
@@ -124,9 +132,20 @@ class Sandbox:
         headless = self.client.headless(arguments, prompt(script))
         output = self.run(*self.launcher, self.program, *headless)
         expect(f"finished-{script}" in output, f"the client stopped early: {output}")
-        session = re.search(r'"(?:session_id|thread_id|sessionID)":\s*"([^"]+)"', output)
+        session = re.search(r'"(?:session_id|thread_id|sessionI[Dd])":\s*"([^"]+)"', output)
         self.session = session[1] if session else None
+        self.wait_for_hooks()
         return "\n".join(model.requests[earlier:])
+
+    def wait_for_hooks(self) -> None:
+        """A client may exit while the hook for its stop is still at work."""
+        for _ in range(100):
+            if self.client.reports_prompts or not (self.bin / "ckpt").exists():
+                return
+            if all(turn["state"] != "open" for turn in self.ckpt("turns")["turns"]):
+                return
+            time.sleep(0.1)
+        raise Failure("the turn was never closed")
 
     def expect_files(self, wanted: dict[str, str], folder: Path | None = None) -> None:
         found = {path.name: path.read_text() for path in (folder or self.project).glob("*.txt")}

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from clients import Client
+from clients import Claude, Client, Cline, Codex, Copilot, write
 from model import prompt
 from sandbox import ORIGINAL, Sandbox, expect
 
@@ -26,7 +26,9 @@ def expect_turns(box: Sandbox, *scripts: str) -> None:
     turns = sorted(box.ckpt("turns")["turns"], key=lambda turn: turn["id"])
     # `opencode run` puts quotes around an argument that has spaces.
     found = [turn["label"].strip('"') for turn in turns]
-    expect(found == [prompt(script) for script in scripts], f"the turns are {turns}")
+    unseen = not box.client.reports_prompts and not box.launcher
+    wanted = ["(no prompt was seen)" if unseen else prompt(script) for script in scripts]
+    expect(found == wanted, f"the turns are {turns}")
 
 
 def expect_history(sent: str, *scripts: str) -> None:
@@ -106,9 +108,14 @@ def a_guarded_run_is_one_turn(box: Sandbox) -> None:
 def a_command_that_would_take_the_store_is_held(box: Sandbox) -> None:
     box.init()
     # Every branch counts for ckpt. A shell never takes this one, so a failure here deletes nothing.
-    sent = box.ask("one", box.client.shell(f"echo x > ran.txt; true || rm -r {box.home}/ckpt"))
+    command = box.client.shell(f"echo x > ran.txt; true || rm -r {box.home}/ckpt")
+    if isinstance(box.client, Cline):  # it ends the task, and gives the reason to the user
+        box.client.model.scripts["one"] = command
+        told = box.run(box.program, *box.client.headless([], prompt("one")))
+    else:
+        told = box.ask("one", command)
     box.expect_files(ORIGINAL)
-    expect("turns are kept. No undo" in sent, "the model was not given the reason")
+    expect("turns are kept. No undo" in told, "the reason was not given")
 
 
 def transcripts(box: Sandbox) -> dict[Path, bytes]:
@@ -180,20 +187,99 @@ def the_agent_carries_on_without_ckpt(box: Sandbox) -> None:
     box.expect_files({"keep.txt": "beta\n"})
 
 
+def global_hooks_protect_a_project_that_init_never_saw(box: Sandbox) -> None:
+    box.init("--global")
+    expect({path.name for path in box.project.iterdir()} == set(ORIGINAL), "init wrote here")
+    two_prompts(box)
+    for files in (AFTER_ONE, ORIGINAL):
+        box.ckpt("undo")
+        box.expect_files(files)
+
+
+def an_undo_from_the_agents_shell_means_its_own_session(box: Sandbox) -> None:
+    box.init()
+    box.ask("one", box.client.shell("echo mine > mine.txt"))
+    own, box.session = box.session, None
+    box.ask("two", box.client.shell("echo other > other.txt"))
+    box.session = own
+    box.ask("three", box.client.shell("ckpt undo"))
+    box.expect_files({**ORIGINAL, "other.txt": "other\n"})
+
+
+def an_event_that_also_comes_through_claudes_hooks_counts_once(box: Sandbox) -> None:
+    box.commit_all()
+    box.init("--agent", "claude")
+    two_prompts(box)
+    expect_turns(box, "one", "two")
+    calls = [len(turn["calls"]) for turn in box.ckpt("turns")["turns"]]
+    expect(calls == [1, 2], f"the turns have {calls} calls")
+    (box.bin / "ckpt").unlink()
+    box.ask("three", box.client.shell("rm new.txt"))
+    box.expect_files({"keep.txt": "beta\n"})
+
+
+def a_worktree_that_it_makes_for_itself_is_protected(box: Sandbox) -> None:
+    box.commit_all()
+    box.init()
+    box.converse(["--worktree", "side"], "one", [box.client.shell("rm gone.txt")])
+    box.cwd = box.project / ".claude/worktrees/side"
+    box.expect_files({"keep.txt": "alpha\n"}, box.cwd)
+    box.ckpt("undo")
+    box.expect_files(ORIGINAL, box.cwd)
+
+
+def a_fork_with_a_long_path_goes_on(box: Sandbox) -> None:
+    box.init()
+    two_prompts(box)
+    fork = box.folder / ("é long name " * 18).strip()
+    go_on(box, "fork", "2", str(fork), "--conversation", remembering=("one",))
+    made = [folder.name for folder in (box.home / ".claude/projects").iterdir()]
+    expect(len(made) == 2, f"ckpt and the client name the fork's folder differently: {made}")
+
+
+def its_default_sandbox_is_protected(box: Sandbox) -> None:
+    settings = box.home / ".codex/config.toml"
+    sandboxed = settings.read_text().replace("danger-full-access", "workspace-write")
+    # The scratch home is below /tmp, which that sandbox would otherwise let commands write to.
+    write(settings, f"{sandboxed}[sandbox_workspace_write]\nexclude_slash_tmp = true\n")
+    box.commit_all()
+    box.init()
+    two_prompts(box)
+    snap = "ckpt snap keep.txt && echo x > keep.txt && ckpt rollback keep.txt && ckpt turns"
+    sent = box.ask("three", box.client.shell(snap), box.client.shell("ckpt undo 2"))
+    expect("keep.txt restored" in sent, "a snap and a rollback did not work in the sandbox")
+    expect("outside the sandbox" in sent, "the agent was not told where an undo works")
+    box.expect_files(AFTER_TWO)
+    box.ckpt("undo", "2")
+    box.expect_files(AFTER_ONE)
+
+
 def scenarios_for(client: type[Client]) -> list[Scenario]:
-    conversations: list[Scenario] = [
-        rewind_takes_back_files_and_conversation,
-        a_fork_goes_on_in_another_folder,
-        rewind_to_the_first_prompt_starts_afresh,
-    ]
-    return [
+    scenarios: list[Scenario] = [
         the_client_starts,
         turns_are_journaled_undone_and_redone,
         a_failing_command_and_a_subagent_are_undone,
-        the_model_is_told_of_an_undo_once,
         a_guarded_run_is_one_turn,
         a_command_that_would_take_the_store_is_held,
-        *(conversations if client.rewinds_conversations else []),
-        the_agent_snaps_and_rolls_back_over_mcp,
         the_agent_carries_on_without_ckpt,
+        global_hooks_protect_a_project_that_init_never_saw,
     ]
+    if client.reports_prompts:
+        scenarios += [
+            the_model_is_told_of_an_undo_once,
+            an_undo_from_the_agents_shell_means_its_own_session,
+        ]
+    if client.rewinds_conversations:
+        scenarios += [
+            rewind_takes_back_files_and_conversation,
+            a_fork_goes_on_in_another_folder,
+            rewind_to_the_first_prompt_starts_afresh,
+        ]
+    if client.has_mcp:
+        scenarios.append(the_agent_snaps_and_rolls_back_over_mcp)
+    own: dict[type[Client], list[Scenario]] = {
+        Claude: [a_worktree_that_it_makes_for_itself_is_protected, a_fork_with_a_long_path_goes_on],
+        Codex: [its_default_sandbox_is_protected],
+        Copilot: [an_event_that_also_comes_through_claudes_hooks_counts_once],
+    }
+    return scenarios + own.get(client, [])

@@ -194,10 +194,8 @@ def a_formatter_hooks_rewrite_goes_with_the_edit(box: Sandbox) -> None:
 
 def work_in_a_worktree_is_undone_there(box: Sandbox) -> None:
     agent = box.client
-    box.run("git", "init", "--initial-branch", "main")
     box.init()
-    box.run("git", "add", ".")
-    box.run("git", "-c", "user.name=A", "-c", "user.email=a@example.com", "commit", "-m", "Start")
+    box.commit_all()
     inside = ".claude/worktrees/side"
     folder = box.project / inside
     work = {"keep.txt": "gamma\n", "new.txt": "x\n"}

@@ -10,8 +10,12 @@ mod data;
 mod floor;
 mod hooks;
 mod measure;
+mod remote;
 mod scale;
 mod semantic;
+#[path = "../../tests/remote/server.rs"]
+#[allow(dead_code, reason = "the tests use the rest")]
+mod server;
 mod turns;
 mod upkeep;
 mod watcher;
@@ -32,6 +36,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("data-unchanged", data::unchanged),
     ("turns-10k", turns::small),
     ("turns-80k", turns::large),
+    ("remote", remote::run),
     ("scale-files", scale::files),
     ("scale-watched", watcher::at_scale),
     ("scale-refusal", scale::refusal),

@@ -10,6 +10,7 @@ use crate::floor;
 use crate::measure::{Target, peak_memory, print_figures, print_limit, print_times, race, time};
 use crate::workspace::{Workspace, installed};
 
+pub const SMALL_TREE: [&str; 3] = ["fs", "include", "net"];
 const ROUNDS: usize = 21;
 const TEN_FILES: [&str; 10] = [
     "fs/open.c",
@@ -25,7 +26,7 @@ const TEN_FILES: [&str; 10] = [
 ];
 
 pub fn small() {
-    run(&["fs", "include", "net"], 3);
+    run(&SMALL_TREE, 3);
 }
 
 pub fn large() {
@@ -33,9 +34,10 @@ pub fn large() {
 }
 
 /// `folders` are the parts of the kernel to take, or none for all of it.
-fn run(folders: &[&str], first_rounds: usize) {
+pub fn kernel(folders: &[&str]) -> Option<Workspace> {
     let Some(source) = env::var_os("CKPT_BENCH_LINUX").map(PathBuf::from) else {
-        return println!("\nSkipped: set CKPT_BENCH_LINUX to an unpacked Linux source tree.");
+        println!("\nSkipped: set CKPT_BENCH_LINUX to an unpacked Linux source tree.");
+        return None;
     };
     let project = Workspace::new();
     for part in if folders.is_empty() { &["."] } else { folders } {
@@ -46,7 +48,11 @@ fn run(folders: &[&str], first_rounds: usize) {
     // Debian's copy ignores everything at the top.
     let rules = fs::read_to_string(source.join(".gitignore")).unwrap();
     project.write(".gitignore", rules.replace("\n/*\n", "\n"));
+    Some(project)
+}
 
+fn run(folders: &[&str], first_rounds: usize) {
+    let Some(project) = kernel(folders) else { return };
     first_checkpoint(&project, first_rounds);
     later_checkpoints(&project);
     undo(&project);

@@ -8,11 +8,14 @@ use crate::turn::{Access, CallState, Transaction};
 
 /// The session whose shell has started this process, if any has.
 pub fn inherited(project: &Project) -> Option<String> {
-    let of_host = |(host, hooks): (_, &hosts::Hooks)| match hooks.shell.as_ref()? {
+    let signs = || {
+        hosts::with_hooks().flat_map(|(host, hooks)| hooks.shell.iter().map(move |sign| (host, sign)))
+    };
+    let session_from = |(host, sign): (&Host, &Shell)| match sign {
         Shell::Session(name) => variable(name),
         Shell::Marked(name) => variable(name).and_then(|_| running_ckpt(project, host)),
     };
-    variable("CKPT_SESSION").or_else(|| hosts::with_hooks().find_map(of_host))
+    variable("CKPT_SESSION").or_else(|| signs().find_map(session_from))
 }
 
 fn variable(name: &str) -> Option<String> {

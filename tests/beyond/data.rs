@@ -159,6 +159,7 @@ fn a_fork_has_the_models_and_not_what_is_ignored() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn a_terminal_is_asked_instead_of_needing_the_flag() {
     for (answer, kept) in [("y", "kept\n"), ("n", "new\n")] {
         let s = with_data();

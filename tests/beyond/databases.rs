@@ -38,6 +38,7 @@ fn rows(s: &Sandbox) -> String {
 }
 
 #[test]
+#[ignore = "needs sqlite3"]
 fn an_open_database_is_a_conflict_and_goes_back_once_its_server_has_stopped() {
     for (ignored, undo) in [("x", "undo"), ("'*.db'", "undo --full"), ("'*-wal'", "undo")] {
         let s = Sandbox::repository(ignored, "");
@@ -57,6 +58,7 @@ fn an_open_database_is_a_conflict_and_goes_back_once_its_server_has_stopped() {
 }
 
 #[test]
+#[ignore = "needs sqlite3"]
 fn a_write_since_to_any_part_is_a_conflict_for_all_of_it() {
     let s = Sandbox::repository("x", "");
     let mut server = Server::start(&s);
@@ -70,6 +72,7 @@ fn a_write_since_to_any_part_is_a_conflict_for_all_of_it() {
 }
 
 #[test]
+#[ignore = "needs sqlite3"]
 fn a_log_never_comes_back_without_its_database() {
     for given in ["", "printf '[turns]\nmax_data_size = 0' >.ckpt.toml"] {
         for back in ["undo 1", "undo 1 --force", "restore --before 1", "restore --missing"] {
@@ -87,6 +90,7 @@ fn a_log_never_comes_back_without_its_database() {
 }
 
 #[test]
+#[ignore = "needs sqlite3"]
 fn a_database_that_was_removed_comes_back_with_its_log() {
     for back in
         ["undo", "undo --only app.db", "restore app.db", "restore --before 1", "restore --missing"]
@@ -101,6 +105,7 @@ fn a_database_that_was_removed_comes_back_with_its_log() {
 }
 
 #[test]
+#[ignore = "needs sqlite3"]
 fn restoring_a_database_takes_a_newer_log_away() {
     let s = Sandbox::repository(
         "'*.db*'",

@@ -48,6 +48,7 @@ fn a_repository_is_none_until_all_of_it_is_back() {
 }
 
 #[test]
+#[ignore = "needs sqlite3"]
 fn a_database_never_stands_beside_the_wrong_log() {
     let write = |sql: &str| format!("sqlite3 app.db '.dbconfig no_ckpt_on_close on' '{sql}'");
     let given = "sqlite3 app.db 'pragma journal_mode=wal; create table t(x)'\n".to_owned()

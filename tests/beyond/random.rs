@@ -98,6 +98,7 @@ fn play(turns: &[(Vec<&str>, bool)], rewinds: bool) {
 }
 
 #[test]
+#[ignore = "needs sqlite3"]
 fn every_turn_goes_back_to_what_was_there_before_it() {
     let config = Config {
         cases: 24,

@@ -90,31 +90,37 @@ fn each_checkpoint_is_a_committed_state(journal_mode: &str, gitignore: &str) {
 }
 
 #[test]
+#[ignore = "needs sqlite3"]
 fn with_a_write_ahead_log() {
     each_checkpoint_is_a_committed_state("WAL", "");
 }
 
 #[test]
+#[ignore = "needs sqlite3"]
 fn with_a_write_ahead_log_that_is_ignored() {
     each_checkpoint_is_a_committed_state("WAL", "*-wal");
 }
 
 #[test]
+#[ignore = "needs sqlite3"]
 fn with_a_rollback_journal() {
     each_checkpoint_is_a_committed_state("DELETE", "");
 }
 
 #[test]
+#[ignore = "needs sqlite3"]
 fn as_data_with_a_write_ahead_log() {
     each_checkpoint_is_a_committed_state("WAL", "app.db");
 }
 
 #[test]
+#[ignore = "needs sqlite3"]
 fn as_data_with_a_rollback_journal() {
     each_checkpoint_is_a_committed_state("DELETE", "app.db");
 }
 
 #[test]
+#[ignore = "needs sqlite3"]
 fn a_transaction_that_is_under_way_is_left_out() {
     for journal_mode in ["WAL", "DELETE"] {
         let project = Sandbox::new();
@@ -128,6 +134,7 @@ fn a_transaction_that_is_under_way_is_left_out() {
 }
 
 #[test]
+#[ignore = "needs sqlite3"]
 fn a_database_and_its_log_share_one_place_in_the_budget() {
     let project = project("echo 'app.db*' >.gitignore");
     let _writer = Connection::open(&project, "PRAGMA journal_mode = WAL; CREATE TABLE t(a);");

@@ -55,6 +55,7 @@ fn recording_and_going_back_work_and_clear_nothing() {
 }
 
 #[test]
+#[ignore = "needs script"]
 fn a_terminal_is_shown_the_findings_and_asked() {
     let sandbox = strayed();
     let script = match cfg!(target_os = "linux") {

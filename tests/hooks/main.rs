@@ -10,6 +10,7 @@ mod hold;
 mod host;
 mod interruptions;
 mod notices;
+mod other_hosts;
 mod outside;
 mod ownership;
 mod recorded;

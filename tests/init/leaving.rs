@@ -38,6 +38,7 @@ fn purge_deletes_the_buckets_and_the_turns_and_leaves_the_log_ignored() {
 }
 
 #[test]
+#[ignore = "needs script"]
 fn purge_asks_first() {
     let s = used();
     let before = tree(&s.base);

@@ -15,6 +15,7 @@ mod instructions;
 mod interrupted;
 mod leaving;
 mod merging;
+mod teammates;
 
 use serde_json::Value;
 use support::Sandbox;

@@ -3,6 +3,7 @@ use crate::terminal::Terminal;
 use crate::two_prompts;
 
 #[test]
+#[ignore = "needs tmux"]
 fn the_preview_follows_arrow_and_vi_keys_in_colour() {
     let sandbox = two_prompts();
     let terminal = Terminal::open(&sandbox);
@@ -15,6 +16,7 @@ fn the_preview_follows_arrow_and_vi_keys_in_colour() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn a_search_narrows_the_list_by_prompt_or_path() {
     let sandbox = two_prompts();
     let terminal = Terminal::open(&sandbox);
@@ -26,6 +28,7 @@ fn a_search_narrows_the_list_by_prompt_or_path() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn any_key_closes_the_help() {
     let sandbox = two_prompts();
     let terminal = Terminal::open(&sandbox);
@@ -33,6 +36,7 @@ fn any_key_closes_the_help() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn it_follows_a_resize_and_survives_a_tiny_window() {
     let sandbox = two_prompts();
     let terminal = Terminal::open(&sandbox);
@@ -46,6 +50,7 @@ fn it_follows_a_resize_and_survives_a_tiny_window() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn a_long_preview_scrolls_to_its_end() {
     let sandbox = Sandbox::new();
     sandbox.turn("count", "seq 1000 1030 >numbers");
@@ -55,6 +60,7 @@ fn a_long_preview_scrolls_to_its_end() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn control_characters_in_names_and_lines_are_shown_not_obeyed() {
     let sandbox = Sandbox::new();
     sandbox.turn("odd", r"printf 'x\033[2Jy\n' >$'a\033[2Jb'");
@@ -62,6 +68,7 @@ fn control_characters_in_names_and_lines_are_shown_not_obeyed() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn a_path_that_is_not_protected_is_named() {
     let sandbox = Sandbox::new();
     sandbox.sh("echo 'max_file_size = 100' >.ckpt.toml; seq 200 >video").ok();
@@ -70,6 +77,7 @@ fn a_path_that_is_not_protected_is_named() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn it_opens_on_the_newest_turn_whose_changes_stand() {
     let sandbox = two_prompts();
     sandbox.turn("Undone", "touch c.txt");

@@ -3,6 +3,7 @@ use crate::terminal::Terminal;
 use crate::two_prompts;
 
 #[test]
+#[ignore = "needs tmux"]
 fn cancelling_at_any_step_changes_nothing() {
     let sandbox = two_prompts();
     let before = sandbox.tree();
@@ -15,6 +16,7 @@ fn cancelling_at_any_step_changes_nothing() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn a_signal_gives_the_terminal_back() {
     let sandbox = two_prompts();
     for (signal, code) in [("HUP", 129), ("INT", 130), ("TERM", 143)] {

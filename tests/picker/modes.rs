@@ -3,6 +3,7 @@ use crate::terminal::Terminal;
 use crate::two_prompts;
 
 #[test]
+#[ignore = "needs tmux"]
 fn code_takes_back_the_files_only_after_a_yes() {
     let sandbox = two_prompts();
     let (before, terminal) = (sandbox.tree(), Terminal::open(&sandbox));
@@ -14,6 +15,7 @@ fn code_takes_back_the_files_only_after_a_yes() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn conversation_leaves_the_files() {
     let sandbox = two_prompts();
     let (before, terminal) = (sandbox.tree(), Terminal::open(&sandbox));
@@ -23,6 +25,7 @@ fn conversation_leaves_the_files() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn both_takes_back_the_files_and_the_conversation() {
     let sandbox = two_prompts();
     Terminal::open(&sandbox).press("Enter j j Enter Enter y").exits(0).shows("claude --resume");
@@ -30,6 +33,7 @@ fn both_takes_back_the_files_and_the_conversation() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn fork_writes_to_the_folder_that_is_typed() {
     let sandbox = two_prompts();
     let terminal = Terminal::open(&sandbox);
@@ -38,6 +42,7 @@ fn fork_writes_to_the_folder_that_is_typed() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn a_turn_without_a_transcript_offers_no_conversation() {
     let sandbox = Sandbox::new();
     sandbox.turn("by hand", "touch file");
@@ -45,6 +50,7 @@ fn a_turn_without_a_transcript_offers_no_conversation() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn an_unticked_file_is_left_alone() {
     let sandbox = two_prompts();
     let terminal = Terminal::open(&sandbox);
@@ -53,6 +59,7 @@ fn an_unticked_file_is_left_alone() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn with_no_file_ticked_it_does_not_go_on() {
     let sandbox = two_prompts();
     let (before, terminal) = (sandbox.tree(), Terminal::open(&sandbox));
@@ -61,6 +68,7 @@ fn with_no_file_ticked_it_does_not_go_on() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn a_conflict_is_shown_and_left_alone() {
     let sandbox = two_prompts();
     sandbox.write("a.txt", "mine\n");
@@ -75,6 +83,7 @@ fn a_conflict_is_shown_and_left_alone() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn the_preview_of_a_merge_keeps_the_later_edit() {
     let sandbox = Sandbox::new();
     sandbox.write("file", "a\nb\nc\nd\n");
@@ -84,6 +93,7 @@ fn the_preview_of_a_merge_keeps_the_later_edit() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn other_commands_run_meanwhile_and_a_plan_that_they_outdate_is_refused() {
     let sandbox = two_prompts();
     let terminal = Terminal::open(&sandbox);

@@ -20,6 +20,7 @@ fn left(sandbox: &Sandbox) -> String {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn an_undo_leaves_the_later_turn() {
     let sandbox = three_calls();
     Terminal::open(&sandbox).press("j u").shows("Undo of turn 1").press("Enter y").exits(0);
@@ -27,6 +28,7 @@ fn an_undo_leaves_the_later_turn() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn a_turn_unfolds_into_calls_that_can_be_undone_or_rewound_to() {
     for (keys, expected) in
         [("u", "two fifteen twenty-eight c"), ("Enter Enter", "two fifteen twenty-eight")]
@@ -41,6 +43,7 @@ fn a_turn_unfolds_into_calls_that_can_be_undone_or_rewound_to() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn an_unticked_hunk_stays_until_the_turn_is_undone_again() {
     let sandbox = three_calls();
     sandbox.sh("sed -i s/^8$/mine/ a").ok();
@@ -54,6 +57,7 @@ fn an_unticked_hunk_stays_until_the_turn_is_undone_again() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn one_hunk_can_be_all_that_goes_back() {
     let sandbox = three_calls();
     let terminal = Terminal::open(&sandbox);

@@ -124,3 +124,13 @@ fn a_conflict_or_a_dry_run_starts_no_conversation() {
     sandbox.ckpt("rewind 2 --both").exits(4);
     assert_eq!(home(&sandbox), before);
 }
+
+#[test]
+fn a_transcript_that_has_moved_with_its_session_is_found() {
+    let (sandbox, _) = two_prompts("claude");
+    sandbox.sh("cd ../home/chats; mv project worktree").ok();
+    let before = home(&sandbox);
+    sandbox.ckpt("rewind 2 --conversation").ok();
+    let (name, text) = new_file(&sandbox, &before);
+    assert!(name.starts_with("chats/worktree/") && text.contains("first"), "{name}: {text}");
+}

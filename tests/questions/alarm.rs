@@ -15,6 +15,7 @@ fn message_after(sandbox: &Sandbox, script: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs sqlite3"]
 fn it_is_one_line_whose_command_brings_everything_back() {
     for (script, deed) in [
         ("rm -r src", "deleted 20 files"),
@@ -37,6 +38,7 @@ fn it_is_one_line_whose_command_brings_everything_back() {
 }
 
 #[test]
+#[ignore = "needs sqlite3"]
 fn uncommitted_work_that_git_throws_away_is_named() {
     for (script, lost) in [
         ("git reset -q --hard", Some("src/2.py")),
@@ -62,6 +64,7 @@ fn uncommitted_work_that_git_throws_away_is_named() {
 }
 
 #[test]
+#[ignore = "needs sqlite3"]
 fn it_does_not_promise_what_was_never_saved() {
     let sandbox = Sandbox::with(PROJECT);
     sandbox.write(".ckpt.toml", "[turns]\nmax_data_size = 0");
@@ -83,6 +86,7 @@ fn a_restore_that_finds_nothing_repeats_it() {
 }
 
 #[test]
+#[ignore = "needs sqlite3"]
 fn everyday_work_raises_none() {
     for script in [
         "rm src/?.py src/1?.py",
@@ -96,6 +100,7 @@ fn everyday_work_raises_none() {
 }
 
 #[test]
+#[ignore = "needs sqlite3"]
 fn an_interrupted_turn_raises_it_at_the_next_prompt() {
     let sandbox = Sandbox::with(PROJECT);
     sandbox.prompt("Tidy");

@@ -7,6 +7,7 @@ const PROMPT: &str =
     "Rename the 設定 module, and bring every caller, test and page up to date with it";
 
 #[test]
+#[ignore = "needs tmux"]
 fn a_listing_fits_the_width_and_keeps_its_facts() {
     let sandbox = Sandbox::new();
     sandbox.turn(PROMPT, &["seq 3 >a"]);
@@ -18,6 +19,7 @@ fn a_listing_fits_the_width_and_keeps_its_facts() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn only_long_output_on_a_terminal_goes_through_the_pager() {
     let sandbox = Sandbox::new();
     sandbox.turn("Count", &["seq 100 >a"]);
@@ -29,6 +31,7 @@ fn only_long_output_on_a_terminal_goes_through_the_pager() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn the_question_before_an_undo_shows_the_prompt_and_what_was_passed_over() {
     let sandbox = Sandbox::new();
     sandbox.turn("Add the file", &["touch a"]);

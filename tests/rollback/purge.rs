@@ -34,6 +34,7 @@ fn without_a_terminal_it_needs_yes() {
 }
 
 #[test]
+#[ignore = "needs script"]
 fn on_a_terminal_it_asks_and_only_yes_goes_ahead() {
     let project = edited(&["one", "two"]);
     let before = project.tree();

@@ -26,6 +26,7 @@ read -r _"#
 const ASK: &str = "echo name?; read -r name; echo \"$name\" >work";
 
 #[test]
+#[ignore = "needs tmux"]
 fn it_has_the_terminal_and_reads_a_line() {
     let sandbox = project();
     let terminal = open(&sandbox, "", &format!("[ -t 0 -a -t 1 -a -t 2 ] || exit 9; {ASK}"));
@@ -34,6 +35,7 @@ fn it_has_the_terminal_and_reads_a_line() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn ctrl_c_ends_the_command_and_not_the_audit() {
     for (strays, exit) in [(false, "exit 130."), (true, "exit 5.")] {
         let sandbox = project();
@@ -44,6 +46,7 @@ fn ctrl_c_ends_the_command_and_not_the_audit() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn ctrl_c_arrives_once_and_may_be_survived() {
     let sandbox = project();
     let traps = "trap 'echo INT >>work' INT; trap 'echo USR1 >>work' USR1";
@@ -61,6 +64,7 @@ fn ctrl_c_arrives_once_and_may_be_survived() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn ctrl_z_suspends_it_and_fg_brings_it_back() {
     let sandbox = project();
     let terminal = open(&sandbox, "", ASK);
@@ -72,6 +76,7 @@ fn ctrl_z_suspends_it_and_fg_brings_it_back() {
 
 /// In raw mode Ctrl-Z is only a key, and the program does the rest.
 #[test]
+#[ignore = "needs tmux"]
 fn a_program_that_suspends_itself_gives_the_shell_back() {
     for signal in ["TSTP", "STOP"] {
         let sandbox = project();
@@ -82,6 +87,7 @@ fn a_program_that_suspends_itself_gives_the_shell_back() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn the_terminal_is_sane_after_a_raw_program_is_killed() {
     for (flags, last, exit) in [
         ("", "kill -KILL $$", "exit 137."),
@@ -96,6 +102,7 @@ fn the_terminal_is_sane_after_a_raw_program_is_killed() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn a_run_is_audited_when_its_terminal_closes() {
     let sandbox = project();
     let terminal = open(&sandbox, "", &format!("{}; {HOLD}", edits(true)));

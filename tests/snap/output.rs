@@ -155,6 +155,7 @@ fn a_pipe_gets_colour_only_on_request() {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[ignore = "needs script"]
 fn a_terminal_gets_colour_unless_it_is_turned_off() {
     let sandbox = edited();
     for words in ["diff a", "snap b", "revert a"] {

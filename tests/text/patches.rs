@@ -95,6 +95,7 @@ fn assert_reproduces(changes: &[Change], context: usize) {
 }
 
 #[test]
+#[ignore = "needs patch"]
 fn line_endings_and_encodings_survive() {
     let pairs: [(&[u8], &[u8]); 9] = [
         (b"a\r\nb\r\nc\r\n", b"a\r\nB\r\nc\r\n"),
@@ -114,6 +115,7 @@ fn line_endings_and_encodings_survive() {
 }
 
 #[test]
+#[ignore = "needs patch"]
 fn new_deleted_and_empty_files_and_modes_survive() {
     for (old, new) in KINDS {
         assert_reproduces(&[(b"d/f", old, new)], 3);
@@ -121,6 +123,7 @@ fn new_deleted_and_empty_files_and_modes_survive() {
 }
 
 #[test]
+#[ignore = "needs patch"]
 fn any_kind_of_change_can_follow_any_other_in_one_patch() {
     let kinds = KINDS.iter().flat_map(|&first| KINDS.map(|second| [first, second])).flatten();
     let names: Vec<_> = (0..2 * KINDS.len().pow(2)).map(|n| format!("{n:03}")).collect();
@@ -129,6 +132,7 @@ fn any_kind_of_change_can_follow_any_other_in_one_patch() {
 }
 
 #[test]
+#[ignore = "needs patch"]
 fn awkward_names_survive_every_kind_of_change() {
     let names = [
         "two words",
@@ -151,11 +155,13 @@ fn awkward_names_survive_every_kind_of_change() {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[ignore = "needs patch"]
 fn a_name_that_is_not_utf8_survives() {
     assert_reproduces(&[(b"caf\xe9", ONE, TWO), (b"th\xe9", None, EMPTY)], 3);
 }
 
 #[test]
+#[ignore = "needs patch"]
 fn a_binary_file_does_not_spoil_the_changes_around_it() {
     for (old, new) in KINDS {
         let binary = (&b"b"[..], file(b"\0old"), file(b"\0new"));
@@ -167,6 +173,7 @@ fn a_binary_file_does_not_spoil_the_changes_around_it() {
 }
 
 #[test]
+#[ignore = "needs patch"]
 fn an_input_too_hard_to_minimise_still_gives_a_correct_patch() {
     let noise = |seed: &str| -> Vec<u8> {
         let mut bytes = vec![0; 100_000];

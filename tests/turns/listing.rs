@@ -75,6 +75,7 @@ fn diff_takes_paths_from_the_current_folder_and_prints_them_from_the_root() {
 }
 
 #[test]
+#[ignore = "needs patch"]
 fn patch_applies_a_turns_diff_in_both_directions() {
     let sandbox = project("seq 20 >a; echo gone >b; printf 'no end' >'c d'; echo run >run");
     let before = sandbox.files();

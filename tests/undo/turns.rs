@@ -100,6 +100,7 @@ fn a_dry_run_shows_the_plan_and_changes_nothing() {
 }
 
 #[test]
+#[ignore = "needs script"]
 fn a_terminal_is_shown_the_plan_and_asked() {
     let sandbox = three_turns();
     let answer =

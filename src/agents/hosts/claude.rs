@@ -41,7 +41,7 @@ pub const HOST: Host = Host {
         can_ask: true,
         can_answer: true,
         project_variable: Some("CLAUDE_PROJECT_DIR"),
-        shell: Some(Shell::Session("CLAUDE_CODE_SESSION_ID")),
+        shell: &[Shell::Session("CLAUDE_CODE_SESSION_ID")],
         settings_files: |root, user| {
             let own = [".claude/settings.local.json", ".claude/settings.json"];
             let [local, shared] = own.map(|file| root.join(file));

@@ -25,7 +25,7 @@ pub const HOST: Host = Host {
         can_answer: true,
         // It waits 3 seconds then, whatever its settings say.
         patience_at_exit: Some(Duration::from_millis(2500)),
-        shell: Some(Shell::Session("CODEX_SESSION_ID")),
+        shell: &[Shell::Session("CODEX_SESSION_ID")],
         settings_files: |root, user| {
             vec![root.join(".codex/config.toml"), user.join("config.toml")]
         },

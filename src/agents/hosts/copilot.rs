@@ -35,7 +35,7 @@ pub const HOST: Host = Host {
             of: "claude",
             has_sent: |payload| text(payload, &["timestamp", "hookEventName"]).is_some(),
         }),
-        shell: Some(Shell::Session("COPILOT_AGENT_SESSION_ID")),
+        shell: &[Shell::Session("COPILOT_AGENT_SESSION_ID")],
         settings_files: |root, user| {
             vec![root.join(".github/copilot/settings.json"), user.join("settings.json")]
         },

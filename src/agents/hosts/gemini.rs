@@ -22,7 +22,8 @@ pub const HOST: Host = Host {
         shows_message_at_prompt: true,
         shows_message_at_stop: true,
         can_answer: true,
-        shell: Some(Shell::Marked("GEMINI_CLI")),
+        // Today it sets the first only for hooks.
+        shell: &[Shell::Session("GEMINI_SESSION_ID"), Shell::Marked("GEMINI_CLI")],
         settings_files: |root, home| {
             let [project, user] = [root, home].map(|top| top.join(".gemini/settings.json"));
             vec!["/etc/gemini-cli/settings.json".into(), project, user]

@@ -79,7 +79,7 @@ pub struct Hooks {
     pub also_runs: Option<Guest>,
     /// Tells a hook where the session was started, if an event's folder does not.
     pub project_variable: Option<&'static str>,
-    pub shell: Option<Shell>,
+    pub shell: &'static [Shell],
     /// Its settings files, for a project's root and the folder of its user settings. An earlier one
     /// overrides a later one.
     pub settings_files: fn(&Path, &Path) -> Vec<PathBuf>,
@@ -203,7 +203,7 @@ impl Hooks {
             patience_at_exit: None,
             also_runs: None,
             project_variable: None,
-            shell: None,
+            shell: &[],
             settings_files: |_, _| Vec::new(),
             switches: &[],
             conversations: None,

@@ -31,7 +31,7 @@ pub const HOST: Host = Host {
     hooks: Some(Hooks {
         takes_context: true,
         shows_message_at_stop: true,
-        shell: Some(Shell::Marked("OPENCODE")),
+        shell: &[Shell::Marked("OPENCODE")],
         ..Hooks::plain(Setup::OwnFiles(&[("ckpt.js", PLUGIN)]), parse, word)
     }),
 };

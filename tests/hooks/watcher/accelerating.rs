@@ -156,7 +156,7 @@ fn past_the_limit_on_watches_it_says_so_and_hooks_scan() {
         project.ckpt("doctor").stdout.contains("max_user_watches")
     });
     assert!(!project.call("echo 1 >many/20/new"));
-    project.stop();
+    assert!(project.message_at("Stop").contains("max_user_watches"));
     project.ckpt("undo").ok();
     assert!(fs::read_dir(project.path("many/20")).unwrap().next().is_none());
 }
