@@ -9,7 +9,8 @@ use crate::turn::{Access, CallState, Transaction};
 /// The session whose shell has started this process, if any has.
 pub fn inherited(project: &Project) -> Option<String> {
     let signs = || {
-        hosts::with_hooks().flat_map(|(host, hooks)| hooks.shell.iter().map(move |sign| (host, sign)))
+        hosts::with_hooks()
+            .flat_map(|(host, hooks)| hooks.shell.iter().map(move |sign| (host, sign)))
     };
     let session_from = |(host, sign): (&Host, &Shell)| match sign {
         Shell::Session(name) => variable(name),

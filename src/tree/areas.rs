@@ -47,20 +47,6 @@ impl Objects {
         Ok(if is_outdated { source } else { data })
     }
 
-    /// Every path that either area has, as [`Self::lookup_with_data`] finds it.
-    pub fn all_states(&self, checkpoint: Checkpoint) -> io::Result<Overlay> {
-        let mut states = Overlay::new();
-        for Delta { path, after, .. } in self.diff(None, checkpoint, &RelPath::ROOT)? {
-            states.insert(path, after);
-        }
-        let data = checkpoint.data_area().map(|data| self.diff(None, data, &RelPath::ROOT));
-        for Delta { path, .. } in data.transpose()?.unwrap_or_default() {
-            let state = self.lookup_with_data(checkpoint, &path)?;
-            states.insert(path, state);
-        }
-        Ok(states)
-    }
-
     /// Whether source leaves it to the data area to say what is at `path`.
     pub fn is_left_out(&self, checkpoint: Checkpoint, path: &RelPath) -> io::Result<bool> {
         let source = self.lookup(checkpoint, path)?;

@@ -19,8 +19,10 @@ fn events(sandbox: &Sandbox, host: &str) -> Vec<Value> {
             "e" => edit,
             _ => ("", Value::Null),
         };
-        let (command, common) =
-            (json!({ "command": "rm gone" }), ["UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"]);
+        let (command, common) = (
+            json!({ "command": "rm gone" }),
+            ["UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"],
+        );
         match host {
             "copilot" => {
                 let (tool, input) = tool(("Bash", command), ("Edit", json!({ "path": file })));
@@ -34,7 +36,8 @@ fn events(sandbox: &Sandbox, host: &str) -> Vec<Value> {
                     "prompt": "Tidy", "tool_name": tool, "tool_input": input, "tool_use_id": call })
             }
             "cursor" => {
-                let (tool, input) = tool(("Shell", command), ("Write", json!({ "file_path": file })));
+                let (tool, input) =
+                    tool(("Shell", command), ("Write", json!({ "file_path": file })));
                 let name = pick(["beforeSubmitPrompt", "preToolUse", "postToolUse", "stop"]);
                 json!({ "hook_event_name": name, "conversation_id": "s", "generation_id": "g",
                     "cursor_version": "2", "workspace_roots": [root], "prompt": "Tidy",
@@ -106,7 +109,9 @@ fn clines_reminders_to_the_model_are_no_prompts() {
 
 #[test]
 fn a_failed_stop_and_an_interrupt_close_the_turn() {
-    for (host, event, story) in [("claude", "StopFailure", "done: a"), ("codex", "Interrupt", "interrupted: a")] {
+    for (host, event, story) in
+        [("claude", "StopFailure", "done: a"), ("codex", "Interrupt", "interrupted: a")]
+    {
         let sandbox = Sandbox::new();
         let send = |name, fields| sandbox.send(host, &sandbox.event(name, fields));
         send("UserPromptSubmit", json!({}));
@@ -122,7 +127,8 @@ fn a_failed_stop_and_an_interrupt_close_the_turn() {
 fn a_call_that_codex_only_reviews_or_runs_elsewhere_claims_nothing_here() {
     let sandbox = Sandbox::new();
     let announce = |flag: &str| {
-        let call = json!({ "tool_name": "Bash", "tool_input": { "command": "rm -rf ~" }, flag: true });
+        let call =
+            json!({ "tool_name": "Bash", "tool_input": { "command": "rm -rf ~" }, flag: true });
         sandbox.send("codex", &sandbox.event("PreToolUse", call));
     };
     announce("review_only");
@@ -134,7 +140,8 @@ fn a_call_that_codex_only_reviews_or_runs_elsewhere_claims_nothing_here() {
 fn a_shell_that_is_not_told_its_session_acts_for_the_one_whose_command_it_runs() {
     let sandbox = Sandbox::new();
     let send = |session: &str, name: &str, command: &str| {
-        let call = json!({ "tool_name": "run_shell_command", "tool_input": { "command": command } });
+        let call =
+            json!({ "tool_name": "run_shell_command", "tool_input": { "command": command } });
         let mut event = sandbox.event(name, if command.is_empty() { json!({}) } else { call });
         event["session_id"] = session.into();
         sandbox.send("gemini", &event);

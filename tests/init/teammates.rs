@@ -14,8 +14,14 @@ fn commands(s: &Sandbox) -> [(String, Value); 5] {
         (command(".claude/settings.json", "/hooks/PreToolUse/0/hooks/0/command"), common.clone()),
         (command(".codex/hooks.json", "/hooks/PreToolUse/0/hooks/0/command"), common.clone()),
         (command(".github/hooks/ckpt.json", "/hooks/PreToolUse/0/powershell"), common),
-        (command(".gemini/settings.json", "/hooks/BeforeTool/0/hooks/0/command"), prompt("BeforeAgent")),
-        (command(".cursor/hooks.json", "/hooks/preToolUse/0/command"), prompt("beforeSubmitPrompt")),
+        (
+            command(".gemini/settings.json", "/hooks/BeforeTool/0/hooks/0/command"),
+            prompt("BeforeAgent"),
+        ),
+        (
+            command(".cursor/hooks.json", "/hooks/preToolUse/0/command"),
+            prompt("beforeSubmitPrompt"),
+        ),
     ]
 }
 
@@ -45,7 +51,8 @@ fn in_sh() {
 #[ignore = "needs pwsh"]
 fn in_powershell() {
     let path = std::env::var_os("PATH").unwrap();
-    let pwsh = std::env::split_paths(&path).map(|folder| folder.join("pwsh")).find(|it| it.exists());
+    let pwsh =
+        std::env::split_paths(&path).map(|folder| folder.join("pwsh")).find(|it| it.exists());
     let pwsh = pwsh.expect("this test needs pwsh on PATH");
     records_with_ckpt_and_succeeds_without(pwsh.to_str().unwrap(), &["-NoProfile", "-Command"]);
 }
@@ -64,7 +71,10 @@ fn an_earlier_command_is_replaced_and_other_hooks_stay() {
     let s = Sandbox::new();
     let handler = |command| json!({ "type": "command", "command": command });
     let theirs = [handler("ckpt hook claude 2>/dev/null || true"), handler("lint")];
-    s.write(".claude/settings.json", json!({ "hooks": { "Stop": [{ "hooks": theirs }] } }).to_string());
+    s.write(
+        ".claude/settings.json",
+        json!({ "hooks": { "Stop": [{ "hooks": theirs }] } }).to_string(),
+    );
     let cursors = json!({ "version": 1, "hooks": { "stop": [{ "command": "lint" }] } });
     s.write(".cursor/hooks.json", cursors.to_string());
 

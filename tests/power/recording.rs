@@ -75,7 +75,7 @@ impl Recording {
 /// The turn store goes by the root's path, so every state is tried in the same place.
 pub fn put_back(sandbox: &Sandbox, state: &Tree) {
     for entry in fs::read_dir(&sandbox.base).unwrap() {
-        fs::remove_dir_all(entry.unwrap().path()).unwrap();
+        sandbox.remove(entry.unwrap().path());
     }
     for (path, node) in state {
         let path = sandbox.base.join(path);

@@ -3,9 +3,9 @@
 use std::process::Stdio;
 
 use crate::faults::{Fault, assert_no_temporary_file};
-use crate::machine::{Machine, Remote};
+use crate::machine::{Machine, Remote, object_holds};
 use crate::server::{SHARED, Server};
-use crate::support::{Output, Run, tree};
+use crate::support::{Node, Output, Run, tree};
 
 #[track_caller]
 fn fails_with(machine: &Machine, words: &str, code: &str, cause: &str) {
@@ -55,7 +55,11 @@ fn a_purge_that_is_cut_off_is_finished_by_the_next() {
         machine.connected("purge key --yes").run();
         assert_eq!(pull(machine, "after"), "1\n");
         assert!(!machine.exists("../after/key"));
-        assert_eq!(tree(&machine.base.join("remote/packs")).len(), 3, "two folders and one pack");
+        let (_, key) = machine.variables.iter().find(|(name, _)| *name == "CKPT_KEY").unwrap();
+        for (path, node) in tree(&machine.base.join("remote/packs")) {
+            let has_it = matches!(node, Node::File(pack, _) if object_holds(key, &pack, "SECRET"));
+            assert!(!has_it, "{} was not purged", path.display());
+        }
     });
 }
 
@@ -106,13 +110,17 @@ fn damage_to_any_object_is_named_and_nothing_wrong_comes_back() {
 #[test]
 fn a_pack_that_is_lost_costs_only_its_files_and_a_prune_sends_it_again() {
     let remote = Remote::new();
-    let machine = remote.machine("echo 1 > old");
+    let machine = remote.machine("echo 1 > old; mkdir folder; echo 3 > folder/old");
     machine.push();
     machine.turn("Add", "echo 2 > new");
     machine.push();
     remote.remove(&remote.objects("packs")[0].0);
     let other = remote.machine("");
-    other.remote("pull project .").exits(1).complains("old: not brought back");
+    other
+        .remote("pull project .")
+        .exits(1)
+        .complains("old: not brought back")
+        .complains("folder: not brought back in full");
     assert_eq!(other.text("new"), "2\n");
 
     machine.remote("prune").ok();

@@ -108,15 +108,16 @@ impl Remote {
 
     /// Whether someone with the key can find `text` in any object.
     pub fn holds(&self, text: &str) -> bool {
-        use std::io::Read;
-        let key: age::x25519::Identity = self.key.parse().unwrap();
-        self.objects("").iter().any(|(name, _)| {
-            let (plain, mut decoded) = (age::decrypt(&key, &self.get(name)).unwrap(), Vec::new());
-            // A pack's frames end where its index begins.
-            let _ = zstd::Decoder::new(&plain[..]).unwrap().read_to_end(&mut decoded);
-            bstr::ByteSlice::contains_str(&decoded[..], text)
-        })
+        self.objects("").iter().any(|(name, _)| object_holds(&self.key, &self.get(name), text))
     }
+}
+
+pub fn object_holds(key: &str, object: &[u8], text: &str) -> bool {
+    let key: age::x25519::Identity = key.parse().unwrap();
+    let (plain, mut decoded) = (age::decrypt(&key, object).unwrap(), Vec::new());
+    // A pack's frames end where its index begins.
+    let _ = std::io::Read::read_to_end(&mut zstd::Decoder::new(&plain[..]).unwrap(), &mut decoded);
+    bstr::ByteSlice::contains_str(&decoded[..], text)
 }
 
 /// The sandbox's own methods run without the remote's variables, and so push nothing.

@@ -111,7 +111,7 @@ fn a_purge_reaches_the_remote_with_versions_that_have_expired_here() {
     machine.connected("purge key --yes").run().ok().says("the remote is purged too");
     assert!(!remote.holds("SECRET"));
     let pulled = remote.pulled("");
-    pulled.sh("ckpt verify; ckpt undo 4 --yes -- a; cat a").ok().says("3");
+    pulled.sh("ckpt verify; ckpt undo 4 --yes --only a; cat a").ok().says("3");
     assert!(pulled.read("large") == machine.read("large"));
 }
 

@@ -6,7 +6,7 @@ use crate::disk::{Dir, RelPath};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::guard::Skip;
 use crate::project::{git, is_bucket_or_log};
-use crate::tree::{self, Delta, Overlay, State};
+use crate::tree::{self, Delta, Inventory, Overlay, State};
 use crate::turn::store::{NAME, Reader};
 use crate::turn::undo::{LeftAlone, warn_of_torn};
 
@@ -25,7 +25,12 @@ impl Layout {
         let mut layout = Self::default();
         let Some(checkpoint) = store.timeline.head.checkpoint else { return Ok(layout) };
         let mut deltas = Vec::new();
-        for (path, state) in store.objects.all_states(checkpoint).doing("read it", NAME)? {
+        let inventory = Inventory::of(&store.objects, checkpoint).doing("read it", NAME)?;
+        for path in &inventory.unreadable {
+            let why = "not brought back in full: the record of what it held is damaged or missing";
+            layout.damaged.push(Error::at(ErrorCode::Damaged, path, why));
+        }
+        for (path, state) in inventory.states {
             let may_be_written = !store.project.is_reserved(&path)
                 || git::folder_around(&path).is_some()
                 || is_bucket_or_log(&path);
