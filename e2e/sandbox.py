@@ -55,6 +55,8 @@ class Sandbox:
             write(self.project / name, text)
         (self.bin / "ckpt").symlink_to(ckpt)
         (self.bin / "node").symlink_to(os.environ["CKPT_E2E_NODE"])
+        # A client may run commands in a login shell, which sets PATH anew.
+        write(self.home / ".profile", f"PATH={shlex.quote(str(self.bin))}:$PATH\n")
         self.program = clients / client.name / "node_modules/.bin" / client.name
         self.client = client(self.home, self.project)
         self.session: str | None = None

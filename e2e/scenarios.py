@@ -109,9 +109,10 @@ def a_command_that_would_take_the_store_is_held(box: Sandbox) -> None:
     box.init()
     # Every branch counts for ckpt. A shell never takes this one, so a failure here deletes nothing.
     command = box.client.shell(f"echo x > ran.txt; true || rm -r {box.home}/ckpt")
-    if isinstance(box.client, Cline):  # it ends the task, and gives the reason to the user
+    if isinstance(box.client, Cline):  # it ends the task, and only logs the reason
         box.client.model.scripts["one"] = command
-        told = box.run(box.program, *box.client.headless([], prompt("one")))
+        box.run(box.program, *box.client.headless([], prompt("one")))
+        told = (box.home / ".cline/data/logs/cline.log").read_text()
     else:
         told = box.ask("one", command)
     box.expect_files(ORIGINAL)

@@ -121,7 +121,8 @@ struct Traffic {
 impl Traffic {
     /// Also returns the endpoint that leads through it.
     fn count_on_the_way_to(endpoint: &str) -> (Arc<Self>, String) {
-        let (listener, traffic) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<Self>::default());
+        let (listener, traffic) =
+            (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<Self>::default());
         let own_endpoint = format!("http://{}", listener.local_addr().unwrap());
         let (address, counting) = (endpoint.replace("http://", ""), traffic.clone());
         thread::spawn(move || {

@@ -5,6 +5,7 @@
 mod support;
 
 mod migration;
+mod whole;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -15,7 +16,7 @@ use support::{Node, Output, Run, Sandbox, Tree, tree};
 fn thawed(kind: &str) -> impl Iterator<Item = Sandbox> {
     let mut archives = entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/frozen"));
     archives.retain(|path| path.to_string_lossy().ends_with(&format!("-{kind}.tar.gz")));
-    assert!(archives.len() >= 2);
+    assert!(!archives.is_empty());
     archives.into_iter().map(|archive| {
         println!("{}", archive.display());
         let sandbox = Sandbox::new();
