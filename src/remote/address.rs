@@ -62,6 +62,7 @@ impl fmt::Display for Address {
 }
 
 #[cfg(all(test, unix))]
+#[allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 mod tests {
     use super::Address;
 

@@ -33,7 +33,25 @@ fn a_pull() {
         steps: &[PULL],
         probe: pulled,
         shows: &["\"done\""],
-        spare: &[],
+        // The sync of the whole file system, after the files, also covers a store on the same disk.
+        spare: &[
+            "top 1",
+            "store 1",
+            "store 2",
+            "top 2",
+            "turn store 2",
+            "pack 1",
+            "packs 1",
+            "tip 1",
+            "timeline 1",
+            "turn store 3",
+            "remote.json 1",
+            "turn store 4",
+            "turn store 5",
+            "remotes 1",
+            "receipt 1",
+            "remote 1",
+        ],
     }
     .check();
 }

@@ -160,6 +160,7 @@ fn named_syncs(history: &History) -> Vec<(usize, String)> {
     let mut name = |path: &Path| {
         let name = match path.file_name().map_or("top".into(), |it| it.to_string_lossy()) {
             _ if path.parent() == Some(Path::new("store")) => "turn store".to_owned(),
+            _ if path.parent().is_some_and(|it| it.ends_with("remotes")) => "remote".to_owned(),
             name if name.ends_with(".pack") => "pack".to_owned(),
             name => name.into_owned(),
         };

@@ -199,7 +199,7 @@ fn a_server_that_is_killed_during_a_push_keeps_the_last_one() {
     let remote = Remote::on(Some(&server));
     let machine = remote.machine("echo 1 > a");
     machine.push();
-    (0..3).for_each(|at| machine.write_noise(&format!("large{at}"), 40 << 20));
+    (0..3).for_each(|at| machine.write_noise(&format!("large{at}"), 20 << 20));
     let push =
         machine.connected("remote push").stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
     while remote.objects("packs").len() < 4 {}
@@ -208,6 +208,6 @@ fn a_server_that_is_killed_during_a_push_keeps_the_last_one() {
 
     server.run();
     assert_eq!(remote.pulled("").tree().len(), 1);
-    assert!(machine.push()["bytes_sent"].as_u64().unwrap() < 120 << 20);
+    assert!(machine.push()["bytes_sent"].as_u64().unwrap() < 60 << 20);
     assert!(remote.pulled("").tree() == machine.tree());
 }

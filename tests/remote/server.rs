@@ -88,6 +88,8 @@ impl Drop for Server {
 fn answer(port: u16, request: &str) -> String {
     let mut text = String::new();
     if let Ok(mut stream) = TcpStream::connect(("127.0.0.1", port)) {
+        // A request that comes while the server is starting may wait for minutes.
+        stream.set_read_timeout(Some(Duration::from_secs(1))).unwrap();
         let _ =
             stream.write_all(request.as_bytes()).and_then(|()| stream.read_to_string(&mut text));
     }
