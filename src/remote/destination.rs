@@ -90,7 +90,7 @@ impl Destination {
         };
         let (key, key_source) = find_key()?.ok_or_else(|| {
             Error::new(ErrorCode::BadKey, format!("{address}: there is no key for it")).hint(
-                format!("set {KEY_VARIABLE} to its key; `ckpt remote keygen` makes a new one"),
+                format!("set {KEY_VARIABLE} to its key; for an unused remote, `ckpt remote keygen` makes one"),
             )
         })?;
         let name = choice.name.unwrap_or_else(|| name_of_folder(project));

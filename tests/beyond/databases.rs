@@ -118,3 +118,14 @@ fn restoring_a_database_takes_a_newer_log_away() {
     s.ckpt("redo").ok();
     assert_eq!(rows(&s), "1");
 }
+
+#[test]
+#[ignore = "needs sqlite3"]
+fn the_index_of_a_removed_database_is_not_taken_for_a_file_that_was_moved_in() {
+    let s = Sandbox::with(
+        "sqlite3 app.db '.dbconfig no_ckpt_on_close on' 'pragma journal_mode=wal; create table t(x)'
+        sleep 0.1",
+    );
+    s.turn("rm app.db");
+    assert_eq!(s.ckpt("undo").ok().says("app.db recreated").stderr, "");
+}

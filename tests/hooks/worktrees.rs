@@ -106,3 +106,15 @@ fn a_folder_that_is_no_project_gets_no_store() {
     call_in(&sandbox, "../scratch", shell("x"), "touch x");
     sandbox.sh("cd ../scratch; ckpt turns").ok().says("no turns");
 }
+
+#[test]
+fn a_command_line_is_kept_only_in_the_project_that_it_ran_in() {
+    let sandbox = Sandbox::with("mkdir -p ../other/.git");
+    sandbox.prompt("go");
+    let input = json!({ "command": "echo SECRET >key" });
+    let call =
+        json!({ "tool_name": "Bash", "tool_input": input, "cwd": sandbox.base.join("other") });
+    sandbox.claude("PreToolUse", call);
+    sandbox.ckpt("--root ../other turns --calls").ok().says("SECRET");
+    assert!(!sandbox.ckpt("turns --calls").ok().says("another project").stdout.contains("SECRET"));
+}

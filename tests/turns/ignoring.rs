@@ -114,3 +114,22 @@ fn a_file_made_in_a_folder_that_the_turn_ignored_stays_and_is_named() {
     sandbox.ckpt("undo").ok().complains("not taken back without --full: out/new");
     assert_eq!([sandbox.text("out/old"), sandbox.text("out/new")], ["old\n", "new\n"]);
 }
+
+#[test]
+fn an_undo_names_the_turn_that_it_passes_over_for_having_changed_only_build_output() {
+    let sandbox = Sandbox::with("echo build >.gitignore; mkdir build; echo 1 >build/out");
+    sandbox.sh("ckpt turn begin; echo 1 >a; ckpt turn begin; rm -r build; ckpt turn end").ok();
+    sandbox
+        .ckpt("undo")
+        .ok()
+        .says("undo of turn 1")
+        .complains("passed over turn 2;")
+        .complains("build");
+}
+
+#[test]
+fn a_purged_file_that_is_listed_in_ckptignore_is_not_said_to_come_back() {
+    let sandbox =
+        Sandbox::with("echo 1 >key; ckpt turn begin; ckpt turn end; echo key >.ckptignore");
+    assert_eq!(sandbox.ckpt("purge key --yes").ok().stderr, "");
+}

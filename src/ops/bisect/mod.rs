@@ -122,7 +122,7 @@ fn find(
 ) -> Result<Option<Range<usize>>> {
     if trials.verdict(edits.len())? == Verdict::Good {
         return Err(inconclusive("the command passes now, so there is nothing to find")
-            .hint("give a command that exits with 1 to 124 where the fault is there"));
+            .hint("give a command that fails where the fault is there"));
     }
     let found = search(trials, edits, start)?;
     // A test that was written to show the fault is what makes the command fail, or is not there at all.

@@ -84,7 +84,10 @@ impl<'a, 'p> Trials<'a, 'p> {
         };
         self.runs += 1;
         self.verdicts.insert(state, verdict);
-        let name = self.name_of(state);
+        let mut name = self.name_of(state);
+        if !self.kept.is_empty() {
+            name += &format!(", with today's {}", some_of(&self.kept));
+        }
         (self.on_run)(&name, verdict);
         Ok(verdict)
     }

@@ -85,9 +85,9 @@ fn with_later_saves(store: &Reader, turn: &Turn, first: Checkpoint) -> io::Resul
 fn at_time(store: &Reader, time: i64) -> Result<Checkpoint> {
     let links = chain(&store.timeline);
     let Some(link) = links.iter().rfind(|link| link.time <= time) else {
-        let oldest =
-            links.first().map(|link| format!("; the oldest is from {}", clock::shown(link.time)));
-        let why = format!("no checkpoint is as old as {}", clock::shown(time));
+        let exact = |time| clock::local(time).format("%F %T");
+        let oldest = links.first().map(|link| format!("; the oldest is from {}", exact(link.time)));
+        let why = format!("no checkpoint is as old as {}", exact(time));
         return Err(store.no_such_turn(why + &oldest.unwrap_or_default()));
     };
     Ok(Checkpoint { outside: None, ..link.to })

@@ -176,6 +176,8 @@ fn new_call(store: &mut Transaction, turn: u64, event: &CallEvent, before: Check
     };
     let detail = match event.kind() {
         CallKind::Edit => &some_of(event.paths.iter().map(shown)),
+        // The command line may hold a secret, which a purge in that project could not reach here.
+        CallKind::Command if event.root != project.root() => "(in another project)",
         CallKind::Command => event.command,
     };
     Call {

@@ -203,7 +203,7 @@ fn take_back(
     plan.take_back(store, changes).map(|()| databases)
 }
 
-pub fn warn_of_ignored<'a>(project: &Project, paths: impl IntoIterator<Item = &'a RelPath>) {
+fn warn_of_ignored<'a>(project: &Project, paths: impl IntoIterator<Item = &'a RelPath>) {
     let paths = some_of(paths);
     if !paths.is_empty() {
         project.warn(format!("ignored or excluded, so not taken back: {paths}"));

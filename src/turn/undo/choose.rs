@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io;
 
-use super::assemble::{current_branch, plan, plan_turns, warn_of_ignored};
+use super::assemble::{current_branch, plan, plan_turns};
 use super::carry_out::{carry_out, take_repeated};
 use super::plan::Plan;
 use super::purpose::{Purpose, UndoOptions};
@@ -160,7 +160,7 @@ fn newest_to_undo<'a>(
     is_full: bool,
 ) -> Result<(Option<&'a Turn>, BTreeSet<RelPath>)> {
     let (mut newest, mut passed_over, mut kept) = (None, BTreeSet::new(), BTreeSet::new());
-    let branch = current_branch(store.project);
+    let (mut never_saved, branch) = (BTreeSet::new(), current_branch(store.project));
     let is_undone_here = |turn: &Turn| {
         let mut staged = store.timeline.undos.values().filter(|undo| undo.stage == Stage::Staged);
         branch.is_some()
@@ -195,10 +195,18 @@ fn newest_to_undo<'a>(
                 .warn(format!("turn {id} worked in {root}; `ckpt undo` there takes that back"));
         }
         kept.extend(changes.by_user().cloned());
-        passed_over.extend(changes.ignored.into_keys());
+        if !changes.ignored.is_empty() {
+            passed_over.insert(turn.id);
+            never_saved.extend(changes.ignored.into_keys());
+        }
     }
     // Those may be the very files that the user has come for.
-    warn_of_ignored(store.project, &passed_over);
+    if !passed_over.is_empty() {
+        let (turns, paths) = (some_of(passed_over), some_of(&never_saved));
+        store.project.warn(format!(
+            "passed over turn {turns}; what changed there is ignored or excluded, so not taken back: {paths}"
+        ));
+    }
     Ok((newest, kept))
 }
 

@@ -6,7 +6,7 @@ use std::io;
 use std::time::UNIX_EPOCH;
 
 use super::plan::Plan;
-use crate::disk::{RelPath, Stat, StoredPath};
+use crate::disk::{RelPath, Stat, StoredPath, database};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::Project;
 use crate::text::some_of;
@@ -76,6 +76,8 @@ fn born(project: &Project, path: &RelPath) -> Option<i64> {
 pub fn spare_moved_in(project: &Project, changes: &mut Changes, began: i64) {
     let all = changes.by_path.values().flatten();
     let displaced: HashSet<_> = all.filter_map(|change| change.before.content()).collect();
+    // A database's index is never stored, so it looks new once the database has gone.
+    let indexes: HashSet<_> = changes.by_path.keys().map(database::index_of).collect();
     let is_moved_in = |path: &RelPath, changes: &mut Vec<Change>| {
         let [Change { before: State::Absent, after: State::File { id, .. }, area, .. }] =
             changes[..]
@@ -85,6 +87,7 @@ pub fn spare_moved_in(project: &Project, changes: &mut Changes, began: i64) {
         let written = || Some(project.dir_for(path).ok()?.stat_path(path).ok()??.mtime);
         area != Area::Git
             && !displaced.contains(&id)
+            && !indexes.contains(path)
             && written().is_some_and(|written| written < began)
             && born(project, path).is_some_and(|born| born < began)
     };

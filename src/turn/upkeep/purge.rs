@@ -7,6 +7,7 @@ use super::collect::require_whole_timeline;
 use crate::bucket::GONE;
 use crate::disk::RelPath;
 use crate::error::{Context, Result};
+use crate::project::guard::Skip;
 use crate::project::{file_of_bucket, gitignore};
 use crate::tree::{Delta, Id};
 use crate::turn::model::{Call, CallKind, Record};
@@ -172,11 +173,18 @@ fn warn_of_working_files<'p>(
     files: impl Iterator<Item = &'p RelPath>,
     content: &HashSet<Id>,
 ) {
-    for file in files {
-        if let Ok(Some(reader)) = store.project.dir.reader_at(file)
+    let project = store.project;
+    let guards = project.settings().and_then(|settings| project.guards(&settings));
+    let is_kept_out = |file| {
+        let why =
+            guards.as_ref().map(|guards| guards.exclusion_of_named(&project.dir, file, false));
+        matches!(why, Ok(Some(Skip::Ckptignore)))
+    };
+    for file in files.filter(|file| !is_kept_out(*file)) {
+        if let Ok(Some(reader)) = project.dir.reader_at(file)
             && reader.hash().is_ok_and(|hash| content.contains(&hash.into()))
         {
-            store.project.warn(format!(
+            project.warn(format!(
                 "{file} still holds purged content, and the next turn will store it again"
             ));
         }
