@@ -1,5 +1,6 @@
 //! A file that was merely unseen is never taken for one that the turn created or deleted.
 
+use crate::support::Sandbox;
 use crate::{NO_DATA, NOTHING, project};
 
 const RULE_FILES: [&str; 2] = [".gitignore", ".ckptignore"];
