@@ -30,6 +30,8 @@ class Interface(Chat):
     interrupted: str
 
     kills_on_escape: bool
+    reports_escape: bool
+    """Whether a hook closes the turn then, so that later hand edits fall outside it."""
     announces_finished_tasks: bool
     """Whether the end of background work is sent to the model as if it were a prompt."""
     user_hooks: str
@@ -51,6 +53,7 @@ class Interface(Chat):
 class ClaudeInterface(Interface):
     ready, question, interrupted = r"accept edits on", r"Do you want to", r"Interrupted"
     kills_on_escape = announces_finished_tasks = keeps_answered_prompt = True
+    reports_escape = False
     user_hooks = ".claude/settings.json"
 
     def __init__(self, client: Claude) -> None:
@@ -86,6 +89,7 @@ class CodexInterface(Interface):
     # The input box is there while Codex still loads; the folder is shown once it has.
     ready, question, interrupted = r"/project", r"Would you like to", r"Conversation interrupted"
     kills_on_escape = announces_finished_tasks = False
+    reports_escape = True
     user_hooks = ".codex/hooks.json"
 
     def __init__(self, client: Codex) -> None:

@@ -44,7 +44,8 @@ def hand_edits_after_a_denial_are_kept(box: Sandbox) -> None:
         tree.expect(EDITED, BY_HAND)
         output = box.run(box.bin / "ckpt", "undo")
         tree.expect(BY_HAND)
-        expect_kept_line(output, set(BY_HAND))
+        if not terminal.ui.reports_escape:
+            expect_kept_line(output, set(BY_HAND))
 
 
 def hand_edits_between_a_denial_and_a_prompt_are_kept(box: Sandbox) -> None:
@@ -57,7 +58,8 @@ def hand_edits_between_a_denial_and_a_prompt_are_kept(box: Sandbox) -> None:
         tree.expect(EDITED, BY_HAND)
         report = box.ckpt("undo")
         tree.expect(BY_HAND)
-        expect(sorted(report.get("kept", [])) == sorted(BY_HAND), f"the undo reports {report}")
+        kept = [] if terminal.ui.reports_escape else sorted(BY_HAND)
+        expect(sorted(report["kept"]) == kept, f"the undo reports {report}")
         expect_turns(box, "one", "two")
         expect_calls(turn(box, 1), ("keep.txt", {"keep.txt"}))
 
