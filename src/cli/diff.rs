@@ -10,7 +10,7 @@ use crate::bucket::DiffOptions;
 use crate::diff::{ChangeKind, Detail, FileDiff};
 use crate::error::{Error, Result};
 use crate::ops::{self, Shown, look};
-use crate::project::{Project, is_repository_name};
+use crate::project::Project;
 use crate::turn::TurnRef;
 
 /// Show what changed in a turn, between two states, or since the last snap
@@ -108,18 +108,17 @@ fn turn_range(text: &str) -> Result<[TurnRef; 2]> {
     Ok([first.parse()?, if last.is_empty() { TurnRef::Last } else { last.parse()? }])
 }
 
-fn stat(FileDiff { path, kind, binary, added, removed, .. }: &FileDiff) -> String {
+fn stat(FileDiff { path, kind, binary, is_opaque, added, removed, .. }: &FileDiff) -> String {
     let note = match kind {
         ChangeKind::Added => " (new)",
         ChangeKind::Deleted => " (deleted)",
+        ChangeKind::Modified if *is_opaque => " (changed)",
         ChangeKind::Modified if !binary && added + removed == 0 => " (mode)",
         ChangeKind::Modified => "",
     };
-    if *binary && path.names().any(is_repository_name) {
-        format!("{path} (git){note}")
-    } else if *binary {
-        format!("{path} binary{note}")
-    } else {
-        format!("{path} +{added} -{removed}{note}")
+    match (is_opaque, binary) {
+        (true, _) => format!("{path}{note}"),
+        (_, true) => format!("{path} binary{note}"),
+        _ => format!("{path} +{added} -{removed}{note}"),
     }
 }

@@ -104,6 +104,8 @@ pub struct FileDiff {
     /// It is `.env`, one of its kin or an ignored file, and was not asked for by name. So `patch` is
     /// one line that names it.
     pub withheld: bool,
+    /// It is data, a repository or no file at all, and `patch` only says what happened.
+    pub(crate) is_opaque: bool,
     /// In a semantic diff, this takes the place of `patch`.
     pub(crate) review: Option<Review>,
 }
@@ -192,11 +194,20 @@ impl FileDiff {
                 removed,
                 patch,
                 withheld: false,
+                is_opaque: false,
                 review: None,
             }
         };
         match texts {
             _ if same_content && modes[0] == modes[1] => None,
+            // Git knows only whether a file may be run, and refuses a patch that says nothing else.
+            _ if same_content
+                && let [Some(old), Some(new)] = modes
+                && (old ^ new) & 0o100 == 0 =>
+            {
+                let line = format!("The mode of {path} went from {old:o} to {new:o}");
+                Some(Self { binary: false, ..Self::one_line(path, kind, &line) })
+            }
             _ if same_content => Some(with_hunks([b"", b""])),
             [Some(old), Some(new)] => Some(with_hunks([old, new])),
             _ => {
@@ -220,13 +231,14 @@ impl FileDiff {
             removed: 0,
             patch,
             withheld: false,
+            is_opaque: false,
             review: None,
         }
     }
 
     /// A change to something that is not a file with content.
     pub(crate) fn opaque(path: &RelPath, kind: ChangeKind, line: &str, detail: Detail) -> Self {
-        let diff = Self::one_line(path, kind, line);
+        let diff = Self { is_opaque: true, ..Self::one_line(path, kind, line) };
         match detail {
             Detail::Lines { .. } => diff,
             Detail::Definitions(_) => diff.reviewed(Err(Fallback::Unsupported).into()),

@@ -36,7 +36,7 @@ const FIRST_PAGE: u64 = 4096;
 pub fn owner_of(name: &[u8]) -> Option<&[u8]> {
     let of_lmdb = match name {
         LMDB_LOCK => Some(LMDB_DATA),
-        _ => name.strip_suffix(b"-lock").filter(|owner| owner.ends_with(b".mdb")),
+        _ => name.strip_suffix(b"-lock").filter(|owner| engines::is_named_as_lmdb(owner)),
     };
     of_lmdb.or_else(|| {
         LOGS.iter().chain([&WAL_INDEX]).find_map(|suffix| name.strip_suffix(suffix.as_bytes()))
@@ -70,7 +70,7 @@ pub fn index_of(main: &RelPath) -> RelPath {
 pub fn index_beside(name: &[u8]) -> Vec<u8> {
     match name {
         LMDB_DATA => LMDB_LOCK.to_vec(),
-        _ => beside(name, if name.ends_with(b".mdb") { "-lock" } else { WAL_INDEX }),
+        _ => beside(name, if engines::is_named_as_lmdb(name) { "-lock" } else { WAL_INDEX }),
     }
 }
 

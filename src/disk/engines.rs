@@ -44,11 +44,12 @@ const REDIS: Engine = Engine {
     ..LIBRARY
 };
 const SQLITE_HEADER: &[u8] = b"SQLite format 3\0";
+const LMDB_NAMES: [&str; 2] = ["*.mdb", "*.lmdb"];
 const MANIFEST: &str = "MANIFEST-*";
 const SMALLEST_PAGE: u64 = 512;
 
 /// The first row that fits is taken. A `*` at either end of a name stands for anything.
-static ENGINES: [Engine; 11] = [
+static ENGINES: [Engine; 12] = [
     Engine {
         name: "SQLite",
         layout: Layout::Pages { magic: Some((0, SQLITE_HEADER)), names: &[] },
@@ -68,7 +69,12 @@ static ENGINES: [Engine; 11] = [
         passing: &["LOG", "LOG.old*"],
         ..LIBRARY
     },
-    Engine { name: "LMDB", layout: Layout::File(&["*.mdb"]), ..LIBRARY },
+    Engine { name: "LMDB", layout: Layout::File(&LMDB_NAMES), ..LIBRARY },
+    Engine {
+        name: "LMDB",
+        layout: Layout::Pages { magic: Some((16, &[0xde, 0xc0, 0xef, 0xbe])), names: &[] },
+        ..LIBRARY
+    },
     Engine {
         name: "PostgreSQL",
         layout: Layout::Folder(&["PG_VERSION", "global"]),
@@ -103,7 +109,7 @@ static ENGINES: [Engine; 11] = [
 ];
 
 /// How much of a file's start [`Engine::of_file`] needs.
-pub const START: usize = 16;
+pub const START: usize = 20;
 
 impl Engine {
     /// Most files can be told from a database without being opened.
@@ -167,6 +173,10 @@ impl Engine {
 
 pub fn is_in_pages(size: u64) -> bool {
     size > 0 && size.is_multiple_of(SMALLEST_PAGE)
+}
+
+pub fn is_named_as_lmdb(name: &[u8]) -> bool {
+    is_any(&LMDB_NAMES, name)
 }
 
 pub fn is_sqlite(start: &[u8]) -> bool {

@@ -1,8 +1,10 @@
 //! Naming a database, forgetting it, and saying how each stands.
 
+use std::io;
+
 use serde::Serialize;
 
-use crate::disk::RelPath;
+use crate::disk::{Dir, RelPath};
 use crate::error::{Error, ErrorCode, Result};
 use crate::project::Project;
 use crate::project::privacy::Audience;
@@ -47,7 +49,7 @@ pub fn name(project: &Project, addresses: &[Address], dry_run: bool) -> Result<(
 
 /// Its dumps stay for as long as their turns do.
 pub fn forget(project: &Project, addresses: &[Address], dry_run: bool) -> Result<()> {
-    let mut kept = named(project);
+    let mut kept = listed(project, databases::named);
     if let Some(unknown) =
         addresses.iter().find(|address| kept.iter().all(|known| known.name() != address.name()))
     {
@@ -61,16 +63,15 @@ pub fn forget(project: &Project, addresses: &[Address], dry_run: bool) -> Result
     }
     if !dry_run {
         let store = open::existing(project, Access::Write)?;
-        kept = named(project);
+        kept = listed(project, databases::named);
         kept.retain(|known| addresses.iter().all(|address| known.name() != address.name()));
         databases::set_named(&store.dir, &kept).storing(project)?;
     }
     Ok(())
 }
 
-fn named(project: &Project) -> Vec<Address> {
-    let named =
-        find_store(project).ok().flatten().map_or(Ok(Vec::new()), |store| databases::named(&store));
+fn listed(project: &Project, list: impl Fn(&Dir) -> io::Result<Vec<Address>>) -> Vec<Address> {
+    let named = find_store(project).ok().flatten().map_or(Ok(Vec::new()), |store| list(&store));
     named
         .inspect_err(|error| {
             project.warn(format!("the turn store: {error}; {}", databases::NAME_AGAIN))
@@ -87,8 +88,8 @@ fn in_env_files(project: &Project) -> Vec<(String, Address)> {
 
 /// Those that are named, and then the local ones that are not.
 pub fn survey(project: &Project) -> Vec<Database> {
-    let mut all =
-        Vec::from_iter(named(project).into_iter().map(|address| examine(project, address)));
+    let named = listed(project, |store| databases::of_project(project, store));
+    let mut all = Vec::from_iter(named.into_iter().map(|address| examine(project, address)));
     for (file, address) in in_env_files(project) {
         if address.seems_local()
             && !file.contains("test")

@@ -1,7 +1,7 @@
 //! What each of a host's events does to one project. They span both stores, because a turn that
 //! ends is journalled.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{background, gaps, journal, watch};
 use crate::disk::RelPath;
@@ -10,7 +10,6 @@ use crate::hosts::Task;
 use crate::project::guard::Skip;
 use crate::project::{Project, Topic, Warning};
 use crate::server::Address;
-use crate::shell::{Effect, Target};
 use crate::turn::record::{self, CallEvent, Sender};
 use crate::turn::{
     Access, BeginOptions, Bookmark, CallState, Reader, Spool, Transaction, databases, effects,
@@ -76,7 +75,7 @@ pub struct Capacity {
 }
 
 /// An open turn keeps the settings that it began with, so only a project that has no turns is taken at its word.
-pub fn capacity(project: &Project, doomed: &[&Target]) -> Capacity {
+pub fn capacity(project: &Project, doomed: &[&Path]) -> Capacity {
     let Ok(Some(store)) = Transaction::open_newest(project, 1) else {
         let settings = project.settings().unwrap_or_default().turns;
         return Capacity {
@@ -85,12 +84,8 @@ pub fn capacity(project: &Project, doomed: &[&Target]) -> Capacity {
             first_over_budget: None,
         };
     };
-    let over_budget = |target: &&Target| {
-        let below = target
-            .path
-            .strip_prefix(project.root())
-            .ok()
-            .filter(|_| target.effect == Effect::Delete)?;
+    let over_budget = |path: &&Path| {
+        let below = path.strip_prefix(project.root()).ok()?;
         let all = store
             .objects
             .view(store.timeline.head.checkpoint?)
@@ -110,8 +105,9 @@ pub fn capacity(project: &Project, doomed: &[&Target]) -> Capacity {
 
 /// The databases that the user has named, and the names of those among them whose present state is saved.
 pub fn save_databases(project: &Project) -> Option<(Vec<Address>, Vec<RelPath>)> {
-    let named =
-        databases::named(&find_store(project).ok()??).ok().filter(|named| !named.is_empty())?;
+    let named = databases::of_project(project, &find_store(project).ok()??)
+        .ok()
+        .filter(|named| !named.is_empty())?;
     let mut store = open::existing(project, Access::Hook).ok()?;
     let states = record::look_at_databases(&mut store).ok()?;
     leave_to_background(&store);

@@ -13,7 +13,7 @@ use crate::disk::{self, RelPath};
 use crate::error::{Context, Error, ErrorCode, Report, Result};
 use crate::project::Project;
 use crate::text::some_of;
-use crate::tree::{Checkpoint, State};
+use crate::tree::{Area, Checkpoint, State};
 use crate::turn::effects::{self, Selection};
 use crate::turn::query::{BlamedLine, FileChange, Sessions};
 use crate::turn::undo::{self, GoingBack, Preview, UndoOptions};
@@ -208,7 +208,10 @@ pub fn diff_states(
     };
     let (from, to) = (state_at(from)?, to.map_or(Ok(now), state_at)?);
     let changes = effects::effects_between(store.objects.view(from), to);
-    let changes = changes.doing("read it", "the turn store")?;
+    let mut changes = changes.doing("read it", "the turn store")?;
+    changes.turns = store.timeline.turns.keys().copied().collect();
+    // ckpt's own records grow with every turn, and are no part of a state that anyone compares.
+    changes.by_path.retain(|_, all| all.iter().all(|change| change.area != Area::Buckets));
     Ok(query::diffs_of(&store, &changes, &within, detail).collect())
 }
 
@@ -246,16 +249,16 @@ pub fn blame(
     path: &RelPath,
     lines: RangeInclusive<usize>,
 ) -> Result<Vec<BlamedLine>> {
-    if project.privacy(std::slice::from_ref(path)).withholds(path) {
-        return Err(Error::at(
-            ErrorCode::Excluded,
-            path,
-            "it is private, so its lines are not shown",
-        )
-        .hint("history lists what changed it"));
-    }
+    let privacy = project.privacy(std::slice::from_ref(path));
     let mut store = open::existing(project, Access::Rehearse)?;
     let now = record::capture(&mut store)?;
+    if privacy.withholds(path)
+        || !privacy.is_named(path)
+            && query::is_copy_of_env(&store, path).doing_to("read it", path)?
+    {
+        let why = "it is private, so its lines are not shown";
+        return Err(Error::at(ErrorCode::Excluded, path, why).hint("history lists what changed it"));
+    }
     query::blame(&store, now, path, lines)
 }
 

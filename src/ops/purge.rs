@@ -187,6 +187,11 @@ impl<'a> Request<'a> {
     fn run(&self, doomed: &Doomed, dry_run: bool) -> Result<PurgeReport> {
         let (project, mut remotes) = (self.project, Vec::new());
         let purge = |store: &mut Transaction| {
+            // The older checkpoints are about to lack commits, so the newest has to have the repository as it is now.
+            if !dry_run && !project.is_gone() && doomed.takes_git_objects(store)? {
+                record::capture(store)?;
+                store.commit()?;
+            }
             upkeep::purge(store, [&self.inside, &self.outside], doomed, dry_run, |store| {
                 remote::note_purge(project, &store.dir).map(|used| remotes = used)
             })

@@ -110,6 +110,17 @@ impl Repository {
         all.filter_map(|git| Some(git.parent()?.to_owned())).collect()
     }
 
+    /// The place in the main checkout that `path` stands for, if this is a linked worktree which that knows of.
+    pub fn in_main_checkout(&self, path: &Path) -> Option<PathBuf> {
+        let common = self
+            .real_folder()
+            .filter(|common| self.own != self.common && common.ends_with(FOLDER))?;
+        let is_known =
+            self.working_trees().iter().any(|top| real_path(top).is_ok_and(|top| top == self.top));
+        real_path(&common.parent().filter(|_| is_known)?.join(path.strip_prefix(&self.top).ok()?))
+            .ok()
+    }
+
     /// The absolute `path`, as git names it.
     pub fn relative(&self, path: &Path) -> Option<RelPath> {
         RelPath::from_path(path.strip_prefix(&self.top).ok()?)

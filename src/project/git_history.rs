@@ -108,10 +108,9 @@ impl History {
 }
 
 impl Pack {
-    /// `None` unless `index` is a pack's index. Its name ends in a hash of the repository's kind.
+    /// `None` unless `index` is a pack's index.
     fn open(index: &RelPath, open: impl Fn(&RelPath) -> Option<Mmap>) -> Option<Self> {
-        let stem = index.name().strip_suffix(b".idx")?;
-        let hash = HashKind::from_hex_len(stem.rsplit(|byte| *byte == b'-').next()?.len())?;
+        let (stem, hash) = pack_named_by(index)?;
         let data = index.parent().join([stem, b".pack"].concat());
         let (index_path, data_path) = (index.to_path_buf(), data.to_path_buf());
         let index = gix_pack::index::File::from_data(open(index)?, index_path, hash).ok()?;
@@ -122,6 +121,19 @@ impl Pack {
     fn entry(&self, id: &oid) -> Option<gix_pack::data::Entry> {
         self.data.entry(self.index.pack_offset_at_index(self.index.lookup(id)?)).ok()
     }
+}
+
+/// A pack's name ends in a hash of the repository's kind.
+fn pack_named_by(index: &RelPath) -> Option<(&[u8], HashKind)> {
+    let stem = index.name().strip_suffix(b".idx")?;
+    Some((stem, HashKind::from_hex_len(stem.rsplit(|byte| *byte == b'-').next()?.len())?))
+}
+
+/// The objects that `file` stands for, if it is a loose one or a pack's index.
+pub fn ids_in(file: &RelPath, read: impl FnOnce() -> Option<Vec<u8>>) -> Option<Vec<ObjectId>> {
+    let Some((_, hash)) = pack_named_by(file) else { return Some(vec![loose_id(file)?]) };
+    let index = gix_pack::index::File::from_data(read()?, file.to_path_buf(), hash).ok()?;
+    Some(index.iter().map(|entry| entry.oid).collect())
 }
 
 /// The id that `file` is named for, if it is a loose object.

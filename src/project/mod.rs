@@ -397,6 +397,7 @@ impl Project {
             tracked: git::Repository::around(&self.root).map(|git| Tracked::new(&self.root, git)),
             guards: self.guards(&Settings::default()).ok(),
             named: if may_name { named.to_vec() } else { Vec::new() },
+            once_ignored: Default::default(),
         }
     }
 

@@ -1,5 +1,7 @@
 //! What is not printed unasked: the content of files that hold secrets, and others' prompts.
 
+use std::collections::BTreeSet;
+
 use super::gitignore::GitRules;
 use super::guard::{Guards, Skip, is_local_setting};
 use super::tracked::Tracked;
@@ -30,6 +32,8 @@ pub struct Privacy<'a> {
     pub(super) guards: Option<Guards>,
     /// The files that were asked for by name. Naming a folder does not ask for the secrets in it.
     pub(super) named: Vec<RelPath>,
+    /// The files that a rule ignored when the content at hand was saved. That rule may be gone.
+    pub once_ignored: BTreeSet<RelPath>,
 }
 
 impl Privacy<'_> {
@@ -44,7 +48,8 @@ impl Privacy<'_> {
     fn is_ignored(&self, path: &RelPath) -> bool {
         let why = |guards: &Guards| guards.exclusion_of_named(self.root, path, false);
         self.guards.as_ref().and_then(why) == Some(Skip::Ckptignore)
-            || self.git_rules.ignore(path) && !self.tracked.iter().any(|index| index.has(path))
+            || (self.once_ignored.contains(path) || self.git_rules.ignore(path))
+                && !self.tracked.iter().any(|index| index.has(path))
     }
 }
 

@@ -1,7 +1,7 @@
 //! MySQL and MariaDB. No transaction covers a change of schema there. So only what differs is replaced, a load that
 //! breaks off leaves whole tables and empty ones, and whoever began it has to see it through.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -175,7 +175,7 @@ fn drop_tables(session: &mut Session, then: &Summary, check: Check) -> Result<Su
     if tables.is_empty() {
         return check();
     }
-    let checksums = format!("CHECKSUM TABLE {}", tables.join(", "));
+    let checksums = checksums(session, &tables)?;
     let (checked, now) = (session.rows(&checksums)?, check()?);
     let doomed = Vec::from_iter(
         now.sections_unlike(then)
@@ -196,6 +196,26 @@ fn drop_tables(session: &mut Session, then: &Summary, check: Check) -> Result<Su
         session.rows(&format!("SET foreign_key_checks = 0; DROP TABLE {}", doomed.join(", ")))?;
     }
     session.rows("UNLOCK TABLES").map(|_| now)
+}
+
+/// The query for them. MariaDB's own checksum of a table with a stored generated column is another each time.
+fn checksums(session: &mut Session, tables: &[String]) -> Result<String, Failure> {
+    let mut generated = BTreeMap::<_, Vec<_>>::new();
+    for row in session.rows(
+        "SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name IN \
+         (SELECT table_name FROM information_schema.columns WHERE table_schema = DATABASE() AND extra LIKE '%STORED GENERATED%')",
+    )? {
+        if let [table, column] = &row[..] {
+            generated.entry(quoted(table)).or_default().push(format!("IFNULL(CRC32({}), -1)", quoted(column)));
+        }
+    }
+    let query = |table: &String| match generated.get(table) {
+        Some(columns) => {
+            format!("SELECT SUM(CRC32(CONCAT_WS(',', {}))) FROM {table}", columns.join(", "))
+        }
+        None => format!("CHECKSUM TABLE {table}"),
+    };
+    Ok(Vec::from_iter(tables.iter().map(query)).join("; "))
 }
 
 /// Drops what `section` is for, unless that is a table. A view that was broken `then` cannot be made again, and stays.

@@ -89,6 +89,7 @@ impl Sieve {
             .strip_prefix(b"  `")
             .and_then(|rest| Some(rest.split_once_str("` ")?.1))
             .unwrap_or_default();
+        self.table.columns += usize::from(!column.is_empty() && name.starts_with("table "));
         if self.is_by_mariadb && !self.is_of_mariadb && column.contains_str(" GENERATED ALWAYS AS ")
         {
             return Err(io::Error::other(

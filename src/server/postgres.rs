@@ -23,6 +23,8 @@ const KEEP_WRITERS_OUT: &str = include_str!("postgres_lock.sql");
 const RECIPE: &str = include_str!("postgres_recipe.sql");
 const FORGET_SETTINGS: &str = include_str!("postgres_reset.sql");
 const EMPTY: &str = include_str!("postgres_empty.sql");
+const UNTRUSTED_EXTENSIONS: &str = "SELECT name FROM pg_catalog.pg_available_extension_versions \
+    WHERE superuser AND NOT trusted AND current_setting('is_superuser') = 'off'";
 
 pub struct Postgres;
 
@@ -81,8 +83,8 @@ impl Engine for Postgres {
     fn hindrance(
         &self,
         address: &Address,
-        _: &Summary,
-        _: &Summary,
+        now: &Summary,
+        then: &Summary,
     ) -> Result<Option<String>, Failure> {
         let (mut session, query) = match Session::open(address, PATIENCE) {
             Err(Failure::NoSuchDatabase) => (
@@ -100,7 +102,12 @@ impl Engine for Postgres {
                    SELECT FROM pg_catalog.pg_depend WHERE (classid, objid) = (c.tableoid, c.oid) AND deptype IN ('e', 'a', 'i')) LIMIT 1",
             ),
         };
-        Ok(session.values(query)?.pop())
+        let beyond_role = session.values(UNTRUSTED_EXTENSIONS)?;
+        let mut lacking = then.extensions.difference(&now.extensions);
+        let lacking = lacking.find(|name| beyond_role.contains(name)).map(|name| {
+            format!("only a superuser can give it the extension {name} again; have one create that in it, and add --full --force")
+        });
+        Ok(session.values(query)?.pop().or(lacking))
     }
 
     fn replace(

@@ -33,11 +33,18 @@ impl Sieve {
                 && text.contains_str("; Type: ") =>
             {
                 self.heading = from_bytes(text);
+                let extension = self
+                    .heading
+                    .strip_prefix("-- Name: ")
+                    .and_then(|rest| rest.split_once("; Type: EXTENSION; "));
+                summary.extensions.extend(extension.map(|(name, _)| name.to_owned()));
                 summary.has_materialized_views |=
                     self.heading.contains("; Type: MATERIALIZED VIEW DATA; ");
             }
             None if text.ends_with(b" FROM stdin;") => {
-                self.table = table_in(&self.heading).map(|name| (name, Table::default()))
+                let mut table = Table::default();
+                table.columns = text.split_str(", ").count();
+                self.table = table_in(&self.heading).map(|name| (name, table));
             }
             None => self.reworded(line).into_iter().for_each(|reworded| *line = reworded),
         }

@@ -22,6 +22,9 @@ pub struct Summary {
     pub sections: BTreeMap<String, Section>,
     /// PostgreSQL's dump has no rows for those, and fills them afresh.
     pub has_materialized_views: bool,
+    /// PostgreSQL's.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub extensions: BTreeSet<String>,
 }
 
 /// What a server says of a database that its dump does not.
@@ -43,6 +46,11 @@ pub struct Table {
     rows: u64,
     /// Stands for its rows, in any order.
     content: u64,
+    #[serde(default)]
+    pub(super) columns: usize,
+    /// The greatest hashes of its rows, greatest first. They are a sample that another dump can be searched for.
+    #[serde(default)]
+    sample: [u32; 8],
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -59,7 +67,24 @@ pub struct Section {
 
 impl Table {
     pub(super) fn add_row(&mut self, row: &[u8]) {
-        *self = Self { rows: self.rows + 1, content: self.content.wrapping_add(xxh3_64(row)) };
+        let hash = xxh3_64(row);
+        (self.rows, self.content) = (self.rows + 1, self.content.wrapping_add(hash));
+        if let [.., least] = &mut self.sample
+            && hash as u32 > *least
+        {
+            *least = hash as u32;
+            self.sample.sort_unstable_by(|a, b| b.cmp(a));
+        }
+    }
+
+    /// Whether it had several rows, and none of its sample is left in `later`. A new column changes every row, and
+    /// loses none.
+    fn is_replaced_in(&self, later: &Self) -> bool {
+        let [.., least] = later.sample;
+        let mut sought = self.sample.iter().filter(|&&hash| hash > 0 && hash >= least);
+        self.columns == later.columns
+            && sought.clone().count() > 1
+            && sought.all(|hash| !later.sample.contains(hash))
     }
 }
 
@@ -139,7 +164,18 @@ impl Summary {
         let shrunk = self.shrunk_in(later).into_iter().map(|(name, [had, has])| {
             format!("{name} lost {}", count((had - has) as usize, "row"))
         });
-        let shrunk = Some(some_of(shrunk)).filter(|names| !names.is_empty());
+        let is_replaced = |(name, old): &(&String, &Table)| {
+            later
+                .tables
+                .get(*name)
+                .is_some_and(|new| new.rows >= old.rows && old.is_replaced_in(new))
+        };
+        let replaced = self
+            .tables
+            .iter()
+            .filter(is_replaced)
+            .map(|(name, _)| format!("{name} had its rows replaced"));
+        let shrunk = Some(some_of(shrunk.chain(replaced))).filter(|names| !names.is_empty());
         let losses = Vec::from_iter(
             dropped.map(|names| format!("dropped {names}")).into_iter().chain(shrunk),
         );

@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use super::place::Place;
 use super::word::Word;
 
+#[derive(Clone)]
 pub struct Arguments<'a> {
     /// As they were given, for a program with a syntax of its own.
     pub words: &'a [Word],

@@ -24,6 +24,9 @@ const SETTINGS: [&str; 9] = [
     "settings.py",
 ];
 const FILES: [&str; 2] = ["sqlite", "file:"];
+/// With one of these in it, a line works out a place outside the project.
+const ELSEWHERE: [&str; 7] =
+    ["~/", "home(", "homedir(", "Dir.home", "HOME", "expanduser", "user_data_dir"];
 const SERVERS: [&str; 8] =
     ["libsql:", "mariadb", "mongodb", "mysql", "oracle", "pgsql", "postgres", "sqlserver"];
 
@@ -70,24 +73,36 @@ pub fn of(arguments: &Arguments, place: &Place, root: &Path) -> Database {
     if !names(&FILES) || names(&SERVERS) {
         return Database::Other(aim(&lines, arguments, place, root).unwrap_or(Aim::Unknown));
     }
-    let path = |line: &String| {
-        let (_, rest) = line.split_once("sqlite:///").or(line.split_once("file:"))?;
-        rest.split(['"', '\'', '?']).next().map(PathBuf::from)
-    };
+    let files: Vec<_> = lines.iter().filter_map(|line| Some((line, file_in(line)?))).collect();
+    if files.iter().any(|(line, _)| ELSEWHERE.iter().any(|mark| line.contains(mark))) {
+        return Database::Other(Aim::Unknown);
+    }
     // Prisma starts from its own folder.
     let places = |path: PathBuf| {
         ["", "prisma"]
             .map(|start| place.folder.as_ref().map(|folder| folder.join(start).join(&path)))
     };
     Database::File(
-        lines
-            .iter()
-            .filter_map(path)
+        files
+            .into_iter()
+            .map(|(_, path)| path)
             .flat_map(places)
             .flatten()
             .filter(|path| path.is_file())
             .collect(),
     )
+}
+
+/// The path that a line of settings gives for a SQLite database, or its last part.
+fn file_in(line: &str) -> Option<PathBuf> {
+    if let Some((_, rest)) = line.split_once("sqlite:///").or(line.split_once("file:")) {
+        return rest.split(['"', '\'', '?']).next().map(PathBuf::from);
+    }
+    let is_file = |word: &&str| {
+        [".db", ".sqlite", ".sqlite3"].iter().any(|ending| word.ends_with(ending))
+            && !word.contains(".backends.")
+    };
+    line.split(['"', '\'', ' ']).find(is_file).map(PathBuf::from)
 }
 
 /// `lines` are the settings. There is no aim if anything may lead elsewhere that cannot be made out.

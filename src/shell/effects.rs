@@ -12,6 +12,8 @@ use super::target::Effect::{Delete, Empty, Vacate, Write};
 use super::target::Link::{Follows, Replaces};
 use super::target::{Fate, Targets, names_contents};
 use super::word::Word;
+use crate::project::git::Repository;
+use crate::project::is_repository_name;
 
 /// A folder with more entries is a target as a whole.
 const MAX_ENTRIES: usize = 10_000;
@@ -70,7 +72,27 @@ pub fn shred(run: &Invocation, targets: &mut Targets) {
 }
 
 pub fn writes_operands(run: &Invocation, targets: &mut Targets) {
-    run.operands().iter().for_each(|file| targets.add_file(file, Follows, Write));
+    for file in run.operands() {
+        match run.has("-a --append") {
+            true => targets.add_file(&file, Follows, Write),
+            false => targets.overwrite(&file, Follows),
+        }
+    }
+}
+
+/// Each file gives way to one whose name has gained or lost an ending.
+pub fn compresses(run: &Invocation, targets: &mut Targets) {
+    const ENDINGS: [&str; 4] = ["bz2", "gz", "xz", "zst"];
+    for file in run.operands() {
+        targets.add(&file, Replaces, Vacate);
+        if file.extension().is_some_and(|own| ENDINGS.iter().any(|ending| own == *ending)) {
+            targets.add_file(&file.with_extension(""), Replaces, Write);
+        } else {
+            ENDINGS.iter().for_each(|ending| {
+                targets.add_file(&file.with_added_extension(ending), Replaces, Write)
+            });
+        }
+    }
 }
 
 /// The rest of its operands are what it writes there, or a query.
@@ -125,7 +147,7 @@ pub fn writes_output(run: &Invocation, targets: &mut Targets) {
 
 pub fn dd(run: &Invocation, targets: &mut Targets) {
     let files: Vec<_> = run.arguments.operands.iter().filter_map(|it| it.after("of=")).collect();
-    run.paths(&files).iter().for_each(|file| targets.add_file(file, Follows, Write));
+    run.paths(&files).iter().for_each(|file| targets.overwrite(file, Follows));
 }
 
 pub fn edits_in_place(run: &Invocation, targets: &mut Targets) {
@@ -164,7 +186,8 @@ pub fn cp(run: &Invocation, targets: &mut Targets) {
             // In a folder that is there, only what the source has is overwritten.
             Some(from) if is_recursive && source.name().is(".") => merge(&from, &to, targets),
             _ if is_recursive => targets.add(&to, link, Write),
-            _ => targets.add_file(&to, link, Write),
+            _ if run.has("-n --no-clobber") => targets.add_file(&to, link, Write),
+            _ => targets.overwrite(&to, link),
         }
     }
 }
@@ -210,7 +233,10 @@ impl<'a> Transfer<'a> {
 
     fn write(&self, targets: &mut Targets) {
         let destinations = self.sources.iter().filter_map(|source| self.destination_of(source));
-        destinations.for_each(|to| targets.add(&to, Replaces, Write));
+        for to in destinations {
+            targets.add(&to, Replaces, Write);
+            targets.overwrite(&to, Replaces);
+        }
     }
 }
 
@@ -237,6 +263,7 @@ pub fn rsync(run: &Invocation, targets: &mut Targets) {
     let Some(transfer) = Transfer::of(run).filter(|_| !run.has("-n --dry-run")) else { return };
     if run.arguments.operands.last().is_some_and(is_remote) {
         targets.writes_elsewhere = true;
+        targets.deletes_elsewhere |= run.has(DELETES);
     }
     for source in transfer.sources {
         let from = run.place.path(source).filter(|_| !is_remote(source));
@@ -304,10 +331,33 @@ pub fn git_keeps(_: &Invocation, targets: &mut Targets) {
     targets.uncommitted.get_or_insert(Fate::Kept);
 }
 
+/// Git takes a path, or the last names in one.
 pub fn git_removes_worktree(run: &Invocation, targets: &mut Targets) {
-    run.paths(run.arguments.operands.last())
+    let named = run.arguments.operands.last();
+    let by_ending = || {
+        let (repository, ending) =
+            (Repository::around(run.place.folder.as_ref()?)?, named?.text()?.to_path().ok()?);
+        let mut found = repository.working_trees();
+        found.retain(|top| top.ends_with(ending));
+        Some(found).filter(|found| found.len() == 1)
+    };
+    by_ending()
+        .unwrap_or_else(|| run.paths(named))
         .iter()
         .for_each(|path| targets.add(path, Replaces, Delete));
+}
+
+/// What git does not track stays in a folder.
+pub fn git_rm(run: &Invocation, targets: &mut Targets) {
+    run.paths(run.arguments.operands.iter().skip(1))
+        .iter()
+        .for_each(|path| targets.add(path, Replaces, Write));
+}
+
+pub fn git_mv(run: &Invocation, targets: &mut Targets) {
+    let mut arguments = run.arguments.clone();
+    arguments.operands.remove(0);
+    mv(&Invocation { arguments, place: run.place }, targets);
 }
 
 /// It deletes what git has no copy of.
@@ -318,7 +368,14 @@ pub fn git_clean(run: &Invocation, targets: &mut Targets) {
         |word: &Word| word.text().is_none_or(|text| text.find_byteset("*?[:").is_some());
     let (here, paths) = ([Word::literal(".")], run.arguments.operands.get(1..).unwrap_or_default());
     let paths = if paths.is_empty() || paths.iter().any(is_pattern) { &here } else { paths };
-    run.paths(paths).iter().for_each(|path| targets.add(path, Replaces, Write));
+    let takes_ignored = run.has("-x -X") && !run.has("-e --exclude");
+    for path in run.paths(paths) {
+        targets.add(&path, Replaces, Write);
+        let names = entries(&path).filter(|_| takes_ignored).into_iter().flatten();
+        for name in names.filter(|name| !is_repository_name(name.as_encoded_bytes())) {
+            targets.put_at_stake(&path.join(name), Replaces);
+        }
+    }
 }
 
 /// It rewrites the paths that it is given, or else all where it runs.

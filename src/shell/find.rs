@@ -78,10 +78,10 @@ impl<'a> Search<'a> {
 
     pub fn found(&self) -> Stream {
         match self.walk() {
-            Some((paths, true)) => Stream::Lines(paths.iter().map(|path| word_for(path)).collect()),
-            Some((paths, false)) => {
-                Stream::Among(paths.iter().map(|path| word_for(path)).collect())
+            Some((paths, Precision::Exact)) => {
+                Stream::Lines(paths.iter().map(|path| word_for(path)).collect())
             }
+            Some((paths, _)) => Stream::Among(paths.iter().map(|path| word_for(path)).collect()),
             None => Stream::Among(self.starts.iter().map(|(_, path)| word_for(path)).collect()),
         }
     }
@@ -91,17 +91,20 @@ impl<'a> Search<'a> {
         if spares_nothing(self.tests, is_recursive) {
             return self.delete_all(targets);
         }
-        let Some((paths, is_exact)) = self.walk() else {
+        let Some((paths, precision)) = self.walk() else {
             return self.starts.iter().for_each(|(_, path)| targets.add(path, Replaces, Write));
         };
         for path in paths {
-            match (is_exact, path.is_dir() && !is_recursive) {
+            match (precision, path.is_dir() && !is_recursive) {
                 (_, true) if entries(&path).is_some_and(|names| names.is_empty()) => {
                     targets.add(&path, Replaces, Vacate)
                 }
                 (_, true) => {}
-                (true, false) => targets.add(&path, Replaces, Delete),
-                (false, false) => targets.add(&path, Replaces, Write),
+                (Precision::Exact, false) => targets.add(&path, Replaces, Delete),
+                (Precision::ButForStats, false) if !path.is_dir() => {
+                    targets.overwrite(&path, Replaces)
+                }
+                (_, false) => targets.add(&path, Replaces, Write),
             }
         }
     }
@@ -119,9 +122,9 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// What passes the tests of name, type and depth, and whether there are no others. Packages and repositories
+    /// What passes the tests of name, type and depth, and what others there are. Packages and repositories
     /// are not entered: checkpoints hold none of the first, and all of the second.
-    fn walk(&self) -> Option<(Vec<PathBuf>, bool)> {
+    fn walk(&self) -> Option<(Vec<PathBuf>, Precision)> {
         let filter = Filter::of(self.tests)?;
         let mut pending: Vec<_> = self.starts.iter().map(|(_, path)| (path.clone(), 0)).collect();
         let (mut found, mut seen) = (Vec::new(), 0);
@@ -142,17 +145,29 @@ impl<'a> Search<'a> {
             }
         }
         found.sort();
-        Some((found, filter.is_exact))
+        Some((found, filter.precision))
     }
 }
 
+/// How near a [`Filter`] comes to the tests that it was made from.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Precision {
+    Exact,
+    /// It has left out tests of size and age.
+    ButForStats,
+    Loose,
+}
+
+/// With whether it ignores case.
+type Pattern = (Vec<char>, bool);
+
 struct Filter {
-    /// Each with whether it ignores case.
-    names: Vec<(Vec<char>, bool)>,
+    /// A name has to fit one of each.
+    names: Vec<Vec<Pattern>>,
     kind: Option<Word>,
     min_depth: usize,
     max_depth: usize,
-    is_exact: bool,
+    precision: Precision,
 }
 
 impl Filter {
@@ -163,23 +178,33 @@ impl Filter {
             kind: None,
             min_depth: 0,
             max_depth: usize::MAX,
-            is_exact: true,
+            precision: Precision::Exact,
         };
         let mut tests = tests.iter();
         let number = |word: Option<&Word>| word?.text()?.to_str().ok()?.parse().ok();
         while let Some(test) = tests.next() {
             match test.text()? {
-                b"-o" | b"-or" | b"(" | b"," => return None,
-                b"-name" => filter.names.push((tests.next()?.text()?.chars().collect(), false)),
-                b"-iname" => filter
-                    .names
-                    .push((tests.next()?.text()?.to_lowercase().chars().collect(), true)),
+                b"-o" | b"-or" | b"," => return None,
+                b"(" => {
+                    let group: Vec<_> = tests.by_ref().take_while(|word| !word.is(")")).collect();
+                    let choices =
+                        group.split(|word| word.is("-o -or")).map(|choice| match choice {
+                            [test, name] => pattern(test, name),
+                            _ => None,
+                        });
+                    filter.names.push(choices.collect::<Option<_>>()?);
+                }
+                b"-name" | b"-iname" => filter.names.push(vec![pattern(test, tests.next()?)?]),
                 b"-type" => filter.kind = tests.next().cloned(),
                 b"-mindepth" => filter.min_depth = number(tests.next())?,
                 b"-maxdepth" => filter.max_depth = number(tests.next())?,
                 b"-print" | b"-print0" | b"-depth" | b"-prune" | b"-a" => {}
-                b"!" | b"-not" => filter.is_exact &= tests.next().is_none(),
-                _ => filter.is_exact = false,
+                b"-size" | b"-mtime" | b"-mmin" | b"-atime" | b"-ctime" | b"-newer" => {
+                    tests.next();
+                    filter.precision = filter.precision.max(Precision::ButForStats);
+                }
+                b"!" | b"-not" if tests.next()?.is("(") => return None,
+                _ => filter.precision = Precision::Loose,
             }
         }
         Some(filter)
@@ -187,7 +212,7 @@ impl Filter {
 
     fn passes(&self, path: &Path, kind: fs::FileType) -> bool {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let is_named = |(pattern, ignores_case): &(Vec<char>, bool)| {
+        let is_named = |(pattern, ignores_case): &Pattern| {
             let name = if *ignores_case { name.to_lowercase().into() } else { name.clone() };
             glob::matches(pattern, &name.chars().collect::<Vec<_>>())
         };
@@ -198,7 +223,16 @@ impl Filter {
         } else {
             "f"
         };
-        self.kind.as_ref().is_none_or(|kind| kind.is(letter)) && self.names.iter().all(is_named)
+        self.kind.as_ref().is_none_or(|kind| kind.is(letter))
+            && self.names.iter().all(|choices| choices.iter().any(is_named))
+    }
+}
+
+fn pattern(test: &Word, name: &Word) -> Option<Pattern> {
+    match test.text()? {
+        b"-name" => Some((name.text()?.chars().collect(), false)),
+        b"-iname" => Some((name.text()?.to_lowercase().chars().collect(), true)),
+        _ => None,
     }
 }
 

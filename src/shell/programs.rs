@@ -1,5 +1,7 @@
 //! What the table of programs consists of, and which of its rows a command has.
 
+use std::borrow::Cow;
+
 use bstr::ByteSlice;
 
 use super::arguments::{Arguments, Invocation};
@@ -17,6 +19,8 @@ pub struct Program {
     pub options: &'static str,
     /// Those of them that say where it runs.
     pub chdir: &'static str,
+    /// Whether its first argument may be letters with no dash, whose values follow in their order.
+    has_old_style: bool,
     /// The first that fits is taken. With none, the command is unknown.
     pub rows: &'static [Row],
 }
@@ -92,7 +96,7 @@ pub enum Builtin {
 
 impl Program {
     pub const fn new(names: &'static str, options: &'static str, rows: &'static [Row]) -> Self {
-        Self { names, dialect: Dialect::Bash, options, chdir: "", rows }
+        Self { names, dialect: Dialect::Bash, options, chdir: "", has_old_style: false, rows }
     }
 
     pub const fn at(self, chdir: &'static str) -> Self {
@@ -101,6 +105,24 @@ impl Program {
 
     pub const fn of(self, dialect: Dialect) -> Self {
         Self { dialect, ..self }
+    }
+
+    pub const fn with_old_style(self) -> Self {
+        Self { has_old_style: true, ..self }
+    }
+
+    /// `words`, with a dash before each option.
+    pub fn dashed<'w>(&self, words: &'w [Word]) -> Cow<'w, [Word]> {
+        let first = words.first().filter(|_| self.has_old_style).and_then(Word::text);
+        let Some(letters) = first.filter(|letters| !letters.starts_with(b"-")) else {
+            return words.into();
+        };
+        let (mut dashed, mut rest) = (Vec::new(), words[1..].iter().cloned());
+        for option in letters.iter().map(|letter| Word::literal([b'-', *letter])) {
+            let value = option.is(self.options).then(|| rest.next()).flatten();
+            dashed.extend([option].into_iter().chain(value));
+        }
+        dashed.into_iter().chain(rest).collect()
     }
 
     pub fn is_called(&self, name: &[u8]) -> bool {

@@ -1,6 +1,7 @@
 //! What reading a command tells.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +16,10 @@ pub struct Reach {
     pub certainty: Certainty,
     /// Sorted, so a folder comes before what is in it.
     pub targets: Vec<Target>,
-    /// The names of files that it writes without being told, wherever in the project they are.
+    /// What it overwrites, or may delete. Each is a target that is written, or lies in one.
+    pub at_stake: Vec<PathBuf>,
+    /// The names of files that it writes without being told, wherever in the project they are. One that ends in
+    /// `/` is a folder's.
     pub writes: BTreeSet<&'static str>,
     pub beyond: Vec<OutOfSight>,
     /// It has git throw uncommitted work away, with no commit or stash before that.

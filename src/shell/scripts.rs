@@ -7,9 +7,10 @@ use serde_json::Value;
 use super::place::Dialect;
 use super::programs::fits;
 use super::stream::text_of;
+use crate::project::guard::is_dependency;
 
 /// By custom, the scripts and targets with these names only build or test, unless they have one of the others in them.
-const HARMLESS: &str = "all|analyze|assemble|bench*|build*|check*|clean|compile|coverage|dev|e2e|lint|package|test*|*:test|*:build|tsc|type-check|typecheck|verify|vet";
+const HARMLESS: &str = "all|analyze|assemble|bench*|build*|check*|compile|coverage|dev|e2e|lint|package|test*|*:test|*:build|tsc|type-check|typecheck|verify|vet";
 const HARMFUL: [&str; 9] =
     ["db", "deploy", "drop", "migrat", "publish", "push", "release", "reset", "seed"];
 
@@ -41,10 +42,8 @@ pub struct PackageScript {
 impl PackageScript {
     /// In the nearest package from `folder` upward.
     pub fn find(folder: &Path, name: &str) -> Option<Self> {
-        let (folder, manifest) = folder
-            .ancestors()
-            .find_map(|folder| Some((folder, text_of(&folder.join("package.json"))?)))?;
-        let manifest: Value = serde_json::from_str(&manifest).ok()?;
+        let (folder, manifest) =
+            folder.ancestors().find_map(|folder| Some((folder, manifest_in(folder)?)))?;
         let script =
             |start: &str| manifest["scripts"][format!("{start}{name}")].as_str().map(String::from);
         Some(Self {
@@ -54,6 +53,45 @@ impl PackageScript {
             after: script("post"),
         })
     }
+}
+
+fn manifest_in(folder: &Path) -> Option<Value> {
+    serde_json::from_str(&text_of(&folder.join("package.json"))?).ok()
+}
+
+/// The folders of the packages, in the workspace around `folder`, that one of `selectors` means by their name or their
+/// path. With no selector, all of them.
+pub fn packages(folder: &Path, selectors: &[String]) -> Vec<PathBuf> {
+    const MAX_DEPTH: usize = 3;
+    const MAX_FOLDERS: usize = 2000;
+    let is_top = |folder: &&Path| {
+        folder.join("pnpm-workspace.yaml").exists()
+            || manifest_in(folder).is_some_and(|manifest| manifest.get("workspaces").is_some())
+    };
+    let Some(top) = folder.ancestors().find(is_top) else { return Vec::new() };
+    let is_meant = |package: &PathBuf| {
+        let Some(manifest) = manifest_in(package) else { return false };
+        let name = manifest["name"].as_str().unwrap_or_default();
+        let means = |selector: &String| {
+            let selector = selector.trim_start_matches("./").trim_end_matches("...");
+            let path = package.strip_prefix(top).unwrap_or(package).as_os_str().as_encoded_bytes();
+            [name.as_bytes(), name.rsplit('/').next().unwrap_or(name).as_bytes(), path]
+                .iter()
+                .any(|text| fits(selector, text))
+        };
+        selectors.is_empty() || selectors.iter().any(means)
+    };
+    let mut walk = ignore::WalkBuilder::new(top);
+    walk.standard_filters(false)
+        .hidden(true)
+        .max_depth(Some(MAX_DEPTH))
+        .sort_by_file_name(Ord::cmp);
+    walk.filter_entry(|entry| {
+        entry.file_type().is_some_and(|kind| kind.is_dir())
+            && !is_dependency(entry.file_name().as_encoded_bytes())
+    });
+    let folders = walk.build().flatten().skip(1).take(MAX_FOLDERS);
+    folders.map(ignore::DirEntry::into_path).filter(is_meant).collect()
 }
 
 pub fn is_harmless(name: &str) -> bool {

@@ -26,6 +26,7 @@ pub fn find(name: &[u8], dialect: Dialect) -> Option<&'static Program> {
 }
 
 const REWRITES: Does = Writes(ANYTHING);
+const WRITES_MIGRATION: Does = Writes("drizzle/ migrations/ versions/");
 const FORMATS: Does = Files(effects::formats);
 const ERASES: Does = Destroys("erase a disk");
 const DROPS: Does = Destroys("drop a database");
@@ -34,6 +35,7 @@ const EMPTIES_BUCKET: Does = Destroys("delete a folder or a bucket in the cloud"
 const TEARS_DOWN: Does = Destroys("tear down what is deployed, with its data");
 const DEPLOYS: Does = Changes("deploy");
 const PUBLISHES: Does = Changes("publish a package");
+const MIRRORS: Does = Destroys("delete at its destination whatever its source lacks");
 const UPLOADS: Does = Changes("change files in the cloud");
 const NODE: Does = Writes(
     "package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml yarn.lock bun.lock bun.lockb",
@@ -93,7 +95,12 @@ pub static PROGRAMS: &[Program] = &[
     Program::new("tar", "-C -f --directory --file", &[
         ("-t|--list", Reads, "tar -tf x.tar"),
         ("-x|--extract", Files(effects::unpacks), "tar -xf x.tar -C src"),
-        ("-c|--create", Files(effects::packs), "tar -czf x.tgz src")]),
+        ("-c|--create", Files(effects::packs), "tar -czf x.tgz src")]).with_old_style(),
+    Program::new("gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd", "-o -S -T", &[
+        ("-c|-l|-t|--list|--stdout|--test", Reads, "gzip -c a.txt"),
+        ("-o", Files(effects::writes_output), "zstd a.txt -o b.txt"),
+        ("", Files(effects::compresses), "gzip a.txt")]),
+    Program::new("patch", "-d -i -o -p", &[("-d|-o", Unknown, "patch -d src -i x.diff"), ("_", Files(effects::writes_first), "patch a.txt x.diff")]),
     Program::new("unzip", "-d", &[("-l|-p", Reads, "unzip -l x.zip"), ("", Files(effects::unpacks), "unzip x.zip -d src")]),
     Program::new("curl", "-o -d -u -w -A -F -H -T -X --data --header --json --output --request", &[
         ("-d|-F|-T|-X=DELETE|-X=PATCH|-X=POST|-X=PUT|--data|--data-binary|--data-raw|--data-urlencode|--form|--json|--request|--upload-file", Changes("send a request that may change something"), "curl -X POST example.com"),
@@ -148,15 +155,22 @@ pub static PROGRAMS: &[Program] = &[
         ("push", Changes("push to a remote"), "git push origin main"),
         ("clean -n", Reads, "git clean -n"),
         ("clean", Files(effects::git_clean), "git clean -fdx"),
-        ("checkout|switch -b|-B|-c _ $", Writes(""), "git checkout -b topic"),
+        ("checkout -b|-B _ $", Writes(""), "git checkout -b topic"),
+        ("switch -c $", Writes(""), "git switch -c topic"),
+        ("restore -S|--staged -W|--worktree", Files(effects::git_reverts), "git restore -SW a.txt"),
+        ("restore -S|--staged", Writes(""), "git restore --staged ."),
+        ("switch -f|--force|--discard-changes", Files(effects::git_reverts), "git switch -f main"),
         ("checkout -b|-B", REWRITES, "git checkout -b topic main"),
         ("checkout|restore", Files(effects::git_reverts), "git restore a.txt"),
         ("reset --hard", Files(effects::git_reverts), "git reset --hard"),
         ("worktree remove _", Files(effects::git_removes_worktree), "git worktree remove ../o"),
         ("commit|stash", Files(effects::git_keeps), "git commit -m done"),
-        ("am|apply|bisect|cherry-pick|merge|mv|pull|rebase|reset|revert|rm|sparse-checkout|submodule|switch", REWRITES, "git pull"),
-        ("add|branch|config|fetch|gc|init|notes|pack-refs|prune|reflog|remote|repack|tag|update-index|update-ref", Writes(""), "git add -A"),
-        ("clone|worktree", REWRITES, "git clone url")]).at("-C"),
+        ("rm", Files(effects::git_rm), "git rm a.txt"),
+        ("mv", Files(effects::git_mv), "git mv a.txt src"),
+        ("reset --keep|--merge", REWRITES, "git reset --keep HEAD~"),
+        ("am|apply|bisect|cherry-pick|merge|pull|rebase|revert|sparse-checkout|submodule|switch", REWRITES, "git pull"),
+        ("clone _ .", REWRITES, "git clone url ."),
+        ("add|branch|clone|config|fetch|gc|init|notes|pack-refs|prune|reflog|remote|repack|reset|tag|update-index|update-ref|worktree", Writes(""), "git add -A")]).at("-C"),
     Program::new("hg jj", "-R -m -r", &[
         ("cat|diff|log|show|st|status", Builds, "jj log"),
         (".. push", Changes("push to a remote"), "jj git push"),
@@ -173,9 +187,12 @@ pub static PROGRAMS: &[Program] = &[
     Program::new("pytest py.test unittest tox nox mypy pyright flake8 pylint coverage compileall py_compile json.tool jest vitest mocha ava playwright cypress \
         tsc vue-tsc esbuild rollup webpack vite next nuxt astro tsup cc gcc g++ c++ clang clang++ rustc javac cmake ctest ninja meson rspec phpunit pest \
         phpstan shellcheck golangci-lint staticcheck hadolint markdownlint yamllint xcodebuild", "", &[
-        ("-u|--fix|--update|--updateSnapshot|--update-snapshots|--snapshot-update", REWRITES, "jest -u"),
+        ("--fix", REWRITES, "golangci-lint run --fix"),
+        ("-u|--update|--updateSnapshot|--update-snapshots|--snapshot-update", Writes("*.snap __snapshots__/ *-snapshots/"), "jest -u"),
         ("", Builds, "pytest -q")]),
-    Program::new("black isort autopep8 yapf rustfmt gofmt goimports gofumpt clang-format shfmt dprint stylua swiftformat ktlint pre-commit pint php-cs-fixer", "", &[
+    Program::new("gofmt goimports gofumpt shfmt", "", &[("-w|--write", FORMATS, "gofmt -w ."), ("", Builds, "gofmt -l .")]),
+    Program::new("autopep8 yapf clang-format", "", &[("-i|--in-place", FORMATS, "yapf -i a.txt"), ("", Builds, "yapf a.txt")]),
+    Program::new("black isort rustfmt dprint stylua swiftformat ktlint pre-commit pint php-cs-fixer", "", &[
         ("--check|--diff|--check-only", Builds, "black --check ."), ("", FORMATS, "black .")]),
     Program::new("prettier eslint biome stylelint oxlint rubocop ruff", "", &[
         ("--check", Builds, "prettier --check ."),
@@ -194,7 +211,7 @@ pub static PROGRAMS: &[Program] = &[
         ("add|dedupe|i|install|remove|rm|up|update|upgrade", NODE, "pnpm install"),
         ("info|list|ls|outdated|why", Reads, "pnpm why zod"),
         ("publish", PUBLISHES, "pnpm publish"),
-        ("workspace _", Wraps, "yarn workspace api rimraf src"),
+        ("workspace _", PackageScript, "yarn workspace api rimraf src"),
         ("dlx|exec|x", Wraps, "pnpm exec rimraf src"),
         ("run", PackageScript, "bun run clean"),
         ("", PackageScript, "yarn clean")]).at("-C --cwd --dir"),
@@ -229,7 +246,7 @@ pub static PROGRAMS: &[Program] = &[
         ("ecto.migrate|ecto.rollback", Migrates, "mix ecto.migrate"),
         ("format", REWRITES, "mix format"),
         ("compile|deps.get|test", Writes("mix.lock"), "mix test")]),
-    Program::new("make gmake just task mise turbo nx gradle gradlew mvn mvnw swift zig deno flutter dart bazel", "-C -f -j? -l --jobs", &[("", Tasks, "make -j8 clean test")]),
+    Program::new("make gmake just task mise turbo nx gradle gradlew mvn mvnw swift zig deno flutter dart bazel", "-C -f -j? -l --jobs", &[("", Tasks, "make -j8 build test")]),
     Program::new("run-s run-p npm-run-all concurrently", "-c -n --names", &[("", PackageScripts, "run-s clean")]),
 
     // Databases.
@@ -260,7 +277,7 @@ pub static PROGRAMS: &[Program] = &[
         ("flush|reset_db|reset_schema", Resets, "./manage.py flush --noinput"),
         ("migrate _ zero", Resets, "./manage.py migrate app zero"),
         ("loaddata|migrate", Migrates, "./manage.py migrate"),
-        ("makemigrations", REWRITES, "./manage.py makemigrations"),
+        ("makemigrations", WRITES_MIGRATION, "./manage.py makemigrations"),
         ("check|collectstatic|runserver|showmigrations|test", Builds, "./manage.py test")]),
     Program::new("rails rake", "-e", &[
         (".. *_ENV=test", Builds, "rails db:reset RAILS_ENV=test"),
@@ -277,14 +294,14 @@ pub static PROGRAMS: &[Program] = &[
         (".. downgrade base", Resets, "alembic downgrade base"),
         (".. downgrade|stamp|upgrade", Migrates, "alembic upgrade head"),
         ("check|current|heads|history", Reads, "alembic history"),
-        ("revision", REWRITES, "alembic revision --autogenerate")]),
+        ("revision", WRITES_MIGRATION, "alembic revision --autogenerate")]),
     Program::new("drizzle-kit knex sequelize sequelize-cli typeorm mikro-orm diesel sqlx dbmate goose flyway liquibase", "", &[
         ("push --force", Resets, "drizzle-kit push --force"),
         ("migrate:rollback --all", Resets, "knex migrate:rollback --all"),
         ("database|db drop|reset", Resets, "sqlx database reset"),
         ("clean|db:drop|db:migrate:undo:all|drop-all|dropAll|migration:fresh|reset|schema:drop|schema:fresh", Resets, "sequelize db:drop"),
         ("db:*|down|migrat*|push|seed:run|up|update", Migrates, "drizzle-kit migrate"),
-        ("generate", REWRITES, "drizzle-kit generate")]),
+        ("generate", WRITES_MIGRATION, "drizzle-kit generate")]),
 
     // Containers and the cloud.
     Program::new("docker podman", DOCKER, &[
@@ -324,10 +341,11 @@ pub static PROGRAMS: &[Program] = &[
         ("s3 rb --force", EMPTIES_BUCKET, "aws s3 rb s3://bucket --force"),
         ("_ delete-db-cluster|delete-db-instance|delete-stack|delete-table|delete-volume|terminate-instances", TEARS_DOWN, "aws rds delete-db-instance"),
         ("_ describe-*|get-caller-identity|list-*|ls", Reads, "aws s3 ls"),
+        ("s3 sync --delete _ s3://*", MIRRORS, "aws s3 sync dist s3://bucket --delete"),
         ("s3 cp|mv|sync _ s3://*", UPLOADS, "aws s3 sync dist s3://bucket"),
         ("_ create-*|delete-*|deploy|put-*|rm|update-*", Changes("change something in the cloud"), "aws lambda update-function-code")]),
-    Program::new("gsutil mc s3cmd azcopy", "", &[("del|remove|rm -r|-R|--recursive", EMPTIES_BUCKET, "gsutil -m rm -r gs://bucket"), ("cat|du|ls", Reads, "gsutil ls"), ("del|put|rm", UPLOADS, "gsutil rm gs://bucket/x")]),
-    Program::new("rclone", "", &[("purge", EMPTIES_BUCKET, "rclone purge remote:x"), ("delete", DestroysIf(printing::names_no_file, "delete a folder in the cloud"), "rclone delete remote:x"), ("ls*|size", Reads, "rclone ls remote:"), ("copy|move|sync", UPLOADS, "rclone sync dist remote:x")]),
+    Program::new("gsutil mc s3cmd azcopy", "", &[("del|remove|rm -r|-R|--recursive", EMPTIES_BUCKET, "gsutil -m rm -r gs://bucket"), ("rsync|sync -d|--delete-removed", MIRRORS, "gsutil rsync -d dist gs://bucket"), ("cat|du|ls", Reads, "gsutil ls"), ("del|put|rm", UPLOADS, "gsutil rm gs://bucket/x")]),
+    Program::new("rclone", "", &[("purge", EMPTIES_BUCKET, "rclone purge remote:x"), ("delete", DestroysIf(printing::names_no_file, "delete a folder in the cloud"), "rclone delete remote:x"), ("ls*|size", Reads, "rclone ls remote:"), ("sync", MIRRORS, "rclone sync dist remote:x"), ("copy|move", UPLOADS, "rclone copy dist remote:x")]),
     Program::new("gcloud az", "", &[
         ("storage rm -r|--recursive", EMPTIES_BUCKET, "gcloud storage rm -r gs://bucket"),
         ("storage .. delete-batch", EMPTIES_BUCKET, "az storage blob delete-batch"),
@@ -373,12 +391,13 @@ pub static PROGRAMS: &[Program] = &[
     Program::new("Get-Content gc cat type", ITEM, &[("", Prints(printing::cat), "Get-Content a.txt")]).of(PowerShell),
     Program::new("Get-Item gi Resolve-Path", ITEM, &[("", Prints(printing::realpath), "Get-Item src")]).of(PowerShell),
     Program::new("Get-Location gl", "", &[("", Prints(printing::pwd), "Get-Location")]).of(PowerShell),
+    Program::new("Split-Path", "-path:< -literalpath:< -parent -leaf=--leaf", &[("--leaf", Reads, "Split-Path src -Leaf"), ("", Prints(printing::dirname), "Split-Path src/m.rs -Parent")]).of(PowerShell),
     Program::new("Join-Path", "-path:< -childpath:>", &[("", Prints(printing::join_path), "Join-Path src m.rs")]).of(PowerShell),
     Program::new("Where-Object where ? Select-Object select Sort-Object sort", "", &[("", Prints(printing::filter), "Select-Object -First 1")]).of(PowerShell),
     Program::new("Invoke-Sqlcmd", "-query:=--query -inputfile:=--file -serverinstance: -database:", &[("", Queries, "Invoke-Sqlcmd -Query 'DROP DATABASE app'")]).of(PowerShell),
     Program::new("ForEach-Object foreach %", "", &[("*", Unknown, "% Delete"), ("", Reads, "% { $_.Name }")]).of(PowerShell),
     Program::new("Format-Volume Clear-Disk Remove-Partition Initialize-Disk", "-whatif=--dry-run", &[("", ERASES, "Format-Volume -DriveLetter D")]).of(PowerShell),
-    Program::new("Get-* Test-* Write-* Format-* Measure-* Select-String sls Split-Path ConvertFrom-* ConvertTo-* Compare-Object Group-Object Out-Null Out-String Out-Host \
+    Program::new("Get-* Test-* Write-* Format-* Measure-* Select-String sls ConvertFrom-* ConvertTo-* Compare-Object Group-Object Out-Null Out-String Out-Host \
         Start-Sleep ft fl", "", &[("", Reads, "Test-Path a.txt")]).of(PowerShell),
     Program::new("robocopy", "/mir=--delete /purge=--delete /move=--move /l=--dry-run", &[("", Files(effects::robocopy), "robocopy src copy /MIR")]).of(Cmd),
 

@@ -1,6 +1,7 @@
 //! The paths that a call is about to change.
 
 use std::collections::{BTreeSet, HashMap};
+use std::mem;
 use std::path::{Path, PathBuf, is_separator};
 
 use crate::disk::join_as_listed;
@@ -40,14 +41,17 @@ pub enum Link {
 #[derive(Default)]
 pub struct Targets {
     found: BTreeSet<Target>,
+    /// Of those that are written, the ones whose content may well go.
+    at_stake: BTreeSet<PathBuf>,
     /// Where each folder leads. A glob can name thousands of paths in one.
     real_folders: HashMap<PathBuf, Option<PathBuf>>,
     /// What the first git command that deals with uncommitted work does with it.
     pub uncommitted: Option<Fate>,
     /// Whether any command deletes a folder with all in it, even one whose path is not known.
     pub deletes_trees: bool,
-    /// Whether one copies files to another machine.
+    /// Whether one copies files to another machine, and whether it then deletes others there.
     pub writes_elsewhere: bool,
+    pub deletes_elsewhere: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -67,6 +71,24 @@ impl Targets {
     pub fn add_file(&mut self, path: &Path, link: Link, effect: Effect) {
         let path = self.resolve(path, link).filter(|path| !is_folder(path));
         self.found.extend(path.map(|path| Target { path, effect }));
+    }
+
+    /// For a file that is given other content, or may be deleted.
+    pub fn overwrite(&mut self, path: &Path, link: Link) {
+        self.add_file(path, link, Effect::Write);
+        if path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0) {
+            self.put_at_stake(path, link);
+        }
+    }
+
+    /// For what lies in a target that is written.
+    pub fn put_at_stake(&mut self, path: &Path, link: Link) {
+        let path = self.resolve(path, link);
+        self.at_stake.extend(path);
+    }
+
+    pub fn take_at_stake(&mut self) -> Vec<PathBuf> {
+        Vec::from_iter(mem::take(&mut self.at_stake))
     }
 
     pub fn len(&self) -> usize {

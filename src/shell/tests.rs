@@ -19,7 +19,7 @@ use super::{
 };
 use crate::disk::real_path;
 
-const FILES: [(&str, &str); 14] = [
+const FILES: [(&str, &str); 18] = [
     ("p/a.txt", ""),
     ("p/b.txt", ""),
     ("p/.env", "OUT=../o\n"),
@@ -44,6 +44,16 @@ const FILES: [(&str, &str); 14] = [
         "test": "node run.js", "seed": "node seed.js", "loop": "yarn loop"}}"#,
     ),
     ("p/lite/prisma/schema.prisma", "// Or postgresql.\nprovider = \"sqlite\""),
+    ("p/mono/package.json", r#"{"workspaces": ["apps/*"]}"#),
+    (
+        "p/mono/apps/api/package.json",
+        r#"{"name": "@shop/api", "scripts": {"fresh": "prisma migrate reset"}}"#,
+    ),
+    ("p/mono/apps/web/package.json", r#"{"name": "web", "scripts": {"clean": "rm x"}}"#),
+    (
+        "p/site/app/settings.py",
+        "'ENGINE': 'django.db.backends.sqlite3',\n'NAME': Path.home() / 'db.sqlite3',",
+    ),
     ("h/docs/x", ""),
     ("h/.rc", ""),
     ("o/kept", ""),
@@ -243,6 +253,8 @@ fn loops_and_lists_of_paths_are_followed() {
         (r#"find ~ -name x | while read -r f; do rm "$f"; done"#, "-h/docs/x"),
         ("find ~ -type f -mtime +7 -delete", ">h/.rc >h/docs/x"),
         ("find ../o -name a -o -name b -delete", ">o"),
+        (r"find ../o \( -name a -o -name 'k*' \) -delete", "-o/kept"),
+        (r#"for f in a*; do mv "$f" "${f%.txt}.md"; done"#, ">p/a.md <p/a.txt"),
         ("list-them | xargs rm", "?"),
     ]);
 }
@@ -262,6 +274,12 @@ fn scripts_are_followed_into_their_text() {
         ("echo 'rm a.txt' >empty.sh; sh empty.sh", ">p/empty.sh ?"),
         ("cd src; npm run clean -- ../o", "-o -p/a.txt -p/src"),
         ("pnpm db:fresh", "-p/a.txt -p/src !"),
+        ("cd mono; pnpm --filter api fresh", "!"),
+        ("cd mono; npm run fresh -w apps/api", "!"),
+        ("cd mono; yarn workspace @shop/api run fresh", "!"),
+        ("cd mono; pnpm -r clean", "-p/mono/apps/web/x"),
+        ("cd mono; pnpm --filter web fresh", "?"),
+        ("make clean", "?"),
         ("npm test", ""),
         ("npm run seed", "?"),
         ("yarn loop", "?"),
@@ -288,6 +306,8 @@ fn what_happens_out_of_sight_is_told_by_its_harm() {
         ("ssh host <<END\nsudo systemctl restart app\nEND", "^"),
         ("ssh host 'tail -5 log'", ""),
         ("rsync -a src/ host:www", "^"),
+        ("rsync -a --delete src/ host:www", "!"),
+        ("cd site; python manage.py flush", "!"),
         ("docker exec app rm -rf /tmp/x", "?"),
         ("docker compose down; docker rm app", "?"),
         (r#"for t in $(list); do psql -c "DROP TABLE $t"; done"#, "! ?"),
@@ -342,6 +362,7 @@ const POWERSHELL: &[(&str, &str)] = &[
     (r#"cmd /c "rmdir /s /q \"old src\"""#, "-/ -p/old -p/src ?"),
     ("Get-Process | ForEach-Object { $_.Name } | Sort-Object", ""),
     ("wsl rm -rf ../o", "-o"),
+    ("$d = Split-Path $PWD -Parent; Remove-Item $d -Recurse", "-"),
 ];
 
 #[test]
@@ -483,6 +504,8 @@ fn each_program_has_its_targets() {
             "tar -czf x.tgz --remove-files ../o; black ~/docs; ruff format a.txt",
             ">h/docs -o >p/a.txt >p/x.tgz",
         ),
+        ("tar cfz ../o/kept src; gunzip ~/x.gz", ">h/x <h/x.gz >o/kept"),
+        ("git -C ../o rm kept; git mv a.txt src", ">o/kept <p/a.txt >p/src/a.txt"),
         ("rmdir ../o; unlink a.txt", "<o -p/a.txt"),
         ("rsync -a src/ ../o; rsync -a src/ host:x", ">o/m.rs ^"),
         ("rsync -a --delete src/ ../o", ">o *o -o/kept >o/m.rs"),

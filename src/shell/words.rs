@@ -144,6 +144,10 @@ fn variable<'t>(typed: &'t [u8], place: &Place) -> Option<(Word, &'t [u8])> {
         [b'?', ..] if !is_empty => own,
         [b'-' | b'=', default @ ..] if is_empty => value(default.to_str().ok()?, place),
         [b'-' | b'=', ..] => own,
+        [b'%', ending @ ..] if ending.find_byteset("%*?[$\\\"'").is_none() => {
+            let text = own.text()?;
+            Word::literal(text.strip_suffix(ending).unwrap_or(text))
+        }
         _ => Word::default(),
     };
     Some((value, rest))

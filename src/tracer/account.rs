@@ -73,7 +73,7 @@ impl Account {
         trace: &Trace,
         cursor: Cursor,
         scanned: u64,
-        look: impl Fn(&RelPath) -> Option<Stat>,
+        look: impl Fn(&RelPath) -> io::Result<Stat>,
     ) -> io::Result<Self> {
         let from = |offset| {
             let log = trace.dir.reader(LOG)?.ok_or(io::ErrorKind::NotFound)?;
@@ -87,14 +87,17 @@ impl Account {
         from: impl Fn(u64) -> io::Result<R>,
         cursor: Cursor,
         scanned: u64,
-        look: impl Fn(&RelPath) -> Option<Stat>,
+        look: impl Fn(&RelPath) -> io::Result<Stat>,
     ) -> io::Result<Self> {
         let mut account = Self { next: Cursor { read: cursor.from, ..cursor }, ..Self::default() };
         account.read(from(cursor.from)?, cursor);
         for (path, trail) in
             account.trails.iter_mut().filter(|(_, trail)| trail.open_since.is_none())
         {
-            trail.is_changed_since = !is_alike(trail.stat, look(path));
+            trail.is_changed_since = match look(path) {
+                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => false,
+                found => !is_alike(trail.stat, found.ok()),
+            };
         }
         // If the command itself has changed one just now, the log said so first.
         account.read(from(account.next.read)?, cursor);
@@ -231,7 +234,7 @@ mod tests {
                     |offset| Ok(&log[offset as usize..]),
                     cursor,
                     scanned,
-                    |_| stat(now),
+                    |_| stat(now).ok_or(io::ErrorKind::NotFound.into()),
                 )
             };
             for word in words.split(' ') {

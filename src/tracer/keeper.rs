@@ -121,6 +121,7 @@ impl Keeper {
                 self.change(occasion, &to, Act::Create { is_folder: false })
             }
             Attempt::Rename { from, to, how } => self.rename(occasion, [&from, &to], how),
+            Attempt::Miss(name) => self.expect_failure(request, &name),
             Attempt::Run(program) => {
                 let is_delegate = DELEGATES.iter().any(|known| known.as_bytes() == program);
                 if is_delegate && !mem::replace(&mut self.since_cut.has_delegated, true) {
@@ -138,14 +139,26 @@ impl Keeper {
             Some(Attempt::Change(act, path)) => ([Some(path), None], !writes_in_place(*act)),
             Some(Attempt::Link { from, to }) => ([from.as_ref(), Some(to)], true),
             Some(Attempt::Rename { from, to, .. }) => ([Some(from), Some(to)], true),
+            Some(Attempt::Miss(name)) => ([Some(name), None], false),
             Some(Attempt::Run(_)) | None => return Ok(attempt),
         };
         let mut has_rival = false;
         for path in paths.into_iter().flatten().filter_map(|path| self.name_of(path)) {
+            if !matches!(attempt, Some(Attempt::Miss(_))) {
+                self.unsettled.wait_for_misses(request, &path);
+            }
             has_rival |=
                 self.unsettled.wait_for_rivals(&self.project, request, &path, changes_name);
         }
         if has_rival { request.attempt() } else { Ok(attempt) }
+    }
+
+    /// The call goes through, and the kernel refuses it.
+    fn expect_failure(&mut self, request: Request, missing: &Path) -> bool {
+        if let Some(missing) = self.name_of(missing) {
+            self.unsettled.add_miss(missing, request);
+        }
+        true
     }
 
     fn change(&mut self, occasion: &mut Occasion, absolute: &Path, act: Act) -> bool {
@@ -196,7 +209,10 @@ impl Keeper {
         how: Renaming,
     ) -> bool {
         let [moved, replaced] = ends.map(|end| sys::stat_at(end).ok());
-        if moved.is_none() || from == to || how == Renaming::UnlessTaken && replaced.is_some() {
+        if moved.is_none() {
+            return self.expect_failure(occasion.request, from);
+        }
+        if from == to || how == Renaming::UnlessTaken && replaced.is_some() {
             return true;
         }
         if how == Renaming::Exchanging {

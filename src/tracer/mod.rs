@@ -23,4 +23,5 @@ mod trace;
 pub use account::{Account, Cursor, Former, Trail};
 pub use log::Kept;
 pub use running::{Filter, Tracer, patience};
+pub use shelf::is_being_written;
 pub use trace::{Baseline, Trace};

@@ -5,8 +5,8 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::process::Command;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use super::keeper::Keeper;
 use super::trace::Trace;
@@ -99,6 +99,8 @@ impl Tracer {
     /// What the command has left running goes on, untraced.
     pub fn finish(self) {
         drop(self.end);
+        // If the standby has taken a request that the listener was about to take, that waits for the next one.
+        let _ = self.jobs.send(Box::new(|| drop(fs::remove_file(""))));
         let _ = self.ended.recv_timeout(patience());
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use super::shelf;
 use crate::disk::{Kind, RelPath, Stat};
@@ -17,7 +17,17 @@ const LONGEST_CALL: Duration = Duration::from_secs(1);
 const LONGEST_RACE: Duration = Duration::from_millis(200);
 
 #[derive(Default)]
-pub struct Unsettled(HashMap<RelPath, Touch>);
+pub struct Unsettled {
+    touches: HashMap<RelPath, Touch>,
+    /// By thread, its latest call that was bound to fail.
+    misses: HashMap<u32, Miss>,
+}
+
+struct Miss {
+    request: Request,
+    missing: RelPath,
+    since: Instant,
+}
 
 struct Touch {
     request: Request,
@@ -40,27 +50,42 @@ impl Touch {
 
 impl Unsettled {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.touches.is_empty()
     }
 
     pub fn has(&self, path: &RelPath) -> bool {
-        self.0.contains_key(path)
+        self.touches.contains_key(path)
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &RelPath> {
-        self.0.keys()
+        self.touches.keys()
     }
 
     /// `stat` is from before `request` is answered.
     pub fn add(&mut self, path: RelPath, request: Request, stat: Option<Stat>, act: Act) {
         let opens = matches!(act, Act::Create { .. } | Act::Append | Act::Write | Act::Truncate(_));
         let changes_name = !shelf::writes_in_place(act);
-        let may_stay_open = opens || self.0.get(&path).is_some_and(|touch| touch.may_stay_open);
+        let may_stay_open =
+            opens || self.touches.get(&path).is_some_and(|touch| touch.may_stay_open);
         let now = Instant::now();
-        self.0.insert(
+        self.touches.insert(
             path,
             Touch { request, stat, may_stay_open, changes_name, since: now, next_look: now },
         );
+    }
+
+    /// Nothing has been kept for `request`, so it must fail before another call makes `missing`.
+    pub fn add_miss(&mut self, missing: RelPath, request: Request) {
+        self.misses.insert(request.thread(), Miss { request, missing, since: Instant::now() });
+    }
+
+    /// For a call that may make `path`.
+    pub fn wait_for_misses(&self, request: &Request, path: &RelPath) {
+        for miss in self.misses.values() {
+            if miss.request.thread() != request.thread() && miss.missing.is_within(path) {
+                wait_for(&miss.request, miss.since, || true);
+            }
+        }
     }
 
     /// Waits until no other thread's call is about to be made at `path` or above it, and says whether there is such a call. If
@@ -77,13 +102,9 @@ impl Unsettled {
             let is_rival = |touch: &&Touch| {
                 touch.request.thread() != request.thread() && (changes_name || touch.changes_name)
             };
-            let Some(touch) = self.0.get(&step).filter(is_rival) else { continue };
-            while touch.since.elapsed() < LONGEST_RACE
-                && touch.has_no_effect_yet(&project.absolute_of(&step))
-                && touch.request.may_be_under_way()
-            {
-                thread::sleep(Duration::from_micros(100));
-            }
+            let Some(touch) = self.touches.get(&step).filter(is_rival) else { continue };
+            let is_pending = || touch.has_no_effect_yet(&project.absolute_of(&step));
+            wait_for(&touch.request, touch.since, is_pending);
             // It may have been made since `path` was looked up.
             has_rival = true;
         }
@@ -96,20 +117,20 @@ impl Unsettled {
         project: &Project,
         is_thorough: bool,
     ) -> Vec<(RelPath, Option<Stat>)> {
+        self.misses.retain(|_, miss| miss.since.elapsed() < LONGEST_RACE);
         let mut latest = HashMap::new();
-        for Touch { request, .. } in self.0.values() {
+        for Touch { request, .. } in self.touches.values() {
             let serial = latest.entry(request.thread()).or_insert(0);
             *serial = request.serial().max(*serial);
         }
         let (now, mut settled, mut under_way) = (Instant::now(), Vec::new(), HashMap::new());
-        self.0.retain(|path, touch| {
+        self.touches.retain(|path, touch| {
             if now < touch.next_look && !is_thorough {
                 return true;
             }
             let (absolute, age, request) =
                 (project.absolute_of(path), now - touch.since, touch.request);
             touch.next_look = now + (age / 8).min(LONGEST_CALL);
-            let look = || sys::stat_at(&absolute).ok();
             let is_latest = latest.get(&request.thread()) == Some(&request.serial());
             if is_latest
                 && age < LONGEST_CALL
@@ -118,17 +139,27 @@ impl Unsettled {
             {
                 return true;
             }
-            let mut stat = look();
+            let mut stat = match sys::stat_at(&absolute) {
+                // A mode has hidden it, so it is not known to be over.
+                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return true,
+                found => found.ok(),
+            };
             if touch.may_stay_open && stat.is_some_and(|stat| stat.kind == Kind::File) {
-                if shelf::open(&absolute).is_some_and(|file| file.is_open_for_writing()) {
+                if shelf::is_being_written(&absolute) {
                     return true;
                 }
                 // The writer may have finished between the two looks.
-                stat = look();
+                stat = sys::stat_at(&absolute).ok();
             }
             settled.push((path.clone(), stat));
             false
         });
         settled
+    }
+}
+
+fn wait_for(request: &Request, answered: Instant, is_pending: impl Fn() -> bool) {
+    while answered.elapsed() < LONGEST_RACE && is_pending() && request.may_be_under_way() {
+        thread::sleep(Duration::from_micros(100));
     }
 }

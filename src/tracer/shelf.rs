@@ -118,7 +118,11 @@ pub fn writes_in_place(act: Act) -> bool {
     matches!(act, Act::Append | Act::Write | Act::Truncate(_) | Act::SetMode | Act::SetTimes)
 }
 
-pub fn open(path: &Path) -> Option<Reader> {
+pub fn is_being_written(path: &Path) -> bool {
+    open(path).is_some_and(|file| file.is_open_for_writing())
+}
+
+fn open(path: &Path) -> Option<Reader> {
     let folder = Dir::open(path.parent()?).ok()?;
     folder.reader_of_known_file(path.file_name()?.as_encoded_bytes()).ok()?
 }

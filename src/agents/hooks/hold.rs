@@ -1,6 +1,6 @@
 //! A command that destroys what ckpt cannot save waits for a person.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::disk::real_home;
 use crate::ops::hooked::{self, Capacity};
@@ -19,11 +19,18 @@ use crate::turn::record::hook_allowance;
 pub fn reason(reach: &mut Reach, project: &Project) -> Option<String> {
     let goes = |target: &&Target| matches!(target.effect, Effect::Delete | Effect::Empty);
     let doomed: Vec<_> = reach.targets.iter().filter(goes).collect();
-    if doomed.is_empty() && reach.beyond.iter().all(|deed| deed.harm == Harm::Changes) {
+    let at_stake = &reach.at_stake;
+    if doomed.is_empty()
+        && at_stake.is_empty()
+        && reach.beyond.iter().all(|deed| deed.harm == Harm::Changes)
+    {
         return None;
     }
-    let capacity = hooked::capacity(project, &doomed);
-    let loss = loss_among(&doomed, project.root(), &capacity);
+    let deleted = doomed.iter().filter(|target| target.effect == Effect::Delete);
+    let going: Vec<_> =
+        deleted.map(|target| &*target.path).chain(at_stake.iter().map(|path| &**path)).collect();
+    let capacity = hooked::capacity(project, &going);
+    let loss = loss_among(&doomed, at_stake, project.root(), &capacity);
     for deed in
         reach.beyond.iter_mut().filter(|deed| deed.harm == Harm::InFile && capacity.budget == 0)
     {
@@ -66,7 +73,12 @@ pub fn reason(reach: &mut Reach, project: &Project) -> Option<String> {
 }
 
 /// All paths have their symlinks resolved.
-fn loss_among(doomed: &[&Target], root: &Path, capacity: &Capacity) -> Option<String> {
+fn loss_among(
+    doomed: &[&Target],
+    at_stake: &[PathBuf],
+    root: &Path,
+    capacity: &Capacity,
+) -> Option<String> {
     let (home, store) = (real_home(), stores::folder_for(root).and_then(|store| leads_to(&store)));
     let worded = |path: &Path, effect, what: &str| {
         format!(
@@ -97,15 +109,20 @@ fn loss_among(doomed: &[&Target], root: &Path, capacity: &Capacity) -> Option<St
             .filter(|target| target.effect == Effect::Delete && !target.path.starts_with(root))
             .map(|target| &*target.path)
     };
-    let too_large = capacity
-        .first_over_budget
-        .as_deref()
-        .or_else(|| first_too_large(outside(), capacity.budget));
-    if let Some(path) = too_large {
-        return Some(worded(
-            path,
-            Effect::Delete,
-            &format!("which is too large to save: max_data_size is {}", size(capacity.budget)),
+    // In a folder outside, it is not known which files would go.
+    let files = at_stake
+        .iter()
+        .map(|path| &**path)
+        .filter(|path| !path.starts_with(root) && path.is_file());
+    let too_large = capacity.first_over_budget.as_deref();
+    if let Some(path) =
+        too_large.or_else(|| first_too_large(outside().chain(files), capacity.budget))
+    {
+        let verb =
+            if at_stake.iter().any(|top| path.starts_with(top)) { "destroy" } else { "delete" };
+        let (path, budget) = (path.display(), size(capacity.budget));
+        return Some(format!(
+            "{verb} {path}, which is too large to save: max_data_size is {budget}"
         ));
     }
     let cannot_be_linked =

@@ -62,6 +62,7 @@ impl Reader<'_> {
         if matches!(words, [only] if only.is("--help --version")) {
             return;
         }
+        let words = &*program.dashed(words);
         let Some(((_, does, _), mut arguments)) = program.row_for(words) else {
             return self.give_up();
         };

@@ -74,7 +74,10 @@ impl<'a> Reader<'a> {
         if self.globber.is_exhausted() {
             self.give_up();
         }
-        if self.targets.writes_elsewhere {
+        self.reach.at_stake = self.targets.take_at_stake();
+        if self.targets.deletes_elsewhere {
+            self.out_of_sight("delete on another machine whatever is not here", Harm::Destroys);
+        } else if self.targets.writes_elsewhere {
             self.out_of_sight("copy files to another machine", Harm::Changes);
         }
         self.reach.discards_work = self.targets.uncommitted == Some(Fate::Discarded);
@@ -160,25 +163,29 @@ impl<'a> Reader<'a> {
 
     /// For a file that output is sent to.
     pub fn redirect(&mut self, file: &Word, place: &Place) {
-        if !file.is_certain() || place.path(file).is_none() {
-            self.give_up();
+        if let Some(path) = self.output_path(file, place) {
+            self.targets.overwrite(&path, Link::Follows);
         }
-        place
-            .path(file)
-            .iter()
-            .for_each(|file| self.targets.add_file(file, Link::Follows, Effect::Write));
     }
 
     /// The same, where the output goes to the file's end.
     pub fn append(&mut self, file: &Word, place: &Place) {
-        let is_a_log = |path: &PathBuf| {
-            file.is_certain()
-                && is_log(path.file_name().unwrap_or_default().as_encoded_bytes())
-                && !path.is_symlink()
-        };
-        match place.path(file).filter(is_a_log) {
-            Some(log) => self.targets.add_file(&log, Link::Follows, Effect::AddToLog),
-            None => self.redirect(file, place),
+        let Some(path) = self.output_path(file, place) else { return };
+        let is_a_log = file.is_certain()
+            && is_log(path.file_name().unwrap_or_default().as_encoded_bytes())
+            && !path.is_symlink();
+        self.targets.add_file(
+            &path,
+            Link::Follows,
+            if is_a_log { Effect::AddToLog } else { Effect::Write },
+        );
+    }
+
+    fn output_path(&mut self, file: &Word, place: &Place) -> Option<PathBuf> {
+        let path = place.path(file);
+        if !file.is_certain() || path.is_none() {
+            self.give_up();
         }
+        path
     }
 }

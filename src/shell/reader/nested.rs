@@ -17,6 +17,9 @@ use crate::shell::target::{Effect, Link, NOWHERE};
 use crate::shell::word::{GAP_IN_TEXT, Word};
 use crate::text::shell_word;
 
+/// The options with which a package manager is told which packages of a workspace are meant.
+const SELECTORS: &str = "-w -F --filter --workspace";
+
 impl Reader<'_> {
     pub(super) fn wrapped(&mut self, words: &[Word], place: &mut Place) {
         let assignment = |word: &Word| {
@@ -208,22 +211,45 @@ impl Reader<'_> {
     }
 
     pub(super) fn package_script(&mut self, arguments: &Arguments, place: &Place) {
-        let named = match arguments.words.first() {
-            Some(verb) if verb.is("test t start") => arguments.words,
-            _ => &arguments.operands,
+        let (named, of_yarn) = match arguments.words {
+            [verb, ..] if verb.is("test t start") => (arguments.words, None),
+            [verb, package, ..] if verb.is("workspace") => (&arguments.operands[..], Some(package)),
+            _ => (&arguments.operands[..], None),
         };
+        let named = match named {
+            [verb, rest @ ..] if verb.is("run") && of_yarn.is_some() => rest,
+            _ => named,
+        };
+        // npm takes its own options from anywhere before a `--`.
+        let (words, end) = (arguments.words, arguments.words.iter().position(|word| word.is("--")));
+        let own = Arguments::parse(&words[..end.unwrap_or(words.len())], SELECTORS, None);
+        let selectors = Vec::from_iter(own.values(SELECTORS).chain(of_yarn).map(Word::outline));
+        let is_for_packages =
+            !selectors.is_empty() || arguments.has("-r --recursive") || own.has("--workspaces");
+        let packages = place
+            .folder
+            .as_ref()
+            .filter(|_| is_for_packages)
+            .map(|folder| scripts::packages(folder, &selectors));
+        let Some(packages) = packages.filter(|packages| !packages.is_empty()) else {
+            return self.script_of_package(named, place, true);
+        };
+        for folder in packages {
+            let mut inner = place.clone();
+            inner.folder = Some(folder);
+            self.script_of_package(named, &inner, selectors.len() == 1);
+        }
+    }
+
+    /// `named` is its name and its arguments. Unless it `is_required`, a package may lack it.
+    fn script_of_package(&mut self, named: &[Word], place: &Place, is_required: bool) {
         let Some((name, words)) = named.split_first() else { return };
         let name = if name.is("t") {
             "test".into()
         } else {
             name.text().unwrap_or_default().to_str_lossy()
         };
-        let is_here = !arguments.has("-r -w -F --filter --recursive --workspace --workspaces");
-        let script = place
-            .folder
-            .as_ref()
-            .filter(|_| is_here)
-            .and_then(|folder| PackageScript::find(folder, &name));
+        let script = place.folder.as_ref().and_then(|folder| PackageScript::find(folder, &name));
         let (mut inner, before) = (place.clone(), self.reach.certainty);
         match script {
             Some(PackageScript { folder, before, text, after }) => {
@@ -240,6 +266,7 @@ impl Reader<'_> {
                     .for_each(|text| self.script(text, &mut inner.clone()));
                 self.raise(Certainty::Known);
             }
+            None if !is_required => self.raise(Certainty::Known),
             // Most package managers also run the programs that are installed.
             None if table::find(name.as_bytes(), Dialect::Bash).is_some()
                 && !scripts::is_harmless(&name) =>

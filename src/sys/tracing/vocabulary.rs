@@ -16,6 +16,8 @@ pub enum Attempt {
         from: Option<PathBuf>,
         to: PathBuf,
     },
+    /// It fails for want of this name, unless another call makes that first.
+    Miss(PathBuf),
     /// Running the program of this name.
     Run(Vec<u8>),
 }

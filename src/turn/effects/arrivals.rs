@@ -10,7 +10,7 @@ use std::time::UNIX_EPOCH;
 
 use super::losses::lost_paths;
 use crate::disk::{RelPath, StoredPath, database};
-use crate::project::Project;
+use crate::project::{Project, is_repository_name};
 use crate::tree::{Area, Delta, Id, State};
 use crate::turn::model::{Call, Paths, Turn};
 use crate::turn::store::Reader;
@@ -51,11 +51,13 @@ pub fn moved_in_by(store: &Reader, turns: &[&Turn]) -> io::Result<MovedIn> {
             .calls(turn.id)
             .map(Call::checkpoints)
             .filter(|[from, to]| from.outside != to.outside);
-        let mut arrivals = Vec::new();
+        let (mut arrivals, mut written_outside) = (Vec::new(), HashSet::new());
+        let first_call = store.timeline.call(turn.id, 1).map(|call| call.began);
         for ([from, to], span) in of_spans.chain(of_calls.map(|between| (between, None))) {
             let (areas, deltas): (Vec<_>, Vec<_>) =
                 store.objects.view(from).diff(to, &RelPath::ROOT)?.into_iter().unzip();
-            let first_call = store.timeline.call(turn.id, 1).map(|call| call.began);
+            let outside = deltas.iter().filter(|delta| delta.path.is_outside());
+            written_outside.extend(outside.filter_map(|delta| delta.after.content()));
             let paths = judge_arrivals(store, turn, first_call, &areas, &deltas).into_iter();
             let paths = paths
                 .chain(span.into_iter().flat_map(|span| span.moved_in.clone()))
@@ -67,7 +69,14 @@ pub fn moved_in_by(store: &Reader, turns: &[&Turn]) -> io::Result<MovedIn> {
             arrivals.extend(paths.filter(is_own).map(|path| (path, to)));
         }
         for (path, then) in arrivals {
-            moved.extend(store.objects.view(then).state(&path)?.content().map(|id| (path, id)));
+            let Some(id) = store.objects.view(then).state(&path)?.content() else { continue };
+            // One call has made a temporary file outside, and a later one has moved that in.
+            let since = nothing_made_before(store, turn, first_call);
+            let is_older =
+                || Birth::of(store.project, &path).is_none_or(|birth| birth.time < since);
+            if !written_outside.contains(&id) || is_older() {
+                moved.insert(path, id);
+            }
         }
     }
     Ok(moved)
@@ -105,9 +114,17 @@ pub fn judge_arrivals(
     };
     // The first of a file's names stands for it, if all of them are new.
     let mut by_inode = HashMap::new();
-    for (_, delta) in
-        areas.iter().zip(deltas).filter(|(area, _)| !matches!(area, Area::Git | Area::Buckets))
-    {
+    let new_folders: HashSet<_> =
+        deltas.iter().filter(|delta| delta.is_new_folder()).map(|delta| &delta.path).collect();
+    // Git moves files about in a repository that stays, and that brings nothing in.
+    let may_have_come = |&(area, delta): &(&Area, &Delta)| match area {
+        Area::Git => {
+            let mut folders = delta.path.ancestors();
+            folders.any(|folder| is_repository_name(folder.name()) && new_folders.contains(&folder))
+        }
+        area => *area != Area::Buckets,
+    };
+    for (_, delta) in areas.iter().zip(deltas).filter(may_have_come) {
         if let Some(Birth { inode, names, .. }) = old_birth(delta) {
             let (_, other_names) = by_inode.entry(inode).or_insert((&delta.path, names));
             *other_names = other_names.saturating_sub(1);

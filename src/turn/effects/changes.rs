@@ -19,6 +19,8 @@ pub struct Changes {
     pub worth_a_warning: BTreeSet<RelPath>,
     /// The units with several parts, by their roots.
     pub wholes: BTreeMap<RelPath, (Unit, Whole)>,
+    /// The turns whose checkpoints the states are from.
+    pub turns: BTreeSet<u64>,
     /// What the user changed meanwhile, from its state before that to its state after.
     by_user: BTreeMap<RelPath, [State; 2]>,
 }

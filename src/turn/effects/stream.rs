@@ -39,7 +39,8 @@ impl Effect {
     /// It has to be later than all that were added before it.
     pub fn add_to(self, changes: &mut Changes, objects: &Objects) -> io::Result<()> {
         let is_part_of_whole = self.unit.kind.name().is_some() && self.is_work();
-        let Self { unit, area, delta, owner, between, .. } = self;
+        let Self { place, unit, area, delta, owner, between } = self;
+        changes.turns.insert(place.turn);
         if is_part_of_whole {
             changes.extend_whole(objects, unit, &delta.path, between)?;
         }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::io;
 use std::path::Path;
 
+use super::secrets::privacy_in;
 use crate::diff::{ChangeKind, Content, Detail, FileDiff, MAX_TEXT_SIZE, SYMLINK, Side};
 use crate::disk::RelPath;
 use crate::error::{Context, Error, ErrorCode, Result};
@@ -79,7 +80,8 @@ pub fn diffs_of<'a>(
     within: &'a [RelPath],
     detail: Detail<'a>,
 ) -> impl Iterator<Item = Result<FileDiff>> + 'a {
-    let (objects, privacy) = (&store.objects, store.project.privacy(within));
+    let (objects, privacy) =
+        (&store.objects, privacy_in(store, within, changes.turns.iter().copied()));
     let secrets = content_of_env_files(changes);
     let is_selected = |path: &RelPath| within.iter().any(|selected| path.is_within(selected));
     let selected = changes.worth_listing().filter(move |(path, _)| is_selected(path));

@@ -9,6 +9,7 @@ mod file_history;
 mod list;
 mod moment;
 mod net;
+mod secrets;
 mod sessions;
 
 pub use blame::{Authorship, BlamedLine, blame};
@@ -21,4 +22,5 @@ pub use list::{
 };
 pub use moment::{Moment, checkpoint_at, warn_of_undated};
 pub use net::{net_changes, without};
+pub use secrets::{is_copy_of_env, privacy_in};
 pub use sessions::Sessions;

@@ -186,7 +186,8 @@ fn turn_for(store: &mut Transaction, event: &CallEvent) -> Option<u64> {
 }
 
 fn new_call(store: &mut Transaction, turn: u64, event: &CallEvent, before: Checkpoint) -> Call {
-    let (project, named) = (store.project, databases::named(&store.dir).unwrap_or_default());
+    let (project, named) =
+        (store.project, databases::of_project(store.project, &store.dir).unwrap_or_default());
     let mut number = 0;
     store.update_turn(turn, |turn| {
         turn.calls += 1;

@@ -40,10 +40,14 @@ pub fn narrow(store: &Reader, actors: &mut [Actor], areas: &[Area], deltas: &[De
 fn has_claim(store: &Reader, Call { reading, before, .. }: &Call, delta: &Delta) -> bool {
     let is_new =
         |folder: &RelPath| matches!(store.objects.view(*before).state(folder), Ok(State::Absent));
+    let is_written = |pattern: &str| match pattern.strip_suffix('/') {
+        Some(folder) => delta.path.parent().names().any(|name| is_called(folder, name)),
+        None => is_called(pattern, delta.path.name()),
+    };
     delta.after == State::Absent
         || delta.after.is_folder()
         || reading.named.iter().any(|named| delta.path.is_within(&named.0))
-        || reading.writes.iter().any(|pattern| is_called(pattern, delta.path.name()))
+        || reading.writes.iter().any(|pattern| is_written(pattern))
         || is_new(&delta.path.parent())
         || is_reformatted(store, delta)
 }

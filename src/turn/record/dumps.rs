@@ -48,7 +48,7 @@ pub fn is_saved(state: Option<&State>) -> bool {
 
 /// `head` says how they were last, and how much of the budget is taken.
 fn save_databases(store: &mut Transaction, head: Checkpoint) -> Overlay {
-    let named = databases::named(&store.dir).unwrap_or_else(|error| {
+    let named = databases::of_project(store.project, &store.dir).unwrap_or_else(|error| {
         store.project.warn(format!("{NAME}: {error}, so none is saved; {}", databases::NAME_AGAIN));
         Vec::new()
     });

@@ -9,7 +9,7 @@ use crate::disk::{Account, Dir, Kind, RelPath, Stat, database, real_path};
 use crate::project::guard::Skip;
 use crate::project::{git, is_repository_name};
 use crate::sys;
-use crate::tracer::{Former, Kept};
+use crate::tracer::{self, Former, Kept};
 use crate::tree::outside::{self, Room};
 use crate::tree::{self, Checkpoint, Overlay, Stamp, State};
 use crate::turn::model::Span;
@@ -344,8 +344,10 @@ impl<'s> Intake<'s> {
         let Ok(shelved) = sys::stat_at(&absolute) else {
             return Ok(State::skipped(Skip::Unreadable, stat));
         };
-        // An untraced process may have written through a link's other name.
-        let is_whole = (shelved.size, shelved.mtime) == (stat.size, stat.mtime);
+        // An untraced process may have written through a link's other name. Once that is over, the link holds what `path`
+        // would hold had the command left it alone.
+        let is_whole = (shelved.size, shelved.mtime) == (stat.size, stat.mtime)
+            || !tracer::is_being_written(&absolute);
         if is_whole && (stat.size > self.allowance || project.is_late()) {
             let (stamp, mode) = (Stamp::from(&shelved), Some(stat.mode));
             self.waiting.push(Original { path: path.clone(), stamp, mode, place: absolute });

@@ -90,13 +90,10 @@ pub fn not_protected(path: &RelPath, why: Skip) -> Error {
         .hint(match why {
             Skip::ExceedsSizeLimit => "for later turns, raise max_file_size in .ckpt.toml",
             Skip::Unreadable => "for later turns, make it readable",
-            Skip::OverBudget if path.is_server() => {
+            Skip::OverBudget if path.is_server() || path.is_outside() => {
                 "for later turns, raise max_data_size in .ckpt.toml"
             }
             _ if path.is_server() => "`ckpt doctor` says whether it can be saved now",
-            Skip::OverBudget if path.is_outside() => {
-                "only small targets are saved outside the project"
-            }
             Skip::Database if path.parent().is_root() => {
                 "for later turns, keep the database in a folder of its own, within max_data_size"
             }

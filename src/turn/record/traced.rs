@@ -83,7 +83,7 @@ pub fn hear(
         if let Some(trace) = trace.as_ref().filter(|_| is_live && !store.is_rehearsal()) {
             trace.cut(&baseline(store, now, began)).storing(project)?;
         }
-        let look = |path: &RelPath| sys::stat_at(&project.absolute_of(path)).ok();
+        let look = |path: &RelPath| sys::stat_at(&project.absolute_of(path));
         let read = trace.as_ref().map(|trace| Account::of(trace, tracing.cursor, scanned, look));
         let is_read = matches!(read, Some(Ok(_)));
         let mut account = read.and_then(Result::ok).unwrap_or_default();

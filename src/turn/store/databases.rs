@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::line;
 use super::reader::Reader;
 use crate::disk::{Dir, RelPath, Staged};
+use crate::project::git::Repository;
+use crate::project::{Project, stores};
 use crate::server::Address;
 use crate::text::digest;
 use crate::tree::{Id, State};
@@ -17,6 +19,19 @@ const NOTES: &str = "dumped";
 const RELOADS: &str = "reloads";
 
 pub const NAME_AGAIN: &str = "name each database again, with `ckpt init --database URL`";
+
+/// Those that `project` saves in `store`. A linked worktree also has those of its main checkout, where they were
+/// most likely named.
+pub fn of_project(project: &Project, store: &Dir) -> io::Result<Vec<Address>> {
+    let of_main = || {
+        let root = Repository::around(project.root())?.in_main_checkout(project.root())?;
+        named(&Dir::open(&stores::folder_for(&root)?).ok()?).ok()
+    };
+    let (mut own, mut inherited) = (named(store)?, of_main().unwrap_or_default());
+    inherited.retain(|address| own.iter().all(|known| known.name() != address.name()));
+    own.extend(inherited);
+    Ok(own)
+}
 
 pub fn named(store: &Dir) -> io::Result<Vec<Address>> {
     let damaged = || io::Error::new(io::ErrorKind::InvalidData, "its list of databases is damaged");
@@ -29,7 +44,7 @@ pub fn set_named(store: &Dir, addresses: &[Address]) -> io::Result<()> {
 }
 
 pub fn address_of(store: &Reader, name: &RelPath) -> Option<Address> {
-    named(&store.dir).ok()?.into_iter().find(|address| address.name() == *name)
+    of_project(store.project, &store.dir).ok()?.into_iter().find(|address| address.name() == *name)
 }
 
 /// How the latest dump of a database went. If this is lost, it is only dumped again.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use crate::disk::RelPath;
-use crate::project::Project;
+use crate::project::{Project, is_repository_name};
 use crate::text::some_of;
 use crate::tree::{Area, State};
 use crate::turn::effects::{Changes, MovedIn};
@@ -65,6 +65,19 @@ impl Arrivals {
                 None if *before == State::Absent => arrivals.spared.push(path.clone()),
                 None => arrivals.only_copies.extend([path.clone()]),
             }
+        }
+        let only_copies = moved_in.iter().filter(|(_, id)| {
+            !is_forced && !by_content.contains_key(id) && !comes_back.contains(id)
+        });
+        let repositories: BTreeSet<_> = only_copies
+            .filter_map(|(part, _)| {
+                part.ancestors().find(|folder| is_repository_name(folder.name()))
+            })
+            .collect();
+        for folder in repositories {
+            changes.by_path.retain(|path, _| !path.is_within(&folder));
+            changes.wholes.retain(|root, _| !root.is_within(&folder));
+            arrivals.spared.push(folder);
         }
         if !arrivals.spared.is_empty() {
             let paths = some_of(&arrivals.spared);

@@ -12,7 +12,7 @@ use crate::text::{self, count};
 use crate::tree::Id;
 use crate::turn::effects::Author;
 use crate::turn::model::{TurnRef, Verb};
-use crate::turn::query::{Authorship, FileChange, file_history};
+use crate::turn::query::{Authorship, FileChange, file_history, privacy_in};
 use crate::turn::store::Reader;
 use crate::turn::unit::{Contest, Dispute};
 
@@ -26,7 +26,8 @@ const MOST_CHARS: usize = 200;
 pub fn quote_disputes(store: &Reader, proposal: &Proposal, report: &mut Reverted) {
     let mut privacy = None;
     for LeftAlone { path, lines, .. } in report.conflicts.iter_mut().take(MOST_FILES) {
-        let privacy = privacy.get_or_insert_with(|| store.project.privacy(&[]));
+        let privacy = privacy
+            .get_or_insert_with(|| privacy_in(store, &[], proposal.purpose.turns.iter().copied()));
         // A history that is damaged must not hide the conflict itself.
         *lines = match proposal.plan.disputes.get(path) {
             _ if path.is_outside() => continue,

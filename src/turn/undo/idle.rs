@@ -7,7 +7,7 @@ use crate::error::{Error, ErrorCode};
 use crate::text::some_of;
 use crate::tree::{Area, State};
 use crate::turn::effects::{Selection, effects_left, selected_effects};
-use crate::turn::model::{Turn, TurnRef};
+use crate::turn::model::{OutcomeKind, Turn, TurnRef};
 use crate::turn::query::locate_all;
 use crate::turn::store::Reader;
 
@@ -126,14 +126,19 @@ fn reverted_otherwise(store: &Reader, report: &Reverted, within: &[RelPath]) -> 
     let left = effects_left(store, &turns, selection).ok().filter(|left| !left.by_path.is_empty());
     let changes =
         left.or_else(|| selected_effects(store, turns.iter().copied(), selection).ok())?;
-    let mut reverted = Vec::new();
-    for (path, change) in changes
-        .overall()
-        .filter(|(_, change)| change.area == Area::Source && change.after != State::Absent)
-    {
+    let is_found_gone = |path: &RelPath| {
+        let outcomes = || turns.iter().filter_map(|turn| turn.outcomes.last());
+        report.id.is_some()
+            && outcomes()
+                .any(|last| last.reverses.is_none() && last.of(path, true) == OutcomeKind::Written)
+    };
+    let (mut reverted, mut can_restore) = (Vec::new(), true);
+    for (path, change) in changes.overall().filter(|(_, change)| change.area == Area::Source) {
+        // An undo that had nothing to write has found it gone from a file with later edits in it, too.
         if within.iter().any(|top| path.is_within(top))
-            && now.state(&path).is_ok_and(|state| state == change.before)
+            && (now.state(&path).is_ok_and(|state| state == change.before) || is_found_gone(&path))
         {
+            can_restore &= change.after != State::Absent;
             reverted.push(path);
         }
     }
@@ -142,9 +147,15 @@ fn reverted_otherwise(store: &Reader, report: &Reverted, within: &[RelPath]) -> 
         [only] => store.project.argument(only),
         _ => "PATH".to_owned(),
     };
-    let restore = store.project.command(&format!("restore {paths} --after {work}"));
+    let advice = match can_restore {
+        true => format!(
+            "to bring that back: {}",
+            store.project.command(&format!("restore {paths} --after {work}"))
+        ),
+        false => format!("to see what: {}", store.project.command(&format!("history {paths}"))),
+    };
     Some(format!(
-        "something else has reverted what {} did to {}; to bring that back: {restore}",
+        "something else has reverted what {} did to {}; {advice}",
         work.in_words(),
         some_of(&reverted)
     ))

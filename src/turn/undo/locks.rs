@@ -28,14 +28,14 @@ pub struct Lock {
     is_untouched: bool,
 }
 
-/// Opens what `changes` have locked in `selected`, and adds what was behind it to them. Returns the cases
+/// Opens the wanted paths that `changes` have locked, and adds what was behind it to them. Returns the cases
 /// that put those modes on record. `origin` is the project before the changes.
 pub fn open_locks(
     store: &mut Transaction,
     present: &mut Present,
     changes: &mut Changes,
     origin: Checkpoint,
-    selected: &[RelPath],
+    is_wanted: impl Fn(&RelPath) -> bool,
 ) -> Result<(Vec<Lock>, Vec<Case>)> {
     let case = |lock: &Lock, state| {
         Case::new(&lock.path, lock.area, Route::refill([(lock.path.clone(), state)].into()))
@@ -43,7 +43,8 @@ pub fn open_locks(
     let mut all = Vec::new();
     // A folder may have hidden further locks.
     loop {
-        let locks = find_and_open(store, present.now, changes, selected).doing("read it", NAME)?;
+        let locks =
+            find_and_open(store, present.now, changes, &is_wanted).doing("read it", NAME)?;
         if store.is_rehearsal() {
             changes.by_path.retain(|path, _| !is_behind(&locks, path));
             return Ok((
@@ -57,6 +58,7 @@ pub fn open_locks(
         }
         let locked = mem::replace(&mut present.now, capture(store)?);
         reveal(store, changes, &locks, [origin, locked, present.now]).doing("read it", NAME)?;
+        reveal_outside(store, present, changes, &locks).doing("read it", NAME)?;
         all.extend(locks);
     }
     let mut cases = Vec::new();
@@ -125,12 +127,40 @@ fn reveal(
     }
     // What went from a folder was not seen to go either.
     for (path, all) in changes.by_path.iter_mut().filter(|(path, _)| is_behind(locks, path)) {
+        let is_captured = |area| !matches!(area, Area::Git | Area::Outside);
         if let Some(last) =
-            all.last_mut().filter(|last| last.after == State::UNREADABLE && last.area != Area::Git)
+            all.last_mut().filter(|last| last.after == State::UNREADABLE && is_captured(last.area))
         {
             last.after = store.objects.view(open).state(path)?;
         }
     }
+    Ok(())
+}
+
+/// No capture looks outside, so there each path that the turns changed is read by itself.
+fn reveal_outside(
+    store: &Reader,
+    present: &mut Present,
+    changes: &mut Changes,
+    locks: &[Lock],
+) -> io::Result<()> {
+    let is_hidden = |path: &RelPath| path.is_outside() && is_behind(locks, path);
+    present.probed.retain(|path, _| !is_hidden(path));
+    let mut only_locked = BTreeSet::new();
+    for (path, all) in changes.by_path.iter_mut().filter(|(path, _)| is_hidden(path)) {
+        let found = present.current(store, path)?;
+        let own_lock = locks.iter().find(|lock| lock.path == *path);
+        if own_lock.is_some() && all.first().is_some_and(|first| first.before == found) {
+            only_locked.insert(path.clone());
+        } else if let Some(last) = all.last_mut()
+            && own_lock.map_or(last.after.is_unreadable(), |lock| {
+                found.is_folder() || !is_written_since(store, lock, &found)
+            })
+        {
+            last.after = found;
+        }
+    }
+    changes.by_path.retain(|path, _| !only_locked.contains(path));
     Ok(())
 }
 
@@ -149,18 +179,18 @@ fn find_and_open(
     store: &Reader,
     now: Checkpoint,
     changes: &Changes,
-    selected: &[RelPath],
+    is_wanted: &impl Fn(&RelPath) -> bool,
 ) -> io::Result<Vec<Lock>> {
     let is_unreadable = |all: &[Change]| all.last().is_some_and(|last| last.after.is_unreadable());
     let unreadable =
-        changes.by_path.iter().filter(|(path, all)| is_unreadable(all) && !path.is_outside());
+        changes.by_path.iter().filter(|(path, all)| is_unreadable(all) && !path.is_server());
     let suspects: BTreeSet<_> =
         unreadable.flat_map(|(path, _)| path.ancestors().skip(1).chain([path.clone()])).collect();
     let mut locks = Vec::new();
     for path in suspects {
         let last = changes.by_path.get(&path).and_then(|all| all.last().cloned());
         let Some(Change { before, after, unclear: false, area }) = last else { continue };
-        let Ok(Some(stat)) = store.project.dir.stat_path(&path) else { continue };
+        let Ok(Some(stat)) = store.project.dir_for(&path)?.stat_path(&path) else { continue };
         let needed = if stat.kind == Kind::Folder { READ_AND_ENTER } else { READ };
         let open_mode = match (&before, stat.kind) {
             (&State::File { mode, .. }, Kind::File) | (&State::Folder { mode }, Kind::Folder) => {
@@ -170,10 +200,11 @@ fn find_and_open(
             _ => continue,
         };
         if stat.mode & needed != needed
-            && selected.iter().any(|top| path.is_within(top) || top.is_within(&path))
+            && is_wanted(&path)
             && (store.is_rehearsal() || set_mode(store.project, &path, open_mode).is_ok())
         {
-            let is_untouched = store.objects.view(now).state(&path)? == after
+            let is_untouched = path.is_outside() && after == State::UNREADABLE
+                || store.objects.view(now).state(&path)? == after
                 || after.stamp().is_some_and(|stamp| stamp.survives_in(&stat));
             locks.push(Lock { path, area, before, mode: stat.mode, is_untouched });
         }
@@ -182,6 +213,6 @@ fn find_and_open(
 }
 
 fn set_mode(project: &Project, path: &RelPath, mode: u32) -> io::Result<()> {
-    let folder = project.dir.descend_exactly(&path.parent())?.ok_or(io::ErrorKind::NotFound)?;
-    folder.set_mode_of(path.name(), mode)
+    let folder = project.dir_for(path)?.descend_exactly(&path.parent())?;
+    folder.ok_or(io::ErrorKind::NotFound)?.set_mode_of(path.name(), mode)
 }

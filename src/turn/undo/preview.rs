@@ -16,7 +16,7 @@ use crate::error::{Context, Result};
 use crate::project::is_repository_name;
 use crate::tree::{Delta, State};
 use crate::turn::model::TurnRef;
-use crate::turn::query::{file_diff, named_diff};
+use crate::turn::query::{file_diff, named_diff, privacy_in};
 use crate::turn::store::{Reader, Transaction};
 use crate::turn::unit::Action;
 
@@ -67,7 +67,8 @@ pub fn preview(store: &mut Transaction, what: GoingBack, options: &UndoOptions) 
     report.files = list_checked(store, &proposal, &deltas)?;
     store.commit()?;
 
-    let (mut diffs, privacy) = (Patches::new(), store.project.privacy(&[]));
+    let (mut diffs, privacy) =
+        (Patches::new(), privacy_in(store, &[], report.turns.iter().copied()));
     for delta in deltas.iter().filter(|delta| !delta.path.names().any(is_repository_name)) {
         let diff = planned_diff(store, &proposal, delta).doing_to("read it", &delta.path)?;
         diffs.extend(diff.map(|diff| (delta.path.clone(), diff.censored(&privacy).patch)));

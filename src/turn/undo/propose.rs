@@ -12,6 +12,7 @@ use super::options::{CONTEXT, Hunks, UndoOptions};
 use super::plan::{Outcome, Plan, Rules, plan};
 use super::rename::renamed_back;
 use super::report::NotTakenBack;
+use super::revival::revived_by_undo;
 use super::tally::Tally;
 use crate::diff::with_some_hunks;
 use crate::disk::RelPath;
@@ -140,7 +141,11 @@ pub fn propose(
     }
     allow_for_half_swaps(store, &mut changes, now);
     let mut present = Present::new(now);
-    let (locks, mut cases) = open_locks(store, &mut present, &mut changes, origin, &selected)?;
+    let is_on_the_way = |path: &RelPath| {
+        (options.full || !path.is_outside())
+            && selected.iter().any(|top| path.is_within(top) || top.is_within(path))
+    };
+    let (locks, mut cases) = open_locks(store, &mut present, &mut changes, origin, is_on_the_way)?;
     cases.extend(renamed_back(project, &mut present, &mut changes));
     let arrivals = Arrivals::take(project, &mut changes, &moved_in, options.force);
     let is_selected = |path: &&RelPath| selected.iter().any(|selected| path.is_within(selected));
@@ -243,6 +248,8 @@ pub fn propose_for_turns(
         let branch = other_branch(store.project, newest);
         purpose.outcomes.iter_mut().for_each(|outcomes| outcomes.branch.clone_from(&branch));
     }
+    // A damaged turn must not keep another from being undone.
+    purpose.outcomes.extend(revived_by_undo(store, plan, &work).unwrap_or_default());
     Ok(proposal)
 }
 

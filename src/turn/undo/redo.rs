@@ -135,6 +135,14 @@ fn staged<'a>(store: &'a Reader, id: u64) -> Result<&'a Undo> {
         Some(Undo { id: later, .. }) => error(format!("u{later} has taken back u{id} already")),
         None => error(format!("u{id} cannot be taken back")),
     };
+    let is_undone_again =
+        |turn: &&u64| store.timeline.turns.get(turn).is_some_and(|turn| !turn.left.is_all());
+    if let Some(turn) = undo.turns.iter().find(is_undone_again) {
+        let redo = store.project.command(&format!("redo {turn}"));
+        return Err(
+            error.hint(format!("turn {turn} has been undone again; to bring it back: {redo}"))
+        );
+    }
     Err(error.hint(format!("for the files that it replaced, exactly as they were: {restore}")))
 }
 

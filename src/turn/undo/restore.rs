@@ -3,18 +3,20 @@
 use std::collections::BTreeSet;
 use std::io;
 
+use super::commands::not_taken_back;
 use super::execute::{execute, take_repeated};
 use super::options::UndoOptions;
 use super::plan::{Rules, plan};
 use super::propose::Proposal;
 use super::report::Reverted;
-use super::revival::purpose_of_restore;
+use super::revival::revived_by_restore;
+use crate::clock;
 use crate::disk::RelPath;
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::Project;
 use crate::text::some_of;
 use crate::tree::{Area, Checkpoint, Delta, State};
-use crate::turn::model::{Undo, Verb};
+use crate::turn::model::{Call, TurnRef, Undo, Verb};
 use crate::turn::query::{Moment, checkpoint_at, warn_of_undated};
 use crate::turn::record::capture;
 use crate::turn::store::{NAME, Reader, Transaction};
@@ -73,13 +75,36 @@ pub fn restore(
         Proposal::new(Verb::Restore, plan(cases, &Rules::for_all(options.force)), present);
     let mut proposal = proposal.fitted(store, origin, options.force)?;
     // A damaged turn must not keep a file from being restored.
-    proposal.purpose = purpose_of_restore(store, &proposal.plan).unwrap_or(proposal.purpose);
+    let outcomes = revived_by_restore(store, &proposal.plan).unwrap_or_default();
+    let turns: BTreeSet<_> = outcomes.iter().map(|outcomes| outcomes.turn).collect();
+    (proposal.purpose.turns, proposal.purpose.outcomes) = (Vec::from_iter(turns), outcomes);
+    if let Some(moment) = moment.filter(|_| selected.iter().any(RelPath::is_root)) {
+        proposal.beyond =
+            calls_after(store, moment)?.filter_map(|call| not_taken_back(store, call)).collect();
+    }
     let mut report = execute(store, proposal, options)?;
     report.errors.extend(errors);
     if report.files.is_empty() && report.errors.is_empty() {
         report.remark = Some(why_idle(store.project, moment, selected));
     }
     Ok(report)
+}
+
+fn calls_after<'a>(store: &'a Reader, moment: Moment) -> Result<impl Iterator<Item = &'a Call>> {
+    let place =
+        |work: TurnRef, call| store.turn(work).map(|turn| (turn.id, work.call().unwrap_or(call)));
+    let (first, since) = match moment {
+        Moment::Before(work) => (place(work, 0)?, i64::MIN),
+        Moment::After(work) | Moment::Step(work, _) => {
+            (place(work, u32::MAX).map(|(turn, call)| (turn, call.saturating_add(1)))?, i64::MIN)
+        }
+        Moment::At(time) => ((0, 0), clock::seconds(time)),
+        Moment::BeforeUndo(id) | Moment::AfterUndo(id) => ((0, 0), store.undo(id)?.time),
+    };
+    let calls = store.timeline.turns.range(first.0..).flat_map(|(&id, _)| store.timeline.calls(id));
+    Ok(calls.filter(move |call| {
+        (call.turn, call.number) >= first && call.began / 1_000_000_000 > since
+    }))
 }
 
 /// The roots of the units that `undo` wrote.

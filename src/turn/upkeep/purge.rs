@@ -93,6 +93,11 @@ impl Doomed {
         gather().doing("read it", NAME)
     }
 
+    pub fn takes_git_objects(&self, store: &Reader) -> Result<bool> {
+        let files = GitFiles::of(store).doing("purge it", NAME)?;
+        Ok(!files.doomed(store, &self.blobs()).content.is_empty())
+    }
+
     fn blobs(&self) -> Blobs {
         let public: Blobs = self.blobs_of_content.of(|id| self.public.contains(id)).collect();
         let mut blobs = &self.tracked - &public;

@@ -1,7 +1,7 @@
 //! The part of a purge that lies in git's objects, which checkpoints hold with the rest of `.git`.
 //!
 //! A pack cannot be opened here to take one file out of it. So where a repository has ever had the
-//! file, every object goes that it no longer has, and with them the way back to commits that it has lost.
+//! file, every object goes that it no longer has, with any pack that has one, and with them the way back to commits that it has lost.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io;
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::disk::{self, RelPath, Staged};
 use crate::project::git::{self, Repository};
 use crate::project::git_files::{HEAD, INDEX, Part};
-use crate::project::git_history::{History, loose_id};
+use crate::project::git_history::{History, ids_in, loose_id};
 use crate::project::git_index::{blob_ids, listed_in};
 use crate::tree::{Id, State};
 use crate::turn::store::Reader;
@@ -129,12 +129,16 @@ impl GitFiles {
             };
             let holders: HashSet<_> = objects.iter().copied().filter(has_blob).collect();
             let is_there = is_on_disk(store, folder);
-            let mut still_has_blob = objects_on_disk(store, folder)
-                .iter()
-                .any(|path| holds_any(path, blobs, || read_on_disk(store, path)));
+            let on_disk = objects_on_disk(store, folder);
+            let repacked = match holders.is_empty() {
+                true => HashSet::new(),
+                false => repacked(store, &objects, &on_disk),
+            };
+            let mut still_has_blob =
+                on_disk.iter().any(|path| holds_any(path, blobs, || read_on_disk(store, path)));
             for object @ (path, id) in objects {
                 let is_current = match is_there {
-                    true => is_on_disk(store, path),
+                    true => is_on_disk(store, path) || repacked.contains(&without_ending(path)),
                     // Nothing would store a loose object again, and it has nothing but the blob.
                     false if holders.contains(object) && !is_pack_index(path) => false,
                     false => was_last_seen_in(store, folder, path),
@@ -151,6 +155,26 @@ impl GitFiles {
         doomed.content.retain(|id| !needed.contains(id));
         doomed
     }
+}
+
+/// The loose objects and the packs among `stored` of which the repository has every object in another file now.
+fn repacked(store: &Reader, stored: &[&(RelPath, Id)], on_disk: &[RelPath]) -> HashSet<RelPath> {
+    let present: HashSet<_> = on_disk
+        .iter()
+        .filter_map(|path| ids_in(path, || read_on_disk(store, path)))
+        .flatten()
+        .collect();
+    let is_repacked = |(path, id): &&&(RelPath, Id)| {
+        !is_on_disk(store, path)
+            && ids_in(path, || store.objects.read(*id).ok())
+                .is_some_and(|ids| ids.iter().all(|id| present.contains(id)))
+    };
+    stored.iter().filter(is_repacked).map(|(path, _)| without_ending(path)).collect()
+}
+
+/// The files of one pack differ only in that.
+fn without_ending(path: &RelPath) -> RelPath {
+    path.parent().join(path.name().rsplit_once_str(".").map_or(path.name(), |(stem, _)| stem))
 }
 
 fn staged_at(store: &Reader, folder: &RelPath, files: &Files, paths: &[&RelPath]) -> Blobs {

@@ -98,3 +98,26 @@ fn a_file_that_the_user_made_before_the_first_call_was_not_moved_in() {
     s.ckpt("undo").ok();
     assert_eq!(s.text("a"), "mine\n");
 }
+
+#[test]
+#[ignore = "needs birth times"]
+fn a_repository_that_was_moved_in_stays_whole() {
+    let s = Sandbox::with(
+        "git init -q ~/lib; cd ~/lib; echo 1 >f; git add f; git -c user.name=a -c user.email=a@b commit -qm one; sleep 0.1",
+    );
+    s.turn("mv ~/lib .; echo 1 >made");
+    s.ckpt("undo --full").ok().complains("left as the only copy: lib/f, lib/.git");
+    s.sh("test ! -e made; cd lib; git fsck --strict; git log").ok().says("one");
+}
+
+#[test]
+fn a_temporary_file_that_a_later_call_moves_in_is_the_turns_own() {
+    let s = with_download();
+    let before = s.files();
+    s.prompt("one");
+    s.runs("echo 1 >~/a; echo 2 >~/b; sleep 0.1");
+    s.runs("mv ~/a old; mv ~/b made");
+    s.stop();
+    s.ckpt("undo").ok().omits("only copy");
+    assert_eq!(s.files(), before);
+}

@@ -121,6 +121,7 @@ engines! {
     leveldb: "leveldb",
     rocksdb: "rocksdb",
     lmdb: "lmdb",
+    lmdb_in_one_file: "lmdb-file",
     redis: "redis",
     redis_with_a_log: "redis-with-log",
     postgresql: "postgresql",

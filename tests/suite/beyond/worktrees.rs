@@ -130,3 +130,12 @@ fn a_restore_says_so_if_the_folder_is_no_worktree_any_more() {
     let restore = s.sh("git worktree remove --force ../w; ckpt --root ../w restore --missing");
     restore.ok().complains("git no longer has this worktree");
 }
+
+#[test]
+fn one_that_is_removed_by_its_name_is_saved_first() {
+    let s = Sandbox::committed("echo 1 >a");
+    s.sh("git worktree add -q ../topic; echo unsaved >../topic/a").ok();
+    s.command_turn("git worktree remove --force topic");
+    s.ckpt("undo --full").ok();
+    assert_eq!(s.text("../topic/a"), "unsaved\n");
+}

@@ -49,6 +49,9 @@ fn claude_asks_about_what_no_undo_could_bring_back() {
         ("rm -rf ~/Videos/*", "too large to save"),
         ("rm -rf ~/link/", "too large to save"),
         ("rm ~/Videos/old/film", "too large to save"),
+        ("cp reset.sh ~/Videos/old/film", "would destroy"),
+        (": >~/Videos/old/film", "too large to save"),
+        ("find ~/Videos -type f -mtime +30 -delete", "too large to save"),
         ("rm -rf $SCRATCH/", "a whole drive"),
         ("rm -rf /Volumes/Backup", "a whole drive"),
         ("rm -rf /mnt/c/Users/me", "the home folder"),
@@ -206,4 +209,18 @@ fn a_line_that_was_allowed_is_not_held_again_in_that_conversation() {
     sandbox.write("task.sh", "dropdb app");
     sandbox.pretends("sh task.sh", "echo terraform destroy >task.sh");
     announce(&sandbox, "claude", &event(&sandbox, "sh task.sh")).says("terraform destroy");
+}
+
+#[test]
+fn git_clean_is_held_if_it_takes_ignored_data_that_is_over_the_budget() {
+    let sandbox = Sandbox::committed("echo data >.gitignore; mkdir data; truncate -s 6G data/film");
+    sandbox.prompt("one");
+    let [decision, reason] =
+        verdict(&announce(&sandbox, "claude", &event(&sandbox, "git clean -fdx")));
+    assert!(decision == "ask" && reason.contains("data/film"), "{reason}");
+    for command in
+        ["git clean -fd", "git clean -fdx -e data", "echo >>data/film", "chmod 600 data/film"]
+    {
+        announce(&sandbox, "claude", &event(&sandbox, command)).is_silent();
+    }
 }

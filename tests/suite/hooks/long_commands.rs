@@ -24,6 +24,12 @@ fn it_owns_only_what_it_has_a_claim_to() {
         ("npm install", "echo 1 | tee a package-lock.json", "a? package-lock.json"),
         ("prettier --write .", "echo 1 | tee a new", "a new"),
         ("git checkout -b new && ruff format a && pytest", "echo 1 | tee a b", "a b?"),
+        (
+            "git switch -c new && git reset HEAD~ && gofmt -l . && jest -u",
+            "echo 1 | tee a x.snap",
+            "a? x.snap",
+        ),
+        ("git mv a c && pytest", "mv a c; echo 1 >b", "a b? c"),
         ("git checkout other", "echo 1 >a", "a"),
         ("./scaffold", "mkdir -p app/deep; echo 1 | tee app/deep/f src/f", "app/deep/f src/f?"),
         ("./task", "echo 'f(\"a\", b);' >src/m.js; echo 'f(\"a\", c);' >a", "a? src/m.js"),

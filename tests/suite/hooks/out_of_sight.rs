@@ -101,3 +101,15 @@ fn a_command_that_only_reads_takes_no_checkpoint_and_owns_nothing() {
     sandbox.stop();
     assert_eq!(sandbox.story(), ["done:"]);
 }
+
+#[test]
+fn a_restore_of_the_whole_project_names_what_came_since() {
+    let sandbox = after("dropdb app");
+    for moment in ["--before 1", "--after 1", "--before 2.1"] {
+        sandbox.ckpt(&format!("restore {moment}")).exits(3).complains("call 2.1 ran `dropdb app`");
+    }
+    sandbox
+        .sh("ckpt restore --after 2; ckpt restore --after 2.1; ckpt restore a --after 1")
+        .ok()
+        .omits("dropdb");
+}

@@ -51,7 +51,7 @@ fn two_moments_are_compared_in_the_order_in_which_they_are_given() {
 #[test]
 fn a_turn_or_a_range_is_staged_by_git_apply() {
     let scripts = [
-        r#"mv old 'dir/new "name"'; chmod +x tool; sed -i 2s/.*/two/ f; : >empty; rm blank"#,
+        r#"mv old 'dir/new "name"'; chmod +x tool; chmod 600 dir/kept; sed -i 2s/.*/two/ f; : >empty; rm blank"#,
         r"mv tool dir/tool; printf 'no end' >>dir/tool; printf 'a\r\nb\r\n' >crlf; ln -s f link; echo é >é",
         "rm -r dir; echo file >dir; chmod +x empty; rm link; mv f link; rm crlf; mkdir crlf; echo x >crlf/x",
     ];
@@ -78,4 +78,14 @@ fn a_turn_or_a_range_is_staged_by_git_apply() {
             assert_eq!(staged.stdout, trees[last - 1], "{range}");
         }
     }
+}
+
+#[test]
+fn a_summary_calls_no_text_binary_and_leaves_out_the_log() {
+    let sandbox =
+        Sandbox::with("git init -q; echo notes.txt >.gitignore; echo 0 | tee a >notes.txt");
+    sandbox.turn("echo 1 | tee a >notes.txt");
+    sandbox.sh("ckpt snap a").ok();
+    sandbox.ckpt("diff --after 1 --before 1 --stat").prints(&["a +1 -1", "notes.txt (changed)"]);
+    sandbox.ckpt("diff --before 1 --stat").prints(&["a +1 -1", "notes.txt (changed)"]);
 }

@@ -113,3 +113,27 @@ fn the_rest_of_the_diff_still_applies() {
         project.sh(&script).ok().prints(&["1"]);
     }
 }
+
+#[test]
+fn a_file_stays_private_when_the_rule_that_ignored_it_is_gone() {
+    for given in ["echo SECRET >token", ":"] {
+        let project = Sandbox::committed("echo token >.gitignore");
+        project.sh(given).ok();
+        project.turn("ckpt turn touch token; echo PORT >>token");
+        project.remove(".gitignore");
+        for words in ["--turn 1", "--before 1 --after 1"] {
+            project.ckpt(&format!("diff {words}")).ok().says("token").omits("SECRET").omits("PORT");
+        }
+        project.ckpt("diff --turn 1 token").ok().says("+PORT");
+    }
+}
+
+#[test]
+fn mcp_blames_no_copy_of_env() {
+    let project = Sandbox::committed("echo 1 >plain");
+    project.write(".env", "KEY=SECRET\n");
+    project.turn("mv .env settings; ckpt turn step; echo PORT=1 >>settings");
+    let mut client = Client::connect(&project);
+    assert!(client.fail("blame", json!({ "path": "settings" })).contains("it is private"));
+    assert!(client.call("blame", json!({ "path": "plain" })).contains("older"));
+}

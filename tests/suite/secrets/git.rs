@@ -36,6 +36,15 @@ fn what_only_older_checkpoints_hold_goes_and_the_repository_can_still_come_back(
 }
 
 #[test]
+fn what_git_has_only_repacked_stays_in_every_checkpoint() {
+    for restore in ["restore --missing", "restore .git --before 1"] {
+        let (project, _) = committed_by_mistake("");
+        project.sh(&format!("{FORGET}; ckpt purge key --yes; rm -rf .git")).ok();
+        project.sh(&format!("ckpt {restore}; git fsck --strict; git log")).ok().says("one");
+    }
+}
+
+#[test]
 fn it_fails_while_git_itself_has_the_content_and_its_hint_works() {
     for packing in ["", "git gc -q"] {
         let (project, blob) = committed_by_mistake(packing);

@@ -10,6 +10,9 @@ with_each_engine!(
     its_data_folder_is_wiped_and_initialised_afresh,
     a_server_that_was_down_at_the_prompt_goes_back_only_by_force,
     any_name_and_any_value_stays_text,
+    a_generated_column_is_no_obstacle,
+    a_reset_with_a_seed_is_a_loss_and_a_new_column_is_none,
+    a_linked_worktree_saves_it_too,
 );
 
 fn a_plain_undo_names_a_change_and_full_takes_it_back(shop: &Shop) {
@@ -270,4 +273,46 @@ fn other_commands_say_what_becomes_of_it() {
     shop.ckpt("undo 1 --full").exits(3).complains("purged");
     shop.has_users("ann bob");
     shop.ckpt("verify").ok();
+}
+
+fn a_generated_column_is_no_obstacle(shop: &Shop) {
+    shop.server.sql(
+        "create table lines_ (id int primary key, price decimal(8, 2), total decimal(10, 2) generated always as (id * price) stored);
+         insert into lines_ (id, price) values (1, 2), (2, 4)",
+    );
+    shop.agent("db sql 'delete from users; delete from lines_ where id = 1'");
+    shop.ckpt("undo --full").ok();
+    shop.has_users("ann bob");
+    assert_eq!(shop.server.sql("select sum(total) from lines_"), "10.00");
+}
+
+fn a_reset_with_a_seed_is_a_loss_and_a_new_column_is_none(shop: &Shop) {
+    let told =
+        shop.agent("db sql \"delete from users; insert into users (name) values ('cy'), ('dee')\"");
+    assert!(told.contains("users had its rows replaced"), "{told}");
+    for harmless in ["alter table users add age int", "update users set age = 1 where name = 'cy'"]
+    {
+        assert_eq!(shop.agent(&format!("db sql \"{harmless}\"")), "");
+    }
+}
+
+fn a_linked_worktree_saves_it_too(shop: &Shop) {
+    shop.sh("git init -q; git -c user.name=a -c user.email=a@b commit -q --allow-empty -m one; git worktree add -q ../other").ok();
+    let empty = format!("{} sql 'delete from users'", shop.server.script());
+    shop.sh(&format!("cd ../other; ckpt turn begin; {empty}; ckpt turn end; ckpt undo --full"))
+        .ok();
+    shop.has_users("ann bob");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_extension_that_only_a_superuser_can_create_is_asked_for_before_the_first_write() {
+    let (shop, create) = (Shop::new("postgres"), Some("create extension file_fdw"));
+    shop.server.run("admin", create);
+    shop.agent("echo two >app.py; db admin 'drop extension file_fdw; drop table orders'");
+    shop.ckpt("undo --full --force").exits(4).complains("the extension file_fdw");
+    assert_eq!(shop.text("app.py"), "two\n");
+    shop.server.run("admin", create);
+    shop.ckpt("undo --full --force").ok();
+    assert_eq!(shop.server.sql("select note from orders"), "a confidential note");
 }

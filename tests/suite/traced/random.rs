@@ -166,3 +166,17 @@ fn threads_that_race_for_a_name_lose_nothing() {
     sandbox.ckpt("undo --full").ok().omits("torn");
     assert_eq!(all(), before);
 }
+
+#[test]
+#[ignore = "needs a static C library"]
+fn a_call_that_races_for_its_folder_or_its_source_is_seen() {
+    let sandbox = Sandbox::with("mkdir ../out; for n in $(seq 100); do echo $n >../out/b$n; done");
+    build_actor(&sandbox.base.join("actor"));
+    let before = sandbox.everything();
+    sandbox.watched(
+        "export RACE=1; for n in $(seq 100); do ../actor mkdir c$n - write c$n/f x write d$n/f x mkdir d$n -
+         ../actor rename a$n ../out/b$n write a$n x; done",
+    );
+    sandbox.ckpt("undo --full").ok();
+    assert_eq!(sandbox.everything(), before);
+}

@@ -206,3 +206,34 @@ fn root_gives_a_file_outside_back_to_its_owner() {
     sandbox.sh("ckpt undo --full >&2; stat -c %u:%g ../out/a").prints(&[owner.trim()]);
     assert_eq!(tree(&sandbox.base.join("out")).len(), 4);
 }
+
+#[test]
+fn what_the_user_adds_to_a_file_that_was_moved_or_spared_is_not_called_torn() {
+    let sandbox = Sandbox::with(GIVEN);
+    sandbox.watched(
+        "mv ../out/d ../out/e; rmdir ../out/a || true; user 'echo mine | tee -a ../out/e/c >>../out/a'",
+    );
+    sandbox.ckpt("undo --full --force").ok().omits("torn");
+    sandbox.sh("cat ../out/d/c ../out/a").prints(&["../out/d/c", "mine", "../out/a", "mine"]);
+}
+
+#[test]
+fn a_mode_that_hides_a_change_outside_goes_back_with_it() {
+    for script in [
+        "echo x >../out/d/c; echo x >../out/d/new; chmod 0 ../out/d",
+        "echo x >../out/d/c; chmod 0 ../out/d/c ../out/d ../out",
+        "echo x >../out/d/c; echo x >../out/d/new; user true; chmod 0 ../out/d",
+        "chmod 0 ../out/a",
+    ] {
+        let sandbox = Sandbox::unprivileged();
+        sandbox.sh(GIVEN).ok();
+        let before = sandbox.everything();
+        sandbox.watched(script);
+        sandbox.ckpt("undo --full").ok().omits("warning");
+        assert_eq!(sandbox.everything(), before, "{script}");
+        sandbox.ckpt("redo").ok();
+        sandbox.sh("! cat ../out/a ../out/d/c").ok();
+        sandbox.ckpt("undo --full").ok();
+        assert_eq!(sandbox.everything(), before, "{script}");
+    }
+}

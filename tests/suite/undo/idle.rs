@@ -26,6 +26,7 @@ fn the_command_that_is_given_does_what_was_meant() {
         ("echo old >a", "undo", "new"),
         ("echo old >a", "undo --only a", "new"),
         ("echo old >a", "redo 1", "new"),
+        ("ckpt undo; ckpt redo; ckpt undo", "redo u1", "new"),
         ("", "redo 1", "old"),
         ("ckpt undo", "redo --session other", "new"),
     ] {
@@ -94,4 +95,28 @@ fn a_bare_undo_does_not_pass_over_a_gap() {
     assert_eq!([s.text("a"), s.text("b")], ["good\n", "old\n"]);
     s.turn("echo later >b");
     s.ckpt("undo").ok().says("undo of turn 2");
+}
+
+#[test]
+fn a_removal_that_was_reverted_is_named_too() {
+    let s = Sandbox::with("echo 0 >a");
+    s.turn("rm a");
+    s.write("a", "0\n");
+    follow(&s, s.ckpt("undo").ok().complains("something else has reverted what turn 1 did to a"));
+}
+
+#[test]
+fn a_turn_stands_again_once_the_turn_that_reverted_it_is_undone() {
+    for back in ["undo 1", "rewind 1", "undo"] {
+        let s = Sandbox::with("echo old >a");
+        s.turn("echo new >a");
+        s.turn("echo old >a");
+        s.sh("ckpt undo 1; ckpt undo 2").ok();
+        assert_eq!(
+            (s.text("a"), s.states()),
+            ("new\n".into(), ["done", "undone"].map(String::from).into())
+        );
+        s.ckpt(back).ok();
+        assert_eq!(s.text("a"), "old\n", "{back}");
+    }
 }

@@ -1,11 +1,12 @@
 //! One system call that waits for its answer, and what it is about to do.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{fs, io};
 
 use bstr::ByteSlice;
 
 use super::forms::{Form, Name, WRITING, form_of};
+use super::resolve::Location::{self, At, Behind};
 use super::resolve::Standpoint;
 use crate::sys::tracing::vocabulary::{Act, Attempt, Renaming};
 
@@ -45,15 +46,20 @@ impl Request {
                     _ => Renaming::Replacing,
                 };
                 return Ok(match [self.locate(from, false)?, self.locate(to, false)?] {
-                    [Some(from), Some(to)] => Some(Attempt::Rename { from, to, how }),
+                    [Some(At(from)), Some(At(to))] => Some(Attempt::Rename { from, to, how }),
+                    [Some(Behind(name)), _] | [_, Some(Behind(name))] => Some(Attempt::Miss(name)),
                     _ => None,
                 });
             }
             Form::Link(from, to, flags) => {
                 let follows =
                     flags.is_some_and(|at| arguments[at] as i32 & libc::AT_SYMLINK_FOLLOW != 0);
-                let from = self.locate(from, follows)?;
-                return Ok(self.locate(to, false)?.map(|to| Attempt::Link { from, to }));
+                return Ok(match [self.locate(from, follows)?, self.locate(to, false)?] {
+                    [Some(Behind(name)), _] | [_, Some(Behind(name))] => Some(Attempt::Miss(name)),
+                    [Some(At(from)), Some(At(to))] => Some(Attempt::Link { from: Some(from), to }),
+                    [None, Some(At(to))] => Some(Attempt::Link { from: None, to }),
+                    [_, None] => None,
+                });
             }
             // A process that cannot be read has changed no file by this.
             Form::Run => {
@@ -62,10 +68,13 @@ impl Request {
             }
         };
         let Some(act) = act else { return Ok(None) };
-        Ok(self.locate(name, follows)?.map(|path| Attempt::Change(act, path)))
+        Ok(self.locate(name, follows)?.map(|location| match location {
+            At(path) => Attempt::Change(act, path),
+            Behind(name) => Attempt::Miss(name),
+        }))
     }
 
-    fn locate(&self, name: Name, follows: bool) -> io::Result<Option<PathBuf>> {
+    fn locate(&self, name: Name, follows: bool) -> io::Result<Option<Location>> {
         let (standpoint, arguments) = (Standpoint(self.thread()), self.0.data.args);
         let (folder, path) = match name {
             Name::Path(at) => (libc::AT_FDCWD, self.text_at(arguments[at])?),

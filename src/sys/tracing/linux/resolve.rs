@@ -31,38 +31,55 @@ const OWN_NAMES: [(&str, &str); 6] = [
 #[derive(Clone, Copy)]
 pub struct Standpoint(pub u32);
 
+pub enum Location {
+    At(PathBuf),
+    /// The way ends at this name, which is no folder.
+    Behind(PathBuf),
+}
+
 impl Standpoint {
     /// `path` starts from the thread's descriptor `start`. An empty one means what that is open on.
-    pub fn locate(self, start: i32, path: &[u8], follows: bool) -> io::Result<Option<PathBuf>> {
+    pub fn locate(
+        self,
+        start: i32,
+        path: &[u8],
+        mut follows: bool,
+    ) -> io::Result<Option<Location>> {
         let start = if start == libc::AT_FDCWD { "cwd".to_owned() } else { format!("fd/{start}") };
         let (mut start, mut path) = (Start::Link(start), path.to_vec());
-        for _ in 0..MAX_LINKS {
+        let (mut links, mut location) = (0, Location::At as fn(_) -> _);
+        while links < MAX_LINKS {
             if let Some((link, rest)) = own_name(&path) {
                 (start, path) = (Start::Link(link), rest);
             }
             let trimmed = path.trim_end_with(|character| character == '/');
             let (way, name) = trimmed.split_at(trimmed.rfind_byte(b'/').map_or(0, |at| at + 1));
             let is_folder = matches!(name, b"" | b"." | b"..");
-            let Some(folder) = self.open(start, if is_folder { &path } else { way })? else {
-                return Ok(None);
+            let folder = match self.open(&start, if is_folder { &path } else { way }) {
+                Err(error) if is_dead_end(&error) && !way.is_empty() => {
+                    (path, follows, location) = (way.to_vec(), true, Location::Behind);
+                    continue;
+                }
+                folder => folder?,
             };
+            let Some(folder) = folder else { break };
             if is_folder {
-                return self.name_here(&folder);
+                return Ok(self.name_here(&folder)?.map(location));
             }
             match follows.then(|| rustix::fs::readlinkat(&folder, name, Vec::new())) {
                 Some(Ok(target)) => (start, path) = (Start::Folder(folder), target.into_bytes()),
                 _ => {
-                    return Ok(self
-                        .name_here(&folder)?
-                        .map(|way| way.join(OsStr::from_bytes(name))));
+                    let way = self.name_here(&folder)?;
+                    return Ok(way.map(|way| location(way.join(OsStr::from_bytes(name)))));
                 }
             }
+            links += 1;
         }
         Ok(None)
     }
 
     /// `None` if the thread may not go there either.
-    fn open(self, start: Start, path: &[u8]) -> io::Result<Option<OwnedFd>> {
+    fn open(self, start: &Start, path: &[u8]) -> io::Result<Option<OwnedFd>> {
         let walk = |from: &OwnedFd, path: &[u8], how| {
             rustix::fs::openat2(from, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), how)
         };
@@ -77,8 +94,8 @@ impl Standpoint {
             from_root(path)?
         } else {
             let start = match start {
-                Start::Link(link) => self.follow(&link)?,
-                Start::Folder(folder) => folder,
+                Start::Link(link) => self.follow(link)?,
+                Start::Folder(folder) => folder.try_clone()?,
             };
             if path.is_empty() {
                 return Ok(Some(start));
@@ -131,6 +148,10 @@ enum Start {
     /// In the thread's folder in `/proc`.
     Link(String),
     Folder(OwnedFd),
+}
+
+fn is_dead_end(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 
 /// The link in `/proc` that `path` begins with, and the rest of the path.
