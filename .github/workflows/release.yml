@@ -29,8 +29,8 @@ jobs:
         run: |
           target=$(rustc --print host-tuple)
           binary=ckpt${{ runner.os == 'Windows' && '.exe' || '' }}
-          "target/$target/release/$binary" --version
-          tar -czf "target/dist/ckpt-$target.tar.gz" LICENSE -C "target/$target/release" "$binary"
+          "target/$target/dist/$binary" --version
+          tar -czf "target/dist/ckpt-$target.tar.gz" LICENSE -C "target/$target/dist" "$binary"
       - if: runner.os != 'Windows'
         run: packaging/try target/dist/*.whl
       - uses: actions/upload-artifact@v4

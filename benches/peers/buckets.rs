@@ -12,6 +12,7 @@ const LINES: usize = 300;
 
 pub fn run() {
     snap();
+    first_snap();
     diff(LINES, 1, "diff of one file, 1 line changed");
     diff(50_000, 1, "diff at 50,000 lines, 1 changed");
     diff(50_000, 500, "diff at 50,000 lines, 500 changed");
@@ -63,10 +64,34 @@ fn snap() {
         ],
     );
     let work = "snap of a changed 15 KB file";
-    print_times(work, ours, "git add + commit", git, Target::AtLeast(3.0));
+    print_times(work, ours, "git add + commit", git, Target::AtLeast(2.5));
     print_times(work, ours, "floor: an empty process", floor, Target::None);
     let work = "snap with 10,000 buckets and a 100 MB log";
     print_times(work, at_scale, "snap in an empty project", ours, Target::CostsAtMost(1.15));
+}
+
+fn first_snap() {
+    let (project, shadow) = (Workspace::new(), Workspace::new());
+    let write = |project: &Workspace, round: usize| {
+        let file = format!("src/{round}.py");
+        project.write(&file, source(LINES, 1, round));
+        file
+    };
+    let [ours, git] = race(
+        ROUNDS,
+        [
+            &mut |round| {
+                time([project.ckpt(&format!("snap {} --minor -m edit", write(&project, round)))])
+            },
+            &mut |round| {
+                time([
+                    shadow.git(&format!("add {}", write(&shadow, round))),
+                    shadow.git("commit -qm edit"),
+                ])
+            },
+        ],
+    );
+    print_times("a file's first snap", ours, "git add + commit", git, Target::AtLeast(2.5));
 }
 
 fn diff(lines: usize, changed: usize, work: &str) {

@@ -3,7 +3,7 @@
 use std::env;
 use std::time::Duration;
 
-use crate::hooks::{FILE, hook};
+use crate::hooks::{FILE, hook, hook_of};
 use crate::measure::{Target, print_times, race, time};
 use crate::scale::{filled, path};
 use crate::workspace::Workspace;
@@ -96,7 +96,7 @@ pub fn by_turns() {
     let list = |project: &Workspace| time([project.ckpt("turns -n 20")]);
     let [ours, theirs] = race(ROUNDS, [&mut |_| list(&many), &mut |_| list(&few)]);
     print_times("turns -n 20", ours, "100 turns", theirs, Target::CostsAtMost(2.0));
-    compare_events([&many, &few], "100 turns", ROUNDS, Target::CostsAtMost(2.0));
+    compare_events([&many, &few], "100 turns", ROUNDS, Target::CostsAtMost(1.3));
 }
 
 /// The calls of a long turn, beside those of a short one.
@@ -156,6 +156,55 @@ pub fn whole_timeline() {
     }
 }
 
+/// A turn with an edit, a command that reads and one that writes, in a git repository.
+fn whole_turns(projects: [&Workspace; 2]) {
+    for project in projects {
+        project.write(".gitignore", "REVISION_LOG.md\n.snapshots/\n");
+        let git = |words| {
+            project.program(
+                "git",
+                &format!("-c user.name=a -c user.email=a@example.com -c gc.auto=0 {words}"),
+            )
+        };
+        time(["init -q", "add -A", "commit -qm first", "gc -q"].map(git));
+        project.settle();
+    }
+    let whole = |project: &Workspace, number| {
+        let id = [number / TURNS_IN_SESSION, number];
+        let times = [
+            [hook(project, "UserPromptSubmit", "", id), Duration::ZERO],
+            call(project, "Edit", id),
+            ["PreToolUse", "PostToolUse"]
+                .map(|event| hook_of(project, event, "Bash", "git status", id)),
+            call(project, "Bash", id),
+            [hook(project, "Stop", "", id), Duration::ZERO],
+        ];
+        times.as_flattened().iter().sum()
+    };
+    let [ours, theirs] = projects;
+    let [now, before] =
+        race(ROUNDS, [&mut |round| whole(ours, round), &mut |round| whole(theirs, round)]);
+    print_times(
+        "all eight hooks of a turn, 10,000 files",
+        now,
+        "earlier",
+        before,
+        Target::AtLeast(2.5),
+    );
+}
+
+fn large_undo([ours, theirs]: [&Workspace; 2]) {
+    let undo = |project: &Workspace, round| {
+        time([project.ckpt("turn begin")]);
+        (0..1000).for_each(|at| project.write(path(at), format!("{at} in round {round}\n")));
+        time([project.ckpt("turn end")]);
+        project.settle();
+        time([project.ckpt("undo")])
+    };
+    let [now, before] = race(9, [&mut |round| undo(ours, round), &mut |round| undo(theirs, round)]);
+    print_times("undo of 1,000 files", now, "earlier", before, Target::AtLeast(2.0));
+}
+
 /// Needs `CKPT_BENCH_EARLIER`, the binary of an earlier release.
 pub fn beside_earlier_release() {
     let Some(earlier) = env::var_os("CKPT_BENCH_EARLIER") else {
@@ -163,28 +212,9 @@ pub fn beside_earlier_release() {
     };
     let (ours, mut theirs) = (filled(10_000), filled(10_000));
     theirs.binary = earlier.into();
-    ours.write(".ckpt.toml", "[turns]\nwatch = false\n");
-    compare_events([&ours, &theirs], "earlier", ROUNDS, Target::None);
-
-    let edit = |project: &Workspace, round: usize| project.write(path(0), format!("{round}\n"));
-    let compare = |words: &str, prepare: &dyn Fn(&Workspace, usize)| {
-        let run = |project: &Workspace, round| {
-            prepare(project, round);
-            time([project.ckpt(words)])
-        };
-        let [now, before] =
-            race(41, [&mut |round| run(&ours, round), &mut |round| run(&theirs, round)]);
-        print_times(words, now, "earlier", before, Target::None);
-    };
-    compare("--version", &|_, _| {});
-    compare(&format!("snap {}", path(0)), &edit);
-    compare("turns", &|_, _| {});
-    compare("turn begin", &|_, _| {});
-    compare(&format!("turn touch {FILE}"), &|_, _| {});
-    compare("turn step", &edit);
-    compare("undo", &|project, round| {
-        time([project.ckpt("turn begin")]);
-        edit(project, round + 100);
-        time([project.ckpt("turn end")]);
-    });
+    whole_turns([&ours, &theirs]);
+    large_undo([&ours, &theirs]);
+    for project in [&ours, &theirs] {
+        time([project.ckpt("watch --stop")]);
+    }
 }

@@ -54,6 +54,16 @@ pub fn run() {
 
 /// One event of Claude Code's. `prompt` tells its prompt from others, and starts with the session.
 pub fn hook(project: &Workspace, event: &str, tool: &str, prompt: [usize; 2]) -> Duration {
+    hook_of(project, event, tool, "make", prompt)
+}
+
+pub fn hook_of(
+    project: &Workspace,
+    event: &str,
+    tool: &str,
+    command: &str,
+    prompt: [usize; 2],
+) -> Duration {
     let event = json!({
         "hook_event_name": event,
         "session_id": prompt[0].to_string(),
@@ -62,8 +72,8 @@ pub fn hook(project: &Workspace, event: &str, tool: &str, prompt: [usize; 2]) ->
         "prompt": "Tidy up",
         "prompt_id": format!("{prompt:?}"),
         "tool_name": tool,
-        "tool_use_id": format!("{tool} {prompt:?}"),
-        "tool_input": { "file_path": project.root.join(FILE), "command": "make" },
+        "tool_use_id": format!("{tool} {command} {prompt:?}"),
+        "tool_input": { "file_path": project.root.join(FILE), "command": command },
     });
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, event.to_string()).unwrap();

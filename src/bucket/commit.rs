@@ -1,28 +1,28 @@
 //! Making changes to buckets durable, in an order that a kill or a power cut cannot spoil.
+//!
+//! A snap's twin carries a record of the whole change, so that is committed once the twin is durable. A change
+//! that has no twin, or that replaces a working file, is committed by its manifest.
 
 use std::collections::HashSet;
 use std::io;
 
-use bstr::ByteSlice;
-
-use super::copies::{Bucket, Verified, remove_copy};
+use super::copies::{Bucket, Verified};
 use super::intent::{self, Intent, NewManifest, PendingRollback, Update};
-use super::ledger::Ledger;
+use super::ledger::{Ledger, Rows};
 use super::manifest::{self, Snapshot};
 use super::markers;
-use super::new_copy::NewCopy;
-use super::redo_log::{self, Redo};
-use super::seal::twin_of;
-use crate::disk::{Dir, Kind, Obstacle, RelPath, Staged, Stat, Swapped};
+use super::new_copy::{Content, NewCopy};
+use super::record::{self, Record};
+use super::seal::{MAX_RECORD, twin_of};
+use crate::disk::{Barrier, Dir, Kind, Obstacle, RelPath, Staged, Stat, Swapped};
 use crate::error::{Context, Error, ErrorCode, Result};
-use crate::project::log::LogRow;
+use crate::project::log::{self, LogRow};
 use crate::project::{OWN, SNAPSHOTS};
-use crate::sys;
 
 /// A bucket with its entries as they are to be, and what has to happen for that.
 pub struct Change<'a> {
     pub bucket: Bucket<'a>,
-    pub copy: Option<NewCopy>,
+    pub copy: Option<NewCopy<'a>>,
     pub prune: Option<String>,
     pub row: Option<LogRow>,
     pub restore: Option<Restore>,
@@ -51,8 +51,19 @@ struct InFlight<'a> {
     change: Change<'a>,
     dir: Dir,
     manifest: Option<Staged>,
+    twin: Option<Staged>,
+    /// Whether its twin has a record. Nothing else of it is then synced.
+    is_recorded: bool,
     rollback: Option<PendingRollback>,
     replacement: Option<(Dir, Staged)>,
+}
+
+/// What the records of one commit share.
+struct Setting {
+    boot: String,
+    log_start: u64,
+    /// The log's lines from there on.
+    lines: Vec<String>,
 }
 
 impl<'a> Ledger<'a> {
@@ -60,101 +71,54 @@ impl<'a> Ledger<'a> {
         self.commit(vec![change])?.into_iter().collect()
     }
 
-    /// Returns each change's own result. They go through each stage together, so that their syncs
-    /// share the file system's journal commits.
+    /// Returns each change's own result. They go through each stage together, so that they wait for the
+    /// drive together.
     pub fn commit(&self, changes: Vec<Change<'a>>) -> Result<Vec<Result<()>>> {
+        let setting = self.setting_for(&changes).doing("write there", SNAPSHOTS)?;
         let mut updates = Vec::new();
-        let mut flights: Vec<_> =
-            changes.into_iter().map(|it| self.stage(it, &mut updates)).collect();
-        if let Some((boot, redos)) = sys::boot_id().zip(self.as_redos(&flights, &updates)) {
-            let flights: Vec<_> = flights.into_iter().flatten().collect();
-            let results = vec![Ok(()); flights.len()];
-            return self.commit_through_redo_log(flights, &redos, boot).map(|()| results);
+        let stage = |change| self.stage(change, setting.as_ref(), &mut updates);
+        let mut flights: Vec<_> = changes.into_iter().map(stage).collect();
+        if flights.len() > 1 || setting.is_none() {
+            flights.iter_mut().flatten().for_each(InFlight::start_syncs);
         }
-        flights.iter().flatten().for_each(InFlight::start_syncs);
         let intent = self.announce(updates)?;
 
         let mut synced = HashSet::new();
-        advance(&mut flights, |flight| flight.stage_replacement());
-        advance(&mut flights, |flight| self.publish_copy(flight));
-        advance(&mut flights, |flight| self.sync_copy(flight, &mut synced));
+        advance(&mut flights, InFlight::stage_replacement);
+        advance(&mut flights, |flight| self.hide_new_copy(flight));
+        advance_durably(&mut flights, InFlight::sync_staged);
+        advance(&mut flights, InFlight::publish_copy);
+        advance_durably(&mut flights, |flight, barrier| {
+            self.sync_copy(flight, barrier, &mut synced)
+                .doing_to("save a copy", &flight.change.bucket.path)
+        });
         advance(&mut flights, InFlight::replace_working_file);
         advance(&mut flights, InFlight::publish_manifest);
-        advance(&mut flights, |flight| {
-            flight.dir.sync().map_err(|error| flight.unrecorded(&error))
+        advance_durably(&mut flights, |flight, barrier| match flight.is_recorded {
+            true => Ok(()),
+            false => barrier.add_folder(&flight.dir).map_err(|error| flight.unrecorded(&error)),
         });
 
+        let are_recorded = flights.iter().flatten().all(|flight| flight.is_recorded);
         let results: Vec<_> = flights.into_iter().map(|flight| flight.map(drop)).collect();
         if results.iter().all(Result::is_ok) {
-            self.conclude(intent);
+            self.conclude(intent, if are_recorded { Rows::Recorded } else { Rows::ToSync });
         } else if let Err(error) = self.recover() {
             self.store.project.warn(error.to_string());
         }
         Ok(results)
     }
 
-    /// `None` unless the redo log can take all of the changes. It takes nothing private, since others
-    /// may read it, and nothing new, so that a bucket or a log which is gone is never written again.
-    fn as_redos(&self, flights: &[Result<InFlight>], updates: &[Update]) -> Option<Vec<Redo>> {
-        let log_length = self.store.project.log_length();
-        if log_length == 0 || flights.is_empty() || Intent::is_pending(&self.own) {
-            return None;
+    /// `None` if no twin is going to have a record. One could not say where its row goes while others are owed.
+    fn setting_for(&self, changes: &[Change]) -> io::Result<Option<Setting>> {
+        if !changes.iter().any(Change::can_be_recorded) || Intent::is_pending(&self.own) {
+            return Ok(None);
         }
-        let (mut redos, mut room) = (Vec::new(), redo_log::MAX_RECORD);
-        for (at, flight) in flights.iter().enumerate() {
-            let Change { bucket, copy, restore, .. } = &flight.as_ref().ok()?.change;
-            let Update { path, manifest: Some(new), prune, row, .. } = updates.get(at)? else {
-                return None;
-            };
-            let was_whole =
-                bucket.manifest.as_ref().is_some_and(|(old, _)| manifest::parse(old).is_ok());
-            if restore.is_some() || !was_whole || new.mode & 0o044 != 0o044 {
-                return None;
-            }
-            let twin = copy.as_ref().map(|copy| copy.twin.file.reader().read_range(0, room + 1));
-            let twin = twin.transpose().ok()?.unwrap_or_default();
-            room = room.checked_sub((twin.len() + new.text.len()) as u64)?;
-            redos.push(Redo {
-                path: path.clone(),
-                follows: intent::manifest_id(bucket),
-                manifest: new.text.clone(),
-                manifest_mode: new.mode,
-                copy: new.copy.clone(),
-                twin,
-                prune: prune.clone(),
-                row: row.clone(),
-                log_length,
-            });
-        }
-        Some(redos)
-    }
-
-    fn commit_through_redo_log(
-        &self,
-        flights: Vec<InFlight>,
-        redos: &[Redo],
-        boot: &str,
-    ) -> Result<()> {
-        if redo_log::length(&self.own) >= redo_log::FULL {
-            self.empty_redo_log()?;
-        }
-        flights.iter().try_for_each(|flight| self.hide_new_copy(flight))?;
-        redo_log::append(&self.own, redos).doing("write there", SNAPSHOTS)?;
-        let write_out = || -> io::Result<()> {
-            for InFlight { change: Change { copy, prune, .. }, dir, manifest, .. } in flights {
-                if let Some(NewCopy { plain, twin, name, .. }) = copy {
-                    twin.publish_unsynced(&dir, twin_of(&name))?;
-                    plain.map_or(Ok(()), |plain| plain.publish_unsynced(&dir, name))?;
-                }
-                manifest.map_or(Ok(()), |staged| staged.publish_unsynced(&dir, manifest::FILE))?;
-                prune.map_or(Ok(()), |name| remove_copy(&dir, &name))?;
-            }
-            let rows: Vec<_> = redos.iter().filter_map(|redo| redo.row.clone()).collect();
-            self.store.project.write_rows(&rows, redos[0].log_length)?;
-            redo_log::note_written(&self.own, boot)
+        // A log that cannot be read is reported when it cannot be written.
+        let Ok((log_start, lines)) = log::last_block(&self.store.project.dir) else {
+            return Ok(None);
         };
-        // The changes are made. Finishing them the slow way says what stands in the way, if anything does.
-        write_out().or_else(|_| self.empty_redo_log())
+        Ok(Some(Setting { boot: record::note_boot(&self.own)?, log_start, lines }))
     }
 
     fn hide_new_copy(&self, InFlight { change, dir, .. }: &InFlight) -> Result<()> {
@@ -162,13 +126,17 @@ impl<'a> Ledger<'a> {
         self.hide_from_git(&change.bucket, dir, name)
     }
 
-    fn stage(&self, change: Change<'a>, updates: &mut Vec<Update>) -> Result<InFlight<'a>> {
-        let bucket = &change.bucket;
+    fn stage(
+        &self,
+        change: Change<'a>,
+        setting: Option<&Setting>,
+        updates: &mut Vec<Update>,
+    ) -> Result<InFlight<'a>> {
+        let (bucket, mode) = (&change.bucket, change.manifest_mode());
         let text = manifest::render(&bucket.entries);
-        // A manifest's checksums would let others test guesses at a private file.
-        let is_private = change.copy.as_ref().is_some_and(|copy| copy.is_private);
-        let mode = bucket.manifest.as_ref().map_or(0o644, |&(_, mode)| mode & 0o666 | 0o600);
-        let mode = if is_private { 0o600 } else { mode };
+        let record = setting.and_then(|setting| change.record(setting, &text, updates.len()));
+        let twin = change.copy.as_ref().map(|copy| copy.seal(&self.own, record.as_deref()));
+        let twin = twin.transpose().doing_to("save a copy", &bucket.path)?;
         let dir = self.make_room(bucket)?;
         let staged = Staged::holding(&self.own, text.as_bytes(), mode);
         let staged = staged.doing_to("write its manifest", &bucket.path)?;
@@ -185,7 +153,8 @@ impl<'a> Ledger<'a> {
         let copy = change.copy.as_ref().map(|copy| copy.name.clone());
         let manifest = Some(NewManifest { text, mode, copy });
         updates.push(Update { path, manifest, prune, row, rollback: rollback.clone() });
-        Ok(InFlight { change, dir, manifest: Some(staged), rollback, replacement: None })
+        let (manifest, is_recorded) = (Some(staged), record.is_some());
+        Ok(InFlight { change, dir, manifest, twin, is_recorded, rollback, replacement: None })
     }
 
     /// The bucket's folder, unless another bucket needs a name that this one does.
@@ -207,47 +176,129 @@ impl<'a> Ledger<'a> {
         dir.doing_to("create its bucket", path)
     }
 
-    fn publish_copy(&self, flight: &mut InFlight) -> Result<()> {
-        // Before the first sync, so that the disk is at work meanwhile.
-        self.hide_new_copy(flight)?;
-        let InFlight { change: Change { bucket, copy, .. }, dir, manifest, .. } = flight;
-        let path = &bucket.path;
-        manifest.as_mut().map_or(Ok(()), Staged::sync).doing_to("write its manifest", path)?;
-        let Some(NewCopy { plain, twin, name, .. }) = copy.take() else { return Ok(()) };
-        twin.publish(dir, twin_of(&name)).doing_to("save a copy", path)?;
-        plain.map_or(Ok(()), |plain| plain.publish(dir, &name)).doing_to("save a copy", path)
-    }
-
     /// The copy's name must be durable before anything relies on it, and so must a new bucket's.
-    fn sync_copy(&self, flight: &InFlight, synced: &mut HashSet<RelPath>) -> Result<()> {
-        let bucket = &flight.change.bucket;
+    fn sync_copy(
+        &self,
+        flight: &InFlight,
+        barrier: &mut Barrier,
+        synced: &mut HashSet<RelPath>,
+    ) -> io::Result<()> {
+        let Change { bucket, copy, .. } = &flight.change;
+        // An entry may take over a copy that a killed command has left.
+        let newest = bucket.entries.last().and_then(|entry| entry.snapshot.as_ref());
+        if copy.is_none()
+            && bucket.manifest.is_some()
+            && newest.is_none_or(|copy| bucket.was_named(&copy.name))
+        {
+            return Ok(());
+        }
+        if let Some(NewCopy { name, .. }) = copy.as_ref().filter(|_| flight.is_recorded) {
+            barrier.add(
+                &flight
+                    .dir
+                    .reader_of_known_file(twin_of(name).as_bytes())?
+                    .ok_or(io::ErrorKind::NotFound)?,
+            )?;
+        }
         for folder in bucket.folder.ancestors().filter(|_| bucket.manifest.is_none()) {
             if !synced.contains(&folder) {
-                self.snapshots.sync_at(&folder).doing_to("save a copy", &bucket.path)?;
+                self.snapshots.descend(&folder)?.map_or(Ok(()), |dir| barrier.add_folder(&dir))?;
                 synced.insert(folder);
             }
         }
-        flight.dir.sync().doing_to("save a copy", &bucket.path)
+        barrier.add_folder(&flight.dir)
+    }
+}
+
+impl Change<'_> {
+    /// A manifest's checksums would let others test guesses at a private file.
+    fn manifest_mode(&self) -> u32 {
+        match &self.bucket.manifest {
+            _ if self.copy.as_ref().is_some_and(|copy| copy.is_private) => 0o600,
+            Some((_, mode)) => mode & 0o666 | 0o600,
+            None => 0o644,
+        }
+    }
+
+    /// After a power cut, whoever comes first has to be able to read the record.
+    fn can_be_recorded(&self) -> bool {
+        self.copy.is_some() && self.restore.is_none() && self.manifest_mode() & 0o044 == 0o044
+    }
+
+    /// `earlier` changes of the same commit come before it.
+    fn record(
+        &self,
+        Setting { boot, log_start, lines }: &Setting,
+        manifest: &str,
+        earlier: usize,
+    ) -> Option<Vec<u8>> {
+        let own = self.row.as_ref().filter(|_| self.can_be_recorded())?;
+        let siblings =
+            lines.iter().enumerate().filter_map(|(at, line)| Some((at, own.sibling_in(line)?)));
+        let record = Record {
+            boot: boot.clone(),
+            follows: intent::manifest_id(&self.bucket),
+            manifest: manifest.to_owned(),
+            manifest_mode: self.manifest_mode(),
+            prune: self.prune.clone(),
+            log_start: *log_start,
+            rows: siblings.chain([(lines.len() + earlier, own.clone())]).collect(),
+        };
+        serde_json::to_vec(&record).ok().filter(|bytes| bytes.len() <= MAX_RECORD)
     }
 }
 
 /// Removes each twin whose copy and entry someone has taken out by hand.
 fn remove_stale_twins(bucket: &Bucket, prune: Option<&str>) -> io::Result<()> {
-    let (Some(dir), Some((old, _))) = (&bucket.dir, &bucket.manifest) else { return Ok(()) };
+    let (Some(dir), Some(_)) = (&bucket.dir, &bucket.manifest) else { return Ok(()) };
     let mut stale = bucket
         .lone_twins()
         .filter(|copy| bucket.is_unnamed_copy(&copy.name) && Some(&*copy.name) != prune);
     // An entry that this change drops is still in the manifest that is durable.
     stale.try_for_each(|copy| {
-        if old.contains_str(&copy.name) { Ok(()) } else { dir.remove(twin_of(&copy.name)) }
+        if bucket.was_named(&copy.name) { Ok(()) } else { dir.remove(twin_of(&copy.name)) }
     })
 }
 
 impl InFlight<'_> {
     /// Lets the disk get on with all of the files at once.
-    fn start_syncs(&self) {
-        let copy = self.change.copy.iter().flat_map(|copy| copy.plain.iter().chain([&copy.twin]));
-        copy.chain(&self.manifest).for_each(|staged| staged.file.start_sync());
+    fn start_syncs(&mut self) {
+        let plain = self.change.copy.as_mut().and_then(NewCopy::plain);
+        let others = plain.into_iter().chain(&mut self.manifest).filter(|_| !self.is_recorded);
+        others.chain(&mut self.twin).for_each(|staged| staged.file.start_sync());
+    }
+
+    /// A twin with a record is synced once it has its name, which a journal then commits along with it.
+    fn sync_staged(&mut self, barrier: &mut Barrier) -> Result<()> {
+        if self.is_recorded {
+            return Ok(());
+        }
+        let path = &self.change.bucket.path;
+        self.manifest
+            .iter_mut()
+            .try_for_each(|staged| staged.sync_with(barrier))
+            .doing_to("write its manifest", path)?;
+        let plain = self.change.copy.as_mut().and_then(NewCopy::plain);
+        self.twin
+            .iter_mut()
+            .chain(plain)
+            .try_for_each(|staged| staged.sync_with(barrier))
+            .doing_to("save a copy", path)
+    }
+
+    fn publish_copy(&mut self) -> Result<()> {
+        let (Some(twin), Some(copy)) = (self.twin.take(), &self.change.copy) else { return Ok(()) };
+        twin.publish_unsynced(&self.dir, twin_of(&copy.name))
+            .doing_to("save a copy", &self.change.bucket.path)?;
+        if self.is_recorded { Ok(()) } else { self.publish_plain_copy() }
+    }
+
+    fn publish_plain_copy(&mut self) -> Result<()> {
+        let Some(NewCopy { content: Content::Staged(plain), name, .. }) = self.change.copy.take()
+        else {
+            return Ok(());
+        };
+        plain.publish_unsynced(&self.dir, name).doing_to("save a copy", &self.change.bucket.path)
     }
 
     /// Written beside the working file, which may be on another file system than the buckets.
@@ -309,8 +360,9 @@ impl InFlight<'_> {
     }
 
     fn publish_manifest(&mut self) -> Result<()> {
+        self.publish_plain_copy()?;
         let Some(staged) = self.manifest.take() else { return Ok(()) };
-        staged.publish(&self.dir, manifest::FILE).map_err(|error| self.unrecorded(&error))
+        staged.replace_unsynced(&self.dir, manifest::FILE).map_err(|error| self.unrecorded(&error))
     }
 
     fn unrecorded(&self, cause: &io::Error) -> Error {
@@ -330,5 +382,17 @@ fn advance<T>(flights: &mut [Result<T>], mut stage: impl FnMut(&mut T) -> Result
         {
             *slot = Err(error);
         }
+    }
+}
+
+/// The same for a stage that syncs.
+fn advance_durably<'a>(
+    flights: &mut [Result<InFlight<'a>>],
+    mut stage: impl FnMut(&mut InFlight<'a>, &mut Barrier) -> Result<()>,
+) {
+    let mut barrier = Barrier::default();
+    advance(flights, |flight| stage(flight, &mut barrier));
+    if let Err(error) = barrier.wait() {
+        advance(flights, |flight| Err(flight.unrecorded(&error)));
     }
 }

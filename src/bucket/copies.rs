@@ -117,10 +117,22 @@ impl<'a> Bucket<'a> {
         [name, &twin_of(name)].iter().any(|name| self.kind_of(name) == Some(Kind::File))
     }
 
+    /// Whether the manifest that was read has the copy `name` in it, whatever has become of the entries since.
+    pub fn was_named(&self, name: &str) -> bool {
+        self.manifest.as_ref().is_some_and(|(bytes, _)| match manifest::parse(bytes) {
+            Ok(entries) => entries.iter().any(|entry| entry.names(name)),
+            Err(_) => bytes.contains_str(name),
+        })
+    }
+
+    pub fn is_name_of_copy(&self, name: &str) -> bool {
+        as_copy(&self.path, name).is_some()
+    }
+
     /// Whether `name` is a copy that is there, and that no entry names.
     pub fn is_unnamed_copy(&self, name: &str) -> bool {
         self.holds(name)
-            && as_copy(&self.path, name).is_some()
+            && self.is_name_of_copy(name)
             && !self.entries.iter().any(|entry| entry.names(name))
     }
 
@@ -134,9 +146,14 @@ impl<'a> Bucket<'a> {
         copies
     }
 
+    /// The copies that have a twin.
+    pub fn twins(&self) -> impl Iterator<Item = Snapshot> {
+        listed_twins(&self.path, &self.listing)
+    }
+
     /// The copies that are there only sealed.
     pub fn lone_twins(&self) -> impl Iterator<Item = Snapshot> {
-        listed_twins(&self.path, &self.listing).filter(|copy| self.kind_of(&copy.name).is_none())
+        self.twins().filter(|copy| self.kind_of(&copy.name).is_none())
     }
 
     pub fn open(&self, name: &str) -> io::Result<Option<Reader>> {

@@ -2,8 +2,10 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a finding is reported")]
 
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
+
 use super::manifest::{parse, render, salvage};
-use super::seal::{Label, scramble, seal, unseal};
+use super::seal::{Label, seal, split, unseal};
 use super::{Version, redo_log};
 use crate::diff::Impact;
 use crate::disk::RelPath;
@@ -38,6 +40,10 @@ pub fn manifest(input: &[u8]) {
     assert_eq!(facts(&salvage(rendered.as_bytes())), facts(&entries));
 }
 
+fn scramble(bytes: &[u8]) -> Vec<u8> {
+    BASE64_STANDARD_NO_PAD.encode(bytes).bytes().map(|letter| letter ^ 0x80).collect()
+}
+
 /// Content to seal, which is also tried as a twin, and as a line of the redo log less its checksum.
 pub fn twin(input: &[u8]) {
     let label = Label {
@@ -47,9 +53,10 @@ pub fn twin(input: &[u8]) {
         has_plain_copy: true,
     };
     let (mut twin, mut content) = (Vec::new(), Vec::new());
-    seal(label, &mut twin, |sink| sink.write_all(input)).unwrap();
+    seal(label, Some(input), &mut twin, |sink| sink.write_all(input)).unwrap();
     assert!(twin[1..].iter().all(|byte| !byte.is_ascii()));
     assert!(unseal(&twin[..], &mut content).is_ok() && content == input);
+    assert!(split(&twin[..]).unwrap().0.as_deref() == Some(input));
 
     let mut hasher = blake3::Hasher::new();
     if let Ok(label) = unseal(&[&twin[..2], &scramble(input)].concat()[..], &mut hasher) {

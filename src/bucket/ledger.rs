@@ -9,10 +9,10 @@ use super::copies::{Bucket, folder_of, remove_copy};
 use super::hiding::Hiding;
 use super::intent::{Intent, Update, fingerprint, manifest_id};
 use super::manifest::{self, Snapshot};
-use super::redo_log::{self, Standing};
-use super::replay::replay;
+use super::replay::Replay;
 use super::seal::twin_of;
 use super::store::{FORMAT, Store};
+use super::{record, redo_log};
 use crate::disk::{Dir, Kind, Reader, RelPath, Staged};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::format::{self, Format};
@@ -27,19 +27,26 @@ pub struct Ledger<'a> {
     pub own: Dir,
 }
 
-/// The buckets for a reading command. It writes only if a killed command left work to finish.
+/// Whether a change's rows are durable in its twins.
+#[derive(Clone, Copy)]
+pub enum Rows {
+    Recorded,
+    ToSync,
+}
+
+/// The buckets for a reading command. It writes only if a kill or a restart has left work to finish.
 pub fn settled_store(project: &Project) -> Result<Store<'_>> {
     let mut store = Store::open_untouched(project)?;
     store.mends = true;
     let Some(own) = store.own()? else { return Ok(store) };
-    let (is_pending, standing) = (Intent::is_pending(&own), redo_log::standing(&own));
-    if !is_pending && matches!(standing, Standing::Empty | Standing::Written) {
+    let is_pending = Intent::is_pending(&own);
+    if !is_pending && !record::has_restarted(&own) && !redo_log::has_any(&own) {
         return Ok(store);
     }
     drop(store);
     Ledger::open(project).map(|ledger| ledger.store).or_else(|error| {
         // Most restarts follow no power cut.
-        if is_pending || standing == Standing::Unfinished {
+        if is_pending {
             project.warn(format!("an interrupted command is still unfinished: {error}"));
         }
         Store::open_untouched(project)
@@ -61,8 +68,13 @@ impl<'a> Ledger<'a> {
         }
         Staged::sweep(&ledger.own).doing("clean up", SNAPSHOTS)?;
         ledger.hiding().by_default().doing("hide it from git", SNAPSHOTS)?;
-        if matches!(redo_log::standing(&ledger.own), Standing::Restarted | Standing::Unfinished) {
-            ledger.empty_redo_log()?;
+        if record::has_restarted(&ledger.own) {
+            ledger.make_durable()?;
+        }
+        if redo_log::has_any(&ledger.own) {
+            let redos = redo_log::read(&ledger.own).doing("read it", SNAPSHOTS)?;
+            ledger.replay(|replay| replay.redos(redos))?;
+            redo_log::remove(&ledger.own).doing("write there", SNAPSHOTS)?;
         }
         ledger.recover()?;
         Ok(ledger)
@@ -110,14 +122,9 @@ impl<'a> Ledger<'a> {
 }
 
 impl Ledger<'_> {
-    /// The intent of a rollback or a purge is synced. Losing a snap's to a power cut loses the row
-    /// of a snap that was never reported as done, which is not worth a sync on every snap.
+    /// The intent of a rollback or a purge is synced. Losing any other to a power cut loses at most the row
+    /// of a change that was never reported as done, which is not worth a sync.
     pub fn announce(&self, updates: Vec<Update>) -> Result<Intent> {
-        // A replay must never meet a change that came after its own.
-        let listed = redo_log::read(&self.own).doing("read it", SNAPSHOTS)?;
-        if listed.iter().any(|redo| updates.iter().any(|update| update.path == redo.path)) {
-            self.empty_redo_log()?;
-        }
         self.recover()?;
         let mut intent = Intent::read(&self.own).doing("read it", SNAPSHOTS)?;
         if intent.owed.is_empty() && intent.postponed.is_empty() {
@@ -132,18 +139,20 @@ impl Ledger<'_> {
         Ok(intent)
     }
 
-    /// Makes all that the redo log lists durable where it belongs.
-    pub fn empty_redo_log(&self) -> Result<()> {
-        let standing = redo_log::standing(&self.own);
-        if standing == Standing::Empty {
-            return Ok(());
-        }
-        // A command that was killed may not have synced its line, which is about to be acted on.
-        if standing == Standing::Unfinished {
-            redo_log::sync(&self.own).doing("sync it", SNAPSHOTS)?;
-        }
-        let (rows, since) = replay(&self.store, &self.own, standing)?;
-        if !rows.is_empty() && self.store.project.append_rows(&rows, since).is_err() {
+    /// Makes all that the twins' records say durable where it belongs, so that none of them is needed any more.
+    pub fn make_durable(&self) -> Result<()> {
+        let Some(boot) = record::noted_boot(&self.own) else { return Ok(()) };
+        self.replay(|replay| replay.twins(&boot))?;
+        record::forget_boot(&self.own).doing("write there", SNAPSHOTS)
+    }
+
+    fn replay(&self, records: impl FnOnce(&mut Replay) -> Result<()>) -> Result<()> {
+        let mut replay = Replay::new(&self.store, &self.own);
+        records(&mut replay)?;
+        let Some((rows, start)) = replay.finish()? else { return Ok(()) };
+        // An edit further up may have moved a row, which is then not missing.
+        let since = start.saturating_sub(log::TAIL);
+        if self.store.project.append_rows(&rows, since).is_err() {
             // The intent keeps rows until the log takes them.
             let mut intent = Intent::read(&self.own).doing("read it", SNAPSHOTS)?;
             intent.log_length =
@@ -153,26 +162,30 @@ impl Ledger<'_> {
             intent.write(&self.own, true).doing("write there", SNAPSHOTS)?;
             self.recover()?;
         }
-        redo_log::empty(&self.own).doing("write there", SNAPSHOTS)
+        Ok(())
     }
 
-    /// Prunes and logs for updates that have all happened. What fails here is only late, not lost.
-    pub fn conclude(&self, mut intent: Intent) {
+    /// Logs and prunes for updates that have all happened. What fails here is only late, not lost. The rows
+    /// come first, since a twin that is pruned may have some.
+    pub fn conclude(&self, mut intent: Intent, rows: Rows) {
         let project = self.store.project;
-        for mut update in intent.updates.drain(..) {
-            intent.owed.extend(update.row.take());
+        intent.owed.extend(intent.updates.iter_mut().filter_map(|update| update.row.take()));
+        let appended = match rows {
+            _ if intent.owed.is_empty() => Ok(()),
+            Rows::Recorded => project.write_rows(&intent.owed, intent.log_length),
+            Rows::ToSync => project.append_rows(&intent.owed, intent.log_length),
+        };
+        match appended.doing("append", log::FILE) {
+            Ok(()) => intent.owed.clear(),
+            Err(error) => project.warn(format!("{error}; the rows will follow when it can")),
+        }
+        for update in intent.updates.drain(..) {
             let Some(name) = &update.prune else { continue };
             let dir = self.snapshots.descend(&folder_of(Some(&self.snapshots), &update.path));
             let removed = dir.and_then(|dir| dir.map_or(Ok(()), |dir| remove_copy(&dir, name)));
             if let Err(error) = removed.doing_to(&format!("prune {name}"), &update.path) {
                 project.warn(error.to_string());
                 intent.postponed.push(update);
-            }
-        }
-        if !intent.owed.is_empty() {
-            match project.append_rows(&intent.owed, intent.log_length).doing("append", log::FILE) {
-                Ok(()) => intent.owed.clear(),
-                Err(error) => project.warn(format!("{error}; the rows will follow when it can")),
             }
         }
         // If this fails, the next command finds the updates done and the rows there.
@@ -197,7 +210,7 @@ impl Ledger<'_> {
                 Err(error) => project.warn(format!("an interrupted change was given up: {error}")),
             }
         }
-        self.conclude(intent);
+        self.conclude(intent, Rows::ToSync);
         Ok(())
     }
 

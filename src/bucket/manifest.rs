@@ -274,6 +274,13 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Entry>, String> {
     Ok(oldest_first(entries))
 }
 
+/// Whether `bytes` are what a power cut leaves of a manifest that ckpt wrote: it ends early, or has zeros in it.
+pub fn is_torn(bytes: &[u8]) -> bool {
+    let is_cut = b"[\n{".starts_with(&bytes[..bytes.len().min(3)])
+        && !bytes.trim_ascii_end().ends_with(b"]");
+    (is_cut || bytes.contains(&0)) && parse(bytes).is_err()
+}
+
 /// The entries that are still whole in a manifest that cannot be parsed, oldest first.
 pub fn salvage(whole: &[u8]) -> Vec<Entry> {
     let (mut entries, mut bytes) = (Vec::<Entry>::new(), whole);

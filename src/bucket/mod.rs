@@ -1,11 +1,10 @@
 //! Buckets: a few labelled copies of each file, in `.snapshots/`.
 //!
-//! Why nothing is lost: a copy gets its name only once it is whole and synced, and is never written
-//! again. The manifest, replaced in one rename, is the commit point. A working file is replaced only
-//! after a copy of it is durable, and a copy is pruned only after a durable manifest has stopped
-//! naming it. So a kill can leave a copy that no entry names, which is adopted, but never an entry
-//! whose copy is missing. A small change to a bucket that exists is committed in the redo log instead,
-//! with one sync. Each copy has a sealed twin, from which it is mended.
+//! Why nothing is lost: each copy has a sealed twin, from which it is mended, and which is durable before
+//! any entry names it. A snap's twin also carries its manifest and its row, so it alone commits the snap. Any
+//! other change is committed by its manifest, in one rename. A working file is replaced only after a copy of it
+//! is durable, and a copy is pruned only after a committed change has stopped naming it. So a kill can leave a
+//! copy that no entry names, which is adopted, but never an entry whose copy is missing.
 //! `docs/format.md` has the invariants in full.
 
 mod amend;
@@ -28,6 +27,7 @@ mod new_copy;
 mod newest_snap;
 mod past;
 mod purge;
+mod record;
 mod redo_log;
 mod replay;
 mod rollback;

@@ -1,25 +1,63 @@
-//! Writing a copy and its twin under temporary names, ready to be committed.
+//! A copy that is about to be committed, and sealing it.
 
 use std::io::{self, Write};
+
+use blake3::Hash;
 
 use super::copies::{Bucket, copy_mode};
 use super::ledger::Ledger;
 use super::manifest::Snapshot;
 use super::seal::{Label, seal};
-use crate::disk::{self, Reader, RelPath, Staged};
+use crate::disk::{self, Dir, Reader, RelPath, Staged};
 use crate::error::{Context, Result};
 
-pub struct NewCopy {
-    /// The journal makes none.
-    pub plain: Option<Staged>,
-    pub twin: Staged,
+/// Writes out the content with a hash.
+pub type Source<'a> = &'a dyn Fn(Hash, &mut dyn Write) -> io::Result<()>;
+
+pub struct NewCopy<'a> {
+    pub content: Content<'a>,
     pub name: String,
+    label: Label,
     pub is_private: bool,
+}
+
+pub enum Content<'a> {
+    /// The plain copy, under a temporary name.
+    Staged(Staged),
+    /// The journal makes no plain copy.
+    Held(Source<'a>),
+}
+
+impl NewCopy<'_> {
+    pub fn plain(&mut self) -> Option<&mut Staged> {
+        match &mut self.content {
+            Content::Staged(plain) => Some(plain),
+            Content::Held(_) => None,
+        }
+    }
+
+    /// Its twin, under a temporary name in `own`.
+    pub fn seal(&self, own: &Dir, record: Option<&[u8]>) -> io::Result<Staged> {
+        let mut twin = Staged::new(own)?;
+        seal(self.label, record, &mut twin.file, |sink| match &self.content {
+            Content::Staged(plain) => plain.file.reader().copy_to(sink).map(drop),
+            Content::Held(write) => write(self.label.hash, sink),
+        })?;
+        if let Content::Staged(plain) = &self.content {
+            twin.file.try_set_owner(plain.file.reader().stat.owner);
+        }
+        twin.file.set_mode(copy_mode(self.label.mode, self.is_private) & 0o444)?;
+        Ok(twin)
+    }
 }
 
 impl Ledger<'_> {
     /// Copies `file` to a temporary name, to become the bucket's copy at its current version.
-    pub fn stage_copy(&self, bucket: &Bucket, file: &Reader) -> Result<(Snapshot, NewCopy)> {
+    pub fn stage_copy(
+        &self,
+        bucket: &Bucket,
+        file: &Reader,
+    ) -> Result<(Snapshot, NewCopy<'static>)> {
         let (path, mut is_repeat) = (&bucket.path, false);
         let mut plain = Staged::new(&self.own).doing_to("save a copy", path)?;
         let read = file.read_steadily(|| {
@@ -34,46 +72,24 @@ impl Ledger<'_> {
         }
         let label =
             Label { hash: read.hash, size: read.value, mode: file.stat.mode, has_plain_copy: true };
-        let (snapshot, mut copy) =
-            self.stage_twin(bucket, label, |sink| plain.file.reader().copy_to(sink).map(drop))?;
+        let is_private = !self.is_public(path, label.mode);
         // Run as root, ckpt must not show a private file to whoever owns the buckets.
-        if copy.is_private {
-            [&mut plain, &mut copy.twin]
-                .into_iter()
-                .for_each(|it| it.file.try_set_owner(file.stat.owner));
+        if is_private {
+            plain.file.try_set_owner(file.stat.owner);
         }
-        plain
-            .file
-            .set_mode(copy_mode(label.mode, copy.is_private))
-            .doing_to("save a copy", path)?;
-        Ok((
-            Snapshot { may_be_torn: read.may_be_torn, ..snapshot },
-            NewCopy { plain: Some(plain), ..copy },
-        ))
+        plain.file.set_mode(copy_mode(label.mode, is_private)).doing_to("save a copy", path)?;
+        let (snapshot, copy) = new_copy(bucket, label, Content::Staged(plain), is_private);
+        Ok((Snapshot { may_be_torn: read.may_be_torn, ..snapshot }, copy))
     }
 
-    /// The same for a twin alone, whose content `write` gives.
-    pub fn stage_twin(
+    /// The same for a twin alone.
+    pub fn sealed_copy<'s>(
         &self,
         bucket: &Bucket,
         label: Label,
-        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    ) -> Result<(Snapshot, NewCopy)> {
-        let version = bucket.free_version(bucket.version());
-        let name = version.copy_name(&bucket.path);
-        let stage = || -> io::Result<_> {
-            let is_private = !self.is_public(&bucket.path, label.mode);
-            let mut twin = Staged::new(&self.own)?;
-            seal(label, &mut twin.file, write)?;
-            twin.file.set_mode(copy_mode(label.mode, is_private) & 0o444)?;
-            let snapshot =
-                Snapshot { name: name.clone(), version, b3: None, mode: None, may_be_torn: false };
-            Ok((
-                snapshot.holding(&label.hash, label.mode),
-                NewCopy { plain: None, twin, name, is_private },
-            ))
-        };
-        stage().doing_to("save a copy", &bucket.path)
+        source: Source<'s>,
+    ) -> (Snapshot, NewCopy<'s>) {
+        new_copy(bucket, label, Content::Held(source), !self.is_public(&bucket.path, label.mode))
     }
 
     /// A copy has another group and other folders above it, so it is open to others only if the
@@ -86,4 +102,17 @@ impl Ledger<'_> {
         };
         mode & 0o044 == 0o044 && path.ancestors().skip(1).all(is_open)
     }
+}
+
+fn new_copy<'a>(
+    bucket: &Bucket,
+    label: Label,
+    content: Content<'a>,
+    is_private: bool,
+) -> (Snapshot, NewCopy<'a>) {
+    let version = bucket.free_version(bucket.version());
+    let name = version.copy_name(&bucket.path);
+    let snapshot =
+        Snapshot { name: name.clone(), version, b3: None, mode: None, may_be_torn: false };
+    (snapshot.holding(&label.hash, label.mode), NewCopy { content, name, label, is_private })
 }

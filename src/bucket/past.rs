@@ -10,6 +10,7 @@ use super::copies::{Bucket, remove_copy};
 use super::expiry::note_gone;
 use super::ledger::{Ledger, settled_store};
 use super::manifest::{ABSENT, Entry, Event, Snapshot};
+use super::new_copy::Source;
 use super::rollback::RolledBack;
 use super::seal::Label;
 use super::store::{Store, hold_buckets};
@@ -143,7 +144,7 @@ impl<'a> Ledger<'a> {
         guards: &Guards,
         keep: Option<usize>,
         snapped: &[RelPath],
-        copy: impl Fn(Hash, &mut dyn Write) -> io::Result<()>,
+        source: Source<'a>,
     ) -> Result<Option<Change<'a>>> {
         let mut bucket = self.store.bucket(path)?;
         if bucket.newest_copy_holding(edit).is_some() {
@@ -166,7 +167,7 @@ impl<'a> Ledger<'a> {
             Some((file, None)) => {
                 let PastFile { hash, size, mode, .. } = *file;
                 let label = Label { hash, size, mode, has_plain_copy: false };
-                let (snapshot, copy) = self.stage_twin(&bucket, label, |sink| copy(hash, sink))?;
+                let (snapshot, copy) = self.sealed_copy(&bucket, label, source);
                 entry.version = snapshot.version.clone();
                 let snapshot = Snapshot { may_be_torn: file.may_be_torn, ..snapshot };
                 (entry.snapshot, staged) = (Some(snapshot), Some(copy));

@@ -10,11 +10,11 @@ use serde::Serialize;
 use super::commit::Change;
 use super::copies::{Bucket, remove_copy};
 use super::intent::Update;
-use super::ledger::Ledger;
+use super::ledger::{Ledger, Rows};
 use super::manifest;
-use super::seal::{hash_in_twin, twin_of};
+use super::seal::{hash_in_twin, seal, twin_of};
 use super::store::Store;
-use crate::disk::{Dir, Kind, RelPath};
+use crate::disk::{Dir, Kind, RelPath, Writer};
 use crate::error::{Context, Report, Result};
 use crate::project::guard::Skip;
 use crate::project::log::LogRow;
@@ -48,7 +48,7 @@ pub fn purge_buckets(
     }
     drop(store);
     let ledger = Ledger::open(project)?;
-    ledger.empty_redo_log()?;
+    ledger.make_durable()?;
     Ok(selected.then(|path| {
         let bucket = ledger.store.unparsed(&path)?;
         ledger.remove_bucket(&bucket, "Every stored copy removed").map(|()| Some(count(&bucket)))
@@ -85,14 +85,30 @@ pub fn purge_same_content(
         copies.dedup_by(|a, b| a.0 == b.0);
         if !dry_run && !copies.is_empty() {
             let ledger = Ledger::open(project)?;
+            ledger.make_durable()?;
+            ledger.store.unparsed(&path)?.drop_records().doing_to("purge it", &path)?;
             copies.iter().try_for_each(|(name, _)| ledger.purge_copy(&path, name))?;
-            ledger.empty_redo_log()?;
         }
         Ok((!copies.is_empty()).then_some(path))
     }))
 }
 
 impl Bucket<'_> {
+    /// A twin's record has the checksums of the other copies.
+    fn drop_records(&self) -> io::Result<()> {
+        for copy in self.twins() {
+            let name = twin_of(&copy.name);
+            if let (Some((content, label)), Some(twin)) = (self.unsealed(&copy), self.open(&name)?)
+            {
+                let write = |sink: &mut Writer| {
+                    seal(label, None, sink, |sink| content.copy_to(sink).map(drop))
+                };
+                self.write_beside(&name, twin.stat.mode, twin.stat.owner, write)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Each copy's name, with the hash of its plain form and that of its sealed one.
     fn content(&self) -> io::Result<Vec<(String, Hash)>> {
         let mut content = Vec::new();
@@ -133,7 +149,7 @@ impl Ledger<'_> {
         let intent =
             self.announce(vec![Update { path, manifest: None, prune: None, row, rollback: None }])?;
         empty(&self.snapshots, bucket).doing_to("purge it", &bucket.path)?;
-        self.conclude(intent);
+        self.conclude(intent, Rows::ToSync);
         Ok(())
     }
 }

@@ -1,108 +1,219 @@
-//! Emptying the redo log: writing again what a kill or a power cut may have cost, and syncing it all.
+//! Making again what a power cut may have cost, from the records of the snaps before it, and syncing it all.
 
 use std::collections::BTreeMap;
-use std::io;
+use std::io::{self, BufReader};
 
 use super::copies::{Bucket, copy_mode, remove_copy};
 use super::intent::manifest_id;
 use super::manifest;
-use super::redo_log::{self, Redo, Standing};
-use super::seal::{twin_of, unseal};
+use super::record::Record;
+use super::redo_log::Redo;
+use super::seal::{split, twin_of, unseal};
 use super::store::Store;
-use crate::disk::{Dir, Staged};
+use crate::disk::{Barrier, Dir, RelPath, Staged};
 use crate::error::{Context, Result};
 use crate::project::SNAPSHOTS;
-use crate::project::log::{self, LogRow};
+use crate::project::log::LogRow;
 
-/// Makes each bucket in the redo log durable. Returns the rows that the log may lack, and its length
-/// before them. The caller sees to those, and then empties the redo log.
-pub fn replay(store: &Store, own: &Dir, standing: Standing) -> Result<(Vec<LogRow>, u64)> {
-    let (project, changes) = (store.project, redo_log::read(own).doing("read it", SNAPSHOTS)?);
-    let mut by_path = BTreeMap::<_, Vec<_>>::new();
-    for change in changes.iter().filter(|change| !project.is_reserved(&change.path)) {
-        by_path.entry(&change.path).or_default().push(change);
-    }
-    for (path, changes) in by_path {
-        let finished = store.unparsed(path).and_then(|mut bucket| {
-            if standing != Standing::Written {
-                write_again(&mut bucket, own, &changes).doing_to("finish its snap", path)?;
-            }
-            sync(&bucket, &changes).doing_to("sync its bucket", path)
-        });
-        match finished {
-            Err(error) if error.is_disk_full() => return Err(error),
-            // One bucket that is out of reach must not stop all the others for good.
-            Err(error) => project.warn(error.to_string()),
-            Ok(()) => {}
-        }
-    }
-    // The log was durable up to there, so only a person can have made it shorter.
-    let since = changes.first().map_or(u64::MAX, |change| change.log_length);
-    if project.log_length() < since {
-        return Ok((Vec::new(), since));
-    }
-    if standing == Standing::Written {
-        project.append_rows(&[], since).doing("sync it", log::FILE)?;
-        return Ok((Vec::new(), since));
-    }
-    Ok((changes.into_iter().filter_map(|change| change.row).collect(), since))
+/// A record, with the name of the copy that came with it.
+type Committed = (Option<String>, Record);
+
+pub struct Replay<'a> {
+    store: &'a Store<'a>,
+    own: &'a Dir,
+    barrier: Barrier,
+    /// By where the log was durable up to, each with its line from there on.
+    rows: BTreeMap<u64, Vec<(usize, LogRow)>>,
 }
 
-/// The bucket and a manifest were durable before the first of `changes`. So if either is gone, or the
-/// manifest is one that no power cut could leave, that is a person's doing, and stays.
-fn write_again(bucket: &mut Bucket, own: &Dir, changes: &[&Redo]) -> io::Result<()> {
-    let (Some(dir), Some((found, _)), Some(last)) =
-        (bucket.dir.clone(), &bucket.manifest, changes.last())
+impl<'a> Replay<'a> {
+    pub fn new(store: &'a Store<'a>, own: &'a Dir) -> Self {
+        Self { store, own, barrier: Barrier::default(), rows: BTreeMap::new() }
+    }
+
+    /// For the twins that were written since the start `boot`.
+    pub fn twins(&mut self, boot: &str) -> Result<()> {
+        let paths = self.store.tracked_under(&RelPath::ROOT).files;
+        paths.iter().try_for_each(|path| self.bucket(path, |bucket| records_in(bucket, boot)))
+    }
+
+    pub fn redos(&mut self, redos: Vec<Redo>) -> Result<()> {
+        let log_start = redos.first().map_or(0, |redo| redo.log_length);
+        let mut by_path = BTreeMap::<_, Vec<_>>::new();
+        for (number, redo) in redos.into_iter().enumerate() {
+            by_path.entry(redo.path.clone()).or_default().push((number, redo));
+        }
+        by_path.retain(|path, _| !self.store.project.is_reserved(path));
+        let own = self.own;
+        for (path, redos) in by_path {
+            self.bucket(&path, |bucket| {
+                // Its manifest was durable before the first of these, so only a person can have removed that.
+                let Some(dir) = bucket.dir.as_ref().filter(|_| bucket.manifest.is_some()) else {
+                    return Ok(Vec::new());
+                };
+                redos.iter().try_for_each(|(_, redo)| put_twin(own, dir, bucket, redo))?;
+                let committed = |(number, redo): (_, Redo)| {
+                    (redo.copy.clone(), redo.into_record(number, log_start))
+                };
+                Ok(redos.into_iter().map(committed).collect())
+            })?;
+        }
+        Ok(())
+    }
+
+    /// `find` gives its records, oldest first.
+    fn bucket(
+        &mut self,
+        path: &RelPath,
+        find: impl FnOnce(&Bucket) -> io::Result<Vec<Committed>>,
+    ) -> Result<()> {
+        let replayed = self.store.unparsed(path).and_then(|bucket| {
+            let records = find(&bucket).doing_to("read its bucket", path)?;
+            if !records.is_empty() {
+                let mut bucket = self.store.unparsed(path)?;
+                make_again(&mut bucket, self.own, &records).doing_to("finish its snap", path)?;
+                self.sync(&bucket, &records).doing_to("sync its bucket", path)?;
+            }
+            Ok(records)
+        });
+        match replayed {
+            Err(error) if error.is_disk_full() => return Err(error),
+            // One bucket that is out of reach must not stop all the others for good.
+            Err(error) => self.store.project.warn(error.to_string()),
+            Ok(records) => {
+                for (_, Record { log_start, rows, .. }) in records {
+                    self.rows.entry(log_start).or_default().extend(rows);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn sync(&mut self, bucket: &Bucket, records: &[Committed]) -> io::Result<()> {
+        let (Some(dir), Some(snapshots)) = (&bucket.dir, &self.store.dir) else { return Ok(()) };
+        let copies = records.iter().filter_map(|(copy, _)| copy.clone());
+        for name in
+            copies.flat_map(|copy| [twin_of(&copy), copy]).chain([manifest::FILE.to_owned()])
+        {
+            dir.reader(name)?.map_or(Ok(()), |file| self.barrier.add(&file))?;
+        }
+        let is_new = records.iter().any(|(_, record)| record.follows.is_none());
+        for folder in bucket.folder.ancestors().filter(|_| is_new) {
+            snapshots.descend(&folder)?.map_or(Ok(()), |dir| self.barrier.add_folder(&dir))?;
+        }
+        self.barrier.add_folder(dir)
+    }
+
+    /// Makes the buckets durable. Returns the rows that the log may lack, and where it was durable up to.
+    pub fn finish(mut self) -> Result<Option<(Vec<LogRow>, u64)>> {
+        self.barrier.wait().doing("sync it", SNAPSHOTS)?;
+        // Only a person can have removed the log, or made it shorter than that.
+        let length = self.store.project.log_length();
+        let newest = self.rows.pop_last().filter(|(start, _)| length > 0 && *start <= length);
+        let Some((start, mut numbered)) = newest else { return Ok(None) };
+        numbered.sort_by_key(|(line, _)| *line);
+        let mut rows = Vec::new();
+        for (_, row) in numbered {
+            // Each later twin of the file has it too.
+            if !rows.contains(&row) {
+                rows.push(row);
+            }
+        }
+        Ok(Some((rows, start)))
+    }
+}
+
+/// The records in the twins of `bucket` that name `boot`, oldest first. A twin that was cut short is removed: it had its
+/// name before it was synced, and no entry has named it.
+fn records_in(bucket: &Bucket, boot: &str) -> io::Result<Vec<Committed>> {
+    let (mut twins, mut records) = (Vec::from_iter(bucket.twins()), Vec::new());
+    twins.sort_by(|a, b| a.version.cmp(&b.version));
+    let newest = twins.last().map(|copy| copy.name.clone());
+    for copy in twins {
+        let name = twin_of(&copy.name);
+        let open = || {
+            bucket.open(&name)?.ok_or(io::ErrorKind::NotFound)?.into_file_at(0).map(BufReader::new)
+        };
+        let record = match open().map(split) {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => continue,
+            opened => opened?.map(|(record, _)| {
+                record.and_then(|bytes| serde_json::from_slice::<Record>(&bytes).ok())
+            }),
+        };
+        match record {
+            Ok(record) if record.as_ref().is_none_or(|record| record.boot != boot) => {}
+            Ok(Some(record)) if unseal(open()?, &mut io::sink()).is_ok() => {
+                records.push((Some(copy.name), record))
+            }
+            _ if newest.as_ref() == Some(&copy.name)
+                && bucket.kind_of(&copy.name).is_none()
+                && !bucket.was_named(&copy.name) =>
+            {
+                bucket.dir.iter().try_for_each(|dir| dir.remove(&name))?
+            }
+            _ => {}
+        }
+    }
+    Ok(records)
+}
+
+/// A twin that is there and whole may be a later one of the same name.
+fn put_twin(own: &Dir, dir: &Dir, bucket: &Bucket, redo: &Redo) -> io::Result<()> {
+    let Some(copy) = redo.copy.as_ref().filter(|name| RelPath::is_name(name.as_bytes())) else {
+        return Ok(());
+    };
+    let is_whole = |twin: Vec<u8>| unseal(&twin[..], &mut io::sink()).is_ok();
+    match unseal(&redo.twin[..], &mut io::sink()) {
+        Ok(label)
+            if bucket.is_name_of_copy(copy) && !dir.read(twin_of(copy))?.is_some_and(is_whole) =>
+        {
+            Staged::holding(own, &redo.twin, copy_mode(label.mode, false) & 0o444)?
+                .publish(dir, twin_of(copy))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A manifest that no power cut could have left is a person's doing, and stays.
+fn make_again(bucket: &mut Bucket, own: &Dir, records: &[Committed]) -> io::Result<()> {
+    let (Some(dir), Some((_, last))) = (bucket.dir.clone(), records.last()) else { return Ok(()) };
+    let (found, wanted) = (
+        manifest_id(bucket),
+        (last.manifest.as_bytes().to_vec(), last.manifest_mode & 0o666 | 0o600),
+    );
+    let is_left_by_cut = bucket.manifest.as_ref().is_none_or(|(bytes, _)| {
+        manifest::is_torn(bytes)
+            || records
+                .iter()
+                .any(|(_, record)| record.follows == found || record.manifest.as_bytes() == bytes)
+    });
+    if is_left_by_cut
+        && bucket.manifest.as_ref() != Some(&wanted)
+        && manifest::parse(&wanted.0).is_ok()
+    {
+        Staged::holding(own, &wanted.0, wanted.1)?.publish(&dir, manifest::FILE)?;
+        bucket.manifest = Some(wanted);
+    }
+    let Some(Ok(entries)) = bucket.manifest.as_ref().map(|(bytes, _)| manifest::parse(bytes))
     else {
         return Ok(());
     };
-    let is_left_by = |change: &&Redo| {
-        let is_torn = |(&found, written): (&u8, u8)| found == written || found == 0;
-        found.len() <= change.manifest.len()
-            && found.iter().zip(change.manifest.bytes()).all(is_torn)
-            || manifest_id(bucket) == change.follows
-    };
-    if changes.iter().any(is_left_by) && manifest::parse(last.manifest.as_bytes()).is_ok() {
-        let (text, mode) = (last.manifest.as_bytes(), last.manifest_mode & 0o666 | 0o600);
-        ensure(own, &dir, manifest::FILE, text, mode)?;
-        bucket.manifest = Some((text.to_vec(), mode));
-    }
-    if bucket.parse().is_err() {
-        return Ok(());
-    }
-    for change in changes {
-        let named =
-            bucket.copies().into_iter().find(|copy| Some(&copy.name) == change.copy.as_ref());
-        let mut content = Vec::new();
+    bucket.entries = entries;
+    for (name, record) in records {
+        let named = bucket.copies().into_iter().find(|copy| Some(&copy.name) == name.as_ref());
         if let Some(copy) = named.filter(|copy| copy.b3.is_some())
-            && let Ok(label) = unseal(&change.twin[..], &mut content)
-            && !copy.is_altered(&label.hash)
+            && let Some((content, label)) =
+                bucket.unsealed(&copy).filter(|(_, label)| label.has_plain_copy)
         {
-            let mode = copy_mode(label.mode, false);
-            ensure(own, &dir, &twin_of(&copy.name), &change.twin, mode & 0o444)?;
-            if label.has_plain_copy {
-                ensure(own, &dir, &copy.name, &content, mode)?;
+            let plain =
+                bucket.open(&copy.name)?.map(|file| file.hash().map(|hash| (hash, file.stat.mode)));
+            if plain.transpose()? != Some((label.hash, copy_mode(label.mode, false))) {
+                bucket.write_plain_copy(&copy.name, &content, label.mode)?;
             }
         }
-        if let Some(name) = change.prune.as_ref().filter(|name| bucket.is_unnamed_copy(name)) {
+        if let Some(name) = record.prune.as_ref().filter(|name| bucket.is_unnamed_copy(name)) {
             remove_copy(&dir, name)?;
         }
     }
     Ok(())
-}
-
-fn ensure(own: &Dir, dir: &Dir, name: &str, bytes: &[u8], mode: u32) -> io::Result<()> {
-    match dir.reader(name)? {
-        Some(file) if file.stat.mode == mode && file.read_all()? == bytes => Ok(()),
-        _ => Staged::holding(own, bytes, mode)?.publish(dir, name),
-    }
-}
-
-fn sync(bucket: &Bucket, changes: &[&Redo]) -> io::Result<()> {
-    let Some(dir) = &bucket.dir else { return Ok(()) };
-    let copies = changes.iter().filter_map(|change| change.copy.clone());
-    for name in copies.flat_map(|copy| [twin_of(&copy), copy]).chain([manifest::FILE.to_owned()]) {
-        dir.reader(name)?.map_or(Ok(()), |file| file.sync())?;
-    }
-    dir.sync()
 }

@@ -16,6 +16,10 @@ const SUFFIX: &str = ".sealed";
 const LEVEL: i32 = 1;
 /// A decoder allocates the window that a frame's header asks for.
 const MAX_WINDOW_LOG: u32 = 23;
+/// zstd passes over a frame that starts with this, so a twin's record is nothing to one who wants its content.
+const SKIPPABLE: [u8; 4] = 0x184d_2a50_u32.to_le_bytes();
+/// A change that has more to say is synced where it belongs.
+pub const MAX_RECORD: usize = 1 << 20;
 const LABEL_SIZE: usize = 45;
 
 /// What a twin says of its content.
@@ -41,12 +45,21 @@ pub fn copy_of(name: &str) -> Option<&str> {
 /// `write` gives the content that `label` describes.
 pub fn seal(
     label: Label,
+    record: Option<&[u8]>,
     sink: impl Write,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
     let mut sink = BufWriter::with_capacity(32 << 10, sink);
     sink.write_all(&MAGIC)?;
-    let mut encoder = zstd::Encoder::new(EncoderWriter::new(HighBit(sink), &BASE64), LEVEL)?;
+    let mut letters = EncoderWriter::new(HighBit(sink), &BASE64);
+    if let Some(record) = record {
+        let mut compressor = zstd::bulk::Compressor::new(LEVEL)?;
+        compressor.include_checksum(true)?;
+        let frame = compressor.compress(record)?;
+        letters
+            .write_all(&[&SKIPPABLE[..], &(frame.len() as u32).to_le_bytes(), &frame].concat())?;
+    }
+    let mut encoder = zstd::Encoder::new(letters, LEVEL)?;
     encoder.include_checksum(true)?;
     // The encoder then takes only as much memory as a small file needs.
     encoder.set_pledged_src_size(Some(LABEL_SIZE as u64 + label.size))?;
@@ -55,15 +68,33 @@ pub fn seal(
     encoder.finish()?.finish()?.0.flush()
 }
 
-/// Fails, once it has written them, unless the bytes are the ones that were sealed.
-pub fn unseal(mut twin: impl Read, sink: &mut impl Write) -> io::Result<Label> {
-    let (mut magic, mut label) = ([0; MAGIC.len()], [0; LABEL_SIZE]);
+/// The record that `twin` carries, if any, and the frame of its content.
+pub fn split(mut twin: impl Read) -> io::Result<(Option<Vec<u8>>, impl Read)> {
+    let (mut magic, mut start) = ([0; MAGIC.len()], [0; SKIPPABLE.len()]);
     twin.read_exact(&mut magic)?;
-    let mut decoder = zstd::Decoder::new(DecoderReader::new(HighBit(twin), &BASE64))?;
+    let mut bytes = DecoderReader::new(HighBit(twin), &BASE64);
+    bytes.read_exact(&mut start)?;
+    if magic != MAGIC {
+        return Err(io::ErrorKind::InvalidData.into());
+    }
+    let mut record = None;
+    if start == SKIPPABLE {
+        let mut frame = Vec::new();
+        bytes.read_exact(&mut start)?;
+        let length = u32::from_le_bytes(start).min(2 * MAX_RECORD as u32);
+        bytes.by_ref().take(length.into()).read_to_end(&mut frame)?;
+        record = Some(zstd::bulk::decompress(&frame, MAX_RECORD)?);
+        bytes.read_exact(&mut start)?;
+    }
+    Ok((record, io::Cursor::new(start).chain(bytes)))
+}
+
+/// Fails, once it has written them, unless the bytes are the ones that were sealed.
+pub fn unseal(twin: impl Read, sink: &mut impl Write) -> io::Result<Label> {
+    let (mut decoder, mut label) = (zstd::Decoder::new(split(twin)?.1)?, [0; LABEL_SIZE]);
     decoder.window_log_max(MAX_WINDOW_LOG)?;
     decoder.read_exact(&mut label)?;
-    let label =
-        Label::decode(&label).filter(|_| magic == MAGIC).ok_or(io::ErrorKind::InvalidData)?;
+    let label = Label::decode(&label).ok_or(io::ErrorKind::InvalidData)?;
 
     // Asking for a byte too many takes the decoder to the frame's end, where its checksum is.
     let mut content = decoder.take(label.size.saturating_add(1));
@@ -81,11 +112,7 @@ pub fn hash_in_twin<R: Read>(name: &[u8], open: impl FnOnce() -> Option<R>) -> O
     unseal(open()?, &mut io::sink()).ok().map(|label| label.hash)
 }
 
-/// Any bytes, in the letters that a twin is written in.
-pub fn scramble(bytes: &[u8]) -> Vec<u8> {
-    flipped(base64::Engine::encode(&BASE64, bytes).as_bytes())
-}
-
+/// The bytes that are written in a twin's `letters`.
 pub fn unscramble(letters: &[u8]) -> Option<Vec<u8>> {
     base64::Engine::decode(&BASE64, flipped(letters)).ok()
 }

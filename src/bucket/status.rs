@@ -7,7 +7,6 @@ use serde::Serialize;
 use super::copies::Bucket;
 use super::expiry::is_unasked;
 use super::intent::Intent;
-use super::redo_log::{self, Standing};
 use super::rollback::is_same;
 use super::store::Store;
 use super::version::{Revision, Version};
@@ -55,9 +54,7 @@ pub struct FileStatus {
 
 pub fn bucket_status(project: &Project, paths: &[impl AsRef<Path>]) -> Result<Report<FileStatus>> {
     let store = Store::open_untouched(project)?;
-    if store.own()?.is_some_and(|own| {
-        Intent::is_pending(&own) || redo_log::standing(&own) == Standing::Unfinished
-    }) {
+    if store.own()?.is_some_and(|own| Intent::is_pending(&own)) {
         let verify = project.command("verify");
         project.warn(format!("an interrupted command is unfinished; `{verify}` finishes it"));
     }

@@ -58,11 +58,11 @@ impl<'a> Store<'a> {
         self.dir.as_ref().map_or(Ok(None), |dir| dir.child(OWN)).doing("open it", SNAPSHOTS)
     }
 
-    /// Whether any content lies outside the buckets: in the redo log, or where a killed command left it.
+    /// Whether any content lies outside the buckets: in an earlier ckpt's redo log, or where a killed command left it.
     pub fn has_leftovers(&self) -> Result<bool> {
         let Some(own) = self.own()? else { return Ok(false) };
         let listing = own.list().doing("read it", SNAPSHOTS)?;
-        Ok(redo_log::length(&own) > 0 || listing.iter().any(|(name, _)| Staged::is_temporary(name)))
+        Ok(redo_log::has_any(&own) || listing.iter().any(|(name, _)| Staged::is_temporary(name)))
     }
 
     pub fn format(&self) -> Result<Format> {

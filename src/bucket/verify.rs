@@ -119,7 +119,8 @@ impl Bucket<'_> {
             return Ok(());
         }
         let label = Label { hash: *hash, size: file.stat.size, mode, has_plain_copy: true };
-        let write = |sink: &mut Writer| seal(label, sink, |sink| file.copy_to(sink).map(drop));
+        let write =
+            |sink: &mut Writer| seal(label, None, sink, |sink| file.copy_to(sink).map(drop));
         let sealed = self.write_beside(&name, file.stat.mode & 0o444, file.stat.owner, write);
         sealed.doing_to(&format!("mend {name}"), &self.path)?;
         self.project

@@ -11,7 +11,7 @@ use crate::sys::{self, Access, Rename};
 
 /// Lookups return `None` for "no such file" and for nothing else.
 #[derive(Clone)]
-pub struct Dir(Arc<sys::Folder>);
+pub struct Dir(pub(super) Arc<sys::Folder>);
 
 impl Dir {
     /// The one call that follows symlinks: the user chose this path.
@@ -237,15 +237,17 @@ impl Dir {
     pub(super) fn rename_carefully(
         &self,
         name: &[u8],
+        dir: &Self,
         new_name: &[u8],
         how: Rename,
     ) -> io::Result<()> {
         fault::boundary("rename")?;
-        self.0.rename_carefully(checked(name)?, checked(new_name)?, how)?;
+        self.0.rename_carefully(checked(name)?, &dir.0, checked(new_name)?, how)?;
         self.trace(|folder| {
+            let new_folder = dir.stat_self()?.inode;
             Ok(match how {
-                Rename::Exchange => Event::Exchange { folder, name, other_name: new_name },
-                Rename::UnlessTaken => Event::Rename { folder, name, new_folder: folder, new_name },
+                Rename::Exchange => Event::Exchange { folder, name, new_folder, new_name },
+                Rename::UnlessTaken => Event::Rename { folder, name, new_folder, new_name },
             })
         })
     }

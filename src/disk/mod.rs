@@ -6,6 +6,7 @@
 //! where tests stop the program, and is then told to [`trace::record`], from which they work out
 //! what a power cut could leave.
 
+mod barrier;
 pub(crate) mod database;
 mod dir;
 pub(crate) mod engines;
@@ -23,6 +24,7 @@ mod temporary;
 mod trace;
 pub mod wal;
 
+pub(crate) use barrier::Barrier;
 pub(crate) use dir::Dir;
 pub(crate) use fault::boundary;
 pub(crate) use file::{Reader, Writer};

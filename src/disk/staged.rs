@@ -1,8 +1,8 @@
 //! Atomic replacement: write under a temporary name, sync, then rename.
 
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
 
-use super::{Dir, Writer, temporary};
+use super::{Barrier, Dir, Writer, temporary};
 use crate::sys::Rename;
 
 /// A file that is not yet under its real name. It starts owner-only, and is removed if dropped.
@@ -49,6 +49,13 @@ impl Staged {
         Ok(())
     }
 
+    /// The same among other files. The caller waits for `barrier` before it publishes this one.
+    pub fn sync_with(&mut self, barrier: &mut Barrier) -> io::Result<()> {
+        barrier.add(self.file.reader())?;
+        self.synced = true;
+        Ok(())
+    }
+
     /// Gives the file its real name, which is durable once `dir` is synced.
     pub fn publish(mut self, dir: &Dir, name: impl AsRef<[u8]>) -> io::Result<()> {
         self.sync()?;
@@ -58,7 +65,7 @@ impl Staged {
     /// The same in its own folder. It fails with `AlreadyExists` or `Unsupported`, and replaces nothing.
     pub fn publish_unless_taken(mut self, name: &[u8]) -> io::Result<()> {
         self.sync()?;
-        self.dir.rename_carefully(self.name.as_bytes(), name, Rename::UnlessTaken)?;
+        self.dir.rename_carefully(self.name.as_bytes(), &self.dir, name, Rename::UnlessTaken)?;
         self.published = true;
         Ok(())
     }
@@ -68,6 +75,22 @@ impl Staged {
         self.dir.rename(self.name.as_bytes(), dir, name.as_ref())?;
         self.published = true;
         Ok(())
+    }
+
+    /// The same in place of another file. After a rename over one, ext4 would start to write the new one out.
+    pub fn replace_unsynced(self, dir: &Dir, name: &str) -> io::Result<()> {
+        match self.dir.rename_carefully(
+            self.name.as_bytes(),
+            dir,
+            name.as_bytes(),
+            Rename::Exchange,
+        ) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Unsupported) => {
+                self.publish_unsynced(dir, name)
+            }
+            // The old file now has the temporary name, and goes with that.
+            exchanged => exchanged,
+        }
     }
 
     /// Removes what killed processes left in `dir`. The caller holds the lock on it.

@@ -73,7 +73,7 @@ impl<'a> Swap<'a> {
             change()
         };
         let how = if seen.is_some() { Rename::Exchange } else { Rename::UnlessTaken };
-        let mut moved = if_as_seen(&|| self.dir.rename_carefully(aside, self.name, how));
+        let mut moved = if_as_seen(&|| self.dir.rename_carefully(aside, self.dir, self.name, how));
         if has_kind(&moved, ErrorKind::Unsupported) {
             moved = if_as_seen(&|| self.dir.rename(aside, self.dir, self.name));
         }
@@ -123,7 +123,7 @@ impl<'a> Swap<'a> {
         let is_free = self.dir.stat(self.name)?.is_none();
         if is_free || (self.can_go)(self.name)? {
             let how = if is_free { Rename::UnlessTaken } else { Rename::Exchange };
-            match self.dir.rename_carefully(aside, self.name, how) {
+            match self.dir.rename_carefully(aside, self.dir, self.name, how) {
                 Err(error) if error.kind() == ErrorKind::Unsupported => {
                     return self.dir.rename(aside, self.dir, self.name);
                 }

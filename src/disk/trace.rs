@@ -34,7 +34,8 @@ pub enum Event<'a> {
     Exchange {
         folder: u64,
         name: &'a [u8],
-        other_name: &'a [u8],
+        new_folder: u64,
+        new_name: &'a [u8],
     },
     /// The name may have been gone already.
     Remove {
@@ -57,6 +58,11 @@ pub enum Event<'a> {
     Sync {
         inode: u64,
     },
+    /// The drive has it, and it is durable after the next [`Self::Barrier`].
+    Flush {
+        inode: u64,
+    },
+    Barrier,
     SyncAll,
 }
 

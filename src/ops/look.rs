@@ -249,12 +249,12 @@ pub fn blame(
     path: &RelPath,
     lines: RangeInclusive<usize>,
 ) -> Result<Vec<BlamedLine>> {
-    let privacy = project.privacy(std::slice::from_ref(path));
     let mut store = open::existing(project, Access::Rehearse)?;
     let now = record::capture(&mut store)?;
-    if privacy.withholds(path)
-        || !privacy.is_named(path)
-            && query::is_copy_of_env(&store, path).doing_to("read it", path)?
+    let turns = store.timeline.turns.keys().copied();
+    if !project.privacy(std::slice::from_ref(path)).is_named(path)
+        && (query::privacy_in(&store, &[], turns).withholds(path)
+            || query::is_copy_of_env(&store, path).doing_to("read it", path)?)
     {
         let why = "it is private, so its lines are not shown";
         return Err(Error::at(ErrorCode::Excluded, path, why).hint("history lists what changed it"));

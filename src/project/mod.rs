@@ -428,7 +428,7 @@ impl Project {
     }
 
     pub(crate) fn write_rows(&self, rows: &[LogRow], since: u64) -> io::Result<()> {
-        log::write_rows(&self.dir, &self.warnings, rows, since).map(drop)
+        log::write_rows(&self.dir, &self.warnings, rows, since)
     }
 
     pub(crate) fn log_length(&self) -> u64 {

@@ -25,8 +25,18 @@ const SETTINGS: [&str; 9] = [
 ];
 const FILES: [&str; 2] = ["sqlite", "file:"];
 /// With one of these in it, a line works out a place outside the project.
-const ELSEWHERE: [&str; 7] =
-    ["~/", "home(", "homedir(", "Dir.home", "HOME", "expanduser", "user_data_dir"];
+const ELSEWHERE: [&str; 10] = [
+    "~/",
+    "home(",
+    "homedir(",
+    "Dir.home",
+    "'HOME'",
+    "\"HOME\"",
+    "$HOME",
+    ".HOME",
+    "expanduser",
+    "user_data_dir",
+];
 const SERVERS: [&str; 8] =
     ["libsql:", "mariadb", "mongodb", "mysql", "oracle", "pgsql", "postgres", "sqlserver"];
 

@@ -85,13 +85,12 @@ pub fn compresses(run: &Invocation, targets: &mut Targets) {
     const ENDINGS: [&str; 4] = ["bz2", "gz", "xz", "zst"];
     for file in run.operands() {
         targets.add(&file, Replaces, Vacate);
-        if file.extension().is_some_and(|own| ENDINGS.iter().any(|ending| own == *ending)) {
-            targets.add_file(&file.with_extension(""), Replaces, Write);
-        } else {
-            ENDINGS.iter().for_each(|ending| {
-                targets.add_file(&file.with_added_extension(ending), Replaces, Write)
-            });
-        }
+        let made = match file.extension().and_then(|ending| ending.to_str()) {
+            Some("tbz" | "tbz2" | "tgz" | "txz" | "tzst") => vec![file.with_extension("tar")],
+            Some(ending) if ENDINGS.contains(&ending) => vec![file.with_extension("")],
+            _ => ENDINGS.map(|ending| file.with_added_extension(ending)).into(),
+        };
+        made.iter().for_each(|file| targets.add_file(file, Replaces, Write));
     }
 }
 
@@ -186,8 +185,8 @@ pub fn cp(run: &Invocation, targets: &mut Targets) {
             // In a folder that is there, only what the source has is overwritten.
             Some(from) if is_recursive && source.name().is(".") => merge(&from, &to, targets),
             _ if is_recursive => targets.add(&to, link, Write),
-            _ if run.has("-n --no-clobber") => targets.add_file(&to, link, Write),
-            _ => targets.overwrite(&to, link),
+            _ if transfer.may_overwrite => targets.overwrite(&to, link),
+            _ => targets.add_file(&to, link, Write),
         }
     }
 }
@@ -210,6 +209,7 @@ struct Transfer<'a> {
     to: PathBuf,
     /// Whether each source goes into `to` under its own name.
     is_into: bool,
+    may_overwrite: bool,
 }
 
 impl<'a> Transfer<'a> {
@@ -221,7 +221,8 @@ impl<'a> Transfer<'a> {
         };
         // An empty path stands for a destination that cannot be read. The sources still count.
         let to = run.place.path(to).unwrap_or_default();
-        Some(Self { sources, is_into: to.is_dir() && !run.has("-T --no-target-directory"), to })
+        let is_into = to.is_dir() && !run.has("-T --no-target-directory");
+        Some(Self { sources, to, is_into, may_overwrite: !run.has("-n --no-clobber -b --backup") })
     }
 
     fn destination_of(&self, source: &Word) -> Option<PathBuf> {
@@ -235,7 +236,9 @@ impl<'a> Transfer<'a> {
         let destinations = self.sources.iter().filter_map(|source| self.destination_of(source));
         for to in destinations {
             targets.add(&to, Replaces, Write);
-            targets.overwrite(&to, Replaces);
+            if self.may_overwrite {
+                targets.overwrite(&to, Replaces);
+            }
         }
     }
 }
@@ -368,7 +371,9 @@ pub fn git_clean(run: &Invocation, targets: &mut Targets) {
         |word: &Word| word.text().is_none_or(|text| text.find_byteset("*?[:").is_some());
     let (here, paths) = ([Word::literal(".")], run.arguments.operands.get(1..).unwrap_or_default());
     let paths = if paths.is_empty() || paths.iter().any(is_pattern) { &here } else { paths };
-    let takes_ignored = run.has("-x -X") && !run.has("-e --exclude");
+    let takes_ignored = run.has("-x -X")
+        && !run.has("-e --exclude")
+        && !run.arguments.operands.iter().any(is_pattern);
     for path in run.paths(paths) {
         targets.add(&path, Replaces, Write);
         let names = entries(&path).filter(|_| takes_ignored).into_iter().flatten();

@@ -153,7 +153,7 @@ impl<'a> Search<'a> {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Precision {
     Exact,
-    /// It has left out tests of size and age.
+    /// It has left out tests of age, or of a least size.
     ButForStats,
     Loose,
 }
@@ -199,6 +199,9 @@ impl Filter {
                 b"-mindepth" => filter.min_depth = number(tests.next())?,
                 b"-maxdepth" => filter.max_depth = number(tests.next())?,
                 b"-print" | b"-print0" | b"-depth" | b"-prune" | b"-a" => {}
+                b"-size" if tests.as_slice().first()?.after("+").is_none() => {
+                    filter.precision = Precision::Loose
+                }
                 b"-size" | b"-mtime" | b"-mmin" | b"-atime" | b"-ctime" | b"-newer" => {
                     tests.next();
                     filter.precision = filter.precision.max(Precision::ButForStats);

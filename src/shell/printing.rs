@@ -132,3 +132,8 @@ pub fn erases_by_diskpart(run: &Invocation) -> bool {
 pub fn names_no_file(run: &Invocation) -> bool {
     run.arguments.operands.last().is_some_and(|path| !path.name().outline().contains('.'))
 }
+
+/// To rclone, a colon after the first name marks another place than this machine.
+pub fn ends_in_remote(run: &Invocation) -> bool {
+    run.arguments.operands.get(2).is_some_and(|path| path.outline().contains(':'))
+}

@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use ignore::overrides::{Override, OverrideBuilder};
 use serde_json::Value;
+use yaml_rust2::{Yaml, YamlLoader};
 
 use super::place::Dialect;
 use super::programs::fits;
@@ -59,21 +61,45 @@ fn manifest_in(folder: &Path) -> Option<Value> {
     serde_json::from_str(&text_of(&folder.join("package.json"))?).ok()
 }
 
+/// The patterns for the packages of the workspace at `top`, if there is one.
+fn members_of(top: &Path) -> Option<Override> {
+    let patterns: Vec<String> = match text_of(&top.join("pnpm-workspace.yaml")) {
+        Some(text) => {
+            let listed = YamlLoader::load_from_str(&text).ok()?.first()?["packages"].clone();
+            listed.into_iter().filter_map(Yaml::into_string).collect()
+        }
+        None => {
+            let mut listed = manifest_in(top)?.get_mut("workspaces")?.take();
+            let listed = listed.get_mut("packages").map(Value::take).unwrap_or(listed);
+            serde_json::from_value(listed).ok()?
+        }
+    };
+    let mut members = OverrideBuilder::new(top);
+    for pattern in patterns {
+        let (not, path) = pattern.strip_prefix('!').map_or(("", &*pattern), |path| ("!", path));
+        members.add(&format!("{not}/{}", path.trim_start_matches("./"))).ok()?;
+    }
+    members.build().ok()
+}
+
 /// The folders of the packages, in the workspace around `folder`, that one of `selectors` means by their name or their
 /// path. With no selector, all of them.
 pub fn packages(folder: &Path, selectors: &[String]) -> Vec<PathBuf> {
     const MAX_DEPTH: usize = 3;
     const MAX_FOLDERS: usize = 2000;
-    let is_top = |folder: &&Path| {
-        folder.join("pnpm-workspace.yaml").exists()
-            || manifest_in(folder).is_some_and(|manifest| manifest.get("workspaces").is_some())
+    let Some((top, members)) = folder.ancestors().find_map(|top| Some((top, members_of(top)?)))
+    else {
+        return Vec::new();
     };
-    let Some(top) = folder.ancestors().find(is_top) else { return Vec::new() };
     let is_meant = |package: &PathBuf| {
+        if !members.matched(package, true).is_whitelist() {
+            return false;
+        }
         let Some(manifest) = manifest_in(package) else { return false };
         let name = manifest["name"].as_str().unwrap_or_default();
         let means = |selector: &String| {
-            let selector = selector.trim_start_matches("./").trim_end_matches("...");
+            let selector =
+                selector.trim_start_matches("./").trim_end_matches("...").trim_end_matches('/');
             let path = package.strip_prefix(top).unwrap_or(package).as_os_str().as_encoded_bytes();
             [name.as_bytes(), name.rsplit('/').next().unwrap_or(name).as_bytes(), path]
                 .iter()

@@ -35,7 +35,8 @@ const EMPTIES_BUCKET: Does = Destroys("delete a folder or a bucket in the cloud"
 const TEARS_DOWN: Does = Destroys("tear down what is deployed, with its data");
 const DEPLOYS: Does = Changes("deploy");
 const PUBLISHES: Does = Changes("publish a package");
-const MIRRORS: Does = Destroys("delete at its destination whatever its source lacks");
+const MIRRORING: &str = "delete at its destination whatever its source lacks";
+const MIRRORS: Does = Destroys(MIRRORING);
 const UPLOADS: Does = Changes("change files in the cloud");
 const NODE: Does = Writes(
     "package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml yarn.lock bun.lock bun.lockb",
@@ -344,8 +345,8 @@ pub static PROGRAMS: &[Program] = &[
         ("s3 sync --delete _ s3://*", MIRRORS, "aws s3 sync dist s3://bucket --delete"),
         ("s3 cp|mv|sync _ s3://*", UPLOADS, "aws s3 sync dist s3://bucket"),
         ("_ create-*|delete-*|deploy|put-*|rm|update-*", Changes("change something in the cloud"), "aws lambda update-function-code")]),
-    Program::new("gsutil mc s3cmd azcopy", "", &[("del|remove|rm -r|-R|--recursive", EMPTIES_BUCKET, "gsutil -m rm -r gs://bucket"), ("rsync|sync -d|--delete-removed", MIRRORS, "gsutil rsync -d dist gs://bucket"), ("cat|du|ls", Reads, "gsutil ls"), ("del|put|rm", UPLOADS, "gsutil rm gs://bucket/x")]),
-    Program::new("rclone", "", &[("purge", EMPTIES_BUCKET, "rclone purge remote:x"), ("delete", DestroysIf(printing::names_no_file, "delete a folder in the cloud"), "rclone delete remote:x"), ("ls*|size", Reads, "rclone ls remote:"), ("sync", MIRRORS, "rclone sync dist remote:x"), ("copy|move", UPLOADS, "rclone copy dist remote:x")]),
+    Program::new("gsutil mc s3cmd azcopy", "", &[("del|remove|rm -r|-R|--recursive", EMPTIES_BUCKET, "gsutil -m rm -r gs://bucket"), ("rsync -n", Reads, "gsutil rsync -n -d dist gs://bucket"), ("rsync|sync -d|--delete-removed _ gs://*|s3://*", MIRRORS, "gsutil rsync -d dist gs://bucket"), ("cat|du|ls", Reads, "gsutil ls"), ("del|put|rm", UPLOADS, "gsutil rm gs://bucket/x")]),
+    Program::new("rclone", "", &[("purge", EMPTIES_BUCKET, "rclone purge remote:x"), ("delete", DestroysIf(printing::names_no_file, "delete a folder in the cloud"), "rclone delete remote:x"), ("ls*|size", Reads, "rclone ls remote:"), ("sync", DestroysIf(printing::ends_in_remote, MIRRORING), "rclone sync dist remote:x"), ("copy|move", UPLOADS, "rclone copy dist remote:x")]),
     Program::new("gcloud az", "", &[
         ("storage rm -r|--recursive", EMPTIES_BUCKET, "gcloud storage rm -r gs://bucket"),
         ("storage .. delete-batch", EMPTIES_BUCKET, "az storage blob delete-batch"),

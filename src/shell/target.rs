@@ -83,7 +83,11 @@ impl Targets {
 
     /// For what lies in a target that is written.
     pub fn put_at_stake(&mut self, path: &Path, link: Link) {
-        let path = self.resolve(path, link);
+        let has_moved = |found: &BTreeSet<Target>, path: &Path| {
+            path.ancestors()
+                .any(|top| found.contains(&Target { path: top.to_owned(), effect: Effect::Vacate }))
+        };
+        let path = self.resolve(path, link).filter(|path| !has_moved(&self.found, path));
         self.at_stake.extend(path);
     }
 

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::disk::real_path;
 
-const FILES: [(&str, &str); 18] = [
+const FILES: [(&str, &str); 19] = [
     ("p/a.txt", ""),
     ("p/b.txt", ""),
     ("p/.env", "OUT=../o\n"),
@@ -44,6 +44,7 @@ const FILES: [(&str, &str); 18] = [
         "test": "node run.js", "seed": "node seed.js", "loop": "yarn loop"}}"#,
     ),
     ("p/lite/prisma/schema.prisma", "// Or postgresql.\nprovider = \"sqlite\""),
+    ("p/mono/examples/a/package.json", r#"{"scripts": {"clean": "dropdb app"}}"#),
     ("p/mono/package.json", r#"{"workspaces": ["apps/*"]}"#),
     (
         "p/mono/apps/api/package.json",
@@ -277,6 +278,8 @@ fn scripts_are_followed_into_their_text() {
         ("cd mono; pnpm --filter api fresh", "!"),
         ("cd mono; npm run fresh -w apps/api", "!"),
         ("cd mono; yarn workspace @shop/api run fresh", "!"),
+        ("cd mono; npm run clean -w apps/web/", "-p/mono/apps/web/x"),
+        ("cd mono; npm run clean -ws", "-p/mono/apps/web/x"),
         ("cd mono; pnpm -r clean", "-p/mono/apps/web/x"),
         ("cd mono; pnpm --filter web fresh", "?"),
         ("make clean", "?"),
@@ -307,6 +310,7 @@ fn what_happens_out_of_sight_is_told_by_its_harm() {
         ("ssh host 'tail -5 log'", ""),
         ("rsync -a src/ host:www", "^"),
         ("rsync -a --delete src/ host:www", "!"),
+        ("rclone sync remote:x dist; gsutil rsync -d gs://bucket dist", "?"),
         ("cd site; python manage.py flush", "!"),
         ("docker exec app rm -rf /tmp/x", "?"),
         ("docker compose down; docker rm app", "?"),
@@ -504,7 +508,7 @@ fn each_program_has_its_targets() {
             "tar -czf x.tgz --remove-files ../o; black ~/docs; ruff format a.txt",
             ">h/docs -o >p/a.txt >p/x.tgz",
         ),
-        ("tar cfz ../o/kept src; gunzip ~/x.gz", ">h/x <h/x.gz >o/kept"),
+        ("tar cfz ../o/kept src; gunzip ~/x.gz ~/y.tgz", ">h/x <h/x.gz >h/y.tar <h/y.tgz >o/kept"),
         ("git -C ../o rm kept; git mv a.txt src", ">o/kept <p/a.txt >p/src/a.txt"),
         ("rmdir ../o; unlink a.txt", "<o -p/a.txt"),
         ("rsync -a src/ ../o; rsync -a src/ host:x", ">o/m.rs ^"),

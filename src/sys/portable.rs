@@ -6,6 +6,7 @@ use std::path::{self};
 use std::sync::LazyLock;
 
 use bstr::ByteSlice;
+use uuid::Uuid;
 
 /// Whether one call makes all that was written to a file system durable, and waits for that.
 pub const SYNCS_FILE_SYSTEM: bool = cfg!(target_os = "linux");
@@ -28,15 +29,28 @@ pub fn anonymous_file() -> io::Result<File> {
     tempfile::tempfile()
 }
 
-/// What tells this start of the system from every other. Only Linux says.
-pub fn boot_id() -> Option<&'static str> {
-    static ID: LazyLock<Option<String>> = LazyLock::new(|| {
+/// What tells this start of the system from every other: Linux's own id for it, or else its time.
+pub fn boot_id() -> &'static str {
+    static ID: LazyLock<String> = LazyLock::new(|| {
         #[cfg(debug_assertions)]
         if let Ok(id) = std::env::var("CKPT_TEST_BOOT") {
-            return Some(id);
+            return id;
         }
-        cfg!(target_os = "linux")
-            .then(|| fs::read_to_string("/proc/sys/kernel/random/boot_id").ok())?
+        match fs::read_to_string("/proc/sys/kernel/random/boot_id") {
+            Ok(id) => id.trim_end().to_owned(),
+            // Where nothing tells, each command counts as the first after a restart.
+            Err(_) => sysinfo::System::boot_time()
+                .map_or_else(|_| Uuid::new_v4().to_string(), |time| time.to_string()),
+        }
     });
-    ID.as_deref()
+    &ID
+}
+
+/// Windows works the time out from how long it has been up, so that wavers.
+pub fn is_this_boot(id: &str) -> bool {
+    const WAVERING_SECONDS: u64 = 3;
+    match [id, boot_id()].map(str::parse::<u64>) {
+        [Ok(then), Ok(now)] => then.abs_diff(now) <= WAVERING_SECONDS,
+        _ => id == boot_id(),
+    }
 }

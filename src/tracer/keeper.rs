@@ -145,7 +145,11 @@ impl Keeper {
         let mut has_rival = false;
         for path in paths.into_iter().flatten().filter_map(|path| self.name_of(path)) {
             if !matches!(attempt, Some(Attempt::Miss(_))) {
-                self.unsettled.wait_for_misses(request, &path);
+                self.unsettled.wait_for_misses(
+                    request,
+                    &path,
+                    matches!(attempt, Some(Attempt::Rename { .. })),
+                );
             }
             has_rival |=
                 self.unsettled.wait_for_rivals(&self.project, request, &path, changes_name);

@@ -79,11 +79,12 @@ impl Unsettled {
         self.misses.insert(request.thread(), Miss { request, missing, since: Instant::now() });
     }
 
-    /// For a call that may make `path`.
-    pub fn wait_for_misses(&self, request: &Request, path: &RelPath) {
-        for miss in self.misses.values() {
-            if miss.request.thread() != request.thread() && miss.missing.is_within(path) {
-                wait_for(&miss.request, miss.since, || true);
+    /// For a call that may make `path`. Only one that `is_rename` can make what is in that too.
+    pub fn wait_for_misses(&self, request: &Request, path: &RelPath, is_rename: bool) {
+        for miss in self.misses.values().filter(|miss| miss.request.thread() != request.thread()) {
+            if miss.missing == *path || is_rename && miss.missing.is_within(path) {
+                // A thread that sleeps in such a call is in its next one, and waits for the tracer.
+                wait_for(&miss.request, miss.since, || !miss.request.is_asleep());
             }
         }
     }

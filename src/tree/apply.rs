@@ -9,13 +9,13 @@ use std::io;
 
 use super::probe::look;
 use super::{Delta, Id, Objects, State};
-use crate::disk::{Account, Dir, RelPath, Staged, Stat, Swap, Swapped};
+use crate::disk::{Account, Barrier, Dir, RelPath, Staged, Stat, Swap, Swapped};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::{Progress, Project};
 use crate::sys;
 
-/// Files written before any is synced, so that their syncs overlap.
-const BATCH: usize = 32;
+/// Files that share one barrier. Each holds two descriptors until then.
+const BATCH: usize = 256;
 const OWNER_ALL: u32 = 0o700;
 
 struct Applier<'a> {
@@ -55,7 +55,16 @@ pub fn apply(
             staged.extend(applier.create(delta)?.map(|file| (&delta.path, file)));
             Ok(())
         });
+        let mut barrier = Barrier::default();
+        applier.each(batch, |_, Delta { path, .. }| {
+            let file = staged.get_mut(path);
+            file.map_or(Ok(()), |(_, file)| file.sync_with(&mut barrier)).doing_to("write it", path)
+        });
+        let waited = barrier.wait();
         applier.each(batch, |applier, delta| {
+            if let Err(error) = &waited {
+                return Err(Error::io(&delta.path, "write it", error));
+            }
             staged.remove(&delta.path).map_or(Ok(()), |file| applier.publish(delta, file))
         });
         project
@@ -185,8 +194,7 @@ impl Applier<'_> {
         Ok((dir, staged))
     }
 
-    fn publish(&self, delta: &Delta, (dir, mut staged): (Dir, Staged)) -> Result<()> {
-        staged.sync().doing_to("write it", &delta.path)?;
+    fn publish(&self, delta: &Delta, (dir, staged): (Dir, Staged)) -> Result<()> {
         let Check::IsDue(seen) = self.check(delta)? else { return Ok(()) };
         self.swap(&dir, delta, "replace it", |swap| swap.put_file(staged, seen))
     }
@@ -238,6 +246,7 @@ impl Applier<'_> {
     /// Gives folders their modes, deepest first, and makes every change of a name durable.
     fn sync(&mut self, deltas: &[Delta]) {
         let mut folders: BTreeSet<_> = deltas.iter().map(|delta| delta.path.parent()).collect();
+        let mut barrier = Barrier::default();
         for Delta { path, before, after } in deltas.iter().rev() {
             let mode = match (read_only_mode(before), after) {
                 (_, &State::Folder { mode }) | (Some(mode), _) => mode,
@@ -247,7 +256,7 @@ impl Applier<'_> {
                 _ if (self.is_off_limits)(path) => continue,
                 Ok(Some(dir)) => {
                     folders.remove(path);
-                    dir.set_mode(mode).and_then(|()| dir.sync())
+                    dir.set_mode(mode).and_then(|()| barrier.add_folder(&dir))
                 }
                 // Its present mode keeps even its owner out.
                 Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
@@ -261,10 +270,13 @@ impl Applier<'_> {
         }
         for folder in folders {
             if let Ok(Some(dir)) = self.root.descend(&folder)
-                && let Err(error) = dir.sync().doing_to("sync it", &folder)
+                && let Err(error) = barrier.add_folder(&dir).doing_to("sync it", &folder)
             {
                 self.failed.insert(folder, error);
             }
+        }
+        if let Err(error) = barrier.wait().doing_to("sync it", &RelPath::ROOT) {
+            self.failed.insert(RelPath::ROOT, error);
         }
     }
 

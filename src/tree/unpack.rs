@@ -1,14 +1,16 @@
 //! Filling a folder that nobody else uses yet.
 //!
 //! Unlike [`super::apply`], this has nothing to keep safe from being overwritten. So it writes files under
-//! their real names, side by side, and syncs once at the end where the system can.
+//! their real names, side by side, and waits for the drive once, at the end.
 
 use std::io;
+use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
+use super::pack_writer::locked;
 use super::{Id, Objects, Overlay, State};
-use crate::disk::{Dir, RelPath};
+use crate::disk::{Barrier, Dir, RelPath, Writer};
 use crate::error::{Context, Result};
 use crate::sys;
 
@@ -42,16 +44,26 @@ pub fn unpack(root: &Dir, objects: &Objects, states: &Overlay) -> Result<()> {
     files.sort_by_cached_key(|&(_, id, _)| {
         objects.slots_of(id).next().map(|(pack, slot)| (&pack.name, slot))
     });
+    let barrier = Mutex::new(Barrier::default());
     files.par_iter().with_min_len(64).try_for_each(|&(path, id, mode)| {
         parent(path)
             .and_then(|dir| write_file(&dir, path, objects, id, mode))
+            .and_then(|file| match sys::SYNCS_FILE_SYSTEM {
+                true => Ok(()),
+                false => locked(&barrier).add(file.reader()),
+            })
             .doing_to("write it", path)
     })?;
     if sys::SYNCS_FILE_SYSTEM {
         return root.sync_file_system().doing_to("sync it", &RelPath::ROOT);
     }
-    root.sync().doing_to("sync it", &RelPath::ROOT)?;
-    folders.into_iter().try_for_each(|path| root.sync_at(path).doing_to("sync it", path))
+    let mut barrier = barrier.into_inner().unwrap_or_else(PoisonError::into_inner);
+    for path in folders.into_iter().chain([&RelPath::ROOT]) {
+        let added =
+            root.descend(path).and_then(|dir| dir.map_or(Ok(()), |dir| barrier.add_folder(&dir)));
+        added.doing_to("sync it", path)?;
+    }
+    barrier.wait().doing_to("sync it", &RelPath::ROOT)
 }
 
 fn write_file(
@@ -60,9 +72,9 @@ fn write_file(
     objects: &Objects,
     content: Id,
     mode: u32,
-) -> io::Result<()> {
+) -> io::Result<Writer> {
     let mut file = dir.create_private(path.name())?;
     file.fill_sparsely(|file| objects.copy_to(content, file))?;
     file.set_mode(mode)?;
-    if sys::SYNCS_FILE_SYSTEM { Ok(()) } else { file.sync() }
+    Ok(file)
 }

@@ -12,7 +12,8 @@ pub const FILE: &str = "REVISION_LOG.md";
 
 const TITLE: &str = "# Revision log";
 /// Holds the longest row that ckpt writes.
-const TAIL: u64 = 32 * 1024;
+pub const TAIL: u64 = 32 * 1024;
+const BLOCK: u64 = 4096;
 
 /// The last `count` rows of the log, oldest first.
 pub fn last_rows(root: &Dir, warnings: &Warnings, count: usize) -> io::Result<Vec<LogRow>> {
@@ -46,12 +47,34 @@ pub fn length(root: &Dir) -> u64 {
 /// Appends and syncs those of `rows` that the log has not gained since it was `since` long.
 /// So it can be repeated after a kill, and finishes a row that a full disk cut short.
 pub fn append_rows(root: &Dir, warnings: &Warnings, rows: &[LogRow], since: u64) -> io::Result<()> {
-    write_rows(root, warnings, rows, since)?.sync()?;
+    sync(root, &write_missing(root, warnings, rows, since)?, since)
+}
+
+/// The same for rows that are durable elsewhere. It syncs only when the log begins or fills a block, so all that
+/// a power cut can cost is in its [`last_block`].
+pub fn write_rows(root: &Dir, warnings: &Warnings, rows: &[LogRow], since: u64) -> io::Result<()> {
+    let log = write_missing(root, warnings, rows, since)?;
+    if since == 0 || length(root) / BLOCK != since / BLOCK {
+        sync(root, &log, since)
+    } else {
+        Ok(())
+    }
+}
+
+fn sync(root: &Dir, log: &Writer, since: u64) -> io::Result<()> {
+    log.sync()?;
     if since == 0 { root.sync() } else { Ok(()) }
 }
 
-/// The same with no sync, for rows that are durable elsewhere.
-pub fn write_rows(
+/// Where the part of the log begins that may not be durable, and the lines that begin in that.
+pub fn last_block(root: &Dir) -> io::Result<(u64, Vec<String>)> {
+    let Some(log) = root.reader(FILE)? else { return Ok((0, Vec::new())) };
+    let start = log.stat.size - log.stat.size % BLOCK;
+    let bytes = log.read_range(start.saturating_sub(1), BLOCK)?;
+    Ok((start, bytes.lines().skip(1).map(|line| line.to_str_lossy().into_owned()).collect()))
+}
+
+fn write_missing(
     root: &Dir,
     warnings: &Warnings,
     rows: &[LogRow],

@@ -56,12 +56,20 @@ impl LogRow {
         line(cells.map(|given| cell::escape(given)))
     }
 
+    /// The row in `line`, if that is about the same file as this one, and is just as ckpt would write it.
+    pub(crate) fn sibling_in(&self, line: &str) -> Option<Self> {
+        let row = Self::parse(line.contains(&cell::escape(&self.file)).then_some(line)?)?;
+        (row.file == self.file && row.to_line() == line).then_some(row)
+    }
+
     /// Rows written by hand spell time in many ways, so a row is known by its version and impact.
     pub(super) fn parse(line: &str) -> Option<Self> {
         let [timestamp, version, impact, file, snapshot, summary] =
             cell::split(line)?.try_into().ok()?;
         let number = version.trim_matches(['*', '`']).trim_start_matches(['v', 'V']);
-        let is_row = (version == NONE || number.starts_with(|c: char| c.is_ascii_digit()))
+        // A power cut can leave the ends of two rows, with zeros between them.
+        let is_row = !line.contains('\0')
+            && (version == NONE || number.starts_with(|c: char| c.is_ascii_digit()))
             && impact.contains(char::is_alphabetic)
             && timestamp.contains(|c: char| c.is_ascii_digit());
         is_row.then_some(Self { timestamp, version, impact, file, snapshot, summary })

@@ -223,9 +223,11 @@ impl Reader<'_> {
         // npm takes its own options from anywhere before a `--`.
         let (words, end) = (arguments.words, arguments.words.iter().position(|word| word.is("--")));
         let own = Arguments::parse(&words[..end.unwrap_or(words.len())], SELECTORS, None);
-        let selectors = Vec::from_iter(own.values(SELECTORS).chain(of_yarn).map(Word::outline));
+        let is_for_all = own.words.iter().any(|word| word.is("-ws --workspaces"));
+        let selectors = own.values(SELECTORS).chain(of_yarn).filter(|_| !is_for_all);
+        let selectors = Vec::from_iter(selectors.map(Word::outline));
         let is_for_packages =
-            !selectors.is_empty() || arguments.has("-r --recursive") || own.has("--workspaces");
+            !selectors.is_empty() || arguments.has("-r --recursive") || is_for_all;
         let packages = place
             .folder
             .as_ref()

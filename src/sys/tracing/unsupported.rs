@@ -48,6 +48,10 @@ impl Request {
         match *self {}
     }
 
+    pub fn is_asleep(&self) -> bool {
+        match *self {}
+    }
+
     pub fn may_be_under_way(&self) -> bool {
         match *self {}
     }

@@ -4,7 +4,7 @@ use std::ffi::CString;
 use std::fs::{File, Permissions};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
-use std::os::unix::fs::{PermissionsExt, fchown};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
@@ -121,14 +121,20 @@ impl Folder {
     }
 
     /// Fails with `Unsupported` where the system cannot do that in one step.
-    pub fn rename_carefully(&self, name: &[u8], new_name: &[u8], how: Rename) -> io::Result<()> {
+    pub fn rename_carefully(
+        &self,
+        name: &[u8],
+        folder: &Self,
+        new_name: &[u8],
+        how: Rename,
+    ) -> io::Result<()> {
         #[cfg(any(target_os = "linux", target_os = "macos"))]
         {
             let flags = match how {
                 Rename::Exchange => fs::RenameFlags::EXCHANGE,
                 Rename::UnlessTaken => fs::RenameFlags::NOREPLACE,
             };
-            match fs::renameat_with(&self.0, name, &self.0, new_name, flags) {
+            match fs::renameat_with(&self.0, name, &folder.0, new_name, flags) {
                 Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {}
                 result => return Ok(result?),
             }
@@ -145,10 +151,18 @@ impl Folder {
     }
 
     pub fn sync(&self) -> io::Result<()> {
-        match sync_to_disk(&self.0) {
+        self.hand_to_drive()?.map_or(Ok(()), |(_, folder)| sync(&folder))
+    }
+
+    pub fn hand_to_drive(&self) -> io::Result<Option<(u64, File)>> {
+        match hand_to_drive(&self.0) {
             // Some network and virtual file systems cannot sync a folder, and need not.
-            Err(Errno::INVAL | Errno::NOTSUP) => Ok(()),
-            result => Ok(result?),
+            Err(error)
+                if matches!(Errno::from_io_error(&error), Some(Errno::INVAL | Errno::NOTSUP)) =>
+            {
+                Ok(None)
+            }
+            result => result,
         }
     }
 
@@ -181,18 +195,24 @@ pub fn start_writeback(_file: &File) {
     let _ = fs::fadvise(_file, 0, None, fs::Advice::DontNeed);
 }
 
-pub fn sync(file: &File) -> io::Result<()> {
-    Ok(sync_to_disk(file)?)
+/// Where that does not make it durable, this gives its device, and a file to [`sync`] for all that the drive has.
+pub fn hand_to_drive(file: impl AsFd) -> io::Result<Option<(u64, File)>> {
+    rustix::io::retry_on_intr(|| fs::fsync(&file))?;
+    if !cfg!(target_os = "macos") {
+        return Ok(None);
+    }
+    let file = File::from(file.as_fd().try_clone_to_owned()?);
+    Ok(Some((file.metadata()?.dev(), file)))
 }
 
-fn sync_to_disk(file: impl AsFd) -> rustix::io::Result<()> {
+pub fn sync(file: &File) -> io::Result<()> {
     // There `fsync` stops at the drive's cache. Network volumes have nothing better.
     #[cfg(target_os = "macos")]
-    match rustix::io::retry_on_intr(|| fs::fcntl_fullfsync(&file)) {
+    match rustix::io::retry_on_intr(|| fs::fcntl_fullfsync(file)) {
         Err(Errno::INVAL | Errno::NOTSUP | Errno::OPNOTSUPP | Errno::NOTTY) => {}
-        result => return result,
+        result => return Ok(result?),
     }
-    rustix::io::retry_on_intr(|| fs::fsync(&file))
+    Ok(rustix::io::retry_on_intr(|| fs::fsync(file))?)
 }
 
 fn kind(file_type: FileType) -> Kind {

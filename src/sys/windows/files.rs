@@ -145,7 +145,13 @@ impl Folder {
         })
     }
 
-    pub fn rename_carefully(&self, _name: &[u8], _new_name: &[u8], _how: Rename) -> io::Result<()> {
+    pub fn rename_carefully(
+        &self,
+        _name: &[u8],
+        _folder: &Self,
+        _new_name: &[u8],
+        _how: Rename,
+    ) -> io::Result<()> {
         Err(ErrorKind::Unsupported.into())
     }
 
@@ -155,6 +161,10 @@ impl Folder {
 
     pub fn remove_folder(&self, name: &[u8]) -> io::Result<()> {
         self.remove(names::existing(name)?, true)
+    }
+
+    pub fn hand_to_drive(&self) -> io::Result<Option<(u64, File)>> {
+        self.sync().map(|()| None)
     }
 
     pub fn sync(&self) -> io::Result<()> {
@@ -244,6 +254,11 @@ pub fn try_set_owner(_file: &File, _owner: (u32, u32)) {}
 
 /// The system's lazy writer needs no hint.
 pub fn start_writeback(_file: &File) {}
+
+/// That makes it durable, so there is no drive to wait for.
+pub fn hand_to_drive(file: &File) -> io::Result<Option<(u64, File)>> {
+    sync(file).map(|()| None)
+}
 
 pub fn sync(file: &File) -> io::Result<()> {
     file.sync_all()

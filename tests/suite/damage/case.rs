@@ -82,7 +82,7 @@ impl Case<'_> {
                 Some("it is a marker for other tools, which users may edit")
             }
             (name, _) if name == "lock" || name.ends_with(".tmp") => Some("nothing reads it"),
-            ("redo", _) => Some("all that it lists stands in the buckets too"),
+            ("boot", _) => Some("it says only which twins to ask after a power cut"),
             (name, Harm::Remove) if name.ends_with(".sealed") => Some("older copies have no twin"),
             ("format", Harm::Cut(1)) => Some("the number is still there"),
             ("format", Harm::Flip { .. }) if self.format_read() == Some(Ordering::Less) => {

@@ -30,7 +30,7 @@ const HISTORY: &str = r#"
     echo 3 >tool; chmod 600 tool; ckpt rollback tool v1.0.0
     echo 4 >tool; chmod 640 tool
     ckpt snap --new new; echo 1 >new
-    echo 1 >quick; ckpt snap quick; ckpt amend quick -m listed; test -s .snapshots/.ckpt/redo
+    echo 1 >quick; ckpt snap quick; ckpt amend quick -m listed
     echo 1 >late; ckpt --session s snap late; echo 2 >late
     ckpt pin 2
     for boundary in $(seq 99); do

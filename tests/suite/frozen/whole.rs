@@ -27,3 +27,21 @@ fn and_so_it_does_after_a_pull() {
         assert_goes_back_turn_by_turn(&sandbox);
     }
 }
+
+#[test]
+fn what_a_power_cut_has_left_only_in_the_redo_log_is_made_again() {
+    for harm in [
+        ":",
+        "rm -rf .snapshots/app.py; cp -a ../synced/.snapshots/app.py .snapshots; cp ../synced/*.md .",
+        "cd .snapshots/app.py; chmod u+w v1.0.2.py .v1.0.2*; truncate -s 0 manifest.json v1.0.2.py .v1.0.2*",
+    ] {
+        for sandbox in thawed("redo") {
+            let whole = || (tree(&sandbox.path(".snapshots/app.py")), sandbox.rows());
+            let before = whole();
+            sandbox.sh(harm).ok();
+            sandbox.ckpt("history app.py").ok().says("after three").omits("warning");
+            assert_eq!(whole(), before, "{harm}");
+            assert!(!sandbox.exists(".snapshots/.ckpt/redo"));
+        }
+    }
+}

@@ -218,9 +218,16 @@ fn git_clean_is_held_if_it_takes_ignored_data_that_is_over_the_budget() {
     let [decision, reason] =
         verdict(&announce(&sandbox, "claude", &event(&sandbox, "git clean -fdx")));
     assert!(decision == "ask" && reason.contains("data/film"), "{reason}");
-    for command in
-        ["git clean -fd", "git clean -fdx -e data", "echo >>data/film", "chmod 600 data/film"]
-    {
+    for command in [
+        "git clean -fd",
+        "git clean -fdx -e data",
+        "echo >>data/film",
+        "chmod 600 data/film",
+        "git clean -fdx '*.pyc'",
+        "find . -size 0 -delete",
+        "mv data/film data/old; echo >data/film",
+        "mv -n .gitignore data/film",
+    ] {
         announce(&sandbox, "claude", &event(&sandbox, command)).is_silent();
     }
 }

@@ -70,8 +70,7 @@ fn several_snaps_and_then_a_rollback() {
     Scenario {
         steps: &["ckpt snap a", "edit a three", "ckpt snap a", "edit a four", "ckpt rollback a"],
         shows: &["three", "four"],
-        // The redo log has to be durably empty only before a purge.
-        spare: &["redo 3", ".ckpt 2"],
+        spare: &[INTENT_NAME],
         ..SNAPPED
     }
     .check();
@@ -83,8 +82,46 @@ fn a_snap_after_a_killed_later_one() {
 }
 
 #[test]
+fn snaps_that_prune_each_others_twins() {
+    Scenario {
+        start: "echo 'keep = 2' >.ckpt.toml; echo one >a; ckpt snap a; echo two >a",
+        steps: &["ckpt snap a", "edit a three", "ckpt snap a", "edit a four", "ckpt snap a"],
+        shows: &["four"],
+        ..SNAPPED
+    }
+    .check();
+}
+
+#[test]
+fn snaps_whose_rows_fill_a_block_of_the_log() {
+    Scenario {
+        start: "echo one | tee a >b; ckpt snap a -m $(printf %01900d); ckpt snap b -m $(printf %01900d); echo two | tee a >b",
+        steps: &["ckpt snap a -m $(printf %0200d)", "ckpt snap b"],
+        probe: |sandbox, facts| buckets(sandbox, facts, &["a", "b"]),
+        shows: &["two"],
+        ..SNAPPED
+    }
+    .check();
+}
+
+#[test]
+fn the_first_snap_after_a_restart() {
+    Scenario {
+        start: "echo one >a; ckpt snap a; echo two >a; CKPT_TEST_BOOT=second ckpt verify",
+        steps: &["ckpt snap a", "edit a three", "CKPT_TEST_BOOT=second ckpt snap a"],
+        // The replay cannot tell what is durable already, and a twin or a new name is not after a kill.
+        spare: &[".v1.0.0.sealed 1", "v1.0.0 1", ".v1.0.1.sealed 2", ".snapshots 1", "project 1"],
+        ..SNAPPED
+    }
+    .check();
+}
+
+#[test]
 fn an_amend() {
-    Scenario { steps: &["ckpt amend a --major -m new"], shows: &["v2.0.0"], ..SNAPPED }.check();
+    // With no record to make a torn manifest again from.
+    let start = "echo one >a; ckpt snap a; CKPT_TEST_BOOT=second ckpt verify";
+    Scenario { start, steps: &["ckpt amend a --major -m new"], shows: &["v2.0.0"], ..SNAPPED }
+        .check();
 }
 
 #[test]
@@ -104,8 +141,8 @@ fn a_rollback_that_makes_folders() {
         steps: &["ckpt rollback d/e/f"],
         probe: |sandbox, facts| buckets(sandbox, facts, &["d/e/f"]),
         shows: &["ROLLBACK"],
-        // There is no safety copy whose name has to go first.
-        spare: &[INTENT_NAME, "f 2"],
+        // Here the manifest can be made again from the snap's twin and the intent.
+        spare: &[INTENT_NAME, "drive 1"],
         ..SNAPPED
     }
     .check();
@@ -126,7 +163,7 @@ fn a_rollback_that_removes_the_file() {
 #[test]
 fn a_purge() {
     Scenario {
-        start: "echo one >a; echo SECRET >key; ckpt snap a key; rm key",
+        start: "echo one >a; echo SECRET >key; ckpt snap a key; rm key; CKPT_TEST_BOOT=second ckpt verify",
         steps: &["ckpt purge key --yes"],
         probe: |sandbox, facts| {
             removal(sandbox, facts, "purge key --yes")?;

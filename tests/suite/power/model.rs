@@ -1,6 +1,7 @@
 //! A file system that promises as little as a real one may.
 //!
-//! A file's bytes and mode are durable once that file is synced, and a name once its folder is. A
+//! A file's bytes and mode are durable once that file is synced, and a name once its folder is. A flush
+//! does the same, but only when a barrier has followed. A
 //! rename is atomic, and goes with the folder that it leads to. Until then any change may be lost,
 //! whatever becomes of the others, and a write may be torn.
 
@@ -21,12 +22,14 @@ pub enum Event {
     Mkdir { folder: u64, name: Vec<u8>, inode: u64, mode: u32 },
     Symlink { folder: u64, name: Vec<u8>, target: Vec<u8> },
     Rename { folder: u64, name: Vec<u8>, new_folder: u64, new_name: Vec<u8> },
-    Exchange { folder: u64, name: Vec<u8>, other_name: Vec<u8> },
+    Exchange { folder: u64, name: Vec<u8>, new_folder: u64, new_name: Vec<u8> },
     Remove { folder: u64, name: Vec<u8> },
     Write { inode: u64, end: usize, bytes: Vec<u8> },
     Truncate { inode: u64, length: usize },
     Chmod { inode: u64, mode: u32 },
     Sync { inode: u64 },
+    Flush { inode: u64 },
+    Barrier,
     SyncAll,
     // Not ckpt's: a scenario gave a working file a new line, durably.
     Edit { file: PathBuf, line: String },
@@ -56,6 +59,8 @@ enum Operation {
     Truncate(Id, usize),
     Chmod(Id, u32),
     Sync(Id),
+    Flush(Id),
+    Barrier,
     SyncAll,
     Edit(Id, String),
 }
@@ -137,8 +142,8 @@ impl History {
                 let (from, to) = (place(folder, name), place(new_folder, new_name));
                 return Some(Operation::Link { node: self.now.names[&from], from: Some(from), to });
             }
-            Event::Exchange { folder, name, other_name } => {
-                let (one, other) = (place(folder, name), place(folder, other_name));
+            Event::Exchange { folder, name, new_folder, new_name } => {
+                let (one, other) = (place(folder, name), place(new_folder, new_name));
                 let (first, second) = (self.now.names[&one], self.now.names[&other]);
                 return Some(Operation::Exchange([(one, second), (other, first)]));
             }
@@ -158,6 +163,10 @@ impl History {
             }
             // A folder above the top is unknown, and durable as it is.
             Event::Sync { inode } => return self.inodes.get(&inode).copied().map(Operation::Sync),
+            Event::Flush { inode } => {
+                return self.inodes.get(&inode).copied().map(Operation::Flush);
+            }
+            Event::Barrier => return Some(Operation::Barrier),
             Event::SyncAll => return Some(Operation::SyncAll),
             Event::Edit { file, line } => return Some(Operation::Edit(self.find(&file), line)),
         };
@@ -181,7 +190,8 @@ impl History {
     /// What the operation at `index` syncs, if it is a sync.
     pub fn synced_by(&self, index: usize) -> Option<&Path> {
         match self.operations[index] {
-            Operation::Sync(node) => Some(&self.paths[node]),
+            Operation::Sync(node) | Operation::Flush(node) => Some(&self.paths[node]),
+            Operation::Barrier => Some(Path::new("drive")),
             Operation::SyncAll => Some(Path::new("everything")),
             _ => None,
         }
@@ -189,10 +199,18 @@ impl History {
 
     /// The operations before `point` that are not durable, if the sync at `omitted` is not made.
     pub fn pending(&self, point: usize, omitted: Option<usize>) -> Vec<usize> {
-        let mut pending = Vec::new();
+        let (mut pending, mut flushed) = (Vec::new(), Vec::new());
         for (index, operation) in self.operations[..point].iter().enumerate() {
             match *operation {
-                Operation::Sync(_) | Operation::SyncAll if Some(index) == omitted => {}
+                _ if Some(index) == omitted => {}
+                Operation::Flush(node) => {
+                    flushed.extend(
+                        pending
+                            .iter()
+                            .filter(|&&at: &&usize| self.operations[at].subject() == node),
+                    );
+                }
+                Operation::Barrier => pending.retain(|at| !flushed.contains(at)),
                 Operation::SyncAll => pending.clear(),
                 Operation::Sync(node) | Operation::Edit(node, _) => {
                     pending.retain(|&it: &usize| self.operations[it].subject() != node);
@@ -232,6 +250,8 @@ impl History {
             Operation::Truncate(node, _) => ("truncate", self.paths[*node].clone()),
             Operation::Chmod(node, _) => ("chmod", self.paths[*node].clone()),
             Operation::Sync(node) => ("sync", self.paths[*node].clone()),
+            Operation::Flush(node) => ("flush", self.paths[*node].clone()),
+            Operation::Barrier => ("wait for", "the drive".into()),
             Operation::SyncAll => ("sync", "everything".into()),
             Operation::Edit(node, _) => ("edit", self.paths[*node].clone()),
         };
@@ -244,14 +264,15 @@ impl Operation {
     fn subject(&self) -> Id {
         match *self {
             Self::Link { to: (node, _), .. }
-            | Self::Exchange([((node, _), _), _])
+            | Self::Exchange([_, ((node, _), _)])
             | Self::Unlink((node, _))
             | Self::Write { node, .. }
             | Self::Truncate(node, _)
             | Self::Chmod(node, _)
             | Self::Sync(node)
+            | Self::Flush(node)
             | Self::Edit(node, _) => node,
-            Self::SyncAll => TOP,
+            Self::Barrier | Self::SyncAll => TOP,
         }
     }
 }
@@ -260,7 +281,10 @@ impl Disk {
     fn apply(&mut self, operation: &Operation, fate: Fate) {
         match (operation, &mut self.nodes[operation.subject()]) {
             _ if fate == Fate::Lost => {}
-            (Operation::Sync(_) | Operation::SyncAll, _) => {}
+            (
+                Operation::Sync(_) | Operation::Flush(_) | Operation::Barrier | Operation::SyncAll,
+                _,
+            ) => {}
             (Operation::Link { node, from, to }, _) => {
                 from.as_ref().map(|from| self.names.remove(from));
                 self.names.insert(to.clone(), *node);

@@ -54,7 +54,9 @@ fn ckpt(sandbox: &Sandbox, words: &str, codes: &[i32]) -> Probed<Output> {
 /// How often the log has each whole row.
 fn rows(sandbox: &Sandbox, facts: &mut Facts) {
     let log = fs::read_to_string(sandbox.path("REVISION_LOG.md")).unwrap_or_default();
-    let is_whole = |line: &&str| line.starts_with("| 2") && line.matches('|').count() == 7;
+    let is_whole = |line: &&str| {
+        line.starts_with("| 2") && line.matches('|').count() == 7 && !line.contains('\0')
+    };
     // Only a run that was cut short has such a finding.
     for row in log.lines().filter(is_whole).filter(|row| !row.contains("audit_incomplete")) {
         let (_time, row) = row.split_once(" | ").unwrap();
@@ -76,6 +78,12 @@ pub fn buckets(sandbox: &Sandbox, facts: &mut Facts, files: &[&str]) -> Probed {
         let bucket = sandbox.path(".snapshots").join(folder);
         let has_manifest = bucket.join("manifest.json").exists();
         let entries = if has_manifest { sandbox.manifest(folder) } else { Vec::new() };
+        for copy in if bucket.is_dir() { sandbox.copies(folder) } else { Vec::new() } {
+            let content = sandbox.read(bucket.join(&copy));
+            if !content.ends_with(b"\n") || content.contains(&0) {
+                return Err(format!("{copy} of {file} is torn"));
+            }
+        }
         let mut fact = format!("{:?}", working());
         for entry in &entries {
             let copy = entry["snapshot"].as_str().map(|name| sandbox.text(bucket.join(name)));

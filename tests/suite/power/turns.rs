@@ -66,9 +66,15 @@ fn a_bisect() {
         spare: &[
             "a 1",
             ".ckpt-aside-10e5cf3d3c8a4f9f.tmp 1",
+            "drive 1",
             "project 1",
+            "drive 2",
+            "drive 3",
             ".ckpt-aside-10e5cf3d3c8a4f9f.tmp 2",
+            "drive 5",
             "project 3",
+            "drive 6",
+            "drive 7",
         ],
         ..FIRST
     }

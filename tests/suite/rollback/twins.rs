@@ -32,7 +32,7 @@ fn commands_that_write_nothing_read_the_twin() {
 fn no_letter_digit_or_line_end_is_in_it() {
     let project = edited(&["one", &"a short text\n".repeat(999), "three"]);
     let twin = project.read(TWIN);
-    assert!(twin[0] == 0 && twin[1..].iter().all(|byte| !byte.is_ascii()) && twin.len() < 300);
+    assert!(twin[0] == 0 && twin[1..].iter().all(|byte| !byte.is_ascii()) && twin.len() < 1000);
 }
 
 #[test]
@@ -40,7 +40,7 @@ fn it_is_as_private_as_its_copy_and_so_is_what_is_mended() {
     let project =
         Sandbox::with("echo 1 >key; ckpt snap key; echo 2 >key; chmod 700 key; ckpt snap key");
     assert_eq!(project.mode(".snapshots/key/.v1.0.1.sealed"), 0o400);
-    project.sh("test ! -s .snapshots/.ckpt/redo; rm -f .snapshots/key/v1.0.1; ckpt verify").ok();
+    project.sh("rm -f .snapshots/key/v1.0.1; ckpt verify").ok();
     assert_eq!(project.mode(".snapshots/key/v1.0.1"), 0o500);
 }
 
@@ -52,16 +52,16 @@ fn it_is_pruned_and_purged_with_its_copy() {
         (project.copies("a.txt"), 5)
     );
     project.ckpt("purge a.txt --yes").ok();
-    project.sh("test ! -e .snapshots/a.txt; test ! -s .snapshots/.ckpt/redo").ok();
+    assert!(!project.exists(".snapshots/a.txt"));
 }
 
 #[test]
 fn a_damaged_one_is_sealed_again() {
     let project = edited(&["one", "two", "three"]);
-    let whole = project.read(TWIN);
     project.sh(&format!("chmod u+w {TWIN}; truncate -s -3 {TWIN}")).ok();
     project.ckpt("verify").ok().complains("is sealed again");
-    assert_eq!(project.read(TWIN), whole);
+    project.remove(COPY);
+    project.ckpt("show a.txt v1.0.1").ok().prints(&["two"]);
 }
 
 #[test]
@@ -93,16 +93,53 @@ fn a_repair_gets_checksums_and_modes_back_from_the_twins() {
     assert_eq!((project.text("f"), project.mode("f")), ("1\n".into(), 0o750));
 }
 
-#[cfg(all(debug_assertions, target_os = "linux"))]
-#[test]
-fn a_snap_into_a_bucket_waits_for_one_sync_and_the_redo_log_stays_small() {
-    let project = edited(&["one", "two", "three"]);
+/// How often `script` waits for the drive on macOS.
+#[cfg(debug_assertions)]
+fn waits(project: &Sandbox, script: &str) -> usize {
+    project.sh(&format!("rm -f ../trace; CKPT_TEST_TRACE=$PWD/../trace {script}")).ok();
     project
-        .sh("CKPT_TEST_TRACE=../trace ckpt snap a.txt; grep -c Sync ../trace")
+        .text("../trace")
+        .lines()
+        .filter(|line| line.contains("Sync") || line.contains("Barrier"))
+        .count()
+}
+
+#[cfg(debug_assertions)]
+#[test]
+fn a_first_snap_and_a_later_one_each_wait_for_the_drive_once() {
+    let project = edited(&["one", "two", "three"]);
+    project.write("new/folder/b.txt", "one");
+    assert_eq!(
+        ["a.txt", "new/folder/b.txt"].map(|file| waits(&project, &format!("ckpt snap {file}"))),
+        [1, 1]
+    );
+}
+
+#[cfg(debug_assertions)]
+#[test]
+fn many_files_wait_for_the_drive_together() {
+    let project = Sandbox::with(
+        "mkdir -p d{0..9}; for n in {0..999}; do echo old >d${n: -1}/$n; done; ckpt snap d0/0",
+    );
+    project.turn("for file in d*/*; do echo new >$file; done");
+    assert!(waits(&project, "ckpt undo") <= 10);
+    project.prompt("fifty files");
+    project.runs("for n in {1..25}; do echo $n | tee d1/$((10 * n + 1)) >made$n; done");
+    project.write("../stop", project.event("Stop", serde_json::json!({})).to_string());
+    assert!(waits(&project, "ckpt hook claude <../stop") <= 10);
+    assert_eq!(project.rows().len(), 52);
+}
+
+#[cfg(debug_assertions)]
+#[test]
+fn a_purge_takes_the_checksum_out_of_the_other_twins_records() {
+    let project = Sandbox::with(
+        "echo secret | tee key >f; ckpt snap key f; echo clean >f; ckpt snap f; rm key",
+    );
+    let before = project.read(".snapshots/f/.v1.0.1.sealed").len();
+    project
+        .sh("ckpt purge key --yes; rm -f .snapshots/f/v1.0.1; ckpt show f v1.0.1")
         .ok()
-        .says("\n1\n");
-    let snaps = "for n in $(seq 12); do head -c 40000 /dev/urandom >a.txt; ckpt snap a.txt; done";
-    project.sh(snaps).ok();
-    assert!(project.read(".snapshots/.ckpt/redo").len() < 400_000);
-    project.ckpt("verify").ok().says("5 copies");
+        .says("clean");
+    assert!(project.read(".snapshots/f/.v1.0.1.sealed").len() < before / 2);
 }

@@ -124,6 +124,9 @@ fn a_file_stays_private_when_the_rule_that_ignored_it_is_gone() {
         for words in ["--turn 1", "--before 1 --after 1"] {
             project.ckpt(&format!("diff {words}")).ok().says("token").omits("SECRET").omits("PORT");
         }
+        assert!(
+            Client::connect(&project).fail("blame", json!({ "path": "token" })).contains("private")
+        );
         project.ckpt("diff --turn 1 token").ok().says("+PORT");
     }
 }

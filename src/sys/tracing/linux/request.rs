@@ -127,6 +127,12 @@ impl Request {
         })
     }
 
+    /// Whether its thread waits for something other than a disk.
+    pub fn is_asleep(&self) -> bool {
+        let stat = fs::read(format!("/proc/{}/stat", self.thread())).unwrap_or_default();
+        stat.rsplit_once_str(") ").is_some_and(|(_, fields)| fields.starts_with(b"S"))
+    }
+
     /// The id of the process that its thread is in.
     pub fn process(&self) -> Option<u32> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.thread())).ok()?;
