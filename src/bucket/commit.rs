@@ -233,8 +233,7 @@ impl Change<'_> {
         earlier: usize,
     ) -> Option<Vec<u8>> {
         let own = self.row.as_ref().filter(|_| self.can_be_recorded())?;
-        let siblings =
-            lines.iter().enumerate().filter_map(|(at, line)| Some((at, own.sibling_in(line)?)));
+        let siblings = own.siblings_in(lines).into_iter();
         let record = Record {
             boot: boot.clone(),
             follows: intent::manifest_id(&self.bucket),

@@ -88,6 +88,7 @@ impl<'a> Ledger<'a> {
     pub fn hide_from_git(&self, bucket: &Bucket, dir: &Dir, copy: &str) -> Result<()> {
         let Bucket { project, path, .. } = bucket;
         if bucket.kind_of(gitignore::FILE) == Some(Kind::File)
+            || self.hiding().hides_all()
             || !project.git_would_ignore(path)
             || [copy, &twin_of(copy)]
                 .iter()

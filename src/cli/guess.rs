@@ -92,7 +92,7 @@ const ADVICE: [(&str, &str, &str); 4] = [
     ("snap", "-m --message --all", MARK_A_STATE),
 ];
 
-pub fn answer(refusal: &clap::Error, words: &[OsString], cli: &clap::Command) -> ExitCode {
+pub fn answer(refusal: &clap::Error, words: &[OsString], cli: fn() -> clap::Command) -> ExitCode {
     let options: Vec<_> =
         words.iter().filter_map(|word| word.to_str()).take_while(|&word| word != "--").collect();
     let is_json = options.contains(&"--json");
@@ -106,7 +106,7 @@ pub fn answer(refusal: &clap::Error, words: &[OsString], cli: &clap::Command) ->
         let words: Vec<_> = words.iter().flat_map(for_shell).collect();
         let answer = wrong_command(refusal, words.clone())
             .or_else(|| wrong_argument(refusal, words.clone()));
-        ui.fail([answer.unwrap_or_else(|| with_advice(refusal, &words, cli))]);
+        ui.fail([answer.unwrap_or_else(|| with_advice(refusal, &words, &cli()))]);
     } else {
         ui.json(&json!({ "text": refusal.to_string() }));
     }

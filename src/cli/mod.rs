@@ -304,7 +304,7 @@ pub fn main() -> ExitCode {
         Err(error) if error.use_stderr() && names_hook(&words) => {
             return hook::refuse_arguments(chosen_root(None).as_deref());
         }
-        Err(error) => return guess::answer(&error, &words[1.min(words.len())..], &Cli::in_full()),
+        Err(error) => return guess::answer(&error, &words[1.min(words.len())..], Cli::in_full),
     };
     let mut ui = Ui::new(cli.global.json, cli.global.color);
     let is_watch = matches!(cli.command, Command::Watch(_));

@@ -311,14 +311,6 @@ impl Dir {
         self.trace(|inode| Ok(Event::Sync { inode }))
     }
 
-    /// Makes all that was written to this folder's file system durable, if [`sys::SYNCS_FILE_SYSTEM`].
-    pub fn sync_file_system(&self) -> io::Result<()> {
-        fault::boundary("sync")?;
-        #[cfg(target_os = "linux")]
-        self.0.sync_file_system()?;
-        trace::record(|| Ok(Event::SyncAll))
-    }
-
     /// Syncs the folder at `path`, if there is one.
     pub fn sync_at(&self, path: &RelPath) -> io::Result<()> {
         self.descend(path)?.map_or(Ok(()), |dir| dir.sync())

@@ -63,7 +63,6 @@ pub enum Event<'a> {
         inode: u64,
     },
     Barrier,
-    SyncAll,
 }
 
 /// With `CKPT_TEST_TRACE=FILE`, appends the event to that file as a line of JSON.

@@ -53,7 +53,7 @@ pub fn on_task_end(project: &Project, sender: Sender, task: Option<&str>) -> Res
 fn commit_with_news(mut store: Transaction) -> Result<record::News> {
     let taken_back = record::take_news(&mut store);
     store.commit()?;
-    watch::accelerate_if_slow(&store);
+    watch::accelerate_if_large(&store);
     if store.timeline.head.upkeep.has_unsaved_data || record::is_anything_waiting(&store) {
         background::start(store.project);
     }
@@ -124,7 +124,7 @@ pub fn before_call(project: &Project, event: &CallEvent) -> Result<()> {
     if Spool::are_any(&store.dir) {
         background::start(project);
     }
-    watch::accelerate_if_slow(&store);
+    watch::accelerate_if_large(&store);
     Ok(())
 }
 

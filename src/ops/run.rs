@@ -107,7 +107,7 @@ fn begin(
                 store.update_turn(begun.turn, |turn| turn.trace = Some(new.id));
                 store.commit()?;
             }
-            watch::accelerate_if_slow(&store);
+            watch::accelerate_if_large(&store);
         }
         _ => {}
     }

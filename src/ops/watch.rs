@@ -19,7 +19,7 @@ const POLL: Duration = Duration::from_millis(10);
 #[derive(Serialize)]
 pub struct Watching {
     pub running: Option<Purpose>,
-    /// Whether hooks start one once a scan is slow.
+    /// Whether hooks start one if the project is large.
     pub starts_when_slow: bool,
 }
 
@@ -43,9 +43,9 @@ fn may_accelerate(project: &Project) -> bool {
 
 /// Under a run, a watcher would pass for a process that the command has left behind. So the run
 /// starts it, before the command.
-pub fn accelerate_if_slow(store: &Transaction) {
+pub fn accelerate_if_large(store: &Transaction) {
     let project = store.project;
-    if store.last_scan.was_slow
+    if store.last_scan.is_worth_watching
         && env::var_os(run::VARIABLE).is_none()
         && purpose(project).is_none()
         && may_accelerate(project)

@@ -8,9 +8,6 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use uuid::Uuid;
 
-/// Whether one call makes all that was written to a file system durable, and waits for that.
-pub const SYNCS_FILE_SYSTEM: bool = cfg!(target_os = "linux");
-
 /// A path or a glob with `/` between its names, which every system and every shell takes.
 pub fn with_slashes(path: impl AsRef<[u8]>) -> Vec<u8> {
     path.as_ref().replace(path::MAIN_SEPARATOR_STR, "/")

@@ -4,6 +4,7 @@
 //! says. So applying the same deltas twice is harmless, which is how a killed undo is finished. A
 //! [`Swap`] catches a save that lands after that.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
@@ -25,6 +26,8 @@ struct Applier<'a> {
     is_off_limits: &'a dyn Fn(&RelPath) -> bool,
     owner_of: &'a dyn Fn(&RelPath) -> Option<Account>,
     failed: BTreeMap<RelPath, Error>,
+    /// Neighbours come one after the other, so each pass opens their folder once.
+    last_parent: RefCell<Option<(RelPath, Dir)>>,
 }
 
 #[derive(PartialEq)]
@@ -45,17 +48,18 @@ pub fn apply(
     is_off_limits: &dyn Fn(&RelPath) -> bool,
     owner_of: &dyn Fn(&RelPath) -> Option<Account>,
 ) -> BTreeMap<RelPath, Error> {
+    let (failed, last_parent) = Default::default();
     let mut applier =
-        Applier { project, root, objects, is_off_limits, owner_of, failed: BTreeMap::new() };
+        Applier { project, root, objects, is_off_limits, owner_of, failed, last_parent };
     applier.each(deltas, Applier::admit);
     applier.each(deltas.iter().rev(), Applier::clear);
     for (at, batch) in deltas.chunks(BATCH).enumerate() {
-        let mut staged = BTreeMap::new();
+        let (mut staged, mut barrier) = (BTreeMap::new(), Barrier::for_files(deltas.len()));
         applier.each(batch, |applier, delta| {
-            staged.extend(applier.create(delta)?.map(|file| (&delta.path, file)));
+            let file = applier.create(delta)?.inspect(|(_, staged)| barrier.expect(&staged.file));
+            staged.extend(file.map(|file| (&delta.path, file)));
             Ok(())
         });
-        let mut barrier = Barrier::default();
         applier.each(batch, |_, Delta { path, .. }| {
             let file = staged.get_mut(path);
             file.map_or(Ok(()), |(_, file)| file.sync_with(&mut barrier)).doing_to("write it", path)
@@ -85,6 +89,7 @@ impl Applier<'_> {
         deltas: impl IntoIterator<Item = &'d Delta>,
         mut step: impl FnMut(&Self, &'d Delta) -> Result<()>,
     ) {
+        self.last_parent.take();
         for delta in deltas {
             if !self.failed.contains_key(&delta.path)
                 && let Err(error) = step(self, delta)
@@ -190,7 +195,6 @@ impl Applier<'_> {
         let present = dir.stat(path.name())?.map_or_else(|| dir.stat_self(), Ok)?;
         staged.file.try_set_owner((self.owner_of)(path).unwrap_or(present.owner));
         staged.file.set_mode(mode)?;
-        staged.file.start_sync();
         Ok((dir, staged))
     }
 
@@ -233,8 +237,12 @@ impl Applier<'_> {
 
     /// The stat is from before the content is read, so a later one tells whether that still holds.
     fn look(&self, path: &RelPath) -> Result<(Option<Stat>, State)> {
-        let seen = self.root.stat_path(path).ok().flatten();
-        Ok((seen, look(self.root, path).doing_to("read it", path)?))
+        let (dir, below) = match self.parent(path) {
+            Ok(parent) if !path.is_root() => (parent, RelPath::ROOT.join(path.name())),
+            _ => (self.root.clone(), path.clone()),
+        };
+        let seen = dir.stat_path(&below).ok().flatten();
+        Ok((seen, look(&dir, &below).doing_to("read it", path)?))
     }
 
     /// Whether a write to `path` would land on something that is spelled otherwise.
@@ -246,7 +254,8 @@ impl Applier<'_> {
     /// Gives folders their modes, deepest first, and makes every change of a name durable.
     fn sync(&mut self, deltas: &[Delta]) {
         let mut folders: BTreeSet<_> = deltas.iter().map(|delta| delta.path.parent()).collect();
-        let mut barrier = Barrier::default();
+        let mut barrier = Barrier::for_files(deltas.len());
+        self.last_parent.take();
         for Delta { path, before, after } in deltas.iter().rev() {
             let mode = match (read_only_mode(before), after) {
                 (_, &State::Folder { mode }) | (Some(mode), _) => mode,
@@ -281,9 +290,16 @@ impl Applier<'_> {
     }
 
     fn parent(&self, path: &RelPath) -> io::Result<Dir> {
-        self.root
-            .descend_exactly(&path.parent())?
-            .ok_or_else(|| io::Error::other("its folder is missing"))
+        let parent = path.parent();
+        if let Some((_, dir)) =
+            self.last_parent.borrow().as_ref().filter(|(last, _)| *last == parent)
+        {
+            return Ok(dir.clone());
+        }
+        let dir = self.root.descend_exactly(&parent)?;
+        let dir = dir.ok_or_else(|| io::Error::other("its folder is missing"))?;
+        self.last_parent.replace(Some((parent, dir.clone())));
+        Ok(dir)
     }
 }
 

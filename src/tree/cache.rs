@@ -137,7 +137,7 @@ impl<'a> Seen<'a> {
 
 impl Objects {
     pub(super) fn has_pack(&self, name: &str, size: u64) -> bool {
-        self.packs.iter().any(|pack| pack.name == name && pack.size == size)
+        self.packs.iter().any(|pack| pack.size == size && pack.name == name)
     }
 }
 

@@ -16,6 +16,10 @@ pub(super) const PACKS: &str = "packs";
 pub(super) const PURGED: &str = "purged";
 pub(super) const LOST: &str = "lost";
 const FRAMES_KEPT: usize = 16;
+/// See [`Objects::is_worth_finding`].
+const NEWEST_PACKS: usize = 8;
+const FEW_OBJECTS: usize = 32;
+const SMALL_OBJECT: usize = 32 << 10;
 
 type FrameKey = (String, u64);
 /// How sure to be that something need not be stored: [`Objects::has`] or [`Objects::is_intact`].
@@ -239,7 +243,9 @@ impl Objects {
         is_record: bool,
         is_stored: IsStored,
     ) -> io::Result<Id> {
-        if is_stored(self, id) || !self.is_first_to_add(id) {
+        if self.is_worth_finding(id, bytes.len()) && is_stored(self, id)
+            || !self.is_first_to_add(id)
+        {
             return Ok(id);
         }
         if let Some(rehearsal) = &self.rehearsal {
@@ -250,6 +256,20 @@ impl Objects {
             self.writer.add_large(id, |frame| frame.write_all(bytes))?;
         }
         Ok(id)
+    }
+
+    /// A hook stores a few small objects, and nearly all are new. To be sure of that it would have to open every
+    /// pack, so it asks only the newest. A second copy does no harm, and goes when packs are merged.
+    fn is_worth_finding(&self, id: Id, size: usize) -> bool {
+        let sealed_since = self.packs.iter().skip(self.packs_at_start);
+        self.packs.len() <= 2 * NEWEST_PACKS
+            || size > SMALL_OBJECT
+            || self.rehearsal.is_some()
+            || locked(&self.added).len() >= FEW_OBJECTS
+            || self.packs[..NEWEST_PACKS]
+                .iter()
+                .chain(sealed_since)
+                .any(|pack| pack.find(id).is_some())
     }
 
     /// Whoever is told so has to give the object to the writer.
@@ -274,7 +294,12 @@ impl Objects {
 
     pub fn read(&self, id: Id) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.copy_to(id, &mut bytes)?;
+        // Nobody sees these bytes unless they are right, so they need not be checked beforehand.
+        let first = self.slots_of(id).next();
+        if first.is_none_or(|(pack, slot)| self.copy_slot(pack, slot, &mut bytes).is_err()) {
+            bytes.clear();
+            self.copy_to(id, &mut bytes)?;
+        }
         Ok(bytes)
     }
 
@@ -377,4 +402,42 @@ fn read_ids(store: &Dir, file: &str) -> io::Result<HashSet<Id>> {
 /// [`crate::error::Error::io`] knows this kind as damage to a store.
 pub(super) fn damaged(id: Id) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, format!("stored data {id:?} is missing or damaged"))
+}
+
+#[cfg(test)]
+#[allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_few_small_objects_of_old_packs_are_stored_again() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Dir::open(folder.path()).unwrap();
+        let small: Vec<_> = (0..100_u32).map(|number| number.to_le_bytes().to_vec()).collect();
+        let large = vec![7; SMALL_OBJECT + 1];
+        let put_all = |objects: &mut Objects| {
+            let ids: Vec<_> = [&large]
+                .into_iter()
+                .chain(&small)
+                .map(|bytes| objects.put(bytes).unwrap())
+                .collect();
+            objects.seal().unwrap();
+            ids
+        };
+        let mut objects = Objects::open(&store).unwrap();
+        put_all(&mut objects);
+        let oldest = std::fs::File::open(folder.path().join(PACKS).join(&objects.packs[0].name));
+        oldest.unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+        for number in 0..2 * NEWEST_PACKS {
+            objects.put(format!("later {number}").as_bytes()).unwrap();
+            objects.seal().unwrap();
+        }
+
+        let mut objects = Objects::open(&store).unwrap();
+        let ids = put_all(&mut objects);
+
+        let copies: Vec<_> = ids.iter().map(|&id| objects.slots_of(id).count()).collect();
+        assert_eq!(copies, [vec![1], vec![2; FEW_OBJECTS], vec![1; 100 - FEW_OBJECTS]].concat());
+        assert_eq!(objects.read(ids[1]).unwrap(), small[0]);
+    }
 }

@@ -1,7 +1,6 @@
 //! Capturing a project as a checkpoint, and keeping the stat cache for the next time.
 
 use std::io;
-use std::time::{Duration, Instant};
 
 use super::cache::{Cache, Watched};
 use super::data::{self, Listing};
@@ -14,8 +13,8 @@ use crate::error::TreeTooLarge;
 use crate::project::Project;
 use crate::watcher::{Home, Round};
 
-/// A scan that takes longer is worth a watcher.
-const SLOW: Duration = Duration::from_millis(50);
+/// From this many names, asking a watcher is quicker than a stat of each.
+const WORTH_WATCHING: usize = 2_000;
 
 pub struct ScanOptions<'a> {
     pub scope: &'a Scope,
@@ -45,8 +44,8 @@ pub struct ScanAccount {
     pub was_partial: bool,
     /// Whether a watcher follows all the folders that it met.
     pub is_followed: bool,
-    /// Whether it was slow for the number of its files, which a watcher would help with.
-    pub was_slow: bool,
+    /// Whether it met so many names that a watcher would help.
+    pub is_worth_watching: bool,
 }
 
 /// Stores the project's tree, then whatever `complete` adds to make it a checkpoint. A scan that
@@ -57,7 +56,7 @@ pub fn scan(
     ScanOptions { scope, data_allowance, watcher, may_be_partial, is_in_turn }: ScanOptions,
     complete: impl FnOnce(&Objects, Checkpoint) -> io::Result<Checkpoint>,
 ) -> io::Result<Scanned> {
-    let (started, is_real) = (Instant::now(), objects.rehearsal.is_none());
+    let is_real = objects.rehearsal.is_none();
     let (cache_bytes, listing_bytes) = (Cache::read(objects), Listing::read(objects));
     let cache = Cache::parse(cache_bytes.as_deref(), objects);
     let listing = Listing::parse(listing_bytes.as_deref(), objects);
@@ -82,7 +81,7 @@ pub fn scan(
         || data::capture(project, objects, listing, edges, &round, scope.data, data_allowance);
     let data = (unread == 0).then(|| pool.install(capture_data)).transpose()?;
     let names = root.names + data.as_ref().map_or(0, |data| data.names);
-    let was_slow = is_slow(started.elapsed(), names, cache.summary.root.is_some());
+    let is_worth_watching = names >= test_limit("CKPT_TEST_WATCH_FROM").unwrap_or(WORTH_WATCHING);
     let root_mode = Some(project.dir.stat_self()?.mode);
     let checkpoint = match &data {
         Some(data) => Ok(complete(
@@ -117,17 +116,8 @@ pub fn scan(
             update.write(objects);
         }
     }
-    let account = ScanAccount { unseen, was_partial, is_followed, was_slow };
+    let account = ScanAccount { unseen, was_partial, is_followed, is_worth_watching };
     Ok(Scanned { checkpoint: checkpoint?, has_unsaved_data, account })
-}
-
-/// A watcher saves stats. A scan of few names is slow for some other reason, and so is a first scan,
-/// which reads every file, unless there are so many that the next one will be slow too.
-fn is_slow(took: Duration, names: usize, had_cache: bool) -> bool {
-    match test_limit("CKPT_TEST_SLOW_FROM") {
-        Some(fewest) => names >= fewest,
-        None => took > SLOW && names >= if had_cache { 2_000 } else { 30_000 },
-    }
 }
 
 /// Each level of folders takes some stack.

@@ -12,7 +12,6 @@ use super::pack_writer::locked;
 use super::{Id, Objects, Overlay, State};
 use crate::disk::{Barrier, Dir, RelPath, Writer};
 use crate::error::{Context, Result};
-use crate::sys;
 
 const OWNER_ALL: u32 = 0o700;
 
@@ -44,19 +43,13 @@ pub fn unpack(root: &Dir, objects: &Objects, states: &Overlay) -> Result<()> {
     files.sort_by_cached_key(|&(_, id, _)| {
         objects.slots_of(id).next().map(|(pack, slot)| (&pack.name, slot))
     });
-    let barrier = Mutex::new(Barrier::default());
+    let barrier = Mutex::new(Barrier::for_files(files.len()));
     files.par_iter().with_min_len(64).try_for_each(|&(path, id, mode)| {
         parent(path)
             .and_then(|dir| write_file(&dir, path, objects, id, mode))
-            .and_then(|file| match sys::SYNCS_FILE_SYSTEM {
-                true => Ok(()),
-                false => locked(&barrier).add(file.reader()),
-            })
+            .and_then(|file| locked(&barrier).add(file.reader()))
             .doing_to("write it", path)
     })?;
-    if sys::SYNCS_FILE_SYSTEM {
-        return root.sync_file_system().doing_to("sync it", &RelPath::ROOT);
-    }
     let mut barrier = barrier.into_inner().unwrap_or_else(PoisonError::into_inner);
     for path in folders.into_iter().chain([&RelPath::ROOT]) {
         let added =

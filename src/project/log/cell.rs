@@ -11,6 +11,10 @@ const BREAK: &str = "<br>";
 const SPACE: &str = "&#32;";
 
 pub fn escape(given: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || " ,-./:".contains(c);
+    if given.chars().all(is_plain) && given.trim() == given {
+        return given.to_owned();
+    }
     let given = given.replace("\r\n", "\n");
     let lines: Vec<_> = given.split('\n').map(text::printable).collect();
     let chars: Vec<char> = lines.join("\n").chars().collect();
@@ -94,6 +98,9 @@ pub fn split(line: &str) -> Option<Vec<String>> {
 }
 
 fn unescape(mut cell: &str) -> String {
+    if !cell.contains(['\\', '<', '&']) {
+        return cell.to_owned();
+    }
     let mut given = String::with_capacity(cell.len());
     while let Some(first) = cell.chars().next() {
         let (c, length) = match cell.as_bytes() {

@@ -107,7 +107,7 @@ fn write_missing(
 fn tail(log: &Reader, length: u64, warnings: &Warnings) -> io::Result<String> {
     let bytes = log.read_range(log.stat.size.saturating_sub(length), length)?;
     // Wide text has zeros between its letters. A longer run is a row lost in a power cut.
-    if bytes.chunk_by(|a, b| a == b).any(|run| run[0] == 0 && run.len() < 4) {
+    if bytes.contains(&0) && bytes.chunk_by(|a, b| a == b).any(|run| run[0] == 0 && run.len() < 4) {
         warnings.add(format!("{FILE} is not UTF-8 text (saved as UTF-16?); new rows are UTF-8"));
     }
     Ok(encoding_rs::UTF_8.decode_with_bom_removal(&bytes).0.into_owned())

@@ -56,10 +56,16 @@ impl LogRow {
         line(cells.map(|given| cell::escape(given)))
     }
 
-    /// The row in `line`, if that is about the same file as this one, and is just as ckpt would write it.
-    pub(crate) fn sibling_in(&self, line: &str) -> Option<Self> {
-        let row = Self::parse(line.contains(&cell::escape(&self.file)).then_some(line)?)?;
-        (row.file == self.file && row.to_line() == line).then_some(row)
+    /// The rows among `lines` that are about the same file as this one, and are just as ckpt would write them.
+    pub(crate) fn siblings_in(&self, lines: &[String]) -> Vec<(usize, Self)> {
+        let file = cell::escape(&self.file);
+        let likely = lines.iter().enumerate().filter(|(_, line)| line.contains(&file));
+        let is_sibling = |row: &Self, line: &str| row.file == self.file && row.to_line() == line;
+        likely
+            .filter_map(|(at, line)| {
+                Some((at, Self::parse(line).filter(|row| is_sibling(row, line))?))
+            })
+            .collect()
     }
 
     /// Rows written by hand spell time in many ways, so a row is known by its version and impact.
@@ -88,5 +94,7 @@ pub fn is_header(line: &str) -> bool {
 
 pub fn is_rule(line: &str) -> bool {
     let is_dashes = |cell: &String| !cell.is_empty() && cell.chars().all(|c| "-:".contains(c));
-    cell::split(line).is_some_and(|cells| cells.iter().all(is_dashes))
+    // This is asked of every row in the log's tail, and nearly all are told by their first letter.
+    line.trim_start_matches(['|', ' ', '\t']).starts_with(['-', ':'])
+        && cell::split(line).is_some_and(|cells| cells.iter().all(is_dashes))
 }

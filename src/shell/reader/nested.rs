@@ -236,6 +236,8 @@ impl Reader<'_> {
         let Some(packages) = packages.filter(|packages| !packages.is_empty()) else {
             return self.script_of_package(named, place, true);
         };
+        let to_npm = Arguments::parse(named, SELECTORS, None);
+        let named = if to_npm.has(SELECTORS) { &to_npm.operands } else { named };
         for folder in packages {
             let mut inner = place.clone();
             inner.folder = Some(folder);

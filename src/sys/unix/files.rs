@@ -151,11 +151,11 @@ impl Folder {
     }
 
     pub fn sync(&self) -> io::Result<()> {
-        self.hand_to_drive()?.map_or(Ok(()), |(_, folder)| sync(&folder))
+        self.hand_to_drive(false)?.map_or(Ok(()), |(_, folder)| sync(&folder))
     }
 
-    pub fn hand_to_drive(&self) -> io::Result<Option<(u64, File)>> {
-        match hand_to_drive(&self.0) {
+    pub fn hand_to_drive(&self, is_one_of_many: bool) -> io::Result<Option<(u64, File)>> {
+        match hand_to_drive(&self.0, is_one_of_many) {
             // Some network and virtual file systems cannot sync a folder, and need not.
             Err(error)
                 if matches!(Errno::from_io_error(&error), Some(Errno::INVAL | Errno::NOTSUP)) =>
@@ -164,11 +164,6 @@ impl Folder {
             }
             result => result,
         }
-    }
-
-    #[cfg(target_os = "linux")]
-    pub fn sync_file_system(&self) -> io::Result<()> {
-        Ok(fs::syncfs(&self.0)?)
     }
 }
 
@@ -195,14 +190,39 @@ pub fn start_writeback(_file: &File) {
     let _ = fs::fadvise(_file, 0, None, fs::Advice::DontNeed);
 }
 
-/// Where that does not make it durable, this gives its device, and a file to [`sync`] for all that the drive has.
-pub fn hand_to_drive(file: impl AsFd) -> io::Result<Option<(u64, File)>> {
-    rustix::io::retry_on_intr(|| fs::fsync(&file))?;
-    if !cfg!(target_os = "macos") {
-        return Ok(None);
+/// Where that does not make it durable, this gives its device, and a file for [`wait_for_drive`].
+pub fn hand_to_drive(file: impl AsFd, is_one_of_many: bool) -> io::Result<Option<(u64, File)>> {
+    if !(is_one_of_many && syncs_as_a_whole(&file)) {
+        rustix::io::retry_on_intr(|| fs::fsync(&file))?;
+        if !cfg!(target_os = "macos") {
+            return Ok(None);
+        }
     }
     let file = File::from(file.as_fd().try_clone_to_owned()?);
     Ok(Some((file.metadata()?.dev(), file)))
+}
+
+/// On others, such as FUSE, `syncfs` succeeds and makes nothing durable.
+#[cfg(target_os = "linux")]
+fn syncs_as_a_whole(file: impl AsFd) -> bool {
+    use libc::{BTRFS_SUPER_MAGIC, EXT4_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC, XFS_SUPER_MAGIC};
+
+    let local = [BTRFS_SUPER_MAGIC, EXT4_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC, XFS_SUPER_MAGIC];
+    fs::fstatfs(file)
+        .is_ok_and(|system| local.iter().any(|&kind| kind as u32 == system.f_type as u32))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn syncs_as_a_whole(_file: impl AsFd) -> bool {
+    false
+}
+
+/// Makes all that was handed to the drive of `file` durable.
+pub fn wait_for_drive(file: &File) -> io::Result<()> {
+    // Without a journal, this may leave its last writes in the drive's cache.
+    #[cfg(target_os = "linux")]
+    fs::syncfs(file)?;
+    sync(file)
 }
 
 pub fn sync(file: &File) -> io::Result<()> {

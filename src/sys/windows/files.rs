@@ -163,7 +163,7 @@ impl Folder {
         self.remove(names::existing(name)?, true)
     }
 
-    pub fn hand_to_drive(&self) -> io::Result<Option<(u64, File)>> {
+    pub fn hand_to_drive(&self, _is_one_of_many: bool) -> io::Result<Option<(u64, File)>> {
         self.sync().map(|()| None)
     }
 
@@ -256,9 +256,11 @@ pub fn try_set_owner(_file: &File, _owner: (u32, u32)) {}
 pub fn start_writeback(_file: &File) {}
 
 /// That makes it durable, so there is no drive to wait for.
-pub fn hand_to_drive(file: &File) -> io::Result<Option<(u64, File)>> {
+pub fn hand_to_drive(file: &File, _is_one_of_many: bool) -> io::Result<Option<(u64, File)>> {
     sync(file).map(|()| None)
 }
+
+pub use sync as wait_for_drive;
 
 pub fn sync(file: &File) -> io::Result<()> {
     file.sync_all()

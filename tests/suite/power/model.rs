@@ -30,7 +30,6 @@ pub enum Event {
     Sync { inode: u64 },
     Flush { inode: u64 },
     Barrier,
-    SyncAll,
     // Not ckpt's: a scenario gave a working file a new line, durably.
     Edit { file: PathBuf, line: String },
 }
@@ -61,7 +60,6 @@ enum Operation {
     Sync(Id),
     Flush(Id),
     Barrier,
-    SyncAll,
     Edit(Id, String),
 }
 
@@ -167,7 +165,6 @@ impl History {
                 return self.inodes.get(&inode).copied().map(Operation::Flush);
             }
             Event::Barrier => return Some(Operation::Barrier),
-            Event::SyncAll => return Some(Operation::SyncAll),
             Event::Edit { file, line } => return Some(Operation::Edit(self.find(&file), line)),
         };
         let is_new = !self.now.names.contains_key(&to);
@@ -192,7 +189,6 @@ impl History {
         match self.operations[index] {
             Operation::Sync(node) | Operation::Flush(node) => Some(&self.paths[node]),
             Operation::Barrier => Some(Path::new("drive")),
-            Operation::SyncAll => Some(Path::new("everything")),
             _ => None,
         }
     }
@@ -211,7 +207,6 @@ impl History {
                     );
                 }
                 Operation::Barrier => pending.retain(|at| !flushed.contains(at)),
-                Operation::SyncAll => pending.clear(),
                 Operation::Sync(node) | Operation::Edit(node, _) => {
                     pending.retain(|&it: &usize| self.operations[it].subject() != node);
                 }
@@ -252,7 +247,6 @@ impl History {
             Operation::Sync(node) => ("sync", self.paths[*node].clone()),
             Operation::Flush(node) => ("flush", self.paths[*node].clone()),
             Operation::Barrier => ("wait for", "the drive".into()),
-            Operation::SyncAll => ("sync", "everything".into()),
             Operation::Edit(node, _) => ("edit", self.paths[*node].clone()),
         };
         format!("#{index} {verb} {}", path.display())
@@ -272,7 +266,7 @@ impl Operation {
             | Self::Sync(node)
             | Self::Flush(node)
             | Self::Edit(node, _) => node,
-            Self::Barrier | Self::SyncAll => TOP,
+            Self::Barrier => TOP,
         }
     }
 }
@@ -281,10 +275,7 @@ impl Disk {
     fn apply(&mut self, operation: &Operation, fate: Fate) {
         match (operation, &mut self.nodes[operation.subject()]) {
             _ if fate == Fate::Lost => {}
-            (
-                Operation::Sync(_) | Operation::Flush(_) | Operation::Barrier | Operation::SyncAll,
-                _,
-            ) => {}
+            (Operation::Sync(_) | Operation::Flush(_) | Operation::Barrier, _) => {}
             (Operation::Link { node, from, to }, _) => {
                 from.as_ref().map(|from| self.names.remove(from));
                 self.names.insert(to.clone(), *node);

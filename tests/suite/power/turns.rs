@@ -207,8 +207,8 @@ fn an_undo_that_brings_back_a_bucket_and_the_log() {
             Ok(())
         },
         shows: &["undone [1]", "PATCH", "old"],
-        // A copy that is lost before the manifest's sync is written again by the next command.
-        spare: &["a 1"],
+        // What is lost of the bucket is written again by the next command, or made again from its twin.
+        spare: &["a 1", "drive 2", "a 2", "drive 4"],
         ..FIRST
     }
     .check();

@@ -94,7 +94,7 @@ fn only_its_owner_can_reach_it_and_it_holds_nothing_of_the_hosts() {
         project.event("UserPromptSubmit", json!({ "prompt": "go" })).to_string(),
     );
     // This returns only when the pipe, which the hook also has as its file 7, is closed.
-    project.sh("CKPT_TEST_SLOW_FROM=0 ckpt hook claude <../event 7>&1 | cat").ok();
+    project.sh("CKPT_TEST_WATCH_FROM=0 ckpt hook claude <../event 7>&1 | cat").ok();
     wait_until(|| project.store().join("watcher/socket").exists());
     project.warm_up();
     for path in ["watcher", "watcher/socket"] {
@@ -130,7 +130,7 @@ fn a_run_does_not_take_it_for_a_process_that_was_left_behind() {
         project.write(format!("../{at}.json"), project.event(name, fields).to_string());
     }
     let agent = "ckpt hook claude <../0.json; ckpt hook claude <../1.json; echo 1 >a";
-    let run = project.sh(&format!("CKPT_TEST_SLOW_FROM=0 ckpt run -- sh -c '{agent}'")).ok();
+    let run = project.sh(&format!("CKPT_TEST_WATCH_FROM=0 ckpt run -- sh -c '{agent}'")).ok();
     assert!(!run.stderr.contains("warning"), "{}", run.stderr);
     wait_until(|| project.running() == "accelerating");
 }

@@ -45,7 +45,7 @@ impl Watched {
     /// A hook to which every scan seems slow.
     fn slow_hook(&self, name: &str, fields: Value) {
         let mut hook = self.hook("claude", self.event(name, fields).to_string());
-        hook.env("CKPT_TEST_SLOW_FROM", "0").run().is_silent();
+        hook.env("CKPT_TEST_WATCH_FROM", "0").run().is_silent();
     }
 
     /// Makes a call that runs `script`, and says whether its end took the watcher's word.

@@ -19,22 +19,33 @@ pub const LANGUAGE: Language = Language {
 };
 
 // An attribute takes the node of its `__init__`, because nothing inside a function is listed.
-const QUERY: &str = r#"
+const QUERY: &str = r#"; needs @
 (decorated_definition
   (function_definition name: (_) @name body: (_) @body) @inner) @definition.function
 (decorated_definition (class_definition name: (_) @name body: (_) @body) @inner) @definition.type
+
+; needs def
 (function_definition name: (_) @name body: (_) @body) @definition.function
+
+; needs class
 (class_definition name: (_) @name body: (_) @body) @definition.type
+
+; needs type
 (type_alias_statement
   left: (type [(identifier) @name (generic_type (identifier) @name)])
   right: (_) @body) @definition.type
+
 (assignment left: (identifier) @name right: (_) @body) @definition.constant
 (assignment left: (identifier) @name !right) @definition.constant
 (assignment left: (pattern_list (identifier) @name) right: (_) @body) @definition.constant
+
+; needs __init__
 (function_definition name: (_) @method (#eq? @method "__init__")
   body: (block (expression_statement (assignment
     left: (attribute object: (_) @self (#eq? @self "self") attribute: (_) @name)
     right: (_) @body)))) @definition.field
+
+; needs import
 (import_from_statement name: (dotted_name) @name @definition.import)
 (aliased_import alias: (_) @name) @definition.import
 "#;
