@@ -18,8 +18,8 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn new() -> Self {
-        // Not in `/tmp`, where a sync may cost nothing.
-        let folder = env::var_os("CKPT_BENCH_FOLDER").unwrap_or(env!("CARGO_TARGET_TMPDIR").into());
+        // Not in `/tmp`, where a sync may cost nothing, nor in `target`, where git's rules make every file private.
+        let folder = env::var_os("CKPT_BENCH_FOLDER").unwrap_or("/var/tmp".into());
         let base = tempfile::tempdir_in(folder).unwrap();
         let binary = env::var_os("CKPT_BENCH_BINARY").unwrap_or(env!("CARGO_BIN_EXE_ckpt").into());
         let workspace = Self { root: base.path().join("project"), binary: binary.into(), base };

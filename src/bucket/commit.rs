@@ -118,7 +118,8 @@ impl<'a> Ledger<'a> {
         let Ok((log_start, lines)) = log::last_block(&self.store.project.dir) else {
             return Ok(None);
         };
-        Ok(Some(Setting { boot: record::note_boot(&self.own)?, log_start, lines }))
+        let boot = record::note_boot(&self.own, self.store.project.log_length())?;
+        Ok(Some(Setting { boot, log_start, lines }))
     }
 
     fn hide_new_copy(&self, InFlight { change, dir, .. }: &InFlight) -> Result<()> {
@@ -240,6 +241,7 @@ impl Change<'_> {
             manifest: manifest.to_owned(),
             manifest_mode: self.manifest_mode(),
             prune: self.prune.clone(),
+            pruned: self.prune.as_ref().and_then(|name| self.bucket.former_checksum(name)),
             log_start: *log_start,
             rows: siblings.chain([(lines.len() + earlier, own.clone())]).collect(),
         };

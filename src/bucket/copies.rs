@@ -125,6 +125,12 @@ impl<'a> Bucket<'a> {
         })
     }
 
+    /// What the manifest that was read says of the copy `name`.
+    pub fn former_checksum(&self, name: &str) -> Option<String> {
+        let entries = manifest::parse(&self.manifest.as_ref()?.0).ok()?;
+        entries.into_iter().rfind(|entry| entry.names(name))?.snapshot?.b3
+    }
+
     pub fn is_name_of_copy(&self, name: &str) -> bool {
         as_copy(&self.path, name).is_some()
     }

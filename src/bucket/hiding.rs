@@ -37,10 +37,6 @@ impl Hiding<'_> {
         }
     }
 
-    pub fn hides_all(&self) -> bool {
-        matches!(rules_in(self.snapshots), Ok(Some(rules)) if rules == HIDDEN)
-    }
-
     /// An index that cannot be read tracks nothing, which is the side that gives nothing away.
     fn are_tracked(&self) -> bool {
         let root = self.project.root();

@@ -9,10 +9,11 @@ use super::copies::{Bucket, folder_of, remove_copy};
 use super::hiding::Hiding;
 use super::intent::{Intent, Update, fingerprint, manifest_id};
 use super::manifest::{self, Snapshot};
+use super::record::{self, Note};
+use super::redo_log;
 use super::replay::Replay;
 use super::seal::twin_of;
 use super::store::{FORMAT, Store};
-use super::{record, redo_log};
 use crate::disk::{Dir, Kind, Reader, RelPath, Staged};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::format::{self, Format};
@@ -68,7 +69,9 @@ impl<'a> Ledger<'a> {
         }
         Staged::sweep(&ledger.own).doing("clean up", SNAPSHOTS)?;
         ledger.hiding().by_default().doing("hide it from git", SNAPSHOTS)?;
-        if record::has_restarted(&ledger.own) {
+        let note = Note::read(&ledger.own);
+        let has_restarted = note.as_ref().is_some_and(|note| !note.is_of_this_boot());
+        if has_restarted {
             ledger.make_durable()?;
         }
         if redo_log::has_any(&ledger.own) {
@@ -77,6 +80,10 @@ impl<'a> Ledger<'a> {
             redo_log::remove(&ledger.own).doing("write there", SNAPSHOTS)?;
         }
         ledger.recover()?;
+        // The rows in the records so far belong to a log that is gone.
+        if !has_restarted && note.is_some_and(|note| note.is_of_longer_log(project.log_length())) {
+            ledger.make_durable()?;
+        }
         Ok(ledger)
     }
 
@@ -88,7 +95,6 @@ impl<'a> Ledger<'a> {
     pub fn hide_from_git(&self, bucket: &Bucket, dir: &Dir, copy: &str) -> Result<()> {
         let Bucket { project, path, .. } = bucket;
         if bucket.kind_of(gitignore::FILE) == Some(Kind::File)
-            || self.hiding().hides_all()
             || !project.git_would_ignore(path)
             || [copy, &twin_of(copy)]
                 .iter()
@@ -142,8 +148,14 @@ impl Ledger<'_> {
 
     /// Makes all that the twins' records say durable where it belongs, so that none of them is needed any more.
     pub fn make_durable(&self) -> Result<()> {
-        let Some(boot) = record::noted_boot(&self.own) else { return Ok(()) };
-        self.replay(|replay| replay.twins(&boot))?;
+        let Some(note) = Note::read(&self.own) else { return Ok(()) };
+        self.replay(|replay| {
+            replay.twins(&note.boot)?;
+            if note.is_of_this_boot() {
+                replay.take_log_as_it_is();
+            }
+            Ok(())
+        })?;
         record::forget_boot(&self.own).doing("write there", SNAPSHOTS)
     }
 
@@ -153,6 +165,7 @@ impl Ledger<'_> {
         let Some((rows, start)) = replay.finish()? else { return Ok(()) };
         // An edit further up may have moved a row, which is then not missing.
         let since = start.saturating_sub(log::TAIL);
+        let rows = log::lost_among(&self.store.project.dir, rows, since);
         if self.store.project.append_rows(&rows, since).is_err() {
             // The intent keeps rows until the log takes them.
             let mut intent = Intent::read(&self.own).doing("read it", SNAPSHOTS)?;

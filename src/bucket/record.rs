@@ -2,20 +2,20 @@
 //!
 //! The copy, the manifest and the row follow such a twin with no sync. Only a power cut can cost them, and the
 //! system starts again after one. So each record names the start that it was written in, and one file names the
-//! start whose records may still be needed.
+//! start whose records may still be needed. A random word follows that name, so that records which were done with once are
+//! never asked again.
 
 use std::io::{self, Write};
 
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use crate::disk::Dir;
 use crate::project::log::LogRow;
 use crate::sys;
 
 const NOTE: &str = "boot";
-/// The note ends in this once it is durable.
-const DURABLE: &str = "\n";
 
 /// All that a change to a bucket writes, beside its copy.
 #[derive(Serialize, Deserialize)]
@@ -26,36 +26,56 @@ pub struct Record {
     pub manifest: String,
     pub manifest_mode: u32,
     pub prune: Option<String>,
+    /// The checksum of that copy.
+    pub pruned: Option<String>,
     /// The log was durable up to here.
     pub log_start: u64,
     /// The file's rows from there on, each with its line's number. The twins of the earlier ones may be pruned.
     pub rows: Vec<(usize, LogRow)>,
 }
 
-/// The start of the system whose records may still be needed.
-pub fn noted_boot(own: &Dir) -> Option<String> {
-    Some(id_in(&own.read(NOTE).ok()??))
+/// Which records may still be needed.
+pub struct Note {
+    pub boot: String,
+    /// How long the log was before the last of them. It is only written once the rest is durable.
+    log_length: Option<u64>,
 }
 
-fn id_in(note: &[u8]) -> String {
-    note.to_str_lossy().trim_end_matches(['\n', '\0']).to_owned()
+impl Note {
+    pub fn read(own: &Dir) -> Option<Self> {
+        let note = own.read(NOTE).ok()??;
+        let note = note.to_str_lossy();
+        let mut lines = note.trim_end_matches('\0').lines();
+        let boot = lines.next().unwrap_or_default().to_owned();
+        Some(Self { boot, log_length: lines.next().and_then(|length| length.parse().ok()) })
+    }
+
+    pub fn is_of_this_boot(&self) -> bool {
+        sys::is_this_boot(self.boot.rsplit_once(' ').map_or("", |(start, _)| start))
+    }
+
+    /// With no restart, only a person can have made the log shorter.
+    pub fn is_of_longer_log(&self, length: u64) -> bool {
+        self.log_length.is_some_and(|noted| length < noted.max(1))
+    }
 }
 
 pub fn has_restarted(own: &Dir) -> bool {
-    noted_boot(own).is_some_and(|boot| !sys::is_this_boot(&boot))
+    Note::read(own).is_some_and(|note| !note.is_of_this_boot())
 }
 
 /// Before a record is relied on. It syncs once for each start, and returns what the records are to name.
-pub fn note_boot(own: &Dir) -> io::Result<String> {
-    if let Some(note) = own.read(NOTE)?.filter(|note| note.ends_with_str(DURABLE)) {
-        return Ok(id_in(&note));
+pub fn note_boot(own: &Dir, log_length: u64) -> io::Result<String> {
+    let durable = Note::read(own).filter(|note| note.log_length.is_some());
+    let (mut file, length) = (own.updater(NOTE)?, format!("{log_length:020}"));
+    if let Some(Note { boot, .. }) = durable {
+        return file.write_at(boot.len() as u64 + 1, length.as_bytes()).map(|()| boot);
     }
-    let mut note = own.updater(NOTE)?;
-    note.overwrite(sys::boot_id().as_bytes())?;
-    note.sync()?;
+    let boot = format!("{} {:.8}", sys::boot_id(), Uuid::new_v4().to_string());
+    file.overwrite(format!("{boot}\n").as_bytes())?;
+    file.sync()?;
     own.sync()?;
-    note.write_all(DURABLE.as_bytes())?;
-    Ok(sys::boot_id().to_owned())
+    file.write_all(length.as_bytes()).map(|()| boot)
 }
 
 /// The caller has made all that the records say durable.

@@ -15,6 +15,9 @@ use crate::error::{Context, Result};
 use crate::project::SNAPSHOTS;
 use crate::project::log::LogRow;
 
+/// What a file has while it is written, and may be left with by a power cut.
+const UNFINISHED_MODE: u32 = 0o600;
+
 /// A record, with the name of the copy that came with it.
 type Committed = (Option<String>, Record);
 
@@ -104,6 +107,11 @@ impl<'a> Replay<'a> {
         self.barrier.add_folder(dir)
     }
 
+    /// With no restart since the records were written, the log has lost nothing.
+    pub fn take_log_as_it_is(&mut self) {
+        self.rows.values_mut().for_each(Vec::clear);
+    }
+
     /// Makes the buckets durable. Returns the rows that the log may lack, and where it was durable up to.
     pub fn finish(mut self) -> Result<Option<(Vec<LogRow>, u64)>> {
         self.barrier.wait().doing("sync it", SNAPSHOTS)?;
@@ -176,7 +184,9 @@ fn put_twin(own: &Dir, dir: &Dir, bucket: &Bucket, redo: &Redo) -> io::Result<()
 
 /// A manifest that no power cut could have left is a person's doing, and stays.
 fn make_again(bucket: &mut Bucket, own: &Dir, records: &[Committed]) -> io::Result<()> {
-    let (Some(dir), Some((_, last))) = (bucket.dir.clone(), records.last()) else { return Ok(()) };
+    let (Some(dir), Some((newest, last))) = (bucket.dir.clone(), records.last()) else {
+        return Ok(());
+    };
     let (found, wanted) = (
         manifest_id(bucket),
         (last.manifest.as_bytes().to_vec(), last.manifest_mode & 0o666 | 0o600),
@@ -187,8 +197,14 @@ fn make_again(bucket: &mut Bucket, own: &Dir, records: &[Committed]) -> io::Resu
                 .iter()
                 .any(|(_, record)| record.follows == found || record.manifest.as_bytes() == bytes)
     });
+    // A person who wants a copy to be private closes its twin too.
+    let twin = newest.as_ref().map(|copy| dir.stat(twin_of(copy))).transpose()?.flatten();
+    let has_lost_mode =
+        |mode| mode == UNFINISHED_MODE && twin.is_none_or(|twin| twin.mode & 0o044 == 0o044);
     if is_left_by_cut
-        && bucket.manifest.as_ref() != Some(&wanted)
+        && bucket.manifest.as_ref().is_none_or(|(bytes, mode)| {
+            *bytes != wanted.0 || has_lost_mode(*mode) && *mode != wanted.1
+        })
         && manifest::parse(&wanted.0).is_ok()
     {
         Staged::holding(own, &wanted.0, wanted.1)?.publish(&dir, manifest::FILE)?;
@@ -207,13 +223,28 @@ fn make_again(bucket: &mut Bucket, own: &Dir, records: &[Committed]) -> io::Resu
         {
             let plain =
                 bucket.open(&copy.name)?.map(|file| file.hash().map(|hash| (hash, file.stat.mode)));
-            if plain.transpose()? != Some((label.hash, copy_mode(label.mode, false))) {
+            if plain
+                .transpose()?
+                .is_none_or(|(hash, mode)| hash != label.hash || has_lost_mode(mode))
+            {
                 bucket.write_plain_copy(&copy.name, &content, label.mode)?;
             }
         }
-        if let Some(name) = record.prune.as_ref().filter(|name| bucket.is_unnamed_copy(name)) {
+        if let Some(name) = record.prune.as_ref().filter(|name| bucket.is_unnamed_copy(name))
+            && is_as_pruned(bucket, name, record)?
+        {
             remove_copy(&dir, name)?;
         }
     }
     Ok(())
+}
+
+/// A person may have put a file of their own under the name since. That has no twin, and is not what a cut leaves.
+fn is_as_pruned(bucket: &Bucket, name: &str, record: &Record) -> io::Result<bool> {
+    let alone = bucket.open(name)?.filter(|_| bucket.kind_of(&twin_of(name)).is_none());
+    let Some(file) = alone else { return Ok(true) };
+    let has_own_mode = file.stat.mode & 0o222 == 0 || file.stat.mode == UNFINISHED_MODE;
+    let hash = file.hash()?.to_hex();
+    let is_same = record.pruned.as_ref().is_none_or(|b3| hash.starts_with(b3));
+    Ok(has_own_mode && (is_same || file.stat.size == 0))
 }

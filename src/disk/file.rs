@@ -129,8 +129,12 @@ impl Writer {
         if self.0.stat.size > offset {
             self.truncate(offset)?;
         }
-        self.0.seek(offset)?;
         self.0.stat.size = offset + bytes.len() as u64;
+        self.write_at(offset, bytes)
+    }
+
+    pub fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.0.seek(offset)?;
         self.write_all(bytes)
     }
 

@@ -78,7 +78,7 @@ impl Staged {
     }
 
     /// The same in place of another file. After a rename over one, ext4 would start to write the new one out.
-    pub fn replace_unsynced(self, dir: &Dir, name: &str) -> io::Result<()> {
+    pub fn replace_unsynced(mut self, dir: &Dir, name: &str) -> io::Result<()> {
         match self.dir.rename_carefully(
             self.name.as_bytes(),
             dir,
@@ -88,8 +88,12 @@ impl Staged {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Unsupported) => {
                 self.publish_unsynced(dir, name)
             }
-            // The old file now has the temporary name, and goes with that.
-            exchanged => exchanged,
+            // The old file now has the temporary name.
+            exchanged => {
+                exchanged.and_then(|()| self.dir.remove(&self.name))?;
+                self.published = true;
+                Ok(())
+            }
         }
     }
 

@@ -33,7 +33,7 @@ pub fn start(
     project: &Project,
     filter: Filter,
     trace: (Trace, Lock),
-    on_news: impl Fn() + Send + 'static,
+    on_news: impl Fn() + Send + Sync + 'static,
 ) -> Result<Tracer> {
     let (own, store) = (project.reopened()?, turn::store_folder(project)?);
     let start = || {

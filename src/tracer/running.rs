@@ -4,7 +4,8 @@ use std::io::{self, PipeReader, PipeWriter};
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::process::Command;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -61,6 +62,8 @@ pub struct Tracer {
     /// Dropping it ends the listening.
     end: PipeWriter,
     ended: Receiver<()>,
+    /// The listener only borrows it, so that whoever waits for news is let go even if that never ends.
+    _on_news: Arc<dyn Fn() + Send + Sync>,
 }
 
 impl Tracer {
@@ -72,20 +75,23 @@ impl Tracer {
         store: &Path,
         (trace, lock): (Trace, Lock),
         standby: Command,
-        on_news: impl Fn() + Send + 'static,
+        on_news: impl Fn() + Send + Sync + 'static,
     ) -> io::Result<Self> {
         let mut keeper = Keeper::new(project, store, trace)?;
         let standby = Standby::start(standby, &listener)?;
         let ((until, end), (alive, ended)) = (io::pipe()?, mpsc::channel());
+        let on_news = Arc::new(on_news);
+        let borrowed = Arc::downgrade(&on_news);
         thread::Builder::new().spawn(move || {
+            let on_news = || borrowed.upgrade().map_or((), |on_news| on_news());
             // After a panic the log has no end, which the next capture takes for a gap.
             let _ = panic::catch_unwind(AssertUnwindSafe(|| {
                 listen(&listener, standby, &mut keeper, &until, &on_news);
             }));
-            drop((lock, keeper, on_news));
+            drop((lock, keeper));
             drop::<Sender<()>>(alive);
         })?;
-        Ok(Self { jobs, end, ended })
+        Ok(Self { jobs, end, ended, _on_news: on_news })
     }
 
     /// What `spawn` starts is traced.
@@ -99,9 +105,14 @@ impl Tracer {
     /// What the command has left running goes on, untraced.
     pub fn finish(self) {
         drop(self.end);
-        // If the standby has taken a request that the listener was about to take, that waits for the next one.
-        let _ = self.jobs.send(Box::new(|| drop(fs::remove_file(""))));
-        let _ = self.ended.recv_timeout(patience());
+        let deadline = Instant::now() + patience();
+        while self.ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout)
+            && Instant::now() < deadline
+        {
+            // If the standby has taken a request that the listener was about to take, that waits for the next one.
+            // The standby may take this one too.
+            let _ = self.jobs.send(Box::new(|| drop(fs::remove_file(""))));
+        }
     }
 }
 

@@ -15,8 +15,6 @@ use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::{Progress, Project};
 use crate::sys;
 
-/// Files that share one barrier. Each holds two descriptors until then.
-const BATCH: usize = 256;
 const OWNER_ALL: u32 = 0o700;
 
 struct Applier<'a> {
@@ -53,7 +51,9 @@ pub fn apply(
         Applier { project, root, objects, is_off_limits, owner_of, failed, last_parent };
     applier.each(deltas, Applier::admit);
     applier.each(deltas.iter().rev(), Applier::clear);
-    for (at, batch) in deltas.chunks(BATCH).enumerate() {
+    // The files of a batch share one barrier, and each holds two descriptors until then.
+    let batch_size = (sys::most_open_files() / 4).max(1);
+    for (at, batch) in deltas.chunks(batch_size).enumerate() {
         let (mut staged, mut barrier) = (BTreeMap::new(), Barrier::for_files(deltas.len()));
         applier.each(batch, |applier, delta| {
             let file = applier.create(delta)?.inspect(|(_, staged)| barrier.expect(&staged.file));
@@ -71,8 +71,10 @@ pub fn apply(
             }
             staged.remove(&delta.path).map_or(Ok(()), |file| applier.publish(delta, file))
         });
-        project
-            .progress(Progress::Restoring { files: at * BATCH + batch.len(), total: deltas.len() });
+        project.progress(Progress::Restoring {
+            files: at * batch_size + batch.len(),
+            total: deltas.len(),
+        });
     }
     applier.sync(deltas);
     applier.failed

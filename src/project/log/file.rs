@@ -74,6 +74,26 @@ pub fn last_block(root: &Dir) -> io::Result<(u64, Vec<String>)> {
     Ok((start, bytes.lines().skip(1).map(|line| line.to_str_lossy().into_owned()).collect()))
 }
 
+/// Those of `rows` that a power cut may have cost. They were written in this order, once the log was `since` long.
+/// A person may have reworded any of them, or taken it out.
+pub fn lost_among(root: &Dir, mut rows: Vec<LogRow>, since: u64) -> Vec<LogRow> {
+    let read = |log: Reader| log.read_range(since, log.stat.size.saturating_sub(since)).ok();
+    let gained = root.reader(FILE).ok().flatten().and_then(read).unwrap_or_default();
+    let whole_lines = gained.lines_with_terminator().filter(|line| line.ends_with(b"\n"));
+    let mut present =
+        Vec::from_iter(whole_lines.filter_map(|line| LogRow::parse(&line.to_str_lossy())));
+    let mut take = |row: &LogRow| {
+        present.iter().position(|found| found.is_same_event(row)).map(|at| present.remove(at))
+    };
+    let found: Vec<_> = rows.iter().map(|row| take(row).is_some()).collect();
+    // A cut takes the end of the log, or leaves zeros.
+    let last_found = found.iter().rposition(|&is_found| is_found).filter(|_| !gained.contains(&0));
+    let mut is_lost =
+        found.iter().enumerate().map(|(at, &is_found)| !is_found && Some(at) > last_found);
+    rows.retain(|_| is_lost.next() == Some(true));
+    rows
+}
+
 fn write_missing(
     root: &Dir,
     warnings: &Warnings,

@@ -5,7 +5,9 @@ mod file;
 mod mark;
 mod row;
 
-pub use file::{FILE, TAIL, append_rows, last_block, last_rows, length, rows_since, write_rows};
+pub use file::{
+    FILE, TAIL, append_rows, last_block, last_rows, length, lost_among, rows_since, write_rows,
+};
 pub use mark::{LogMark, loss_since, mark};
 pub use row::{LogRow, NONE};
 

@@ -50,6 +50,11 @@ impl LogRow {
         Self { timestamp: clock::local(time).format(TIME).to_string(), ..self }
     }
 
+    pub(super) fn is_same_event(&self, other: &Self) -> bool {
+        (&self.timestamp, &self.version, &self.file)
+            == (&other.timestamp, &other.version, &other.file)
+    }
+
     pub(super) fn to_line(&self) -> String {
         let Self { timestamp, version, impact, file, snapshot, summary } = self;
         let cells = [timestamp, version, impact, file, snapshot, summary];

@@ -22,6 +22,10 @@ pub fn raise() {
     });
 }
 
+pub fn most_open_files() -> usize {
+    getrlimit(Resource::Nofile).current.map_or(ENOUGH, |most| most.min(ENOUGH)) as usize
+}
+
 #[allow(unsafe_code, reason = "no safe call sets a limit for a child alone")]
 pub fn restore_for(command: &mut Command) {
     if let Some(&Some(given)) = GIVEN.get() {

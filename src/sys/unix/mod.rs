@@ -11,4 +11,5 @@ pub use child::{
     outlast_stops, was_stopped,
 };
 pub use files::*;
+pub use limit::most_open_files;
 pub use paths::*;

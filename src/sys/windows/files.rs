@@ -262,6 +262,11 @@ pub fn hand_to_drive(file: &File, _is_one_of_many: bool) -> io::Result<Option<(u
 
 pub use sync as wait_for_drive;
 
+/// Windows has no such limit, and this is as many as are of use.
+pub fn most_open_files() -> usize {
+    1024
+}
+
 pub fn sync(file: &File) -> io::Result<()> {
     file.sync_all()
 }

@@ -3,10 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
 use bstr::ByteSlice;
 use serde_json::json;
 
 use crate::support::faults::is_temporary;
+use crate::support::turns::decompressed;
 use crate::support::{Node, Run, Sandbox, Tree, tree};
 
 /// With the clock stopped, the same work leaves the same bytes.
@@ -54,6 +57,17 @@ pub fn files(all: &Tree) -> Tree {
         let is_bucket = path.starts_with("project/.snapshots") && matches!(node, Node::Folder(_));
         !is_record(path) && !is_temporary(path) && !is_bucket
     });
+    // A twin's record says which command wrote it, and after what. Its label and its content are what counts.
+    for (_, node) in
+        files.iter_mut().filter(|(path, _)| path.extension() == Some("sealed".as_ref()))
+    {
+        if let Node::File(bytes, _) = node {
+            let base64 = Vec::from_iter(bytes.iter().skip(2).map(|byte| byte & 0x7f));
+            if let Ok(frames) = STANDARD_NO_PAD.decode(base64) {
+                *bytes = decompressed(&frames).into();
+            }
+        }
+    }
     files
 }
 

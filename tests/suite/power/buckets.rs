@@ -110,7 +110,7 @@ fn the_first_snap_after_a_restart() {
         start: "echo one >a; ckpt snap a; echo two >a; CKPT_TEST_BOOT=second ckpt verify",
         steps: &["ckpt snap a", "edit a three", "CKPT_TEST_BOOT=second ckpt snap a"],
         // The replay cannot tell what is durable already, and a twin or a new name is not after a kill.
-        spare: &[".v1.0.0.sealed 1", "v1.0.0 1", ".v1.0.1.sealed 2", ".snapshots 1", "project 1"],
+        spare: &[".v1.0.1.sealed 2", "project 1"],
         ..SNAPPED
     }
     .check();

@@ -33,17 +33,14 @@ fn a_pull() {
         steps: &[PULL],
         probe: pulled,
         shows: &["\"done\""],
-        // The sync of the whole file system, after the files, also covers a store on the same disk.
+        // The check runs the pull again, which makes these anew.
         spare: &[
             "top 1",
             "store 1",
             "store 2",
             "top 2",
             "turn store 2",
-            "pack 1",
-            "packs 1",
             "tip 1",
-            "timeline 1",
             "turn store 3",
             "remote.json 1",
             "turn store 4",

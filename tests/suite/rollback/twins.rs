@@ -1,7 +1,7 @@
 //! A copy's sealed twin.
 
 use super::edited;
-use crate::support::Sandbox;
+use crate::support::{Sandbox, tree};
 
 const COPY: &str = ".snapshots/a.txt/v1.0.1.txt";
 const TWIN: &str = ".snapshots/a.txt/.v1.0.1.txt.sealed";
@@ -83,6 +83,51 @@ fn what_is_done_by_hand_is_believed_also_after_a_restart() {
     project.sh("rm -rf .snapshots/a.txt REVISION_LOG.md").ok();
     restarted(&project, "verify").says("0 copies");
     assert!(!project.exists("REVISION_LOG.md"));
+}
+
+#[test]
+fn a_restart_changes_nothing_that_was_done_to_the_log_or_the_copies() {
+    let snaps = "snap() { for n; do echo $n >a; ckpt snap a -m m$n; done; }; snap 1 2 3 4 5 6; echo 1 >b; ckpt snap b";
+    for by_hand in [
+        "mv REVISION_LOG.md old.md; echo 1 >c; ckpt snap c",
+        "sed -i '5,$d' REVISION_LOG.md; snap 7",
+        "sed -i s/m3/reworded/ REVISION_LOG.md",
+        "sed -i /m3/d REVISION_LOG.md",
+        "sed -i 's/ |/   |/g' REVISION_LOG.md",
+        "echo 1 >.snapshots/a/v1.0.0",
+        "echo mine >.snapshots/a/v1.0.0; chmod 444 .snapshots/a/v1.0.0",
+        "chmod -R go-rwx .snapshots/a",
+    ] {
+        let project = Sandbox::with(&format!("{snaps}; {by_hand}"));
+        let without_own = || {
+            let mut all = tree(&project.base.join("project"));
+            all.retain(|path, _| !path.starts_with(".snapshots/.ckpt"));
+            all
+        };
+        let before = without_own();
+        project.sh("CKPT_TEST_BOOT=next ckpt history a; test ! -e .snapshots/.ckpt/boot").ok();
+        assert_eq!(without_own(), before, "{by_hand}");
+    }
+}
+
+#[test]
+fn a_row_of_a_new_log_comes_back_after_a_power_cut() {
+    let project = Sandbox::with(
+        "for n in $(seq 80); do echo 1 >f$n; done; ckpt snap f*; echo 1 >a; ckpt snap a; mv REVISION_LOG.md old.md
+        echo 2 >a; ckpt snap a; cp REVISION_LOG.md ../log; echo 3 >a; ckpt snap a -m last",
+    );
+    let log = project.text("REVISION_LOG.md");
+    project.sh("cp ../log REVISION_LOG.md; CKPT_TEST_BOOT=next ckpt verify").ok();
+    assert_eq!(project.text("REVISION_LOG.md"), log);
+}
+
+#[test]
+fn an_undo_of_many_files_keeps_within_a_low_limit_on_open_files() {
+    let project = Sandbox::with(
+        "write() { for n in $(seq 150); do mkdir -p d$n; echo $1 >d$n/f; done; }
+        write 1; ckpt turn begin; write 2; ckpt turn end",
+    );
+    project.sh("ulimit -n 256; ckpt undo >/dev/null; cat d*/f | uniq").ok().prints(&["1"]);
 }
 
 #[test]
