@@ -17,7 +17,16 @@ pub fn trace(input: &[u8]) {
     let mut cursor = Cursor::default();
     for length in [log.len() / 2, log.len()] {
         let from = |offset| Ok(&log[offset as usize..length]);
-        let Ok(account) = Account::replay(from, cursor, cursor.read, |_| None) else { return };
+        let Ok(account) =
+            Account::replay(
+                from,
+                cursor,
+                cursor.read,
+                |_| Err(std::io::ErrorKind::NotFound.into()),
+            )
+        else {
+            return;
+        };
         assert!(account.next.from <= account.next.read && account.next.read <= length as u64);
         for path in account.trails.keys().chain(&account.named).filter(|path| !path.is_root()) {
             assert_stays_inside(&path.outside().unwrap_or_else(|| path.clone()));
