@@ -48,6 +48,8 @@ pub fn kernel(folders: &[&str]) -> Option<Workspace> {
     // Debian's copy ignores everything at the top.
     let rules = fs::read_to_string(source.join(".gitignore")).unwrap();
     project.write(".gitignore", rules.replace("\n/*\n", "\n"));
+    // ckpt would otherwise save its peer's store, as it does any repository.
+    project.write(".ckptignore", ".jj/\n");
     Some(project)
 }
 
