@@ -203,7 +203,7 @@ impl<'a> Ledger<'a> {
         }
         for folder in bucket.folder.ancestors().filter(|_| bucket.manifest.is_none()) {
             if !synced.contains(&folder) {
-                self.snapshots.descend(&folder)?.map_or(Ok(()), |dir| barrier.add_folder(&dir))?;
+                barrier.add_folder_at(&self.snapshots, &folder)?;
                 synced.insert(folder);
             }
         }

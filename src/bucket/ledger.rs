@@ -13,8 +13,8 @@ use super::record::{self, Note};
 use super::redo_log;
 use super::replay::Replay;
 use super::seal::twin_of;
-use super::store::{FORMAT, Store};
-use crate::disk::{Dir, Kind, Reader, RelPath, Staged};
+use super::store::{FORMAT, Store, hold_buckets};
+use crate::disk::{Dir, Kind, Lock, Reader, RelPath, Staged};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::format::{self, Format};
 use crate::project::{OWN, Project, SNAPSHOTS, gitignore, log};
@@ -41,7 +41,8 @@ pub fn settled_store(project: &Project) -> Result<Store<'_>> {
     store.mends = true;
     let Some(own) = store.own()? else { return Ok(store) };
     let is_pending = Intent::is_pending(&own);
-    if !is_pending && !record::has_restarted(&own) && !redo_log::has_any(&own) {
+    let has_restarted = Note::read(&own).is_some_and(|note| !note.is_of_this_boot());
+    if !is_pending && !has_restarted && !redo_log::has_any(&own) {
         return Ok(store);
     }
     drop(store);
@@ -52,6 +53,16 @@ pub fn settled_store(project: &Project) -> Result<Store<'_>> {
         }
         Store::open_untouched(project)
     })
+}
+
+/// For adding rows that are no bucket's. Once a log that a person has cut or removed grows again, nothing shows
+/// that a power cut did not take the snaps' rows. So their records are put out of use first.
+pub fn hold_log(project: &Project) -> Result<Option<Lock>> {
+    let note = Store::peek(project)?.own()?.and_then(|own| Note::read(&own));
+    if note.is_some_and(|note| note.is_of_longer_log(project.log_length())) {
+        Ledger::open(project)?;
+    }
+    hold_buckets(project)
 }
 
 impl<'a> Ledger<'a> {

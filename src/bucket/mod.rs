@@ -49,6 +49,7 @@ pub(crate) use expiry::{GONE, expire_journal_buckets, is_expiry_due, is_only_jou
 pub(crate) use guest::{shield_buckets, tools_to_tell};
 pub use history::{FileVersion, History};
 pub(crate) use history::{history, show};
+pub(crate) use ledger::hold_log;
 pub(crate) use manifest::FILE as MANIFEST;
 pub(crate) use newest_snap::NewestSnap;
 pub(crate) use past::{

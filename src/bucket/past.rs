@@ -8,12 +8,12 @@ use super::commit::Change;
 use super::compare::count_lines;
 use super::copies::{Bucket, remove_copy};
 use super::expiry::note_gone;
-use super::ledger::{Ledger, settled_store};
+use super::ledger::{Ledger, hold_log, settled_store};
 use super::manifest::{ABSENT, Entry, Event, Snapshot};
 use super::new_copy::Source;
 use super::rollback::RolledBack;
 use super::seal::Label;
-use super::store::{Store, hold_buckets};
+use super::store::Store;
 use super::version::{Revision, Version};
 use crate::diff::Impact;
 use crate::disk::{Reader, RelPath};
@@ -133,7 +133,7 @@ pub fn withdraw_unnamed_copies<'p>(
 
 /// Appends a row that belongs to no bucket.
 pub fn record_row(project: &Project, row: LogRow) -> io::Result<()> {
-    let _buckets = hold_buckets(project);
+    let _buckets = hold_log(project);
     project.append_rows(&[row], project.log_length())
 }
 

@@ -60,10 +60,6 @@ impl Note {
     }
 }
 
-pub fn has_restarted(own: &Dir) -> bool {
-    Note::read(own).is_some_and(|note| !note.is_of_this_boot())
-}
-
 /// Before a record is relied on. It syncs once for each start, and returns what the records are to name.
 pub fn note_boot(own: &Dir, log_length: u64) -> io::Result<String> {
     let durable = Note::read(own).filter(|note| note.log_length.is_some());

@@ -102,7 +102,7 @@ impl<'a> Replay<'a> {
         }
         let is_new = records.iter().any(|(_, record)| record.follows.is_none());
         for folder in bucket.folder.ancestors().filter(|_| is_new) {
-            snapshots.descend(&folder)?.map_or(Ok(()), |dir| self.barrier.add_folder(&dir))?;
+            self.barrier.add_folder_at(snapshots, &folder)?;
         }
         self.barrier.add_folder(dir)
     }

@@ -11,7 +11,7 @@ use crate::project::format::{self, Format};
 use crate::project::guard::Skip;
 use crate::project::{OWN, Project, SNAPSHOTS, name_behind, root};
 
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// The buckets, held still for reading.
 pub struct Store<'a> {

@@ -100,7 +100,7 @@ pub fn print_watcher(ui: &mut Ui, watcher: &Watching) {
         Some(Purpose::Tracing) => "recording the turns of the command that it traces".to_owned(),
         Some(Purpose::Accelerating) => format!("started by hooks, to be quicker; {SETTING}"),
         None if watcher.starts_when_slow => {
-            format!("hooks start one in the background from 2,000 files and folders; {SETTING}")
+            format!("hooks start one in the background in a large project; {SETTING}")
         }
         None => return,
     };

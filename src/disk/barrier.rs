@@ -9,7 +9,7 @@ use std::fs::File;
 use std::io;
 
 use super::trace::{self, Event};
-use super::{Dir, Reader, Writer, fault};
+use super::{Dir, Reader, RelPath, Writer, fault};
 use crate::sys;
 
 /// A sync of a whole file system also waits for what others have written, which is worth it from this many files.
@@ -50,6 +50,11 @@ impl Barrier {
         self.drives.extend(dir.0.hand_to_drive(self.is_for_many)?);
         self.has_any = true;
         trace::record(|| Ok(Event::Flush { inode: dir.stat_self()?.inode }))
+    }
+
+    /// The same for the folder at `path` below `top`, if there is one.
+    pub fn add_folder_at(&mut self, top: &Dir, path: &RelPath) -> io::Result<()> {
+        top.descend(path)?.map_or(Ok(()), |dir| self.add_folder(&dir))
     }
 
     pub fn wait(self) -> io::Result<()> {

@@ -46,10 +46,8 @@ pub struct Table {
     rows: u64,
     /// Stands for its rows, in any order.
     content: u64,
-    #[serde(default)]
     pub(super) columns: usize,
     /// The greatest hashes of its rows, greatest first. They are a sample that another dump can be searched for.
-    #[serde(default)]
     sample: [u32; 8],
 }
 

@@ -52,9 +52,7 @@ pub fn unpack(root: &Dir, objects: &Objects, states: &Overlay) -> Result<()> {
     })?;
     let mut barrier = barrier.into_inner().unwrap_or_else(PoisonError::into_inner);
     for path in folders.into_iter().chain([&RelPath::ROOT]) {
-        let added =
-            root.descend(path).and_then(|dir| dir.map_or(Ok(()), |dir| barrier.add_folder(&dir)));
-        added.doing_to("sync it", path)?;
+        barrier.add_folder_at(root, path).doing_to("sync it", path)?;
     }
     barrier.wait().doing_to("sync it", &RelPath::ROOT)
 }

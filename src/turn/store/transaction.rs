@@ -346,7 +346,7 @@ impl<'a> Transaction<'a> {
     /// It can be repeated. Says whether the log has them now.
     fn write_owed_rows(&self) -> bool {
         let Some(OwedRows { since, rows }) = &self.timeline.head.owed else { return true };
-        let _buckets = bucket::hold_buckets(self.project);
+        let _buckets = bucket::hold_log(self.project);
         let written = self.project.append_rows(rows, *since).doing("append", log::FILE);
         if let Err(error) = &written {
             self.project.warn(format!("{error}; it lacks {}", count(rows.len(), "row")));

@@ -245,7 +245,7 @@ pub fn append_row(store: &Reader, undo: &Undo, done: &[Delta]) -> Result<()> {
     };
     let summary = format!("u{}: {}{}", undo.id, undo.verb, of_turns(undo));
     let row = LogRow::new(log::REWIND, file, &summary).at(undo.time);
-    let _buckets = bucket::hold_buckets(project);
+    let _buckets = bucket::hold_log(project);
     // An earlier attempt may have counted other files, so its row is known by the summary.
     let log = project.dir.reader(log::FILE);
     let gained = log.and_then(|log| log.map(|log| log.read_range(since, u64::MAX)).transpose());

@@ -65,7 +65,7 @@ impl Case<'_> {
     /// How the number in a harmed `format` file compares with the right one.
     fn format_read(&self) -> Option<Ordering> {
         let text = std::fs::read_to_string(self.path()).unwrap_or_default();
-        let current = if self.is_in_turn_store() { 3 } else { 1 };
+        let current = if self.is_in_turn_store() { 3 } else { 2 };
         let number = text.trim().parse::<u32>().ok().filter(|&number| number > 0);
         number.filter(|_| self.name() == "format").map(|number| number.cmp(&current))
     }

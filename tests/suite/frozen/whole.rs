@@ -45,3 +45,14 @@ fn what_a_power_cut_has_left_only_in_the_redo_log_is_made_again() {
         }
     }
 }
+
+/// A ckpt that knows no records would write over a snap that a power cut has left only in its twin.
+#[test]
+fn buckets_get_their_new_format_number_at_the_first_write() {
+    for sandbox in thawed("whole") {
+        assert_eq!(sandbox.text(".snapshots/.ckpt/format"), "1\n");
+        sandbox.sh("echo more >>app.py; ckpt snap app.py").ok();
+        assert_eq!(sandbox.text(".snapshots/.ckpt/format"), "2\n");
+        sandbox.assert_verifies();
+    }
+}

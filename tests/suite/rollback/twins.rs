@@ -90,6 +90,7 @@ fn a_restart_changes_nothing_that_was_done_to_the_log_or_the_copies() {
     let snaps = "snap() { for n; do echo $n >a; ckpt snap a -m m$n; done; }; snap 1 2 3 4 5 6; echo 1 >b; ckpt snap b";
     for by_hand in [
         "mv REVISION_LOG.md old.md; echo 1 >c; ckpt snap c",
+        "ckpt turn begin; echo 1 >c; ckpt turn end; mv REVISION_LOG.md ../old.md; ckpt undo",
         "sed -i '5,$d' REVISION_LOG.md; snap 7",
         "sed -i s/m3/reworded/ REVISION_LOG.md",
         "sed -i /m3/d REVISION_LOG.md",
