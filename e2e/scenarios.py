@@ -1,10 +1,11 @@
 """What is checked under each client. Only `ckpt init` connects the two."""
 
 import json
+import time
 from collections.abc import Callable
 from pathlib import Path
 
-from clients import Claude, Client, Cline, Codex, Copilot, write
+from clients import Claude, Client, Cline, Codex, Copilot, Gemini, write
 from model import prompt
 from sandbox import ORIGINAL, Sandbox, expect
 
@@ -239,6 +240,27 @@ def a_fork_with_a_long_path_goes_on(box: Sandbox) -> None:
     expect(len(made) == 2, f"ckpt and the client name the fork's folder differently: {made}")
 
 
+def its_turns_are_pushed_in_github_actions(box: Sandbox) -> None:
+    remote = box.folder / "remote"
+    remote.mkdir()
+    key = box.run("ckpt", "remote", "keygen").strip()
+    box.env |= {"GITHUB_SHA": "0" * 40, "CKPT_REMOTE": remote.as_uri(), "CKPT_KEY": key}
+    box.init()
+    sent = box.ask("one", box.client.shell("env; rm gone.txt"))
+    expect(key not in sent, "the agent's shell had the key")
+    expect_turns(box, "one")
+    for _ in range(100):
+        if box.ckpt("status")["remote"]["turns_behind"] == 0:
+            break
+        time.sleep(0.1)
+    box.ckpt("remote", "pull", "project", str(box.fork))
+    box.expect_files({"keep.txt": "alpha\n"}, box.fork)
+    box.launcher = ["ckpt", "run", "-m", prompt("guarded"), "--"]
+    box.ask("two", box.client.shell("rm keep.txt"))
+    expect_turns(box, "one", "guarded")
+    expect(box.ckpt("turns")["turns"][0]["steps"] > 0, "no hook reported to the run's turn")
+
+
 def use_codex_sandbox(box: Sandbox, *writable: Path) -> None:
     settings = box.home / ".codex/config.toml"
     sandboxed = settings.read_text().replace("danger-full-access", "workspace-write")
@@ -327,6 +349,7 @@ def scenarios_for(client: type[Client]) -> list[Scenario]:
     own: dict[type[Client], list[Scenario]] = {
         Claude: [a_worktree_that_it_makes_for_itself_is_protected, a_fork_with_a_long_path_goes_on],
         Codex: [its_default_sandbox_is_protected, it_is_traced_in_its_sandbox],
+        Gemini: [its_turns_are_pushed_in_github_actions],
         Copilot: [an_event_that_also_comes_through_claudes_hooks_counts_once],
     }
     return scenarios + own.get(client, [])

@@ -177,7 +177,7 @@ impl Error {
                 (ErrorCode::TreeTooLarge, "list what needs no undo in .ckptignore")
             }
             io::ErrorKind::InvalidData => (ErrorCode::Damaged, "see what `ckpt verify` says"),
-            PermissionDenied => (ErrorCode::Io, "check the permissions with `ls -ld`"),
+            PermissionDenied => (ErrorCode::Io, "check its permissions and owner"),
             ReadOnlyFilesystem => (ErrorCode::Io, "make the file system writable"),
             StorageFull | QuotaExceeded => (ErrorCode::Io, "free some space (see `df -h`)"),
             _ => (ErrorCode::Io, "remove the cause"),

@@ -5,6 +5,8 @@ use std::fmt::Write;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use crate::sys;
+
 /// The text of a file that a person may have saved. A byte order mark is honoured and dropped.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, &'static str> {
     match encoding_rs::UTF_8.decode(bytes) {
@@ -44,9 +46,29 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
-/// One word of a command that can be pasted into a shell.
+/// One word of a command that can be pasted into the user's shell.
 pub fn shell_word(word: impl AsRef<[u8]>) -> String {
-    let word = word.as_ref();
+    if sys::has_unix_shell() {
+        unix_word(word.as_ref())
+    } else {
+        windows_word(&from_bytes(word.as_ref()))
+    }
+}
+
+/// `cmd` knows only double quotes. What it or PowerShell would expand inside those is quoted for PowerShell.
+fn windows_word(word: &str) -> String {
+    const SINGLE_QUOTES: [char; 5] = ['\'', '‘', '’', '‚', '‛'];
+    if !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || r"_-./\:+".contains(c)) {
+        return word.to_owned();
+    }
+    if !word.contains(['"', '“', '”', '„', '$', '`', '%']) && !word.ends_with('\\') {
+        return format!("\"{}\"", printable(word));
+    }
+    let double = |word: String, quote: char| word.replace(quote, &format!("{quote}{quote}"));
+    format!("'{}'", SINGLE_QUOTES.into_iter().fold(printable(word).into_owned(), double))
+}
+
+fn unix_word(word: &[u8]) -> String {
     let is_bare = |c: char| c.is_alphanumeric() || "_-./,:@+".contains(c);
     match str::from_utf8(word) {
         Ok(text) if !text.is_empty() && text.chars().all(is_bare) => text.to_owned(),
@@ -107,5 +129,36 @@ pub fn json_field<'a>(key: &str, bytes: &'a [u8]) -> (String, Cow<'a, str>) {
     match str::from_utf8(bytes) {
         Ok(text) => (key.to_owned(), text.into()),
         Err(_) => (format!("{key}_base64"), BASE64_STANDARD.encode(bytes).into()),
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    #[ignore = "needs pwsh"]
+    fn powershell_hands_a_program_each_word_as_it_was() -> std::io::Result<()> {
+        let words = [
+            "src/a.py",
+            r"C:\My work\a",
+            "it's",
+            "$HOME's",
+            "a`b’c",
+            "50%",
+            "a,b",
+            "@x",
+            "(a);b&c",
+            "#1",
+            "“q”",
+            "~",
+            "é",
+        ];
+        let line = format!("printf '%s\\n' {}", words.map(windows_word).join(" "));
+        let output = Command::new("pwsh").args(["-NoProfile", "-Command", &line]).output()?;
+        assert_eq!(Vec::from_iter(String::from_utf8_lossy(&output.stdout).lines()), words);
+        Ok(())
     }
 }

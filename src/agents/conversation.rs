@@ -12,6 +12,7 @@ use crate::disk::{Dir, Staged};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::hosts::{self, Conversations, Host, Resumption};
 use crate::project::Project;
+use crate::sys;
 use crate::text::shell_word;
 use crate::tree::Id;
 use crate::turn::{Access, Bookmark, Turn, TurnRef, open};
@@ -117,7 +118,10 @@ impl Cut {
     pub fn write(self, elsewhere: Option<&Path>) -> Result<Conversation> {
         let Self { host, conversations, id, folder, transcript, .. } = self;
         let word = |path: &Path| shell_word(path.as_os_str().as_encoded_bytes());
-        let start = elsewhere.map_or(host.to_string(), |dir| format!("cd {} && {host}", word(dir)));
+        // The PowerShell that comes with Windows has no `&&`.
+        let then = if sys::has_unix_shell() { " &&" } else { ";" };
+        let start =
+            elsewhere.map_or(host.to_string(), |dir| format!("cd {}{then} {host}", word(dir)));
         if transcript.is_empty() {
             return Ok(Conversation { id: None, resume: start });
         }

@@ -1,17 +1,15 @@
 //! Which session a command acts for.
 
-use std::env;
-
 use crate::hosts::{self, Host, Shell};
 use crate::project::Project;
 use crate::project::privacy::Audience;
+use crate::sys::text_variable;
 use crate::turn::{Access, CallState, Transaction};
 
 /// Has `project` act for the agent whose shell has started this process, if any has.
 pub fn inherit(project: &mut Project) {
     project.session = inherited(project);
-    let is_marked =
-        |(_, sign): (_, &Shell)| matches!(sign, Shell::Marked(name) if variable(name).is_some());
+    let is_marked = |(_, sign): (_, &Shell)| matches!(sign, Shell::Marked(name) if text_variable(name).is_some());
     if project.session.is_some() || signs().any(is_marked) {
         project.audience = Audience::Shell { session: project.session.clone() };
     }
@@ -23,15 +21,10 @@ fn signs() -> impl Iterator<Item = (&'static Host, &'static Shell)> {
 
 fn inherited(project: &Project) -> Option<String> {
     let session_from = |(host, sign): (&Host, &Shell)| match sign {
-        Shell::Session(name) => variable(name),
-        Shell::Marked(name) => variable(name).and_then(|_| running_ckpt(project, host)),
+        Shell::Session(name) => text_variable(name),
+        Shell::Marked(name) => text_variable(name).and_then(|_| running_ckpt(project, host)),
     };
-    variable("CKPT_SESSION").or_else(|| signs().find_map(session_from))
-}
-
-fn variable(name: &str) -> Option<String> {
-    let value = env::var_os(name).filter(|value| !value.is_empty())?;
-    Some(value.to_string_lossy().into_owned())
+    text_variable("CKPT_SESSION").or_else(|| signs().find_map(session_from))
 }
 
 /// A host that does not tell its shell the session has told the hook, just before the command. So

@@ -193,13 +193,8 @@ impl<'a> Ledger<'a> {
         {
             return Ok(());
         }
-        if let Some(NewCopy { name, .. }) = copy.as_ref().filter(|_| flight.is_recorded) {
-            barrier.add(
-                &flight
-                    .dir
-                    .reader_of_known_file(twin_of(name).as_bytes())?
-                    .ok_or(io::ErrorKind::NotFound)?,
-            )?;
+        if let Some(twin) = flight.twin.as_ref().filter(|_| flight.is_recorded) {
+            barrier.add(twin.file.reader())?;
         }
         for folder in bucket.folder.ancestors().filter(|_| bucket.manifest.is_none()) {
             if !synced.contains(&folder) {
@@ -288,14 +283,15 @@ impl InFlight<'_> {
     }
 
     fn publish_copy(&mut self) -> Result<()> {
-        let (Some(twin), Some(copy)) = (self.twin.take(), &self.change.copy) else { return Ok(()) };
+        let (Some(twin), Some(copy)) = (&mut self.twin, &self.change.copy) else { return Ok(()) };
         twin.publish_unsynced(&self.dir, twin_of(&copy.name))
             .doing_to("save a copy", &self.change.bucket.path)?;
         if self.is_recorded { Ok(()) } else { self.publish_plain_copy() }
     }
 
     fn publish_plain_copy(&mut self) -> Result<()> {
-        let Some(NewCopy { content: Content::Staged(plain), name, .. }) = self.change.copy.take()
+        let Some(NewCopy { content: Content::Staged(mut plain), name, .. }) =
+            self.change.copy.take()
         else {
             return Ok(());
         };

@@ -113,6 +113,14 @@ impl Rollback<'_> {
             return Ok(unchanged(&bucket, restored, working.as_ref()));
         }
 
+        if root.is_pinned(path) {
+            return Err(Error::at(
+                ErrorCode::Conflict,
+                path,
+                "conflict: another program has it open",
+            )
+            .hint("close that, then run the command again"));
+        }
         if database::is_only_a_part(root, path) {
             let restore = self.store.project.command_on("restore", path, "");
             return Err(Error::at(

@@ -272,12 +272,8 @@ impl Global {
     }
 }
 
-fn variable(name: &str) -> Option<OsString> {
-    env::var_os(name).filter(|value| !value.is_empty())
-}
-
 fn chosen_root(flag: Option<PathBuf>) -> Option<PathBuf> {
-    flag.or_else(|| variable("CKPT_ROOT").map(PathBuf::from))
+    flag.or_else(|| sys::variable("CKPT_ROOT").map(PathBuf::from))
 }
 
 /// Whether a command line that does not parse was meant as a hook.

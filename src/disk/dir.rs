@@ -94,6 +94,13 @@ impl Dir {
         self.descend(&path.parent())?.map_or(Ok(None), |dir| dir.stat(path.name()))
     }
 
+    /// Whether another program has `path` open in a way that keeps it from being replaced or removed.
+    pub fn is_pinned(&self, path: &RelPath) -> bool {
+        let folder = sys::PINS_OPEN_FILES.then(|| self.descend(&path.parent()).ok()?).flatten();
+        folder
+            .is_some_and(|folder| RelPath::is_name(path.name()) && folder.0.is_pinned(path.name()))
+    }
+
     /// Anything there but a regular file is an [`Obstacle`], and is not opened.
     pub fn reader(&self, name: impl AsRef<[u8]>) -> io::Result<Option<Reader>> {
         let name = name.as_ref();

@@ -3,11 +3,13 @@
 //! A path means the entry that its folder lists under exactly that name. Through another spelling,
 //! the removal of `Readme.md` would remove `README.md`.
 
+use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use bstr::ByteSlice;
+use unicode_normalization::UnicodeNormalization;
 
 use super::{Dir, RelPath};
 use crate::sys;
@@ -59,7 +61,32 @@ impl Dir {
     }
 }
 
-pub fn differ_only_in_case(a: &[u8], b: &[u8]) -> bool {
+/// `name` with each accent joined to its letter, as keyboards type it. Programs on macOS often write the two apart.
+pub fn composed(name: &[u8]) -> Cow<'_, [u8]> {
+    match name.to_str() {
+        Ok(text) if !text.is_ascii() => String::from_iter(text.nfc()).into_bytes().into(),
+        _ => name.into(),
+    }
+}
+
+/// Those of `known` that a user means by `typed`, where the disk cannot be asked. One that has its accents
+/// in the other form is meant only if none has them as typed.
+pub fn meant_by<T: Clone>(
+    typed: &[u8],
+    known: &[T],
+    name_of: impl Fn(&T) -> &[u8],
+    ignores_case: bool,
+) -> Vec<T> {
+    let is_same = |a: &[u8], b: &[u8]| a == b || ignores_case && differ_only_in_case(a, b);
+    let as_typed = Vec::from_iter(known.iter().filter(|one| is_same(name_of(one), typed)).cloned());
+    if !as_typed.is_empty() || typed.is_ascii() {
+        return as_typed;
+    }
+    let typed = composed(typed);
+    known.iter().filter(|one| is_same(&composed(name_of(one)), &typed)).cloned().collect()
+}
+
+fn differ_only_in_case(a: &[u8], b: &[u8]) -> bool {
     a.chars().flat_map(char::to_uppercase).eq(b.chars().flat_map(char::to_uppercase))
 }
 

@@ -71,7 +71,7 @@ impl Staged {
     }
 
     /// Like [`Self::publish`], for a file that can be made again. A power cut may leave it short.
-    pub fn publish_unsynced(mut self, dir: &Dir, name: impl AsRef<[u8]>) -> io::Result<()> {
+    pub fn publish_unsynced(&mut self, dir: &Dir, name: impl AsRef<[u8]>) -> io::Result<()> {
         self.dir.rename(self.name.as_bytes(), dir, name.as_ref())?;
         self.published = true;
         Ok(())

@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::event::{Event, Kind, Parsed, Reply, Task, Then, ToolCall, Transcript, owned, text};
 use super::host::{
-    Conversations, Hooks, Host, Layout, Resumption, ServerFormat, Settings, Setup, Shell, Switch,
+    Conversations, Hooks, Host, Layout, Moment, Resumption, ServerFormat, Settings, Setup, Shell,
+    Switch,
 };
 use super::transcript::{Inquiry, Testimony, nanoseconds, rows_with};
 
@@ -36,7 +37,7 @@ pub const HOST: Host = Host {
     server_format: ServerFormat::Common,
     hooks: Some(Hooks {
         testify,
-        takes_context: true,
+        takes_context: Some(Moment::Prompt),
         shows_message_at_prompt: true,
         shows_message_at_stop: true,
         can_ask: || true,
@@ -47,11 +48,16 @@ pub const HOST: Host = Host {
         settings_files: |root, user| {
             let own = [".claude/settings.local.json", ".claude/settings.json"];
             let [local, shared] = own.map(|file| root.join(file));
-            vec![MANAGED.into(), local, shared, user.join("settings.json")]
+            vec![local, shared, user.join("settings.json")]
         },
+        managed_files: &[
+            "/etc/claude-code/managed-settings.json",
+            "/Library/Application Support/ClaudeCode/managed-settings.json",
+            r"C:\Program Files\ClaudeCode\managed-settings.json",
+        ],
         switches: &[
             Switch::Flag { keys: &["/disableAllHooks"], is_off_when: true },
-            Switch::FlagIn { file: MANAGED, key: "/allowManagedHooksOnly" },
+            Switch::Managed { key: "/allowManagedHooksOnly" },
         ],
         conversations: Some(Conversations { has_messages, resume }),
         ..Hooks::plain(Setup::Settings(SETTINGS), parse, word)
@@ -70,11 +76,10 @@ const SETTINGS: Settings = Settings {
     optional_events: &["StopFailure"],
     command: "ckpt hook claude; exit 0",
     timeout: |_| 30,
+    variables: |_| Vec::new(),
     is_flat: false,
 };
 const STEPS_LEFT: &[&str] = &["start claude in the project, and trust the folder if it asks"];
-/// Where an administrator's settings are on Linux.
-const MANAGED: &str = "/etc/claude-code/managed-settings.json";
 /// Past this length, the name of a project's folder of conversations is cut, and gets a hash.
 const MAX_FOLDER_NAME: usize = 200;
 

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::event::{Event, Kind, Parsed, Reply, Then, ToolCall, Transcript, owned, text};
 use super::host::{
-    Conversations, Hooks, Host, Layout, Resumption, ServerFormat, Settings, Setup, Shell, Switch,
+    Conversations, Hooks, Host, Layout, Moment, Resumption, ServerFormat, Settings, Setup, Shell,
+    Switch,
 };
 use super::patch;
 use super::transcript::{Inquiry, Testimony, nanoseconds, rows_with};
@@ -21,7 +22,7 @@ pub const HOST: Host = Host {
     server_format: ServerFormat::Toml,
     hooks: Some(Hooks {
         testify,
-        takes_context: true,
+        takes_context: Some(Moment::Prompt),
         shows_message_at_prompt: true,
         shows_message_at_stop: true,
         can_answer: true,
@@ -56,6 +57,7 @@ const SETTINGS: Settings = Settings {
     optional_events: &["SubagentStart", "Interrupt"],
     command: "ckpt hook codex; exit 0",
     timeout: |event| if matches!(event, "SessionEnd" | "Interrupt") { 3 } else { 30 },
+    variables: |_| Vec::new(),
     is_flat: false,
 };
 

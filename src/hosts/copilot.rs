@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::event::{Event, Kind, Parsed, Reply, Then, ToolCall, owned, text};
-use super::host::{Guest, Hooks, Host, Layout, ServerFormat, Setup, Shell, Switch};
+use super::host::{Guest, Hooks, Host, Layout, Moment, ServerFormat, Setup, Shell, Switch};
 use super::patch;
 
 pub const HOST: Host = Host {
@@ -30,7 +30,7 @@ pub const HOST: Host = Host {
     moved_by: Some(("COPILOT_HOME", ".copilot")),
     server_format: ServerFormat::Common,
     hooks: Some(Hooks {
-        takes_context: true,
+        takes_context: Some(Moment::Prompt),
         can_ask: || true,
         also_runs: Some(Guest {
             of: "claude",
@@ -41,11 +41,15 @@ pub const HOST: Host = Host {
             vec![root.join(".github/copilot/settings.json"), user.join("settings.json")]
         },
         switches: &[Switch::Flag { keys: &["/disableAllHooks"], is_off_when: true }],
-        ..Hooks::plain(Setup::OwnFiles(&[("ckpt.json", HOOKS)]), parse, word)
+        ..Hooks::plain(HOOKS, parse, word)
     }),
 };
 
-const HOOKS: &str = include_str!("copilot-hooks.json");
+const HOOKS: Setup = Setup::OwnFiles {
+    names: &["ckpt"],
+    extension: ".json",
+    text: include_str!("copilot-hooks.json"),
+};
 
 /// The CLI's names, then VS Code's. Any other tool may write.
 const READ_ONLY: &[&str] = &[

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::event::{Event, Kind, Parsed, Reply, Then, ToolCall, owned, text};
-use super::host::{Guest, Hooks, Host, Layout, ServerFormat, Settings, Setup, Shell};
+use super::host::{Guest, Hooks, Host, Layout, Moment, ServerFormat, Settings, Setup, Shell};
 use crate::shell::native_path;
 
 pub const HOST: Host = Host {
@@ -17,7 +17,10 @@ pub const HOST: Host = Host {
     user: LAYOUT,
     moved_by: None,
     server_format: ServerFormat::Common,
+    // It can ask about a command at another event, but is reported to run that unasked where commands
+    // are allowed beforehand. So a held call is denied.
     hooks: Some(Hooks {
+        takes_context: Some(Moment::AfterTool),
         also_runs: Some(Guest {
             of: "claude",
             has_sent: |payload| text(payload, &["cursor_version"]).is_some(),
@@ -46,6 +49,7 @@ const SETTINGS: Settings = Settings {
     optional_events: &[],
     command: "ckpt hook cursor; exit 0",
     timeout: |_| 30,
+    variables: |_| Vec::new(),
     is_flat: true,
 };
 
@@ -81,12 +85,18 @@ fn parse(payload: &Value) -> Parsed {
     Ok(Some(Event { session, agent: None, cwd, id, kind }))
 }
 
-/// The reply may go back through Claude Code's hooks, so it has that form too.
+/// A denial may go back through Claude Code's hooks, so it has that form too.
 fn word(reply: Reply) -> Option<String> {
-    let Reply::Deny { reason } = reply else { return None };
-    let mut fields = reply.in_common_form("UserPromptSubmit")?;
-    fields["permission"] = json!("deny");
-    fields["user_message"] = json!(reason);
-    fields["agent_message"] = json!(reason);
+    let fields = match &reply {
+        Reply::Deny { reason } => {
+            let mut fields = reply.in_common_form("UserPromptSubmit")?;
+            fields["permission"] = json!("deny");
+            fields["user_message"] = json!(reason);
+            fields["agent_message"] = json!(reason);
+            fields
+        }
+        Reply::News { context: Some(context), .. } => json!({ "additional_context": context }),
+        _ => return None,
+    };
     Some(fields.to_string())
 }

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use serde_json::{Map, Value, json};
 
 /// The tools that hand their `command` to a shell on this machine, in each host and editor.
-const SHELLS: [&str; 9] = [
+const SHELLS: [&str; 10] = [
     "Bash",
     "Monitor",
     "PowerShell",
     "powershell",
     "Shell",
     "bash",
+    "execute_command",
     "run_commands",
     "run_in_terminal",
     "run_shell_command",

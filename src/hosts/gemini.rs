@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::event::{Event, Kind, Parsed, Reply, Then, ToolCall, owned, text};
 use super::host::{
-    Conversations, Hooks, Host, Layout, Resumption, ServerFormat, Settings, Setup, Shell, Switch,
+    Conversations, Hooks, Host, Layout, Moment, Resumption, ServerFormat, Settings, Setup, Shell,
+    Switch,
 };
 use crate::text::shell_word;
 use crate::{clock, sys};
@@ -18,7 +19,7 @@ pub const HOST: Host = Host {
     moved_by: Some(("GEMINI_CLI_HOME", "")),
     server_format: ServerFormat::Common,
     hooks: Some(Hooks {
-        takes_context: true,
+        takes_context: Some(Moment::Prompt),
         shows_message_at_prompt: true,
         shows_message_at_stop: true,
         // With nobody to ask, it gives up the whole task.
@@ -27,9 +28,13 @@ pub const HOST: Host = Host {
         // Today it sets the first only for hooks.
         shell: &[Shell::Session("GEMINI_SESSION_ID"), Shell::Marked("GEMINI_CLI")],
         settings_files: |root, home| {
-            let [project, user] = [root, home].map(|top| top.join(".gemini/settings.json"));
-            vec!["/etc/gemini-cli/settings.json".into(), project, user]
+            [root, home].map(|top| top.join(".gemini/settings.json")).into()
         },
+        managed_files: &[
+            "/etc/gemini-cli/settings.json",
+            "/Library/Application Support/GeminiCli/settings.json",
+            r"C:\ProgramData\gemini-cli\settings.json",
+        ],
         switches: &[
             Switch::Flag { keys: &["/hooksConfig/enabled"], is_off_when: false },
             Switch::List { key: "/hooksConfig/disabled" },
@@ -55,8 +60,24 @@ const SETTINGS: Settings = Settings {
     // redirection's target is /dev/null. To PowerShell it is an unset variable, which discards too.
     command: "ckpt hook gemini 2>${null:-/dev/null}; exit 0",
     timeout: |_| 30_000,
+    variables: |event| match event {
+        "AfterAgent" | "SessionEnd" => [FOR_STORE, FOR_PUSH].concat(),
+        _ => FOR_STORE.into(),
+    },
     is_flat: false,
 };
+/// In GitHub Actions, Gemini gives a hook hardly any variable but those that its entry names.
+const FOR_STORE: &[&str] = &["CKPT_HOME", "CKPT_RUN", "XDG_STATE_HOME"];
+const FOR_PUSH: &[&str] = &[
+    "CKPT_REMOTE",
+    "CKPT_KEY",
+    "AWS_ACCESS_KEY_ID",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN",
+    "AWS_REGION",
+    "AWS_DEFAULT_REGION",
+    "AWS_ENDPOINT_URL",
+];
 
 /// Any other tool may write. A subagent's own tools are reported one by one.
 const READ_ONLY: &[&str] = &[

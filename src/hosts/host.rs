@@ -45,6 +45,8 @@ pub struct Layout {
     pub servers: &'static [&'static str],
     /// The settings file that takes the hooks, or the folder that takes ckpt's own files.
     pub hooks: Option<&'static str>,
+    /// The folder for a script whose name is taken in `hooks`. Only the host's CLI looks there.
+    pub spare_hooks: Option<&'static str>,
     /// Untracked settings that a worktree which the host makes for itself reads as well.
     pub worktree_hooks: Option<&'static str>,
     /// What only the user can do.
@@ -67,8 +69,8 @@ pub struct Hooks {
     pub word: fn(Reply) -> Option<String>,
     /// What its transcript says of a call.
     pub testify: fn(Inquiry) -> Testimony,
-    /// Whether it hands the reply to a prompt to the model.
-    pub takes_context: bool,
+    /// When it hands a hook's reply to the model, if ever.
+    pub takes_context: Option<Moment>,
     /// Whether it shows the user a message that is the reply to a prompt.
     pub shows_message_at_prompt: bool,
     pub shows_message_at_stop: bool,
@@ -88,15 +90,23 @@ pub struct Hooks {
     /// Its settings files, for a project's root and the folder of its user settings. An earlier one
     /// overrides a later one.
     pub settings_files: fn(&Path, &Path) -> Vec<PathBuf>,
+    /// Where an administrator's settings are on any system. They override all others.
+    pub managed_files: &'static [&'static str],
     pub switches: &'static [Switch],
     pub conversations: Option<Conversations>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Moment {
+    Prompt,
+    AfterTool,
 }
 
 pub enum Setup {
     /// Entries in a JSON file that holds the user's settings too.
     Settings(Settings),
-    /// The names and the texts of files that are all ckpt's.
-    OwnFiles(&'static [(&'static str, &'static str)]),
+    /// Files that are all ckpt's.
+    OwnFiles { names: &'static [&'static str], extension: &'static str, text: &'static str },
 }
 
 pub struct Settings {
@@ -107,6 +117,8 @@ pub struct Settings {
     pub command: &'static str,
     /// The time-out for an event, in the host's own unit.
     pub timeout: fn(&str) -> u32,
+    /// The variables that an event's hook has to ask for, where the host may keep them from it.
+    pub variables: fn(&str) -> Vec<&'static str>,
     /// Whether an event lists its commands itself, and the file has a version. Otherwise an event
     /// lists groups of commands.
     pub is_flat: bool,
@@ -131,8 +143,8 @@ pub enum Shell {
 pub enum Switch {
     /// The first settings file that has one of `keys` decides.
     Flag { keys: &'static [&'static str], is_off_when: bool },
-    /// A flag that counts only in this one file.
-    FlagIn { file: &'static str, key: &'static str },
+    /// The same for a flag that counts only in an administrator's settings.
+    Managed { key: &'static str },
     /// A list of the commands that are not to be run.
     List { key: &'static str },
 }
@@ -172,6 +184,7 @@ impl Layout {
         skills: None,
         servers: &[],
         hooks: None,
+        spare_hooks: None,
         worktree_hooks: None,
         steps_left: &[],
     };
@@ -201,7 +214,7 @@ impl Hooks {
             parse,
             word,
             testify: |_| Testimony::default(),
-            takes_context: false,
+            takes_context: None,
             shows_message_at_prompt: false,
             shows_message_at_stop: false,
             can_ask: || false,
@@ -212,6 +225,7 @@ impl Hooks {
             project_variable: None,
             shell: &[],
             settings_files: |_, _| Vec::new(),
+            managed_files: &[],
             switches: &[],
             conversations: None,
         }

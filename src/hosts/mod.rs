@@ -17,7 +17,8 @@ mod unhooked;
 
 pub use event::{Event, Kind, Reply, Task, Then, ToolCall, Transcript};
 pub use host::{
-    Conversations, Hooks, Host, Resumption, Scope, ServerFormat, Settings, Setup, Shell, Switch,
+    Conversations, Hooks, Host, Layout, Moment, Resumption, Scope, ServerFormat, Settings, Setup,
+    Shell, Switch,
 };
 pub use transcript::{Inquiry, Testimony};
 pub use unhooked::GENERIC;

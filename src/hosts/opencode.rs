@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::event::{Event, Kind, Parsed, Reply, Then, ToolCall, owned, text};
-use super::host::{Hooks, Host, Layout, ServerFormat, Setup, Shell};
+use super::host::{Hooks, Host, Layout, Moment, ServerFormat, Setup, Shell};
 use super::patch;
 
 pub const HOST: Host = Host {
@@ -29,14 +29,18 @@ pub const HOST: Host = Host {
     moved_by: Some(("XDG_CONFIG_HOME", ".config")),
     server_format: ServerFormat::Typed,
     hooks: Some(Hooks {
-        takes_context: true,
+        takes_context: Some(Moment::Prompt),
         shows_message_at_stop: true,
         shell: &[Shell::Marked("OPENCODE")],
-        ..Hooks::plain(Setup::OwnFiles(&[("ckpt.js", PLUGIN)]), parse, word)
+        ..Hooks::plain(PLUGIN, parse, word)
     }),
 };
 
-const PLUGIN: &str = include_str!("opencode-plugin.js");
+const PLUGIN: Setup = Setup::OwnFiles {
+    names: &["ckpt"],
+    extension: ".js",
+    text: include_str!("opencode-plugin.js"),
+};
 
 /// Any other tool may write. A subagent's own tools are reported one by one.
 const READ_ONLY: &[&str] = &[

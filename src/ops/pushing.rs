@@ -1,11 +1,10 @@
 //! When a project is pushed: on request, in the background after a turn, and after a run or a purge.
 
-use std::env;
-
 use super::background;
 use crate::error::{Error, ErrorCode, Result};
 use crate::project::{Project, Topic};
 use crate::remote::{self, Destination, Link, Occasion, Pruned, Pushed, Reach, Used};
+use crate::sys;
 use crate::text::{count, some_of};
 use crate::turn::{self, Access, Transaction, notices, open, record, run};
 
@@ -39,7 +38,7 @@ pub fn prune(project: &Project, reach: Reach, dry_run: bool) -> Result<Pruned> {
 /// Starts a push if there is a remote. Under a run, the run pushes when it ends.
 pub fn after_turn(project: &Project) {
     let Ok(Some(store)) = turn::find_store(project) else { return };
-    if remote::is_set(&store) && env::var_os(run::VARIABLE).is_none() {
+    if remote::is_set(&store) && sys::variable(run::VARIABLE).is_none() {
         let started = background::spawn(project, &["remote", "push", "--background"]);
         if started.map(background::forget).is_err() {
             post_failure(project);

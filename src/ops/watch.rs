@@ -1,7 +1,7 @@
 //! Starting and stopping a project's watcher.
 
+use std::thread;
 use std::time::Duration;
-use std::{env, thread};
 
 use serde::Serialize;
 
@@ -46,7 +46,7 @@ fn may_accelerate(project: &Project) -> bool {
 pub fn accelerate_if_large(store: &Transaction) {
     let project = store.project;
     if store.last_scan.is_worth_watching
-        && env::var_os(run::VARIABLE).is_none()
+        && sys::variable(run::VARIABLE).is_none()
         && purpose(project).is_none()
         && may_accelerate(project)
     {

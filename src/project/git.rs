@@ -12,7 +12,7 @@ use super::git_files::{HEAD, WORKTREES, moves};
 use super::gone;
 use super::reftable::{self, Stack};
 use super::reserved::REPOSITORIES;
-use crate::disk::{Dir, RelPath, Stat, real_path};
+use crate::disk::{Dir, RelPath, Stat, composed, real_path};
 use crate::text;
 
 pub const FOLDER: &str = REPOSITORIES[0];
@@ -39,6 +39,8 @@ pub struct Excludes {
     /// Files of rules. A later one overrides an earlier one.
     pub files: Vec<PathBuf>,
     pub ignores_case: bool,
+    /// Whether git joins accents to their letters in the names that it finds, as it does on macOS.
+    pub composes: bool,
 }
 
 impl Repository {
@@ -128,9 +130,19 @@ impl Repository {
 
     /// Whether the index has the file at the absolute `path`, or any file below it.
     pub fn tracks(&self, path: &Path) -> io::Result<bool> {
-        let Some(path) = self.relative(path) else { return Ok(false) };
-        let folder = [path.as_bytes(), b"/"].concat();
-        Ok(self.tracked()?.iter().any(|file| file == path.as_bytes() || file.starts_with(&folder)))
+        Ok(self.is_among(&self.tracked()?, path))
+    }
+
+    /// The same for paths that have been read already.
+    pub fn is_among(&self, tracked: &[Vec<u8>], path: &Path) -> bool {
+        let Some(path) = self.relative(path) else { return false };
+        let is_there = |path: &[u8]| {
+            let folder = [path, b"/"].concat();
+            let below = tracked.get(tracked.partition_point(|file| *file < folder));
+            tracked.binary_search_by(|file| file[..].cmp(path)).is_ok()
+                || below.is_some_and(|file| file.starts_with(&folder))
+        };
+        is_there(path.as_bytes()) || is_there(&composed(path.as_bytes()))
     }
 
     pub fn index_stat(&self) -> Option<Stat> {
@@ -193,7 +205,9 @@ impl Repository {
         };
         let mut files = Vec::from_iter(personal.map(|path| self.top.join(path)));
         files.push(self.common.join("info/exclude"));
-        Excludes { files, ignores_case: is_set(&config, "core.ignoreCase") }
+        let [ignores_case, composes] =
+            ["core.ignoreCase", "core.precomposeUnicode"].map(|key| is_set(&config, key));
+        Excludes { files, ignores_case, composes }
     }
 
     /// Every level of settings, with their includes. The library has one call for this, but it runs

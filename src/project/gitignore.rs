@@ -10,7 +10,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::git::{self, Excludes, Repository};
 use super::reserved::{GITIGNORE, SNAPSHOTS};
-use crate::disk::{Dir, RelPath, real_home};
+use crate::disk::{Dir, RelPath, composed, real_home};
 use crate::text;
 
 pub const FILE: &str = GITIGNORE;
@@ -136,6 +136,7 @@ fn as_glob(pattern: &str) -> String {
 pub struct Stack {
     innermost: Option<Arc<Level>>,
     ignores_case: bool,
+    composes: bool,
 }
 
 struct Level {
@@ -161,7 +162,7 @@ impl Stack {
         let rules = LazyLock::new(Box::new(move || Rules::from_bytes(&bytes, ignores_case)) as _);
         let prefix = if folder.is_root() { 0 } else { folder.as_bytes().len() + 1 };
         let level = Level { prefix, lead, rules, size, outer: self.clone() };
-        Self { innermost: Some(Arc::new(level)), ignores_case }
+        Self { innermost: Some(Arc::new(level)), ..*self }
     }
 
     fn size(&self) -> u64 {
@@ -171,7 +172,8 @@ impl Stack {
     pub fn ignores(&self, path: &RelPath, is_folder: bool) -> bool {
         let Some(level) = &self.innermost else { return false };
         let own = level.lead.join(&path.as_bytes()[level.prefix..]);
-        let verdict = level.rules.verdict(own.as_bytes(), is_folder);
+        let own = if self.composes { composed(own.as_bytes()) } else { own.as_bytes().into() };
+        let verdict = level.rules.verdict(&own, is_folder);
         verdict.unwrap_or_else(|| level.outer.ignores(path, is_folder))
     }
 }
@@ -221,8 +223,8 @@ impl<'a> GitRules<'a> {
 
     /// All that reach the root from outside it, for a scan that calls the root `folder`. `note` is given each.
     pub fn stack(&self, folder: &RelPath, mut note: impl FnMut(&[u8])) -> Stack {
-        let mut stack = Stack { innermost: None, ignores_case: self.excludes.ignores_case };
-        note(&[stack.ignores_case.into()]);
+        let mut stack = self.empty_stack();
+        note(&[stack.ignores_case.into(), stack.composes.into()]);
         let root = self.repository.relative(self.root).unwrap_or_default();
         for (home, bytes) in self.files_above(&root) {
             if !bytes.is_empty() && stack.size() + bytes.len() as u64 <= MAX_SIZE {
@@ -234,9 +236,14 @@ impl<'a> GitRules<'a> {
         stack
     }
 
+    fn empty_stack(&self) -> Stack {
+        let Excludes { ignores_case, composes, .. } = self.excludes;
+        Stack { innermost: None, ignores_case, composes }
+    }
+
     fn is_ignored(&self, path: &Path, is_folder: bool) -> bool {
         let Some(path) = self.repository.relative(path) else { return false };
-        let mut stack = Stack { innermost: None, ignores_case: self.excludes.ignores_case };
+        let mut stack = self.empty_stack();
         for (folder, bytes) in self.files_above(&path) {
             if !folder.is_root() && stack.ignores(&folder, true) {
                 return true;
@@ -271,7 +278,9 @@ fn lines_that_could_match(rules: &[u8], path: &RelPath) -> Vec<u8> {
         let plain_start = pattern.split(['[', '\\']).next().unwrap_or_default();
         let plain_start = plain_start.to_ascii_lowercase();
         !pattern.is_empty()
-            && plain_start.split(['*', '?', '/']).all(|fragment| path.contains_str(fragment))
+            && plain_start
+                .split(['*', '?', '/'])
+                .all(|fragment| !fragment.is_ascii() || path.contains_str(fragment))
     };
     bstr::join("\n", encoding_rs::UTF_8.decode(rules).0.lines().filter(could_match))
 }

@@ -60,6 +60,8 @@ pub enum Skip {
     ServerDown,
     /// It is a database whose server was slow or refused, or whose dump failed.
     NotDumped,
+    /// It is a placeholder of OneDrive, iCloud or their like, and a scan fetches none.
+    InCloud,
     // Trees store a variant's position, so new ones go last.
 }
 
@@ -90,6 +92,7 @@ impl fmt::Display for Skip {
             Self::Torn => "it changed while it was being copied",
             Self::ServerDown => "its server was down",
             Self::NotDumped => "it could not be dumped",
+            Self::InCloud => "only in the cloud",
             Self::Special => "socket, pipe or device",
         })
     }

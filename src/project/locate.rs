@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
 use super::root;
-use crate::disk::{RelPath, differ_only_in_case, join_as_listed};
+use crate::disk::{RelPath, join_as_listed, meant_by};
 use crate::error::{Error, ErrorCode, Result};
 use crate::sys;
 use crate::text::shell_word;
@@ -87,23 +87,18 @@ impl Standpoint<'_> {
     }
 }
 
-/// Each of `paths` in all the spellings that it has in `known`, for a file system that ignores
-/// case. A path that `known` does not have stays as it is.
-pub fn spellings<'a, I: Iterator<Item = &'a RelPath>>(
+/// Each of `paths` in all the spellings that it has in `known`. A path that `known` does not have stays as it is.
+pub fn spellings<'a>(
     paths: Vec<RelPath>,
-    known: impl Fn() -> I,
+    known: impl Iterator<Item = &'a RelPath>,
+    ignores_case: bool,
 ) -> Vec<RelPath> {
-    let mut spellings = Vec::new();
+    let known: BTreeSet<_> =
+        known.flat_map(|known| known.ancestors().chain([known.clone()])).collect();
+    let (known, mut spellings) = (Vec::from_iter(known), Vec::new());
     for path in paths {
-        let found: BTreeSet<_> = known()
-            .flat_map(|known| known.ancestors().chain([known.clone()]))
-            .filter(|known| differ_only_in_case(known.as_bytes(), path.as_bytes()))
-            .collect();
-        if found.is_empty() {
-            spellings.push(path);
-        } else {
-            spellings.extend(found);
-        }
+        let found = meant_by(path.as_bytes(), &known, RelPath::as_bytes, ignores_case);
+        spellings.extend(if found.is_empty() { vec![path] } else { found });
     }
     spellings
 }

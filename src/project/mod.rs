@@ -302,17 +302,17 @@ impl Project {
         glob_argument::parse(self.standpoint(), typed)
     }
 
-    /// Each of `paths` in all the spellings that it has in `known`, where case is ignored. The disk
-    /// knows neither the name of what is gone nor the one before a rename.
-    pub(crate) fn spellings<'a, I: Iterator<Item = &'a RelPath>>(
+    /// Each of `paths` in all the spellings that it has in `known`. The disk knows neither the name of what
+    /// is gone nor the one before a rename.
+    pub(crate) fn spellings<'a>(
         &self,
         paths: Vec<RelPath>,
-        known: impl Fn() -> I,
+        known: impl Iterator<Item = &'a RelPath>,
     ) -> Vec<RelPath> {
-        if paths.iter().all(RelPath::is_root) || !self.ignores_case() {
+        if paths.iter().all(RelPath::is_root) {
             return paths;
         }
-        locate::spellings(paths, known)
+        locate::spellings(paths, known, self.ignores_case())
     }
 
     pub(crate) fn command(&self, words: &str) -> String {

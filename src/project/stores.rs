@@ -1,7 +1,7 @@
 //! Where turn stores live: outside the project, so that they survive what they protect against.
 
+use std::io;
 use std::path::{self, Path, PathBuf};
-use std::{env, io};
 
 use bstr::ByteSlice;
 
@@ -14,7 +14,7 @@ pub const ROOT_FILE: &str = "root";
 
 /// `CKPT_HOME`, or the platform's per-user state folder.
 pub fn home() -> Option<PathBuf> {
-    match env::var_os("CKPT_HOME").filter(|home| !home.is_empty()) {
+    match sys::variable("CKPT_HOME") {
         Some(home) => path::absolute(home).ok(),
         None => Some(sys::state_folder()?.join("ckpt")),
     }

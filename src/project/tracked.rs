@@ -26,11 +26,6 @@ impl Tracked {
     /// either has nothing.
     pub fn has(&self, path: &RelPath) -> bool {
         let paths = self.paths.get_or_init(|| self.repository.tracked().unwrap_or_default());
-        let Some(path) = self.repository.relative(&self.root.join(path.to_path_buf())) else {
-            return false;
-        };
-        let (file, folder) = (path.as_bytes().to_vec(), [path.as_bytes(), b"/"].concat());
-        let below = paths.get(paths.partition_point(|tracked| *tracked < folder));
-        paths.binary_search(&file).is_ok() || below.is_some_and(|path| path.starts_with(&folder))
+        self.repository.is_among(paths, &self.root.join(path.to_path_buf()))
     }
 }

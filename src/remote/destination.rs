@@ -3,7 +3,6 @@
 //! None of it is ever read from a file inside the project. A cloned repository or an agent could
 //! otherwise have the project's secrets sent to a place of its own.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -15,6 +14,7 @@ use super::key::Key;
 use crate::disk::{Dir, Lock, Staged};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::{Project, root, stores};
+use crate::sys::text_variable;
 use crate::text;
 use crate::turn::{self, Access, Transaction};
 
@@ -77,7 +77,7 @@ impl Destination {
     pub fn of(project: &Project) -> Result<Option<Self>> {
         let store = turn::find_store(project)?;
         let choice = store.as_ref().map(Choice::of).transpose()?.unwrap_or_default();
-        let (address, chosen_url) = match (variable(URL_VARIABLE), choice.url) {
+        let (address, chosen_url) = match (text_variable(URL_VARIABLE), choice.url) {
             (Some(url), _) => {
                 let address = url.parse::<Address>();
                 (address.map_err(|error| error.explained(format!("in {URL_VARIABLE}")))?, None)
@@ -115,7 +115,7 @@ impl Destination {
 
     /// Differs if the remote, the name or the key does.
     pub(super) fn fingerprint(&self) -> String {
-        let server = ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"].map(variable);
+        let server = ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"].map(text_variable);
         let server = server.into_iter().flatten().next();
         let server = server.filter(|_| matches!(self.address, Address::Bucket { .. }));
         self.key.disguise(&format!(
@@ -169,7 +169,9 @@ pub fn set(project: &Project, url: &str, name: Option<String>) -> Result<Destina
     let name = name.unwrap_or_else(|| name_of_folder(project));
     let chosen_url = Some(url.to_owned());
     Choice { url: chosen_url.clone(), name: Some(name.clone()) }.save(&store.dir)?;
-    if variable(URL_VARIABLE).is_some_and(|other| other.parse().ok().as_ref() != Some(&address)) {
+    if text_variable(URL_VARIABLE)
+        .is_some_and(|other| other.parse().ok().as_ref() != Some(&address))
+    {
         project.warn(format!("{URL_VARIABLE} names another remote, and wins wherever it is set"));
     }
     Ok(Destination { address, name, key, key_source, chosen_url })
@@ -177,18 +179,13 @@ pub fn set(project: &Project, url: &str, name: Option<String>) -> Result<Destina
 
 /// Says whether a remote had been set. What was pushed stays there.
 pub fn unset(project: &Project) -> Result<bool> {
-    if variable(URL_VARIABLE).is_some() {
+    if text_variable(URL_VARIABLE).is_some() {
         project.warn(format!("{URL_VARIABLE} is set, so pushes go on wherever it is"));
     }
     let Some(store) = Transaction::open(project, Access::Write)? else { return Ok(false) };
     let was_set = Choice::of(&store.dir).map_or(true, |choice| choice.url.is_some());
     let name = Choice::of(&store.dir).ok().and_then(|choice| choice.name);
     Choice { url: None, name }.save(&store.dir).map(|()| was_set)
-}
-
-pub fn variable(name: &str) -> Option<String> {
-    let value = env::var_os(name)?.to_string_lossy().into_owned();
-    (!value.trim().is_empty()).then_some(value)
 }
 
 fn name_of_folder(project: &Project) -> String {
@@ -213,7 +210,7 @@ fn find_key() -> Result<Option<(Key, KeySource)>> {
             )
         })
     };
-    if let Some(text) = variable(KEY_VARIABLE) {
+    if let Some(text) = text_variable(KEY_VARIABLE) {
         return Ok(Some((parse(&text, &KEY_VARIABLE)?, KeySource::Variable)));
     }
     let Some(file) = stores::home().map(|home| home.join(KEY_FILE)).filter(|file| file.exists())

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::destination::{Choice, Destination, URL_VARIABLE, variable};
+use super::destination::{Choice, Destination, URL_VARIABLE};
 use super::receipt::Receipt;
 use crate::clock::Time;
 use crate::disk::{Dir, Lock, Staged};
 use crate::error::{Context, Result};
 use crate::project::Project;
+use crate::sys::text_variable;
 use crate::turn::transfer::Progress;
 use crate::turn::{self, Access, Transaction};
 
@@ -119,7 +120,7 @@ fn create_folder(project: &Project, store: &Dir, destination: &Destination) -> R
 
 /// Quick enough for a hook. A remote that is set wrongly counts, so that the push can say what is wrong.
 pub fn is_set(store: &Dir) -> bool {
-    variable(URL_VARIABLE).is_some()
+    text_variable(URL_VARIABLE).is_some()
         || Choice::of(store).map_or(true, |choice| choice.url.is_some())
 }
 

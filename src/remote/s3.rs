@@ -10,6 +10,7 @@ use tokio::runtime::Runtime;
 
 use super::address::Address;
 use crate::error::{Error, ErrorCode, Result};
+use crate::sys;
 
 /// How many requests are under way at once. Each upload holds one part in memory.
 pub const REQUESTS: usize = 8;
@@ -113,7 +114,7 @@ pub fn connect(address: &Address, bucket: &str, runtime: &Runtime) -> Result<Cli
         reason = "the other provider takes minutes to build, and TLS only carries what is encrypted"
     )]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let from_env = AmazonS3Builder::from_env();
+    let from_env = configured_by_variables();
     refuse_profile(address, &from_env)?;
     let client_option = |builder: AmazonS3Builder, key, time: Duration| {
         builder.with_config(AmazonS3ConfigKey::Client(key), format!("{}s", time.as_secs()))
@@ -142,6 +143,20 @@ pub fn connect(address: &Address, bucket: &str, runtime: &Runtime) -> Result<Cli
     Ok(Clients { requests: Arc::new(requests), uploads: Arc::new(uploads) })
 }
 
+/// The library's own way would take an empty variable for a key or a server.
+fn configured_by_variables() -> AmazonS3Builder {
+    let mut builder = AmazonS3Builder::new();
+    for name in env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
+        if name.starts_with("AWS_")
+            && let Ok(key) = name.to_ascii_lowercase().parse()
+            && let Some(value) = sys::text_variable(&name)
+        {
+            builder = builder.with_config(key, value);
+        }
+    }
+    builder
+}
+
 fn has_keys(builder: &AmazonS3Builder) -> bool {
     builder.get_config_value(&AmazonS3ConfigKey::AccessKeyId).is_some()
 }
@@ -154,7 +169,7 @@ fn needs_no_certificates(builder: &AmazonS3Builder) -> bool {
 
 /// The library reads no profile. It would go on to the machine's role, which may be another account's.
 fn refuse_profile(address: &Address, from_env: &AmazonS3Builder) -> Result<()> {
-    if has_keys(from_env) || env::var_os("AWS_PROFILE").is_none_or(|profile| profile.is_empty()) {
+    if has_keys(from_env) || sys::variable("AWS_PROFILE").is_none() {
         return Ok(());
     }
     let why =

@@ -1,12 +1,30 @@
 //! What is the same everywhere, given each system's own parts.
 
+use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io;
-use std::path::{self};
 use std::sync::LazyLock;
+use std::{env, io, path};
 
 use bstr::ByteSlice;
 use uuid::Uuid;
+
+/// A variable of the environment, if it has a value. Workflows and hosts' settings pass on one that is not set
+/// as empty, or as their own `${NAME}`.
+pub fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| {
+        let value = value.as_encoded_bytes();
+        !value.trim_ascii().is_empty() && !value.starts_with(b"${")
+    })
+}
+
+pub fn text_variable(name: &str) -> Option<String> {
+    Some(variable(name)?.to_string_lossy().into_owned())
+}
+
+/// Whether the user types into `sh` or its kin, and not into PowerShell or `cmd`. Git Bash names itself.
+pub fn has_unix_shell() -> bool {
+    !cfg!(windows) || variable("MSYSTEM").is_some()
+}
 
 /// A path or a glob with `/` between its names, which every system and every shell takes.
 pub fn with_slashes(path: impl AsRef<[u8]>) -> Vec<u8> {
@@ -30,7 +48,7 @@ pub fn anonymous_file() -> io::Result<File> {
 pub fn boot_id() -> &'static str {
     static ID: LazyLock<String> = LazyLock::new(|| {
         #[cfg(debug_assertions)]
-        if let Ok(id) = std::env::var("CKPT_TEST_BOOT") {
+        if let Ok(id) = env::var("CKPT_TEST_BOOT") {
             return id;
         }
         match fs::read_to_string("/proc/sys/kernel/random/boot_id") {

@@ -38,6 +38,8 @@ pub struct Stat {
     pub ctime: i64,
     pub inode: u64,
     pub owner: Account,
+    /// Whether OneDrive, iCloud or their like has the file's content, and a read would fetch it.
+    pub is_placeholder: bool,
 }
 
 impl Stat {

@@ -203,6 +203,7 @@ mod tests {
             ctime: 1,
             inode: 1,
             owner,
+            is_placeholder: false,
         })
     }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::objects::{Objects, Parsed, damaged};
 use super::pack_writer::locked;
 use super::state::{Entry, Id, Overlay, Stamp, State};
-use crate::disk::{Account, RelPath, StoredPath, differ_only_in_case};
+use crate::disk::{Account, RelPath, StoredPath, meant_by};
 use crate::project::guard::Skip;
 
 /// The state of a whole project. Looking a path up in it, or comparing two, is about source alone.
@@ -219,23 +219,30 @@ impl Objects {
         Ok(state)
     }
 
-    /// `path` as `checkpoint` spells it, for a file system that ignores case.
-    pub fn respell(&self, checkpoint: Checkpoint, path: &RelPath) -> io::Result<RelPath> {
-        if path.is_server() || self.lookup(checkpoint, path)?.is_held() {
+    /// `path` as `checkpoint` spells it.
+    pub fn respell(
+        &self,
+        checkpoint: Checkpoint,
+        path: &RelPath,
+        ignores_case: bool,
+    ) -> io::Result<RelPath> {
+        if path.is_server() || self.view(checkpoint).state(path)?.is_held() {
             return Ok(path.clone());
         }
         let overlay = self.overlay(checkpoint)?;
-        let is_path = |it: &&RelPath| differ_only_in_case(it.as_bytes(), path.as_bytes());
-        let mut held = overlay.iter().filter(|(_, state)| state.is_held()).map(|(it, _)| it);
-        if let Some(watched) = held.find(is_path) {
+        let held: Vec<_> =
+            overlay.iter().filter(|(_, state)| state.is_held()).map(|(path, _)| path).collect();
+        if let Some(watched) =
+            meant_by(path.as_bytes(), &held, |path| path.as_bytes(), ignores_case).pop()
+        {
             return Ok(watched.clone());
         }
         let (mut spelled, mut tree) = (RelPath::ROOT, Some(checkpoint.tree));
         for name in path.names() {
             let entries = tree.map(|id| self.tree(id)).transpose()?.unwrap_or_default();
-            let entry = entries.iter().find(|it| differ_only_in_case(&it.name, name));
-            spelled = spelled.join(entry.map_or(name, |it| &it.name));
-            tree = entry.and_then(|it| it.tree);
+            let entry = meant_by(name, &entries, |entry| &entry.name, ignores_case).pop();
+            spelled = spelled.join(entry.as_ref().map_or(name, |entry| &entry.name));
+            tree = entry.and_then(|entry| entry.tree);
         }
         Ok(spelled)
     }

@@ -23,7 +23,7 @@ use super::scope::{MAX_DEPTH, STATS_IN_TASK, Scope, size_limit};
 use super::state::{Entry, Stamp, State};
 use crate::clock;
 use crate::disk::engines::Sign;
-use crate::disk::{Dir, Kind, RelPath, Stat, database};
+use crate::disk::{Dir, Glance, Kind, RelPath, Stat, database};
 use crate::project::guard::{CACHE_TAG, Skip};
 use crate::project::{Project, REPOSITORIES, gitignore};
 use crate::watcher::Round;
@@ -113,13 +113,16 @@ impl<'a> Scanner<'a> {
         let stamp = self.trusted(stat);
         let (link, cached) = cached.unzip();
         let known = cached.as_ref().map_or(&[][..], |folder| &folder.names);
+        let dir = place.dir.clone();
+        let glance = Glance::at(&dir);
         let listing;
         let mut has_repository =
             cached.as_ref().map(|folder| folder.has_repository).unwrap_or_default();
-        let names: Vec<Name> = if cached.as_ref().is_some_and(|cached| cached.lists(stamp)) {
+        let has_same_names = cached.as_ref().is_some_and(|cached| cached.lists(stamp));
+        let names: Vec<Name> = if has_same_names && !glance.has_listing() {
             known.iter().map(|seen| (&**seen.name, Some(seen))).collect()
         } else {
-            let Ok(listed) = place.dir.list() else { return Ok(Err(Skip::Unreadable)) };
+            let Ok(listed) = glance.list() else { return Ok(Err(Skip::Unreadable)) };
             listing = listed;
             has_repository =
                 REPOSITORIES.map(|name| Sign(name).is_among(&listing, |(name, _)| name));
@@ -153,7 +156,7 @@ impl<'a> Scanner<'a> {
         let mut looked_at = self.databases(&place, &names, same_rules)?;
         let is_settled = |at: usize| {
             looked_at.iter().any(|(done, _)| *done == at)
-                || same_rules && self.is_as_seen(&place.dir, names[at].1)
+                || same_rules && self.is_as_seen(&glance, names[at].1)
         };
         let unsettled = (0..names.len()).into_par_iter().with_min_len(STATS_IN_TASK);
         let unsettled: Vec<_> = unsettled.filter(|&at| !is_settled(at)).collect();
@@ -258,11 +261,13 @@ impl<'a> Scanner<'a> {
         Ok(looked_at)
     }
 
-    fn is_as_seen(&self, dir: &Dir, known: Option<&Seen>) -> bool {
-        let Some(Seen { name, stamp: Some(stamp), tracked: None, .. }) = known else {
+    fn is_as_seen(&self, glance: &Glance, known: Option<&Seen>) -> bool {
+        let Some(Seen { name, stamp: Some(stamp), tracked: None, state, .. }) = known else {
             return false;
         };
-        let stat = dir.stat(name).ok().flatten().filter(|stat| stat.size <= self.max_file_size);
+        let stat = glance.stat(name).filter(|stat| {
+            stat.size <= self.max_file_size && (state.is_held() || stat.is_placeholder)
+        });
         stat.and_then(|stat| self.trusted(&stat)) == Some(*stamp)
     }
 
@@ -313,6 +318,11 @@ impl<'a> Scanner<'a> {
             return Ok((Seen { state, ..seen }, Vec::new()));
         }
         let known = known.and_then(|known| Some((known.stamp?, &known.state)));
+        let known = known.filter(|(_, state)| state.is_held());
+        if stat.kind == Kind::File && stat.is_placeholder {
+            let state = State::of_placeholder(&stat, known);
+            return Ok((Seen { state, stamp: Some(Stamp::from(&stat)), ..seen }, Vec::new()));
+        }
         let known = known.filter(|&(stamp, _)| Some(stamp) == self.trusted(&stat));
         let (file, logs) = match known {
             Some((_, state)) if logs.is_empty() => {

@@ -121,6 +121,14 @@ impl State {
         Self::Skipped { why, stamp: (stat.kind != Kind::Folder).then(|| stat.into()) }
     }
 
+    /// For a file that is only in the cloud. It is as it was `last` seen, if only its content has left the disk since.
+    pub fn of_placeholder(stat: &Stat, last: Option<(Stamp, &Self)>) -> Self {
+        match last {
+            Some((stamp, state)) if state.is_held() && stamp.survives_in(stat) => state.clone(),
+            _ => Self::Skipped { why: Skip::InCloud, stamp: Some(Stamp::lasting(stat)) },
+        }
+    }
+
     pub const UNREADABLE: Self = Self::Skipped { why: Skip::Unreadable, stamp: None };
 
     pub fn skip(&self) -> Option<Skip> {
@@ -136,6 +144,10 @@ impl State {
 
     pub fn is_unreadable(&self) -> bool {
         self.skip() == Some(Skip::Unreadable)
+    }
+
+    pub fn is_in_cloud(&self) -> bool {
+        self.skip() == Some(Skip::InCloud)
     }
 
     pub fn is_ignored(&self) -> bool {

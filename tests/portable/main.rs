@@ -2,6 +2,7 @@
 //!
 //! Projects are made in `CKPT_TEST_FOLDER`, or else in the folder for temporary files.
 
+mod hosts;
 mod renames;
 mod spellings;
 mod systems;
@@ -72,7 +73,8 @@ impl Sandbox {
 
     /// `line` is split at spaces.
     fn command(&self, line: &str) -> Command {
-        self.program(env!("CARGO_BIN_EXE_ckpt"), line)
+        let under_wine = env::var("CKPT_TEST_WINE").ok();
+        self.program(under_wine.as_deref().unwrap_or(env!("CARGO_BIN_EXE_ckpt")), line)
     }
 
     fn program(&self, program: &str, line: &str) -> Command {

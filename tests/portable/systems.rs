@@ -86,3 +86,47 @@ fn a_junction_is_not_followed() {
     sandbox.holds(&[]);
     assert!(sandbox.top.join("home/outside").exists());
 }
+
+#[test]
+#[cfg(windows)]
+fn a_file_that_another_program_has_open_is_a_conflict_before_anything_is_written() {
+    use std::os::windows::fs::OpenOptionsExt;
+    const READ_AND_WRITE: u32 = 3;
+
+    let sandbox = Sandbox::with(&[("a", "1"), ("b", "1")]);
+    sandbox.ok("snap b");
+    sandbox.turn(|| ["a", "b"].into_iter().for_each(|path| sandbox.write(path, "2")));
+    let open =
+        File::options().read(true).share_mode(READ_AND_WRITE).open(sandbox.path("b")).unwrap();
+    for command in ["undo", "undo --force", "restore b --before 1", "rollback b"] {
+        sandbox.ckpt(command).exits(4).says("another program has");
+        sandbox.holds(&[("a", "2"), ("b", "2")]);
+    }
+    drop(open);
+    sandbox.ok("undo");
+    sandbox.holds(&[("a", "1"), ("b", "1")]);
+}
+
+#[test]
+fn a_hint_is_quoted_for_the_shell_in_use() {
+    let sandbox = Sandbox::with(&[("my notes", "1")]);
+    let run = |verb, shell| Ran::of(sandbox.command(verb).arg("my notes").env("MSYSTEM", shell));
+    let own = if cfg!(windows) { r#""my notes""# } else { "'my notes'" };
+    for (shell, word) in [("", own), ("MINGW64", "'my notes'")] {
+        run("snap", shell).exits(0);
+        sandbox.write("my notes", "2");
+        run("rollback", shell).exits(0).says(&format!("ckpt rollback {word} v"));
+    }
+}
+
+#[test]
+#[cfg(windows)]
+fn a_file_with_a_devices_name_or_a_last_dot_is_not_taken_for_absent_or_for_another() {
+    let sandbox = Sandbox::with(&[("x", "mine")]);
+    let literally = sandbox.root.canonicalize().unwrap();
+    sandbox.turn(|| {
+        ["aux.c", "x."].iter().for_each(|name| fs::write(literally.join(name), "1").unwrap())
+    });
+    sandbox.ok("undo").says("aux.c removed").says("x. removed");
+    sandbox.holds(&[("x", "mine")]);
+}

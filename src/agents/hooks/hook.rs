@@ -1,23 +1,23 @@
 //! One event, from the host's bytes to the projects that it is about.
 
-use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::hold::{self, Consent};
-use super::{chat, place, reach};
+use super::{chat, place, reach, reply};
 use crate::agents::conversation;
 use crate::agents::mcp;
 use crate::clock;
-use crate::disk::RelPath;
 use crate::error::{Context, Result};
-use crate::hosts::{self, Delivery, Event, Hooks, Host, Kind, Reply, Then, ToolCall, Transcript};
+use crate::hosts::{
+    self, Delivery, Event, Hooks, Host, Kind, Moment, Reply, Then, ToolCall, Transcript,
+};
 use crate::ops::{background, gaps, hooked};
 use crate::project::notes::{self, Caller, Root, Session};
 use crate::project::{Project, Warning, root};
 use crate::shell::Reach;
-use crate::text::{digest, kept_of_prompt, printable, some_of};
+use crate::text::{digest, kept_of_prompt, printable};
 use crate::turn::record::News;
 use crate::turn::record::{CallEvent, Sender};
 use crate::turn::{BeginOptions, CallState, Witness, notices};
@@ -108,7 +108,7 @@ impl Hook {
             consent(&event, &home, &session).is_some_and(|consent| consent.is_given(reason))
         };
         let reason = hold::reason(&mut reach, &home).filter(|reason| !is_allowed(reason));
-        let hold = reason.as_ref().and_then(|reason| reply_to_hold(hooks, reason));
+        let hold = reason.as_ref().and_then(|reason| reply::to_hold(hooks, reason));
         let command = None;
         let mut hook = Self {
             installed_for,
@@ -179,14 +179,24 @@ impl Hook {
             let is_lost = taken_back.is_err() && self.brings_work();
             gaps::record(&self.home, self.host.name, &error.to_string(), is_lost);
         }
-        // A notice needs room on the disk too.
-        let failure = taken_back.as_ref().err().filter(|error| error.is_disk_full());
-        let failure = failure.map(|_| {
-            "the disk is full, so turns are not recorded; `ckpt gc` frees what it can".to_owned()
-        });
-        let taken_back = taken_back.ok().flatten().filter(|_| self.hooks.takes_context);
-        let context = taken_back.map(|paths| news_of_undo(&paths, &self.event));
-        (self.hooks.word)(Reply::News { context, message: self.message_for_user(failure) })
+        let failure =
+            taken_back.as_ref().err().and_then(|error| reply::out_of_reach(error, &self.home));
+        let news = taken_back.ok().flatten().map(|paths| reply::news_of_undo(&paths, &self.event));
+        let (context, message) = (self.context_for_model(news), self.message_for_user(failure));
+        (self.hooks.word)(Reply::News { context, message })
+    }
+
+    /// `news` comes with a prompt, and waits where the host takes none then.
+    fn context_for_model(&self, news: Option<String>) -> Option<String> {
+        let note = format!("news for {}", self.session.owner);
+        match (self.hooks.takes_context?, &self.event.kind) {
+            (Moment::Prompt, _) => news,
+            // Through another host's hooks, the reply would be read as that host's.
+            (Moment::AfterTool, Kind::AfterTool { .. }) if self.host == self.installed_for => {
+                notes::recall(&note).filter(|_| notes::forget(&note).is_ok())
+            }
+            (Moment::AfterTool, _) => notes::remember(&note, &news?).ok().and(None),
+        }
     }
 
     fn message_for_user(&self, failure: Option<String>) -> Option<String> {
@@ -443,33 +453,9 @@ fn patience(hooks: &Hooks, event: &Event, is_capture_slow: bool) -> Duration {
     }
 }
 
-/// What has the host ask the user about a call, or else refuse it.
-fn reply_to_hold(hooks: &Hooks, reason: &str) -> Option<String> {
-    if (hooks.can_ask)() {
-        return (hooks.word)(Reply::Ask { reason });
-    }
-    let reason = format!("{reason} If it is meant, ask the user to run it by hand.");
-    (hooks.word)(Reply::Deny { reason: &reason })
-}
-
 fn prepared(project: Project, session: &str, started: Instant, patience: Duration) -> Project {
     let mut project = project.with_session(session);
     project.wait_for_locks_at_most(patience / 2);
     project.deadline = Some(started + patience.mul_f64(READING_SHARE));
     project
-}
-
-fn news_of_undo(paths: &BTreeSet<RelPath>, event: &Event) -> String {
-    let advice = if paths.is_empty() {
-        String::new()
-    } else {
-        format!("; read these again before use: {}", some_of(paths))
-    };
-    let left_over = match &event.kind {
-        Kind::Prompt { text, .. } if chat::starts_with_undo(text) => {
-            "\nThe `ckpt undo` that this prompt starts with has been carried out. Do not run it again."
-        }
-        _ => "",
-    };
-    format!("ckpt: earlier edits were undone{}{left_over}", printable(&advice))
 }

@@ -7,5 +7,6 @@ mod hold;
 mod hook;
 mod place;
 mod reach;
+mod reply;
 
 pub use hook::{Hook, PATIENCE, Runner, mcp_caller};

@@ -175,6 +175,8 @@ impl File {
             staged.publish(&dir, path.name())?;
         } else {
             dir.remove(path.name())?;
+            // On some of Windows's disks, a folder that is open keeps its name.
+            drop(dir);
             remove_emptied_folders(top, path.parent())?;
         }
         path.ancestors().try_for_each(|folder| top.sync_at(&folder))

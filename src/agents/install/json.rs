@@ -46,16 +46,24 @@ pub fn add_hooks(file: Option<&str>, settings: &Settings) -> Edit<String> {
             let entries = entries.ok_or_else(|| format!("`hooks.{event}` is not a list"))?;
             // One that the user has adapted, say with a full path, is not doubled.
             let present = calling_ckpt(&entries, settings);
-            for handler in present.iter().filter(|handler| is_ours(handler, settings)) {
-                let command = handler.as_object().and_then(|handler| handler.get("command"));
-                command.inspect(|command| command.set_value(settings.command.into()));
-            }
             let (command, timeout) = (settings.command, (settings.timeout)(event));
             if present.is_empty() && settings.is_flat {
                 entries.append(json!({ "command": command, "timeout": timeout }));
             } else if present.is_empty() {
                 let handler = json!({ "type": "command", "command": command, "timeout": timeout });
                 entries.append(json!({ "hooks": [handler] }));
+            }
+            let ours = calling_ckpt(&entries, settings)
+                .into_iter()
+                .filter(|handler| is_ours(handler, settings));
+            for handler in ours.filter_map(|handler| handler.as_object()) {
+                handler.get("command").inspect(|old| old.set_value(command.into()));
+                for name in (settings.variables)(event) {
+                    let given = handler.object_value_or_create("env");
+                    if let Some(given) = given.filter(|given| given.get(name).is_none()) {
+                        given.append(name, format!("${{{name}:-}}").into());
+                    }
+                }
             }
         }
         Ok(())

@@ -6,6 +6,7 @@
 mod block;
 mod draft;
 mod edit;
+mod hooks;
 mod instructions;
 mod json;
 mod own_file;
@@ -21,13 +22,14 @@ use serde::Serialize;
 
 pub use draft::Change;
 use draft::Draft;
+pub use hooks::{Hooked, hooked};
 pub use instructions::hidden as hidden_instructions;
 use part::Part;
 pub use switches::{SwitchedOff, switched_off};
 
 use crate::bucket;
 use crate::error::{Error, ErrorCode, Report, Result};
-use crate::hosts::{self, GENERIC, Host, Scope, Setup};
+use crate::hosts::{self, GENERIC, Host, Scope};
 use crate::ops::erase::{self, Holds, Place};
 use crate::ops::watch;
 use crate::project::git::Repository;
@@ -65,14 +67,6 @@ pub struct Initialised {
     pub left: Vec<Place>,
     /// What is left for the user.
     pub next_steps: Vec<&'static str>,
-}
-
-/// How many of a host's events reach ckpt.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Hooked {
-    None,
-    Some,
-    All,
 }
 
 pub fn init(project: &Project, options: &InitOptions) -> Result<Initialised> {
@@ -192,57 +186,15 @@ pub fn home() -> Result<Project> {
     })?)
 }
 
-pub fn hooked(host: &'static Host, scope: Scope, top: &Project) -> Result<Hooked> {
-    let (mut has_any, mut has_all) = (false, true);
-    for (path, part) in hook_parts(host, scope) {
-        // A host follows a symlink wherever it leads, so this does too.
-        let text = top.config_text(&path)?;
-        let unusable = |cause| crate::project::settings::invalid(&path, cause);
-        let is_whole = !text.is_empty() && part.is_in(&text).map_err(unusable)?;
-        has_all &= is_whole;
-        has_any |= is_whole
-            || !text.is_empty() && part.remove(&text).map_err(unusable)?.as_ref() != Some(&text);
-    }
-    Ok(match (has_any, has_all) {
-        (false, _) => Hooked::None,
-        (true, false) => Hooked::Some,
-        (true, true) => Hooked::All,
-    })
-}
-
-fn hook_parts(host: &'static Host, scope: Scope) -> Vec<(String, Part)> {
-    let (Some(hooks), Some(place)) = (&host.hooks, host.layout(scope).hooks) else {
-        return Vec::new();
-    };
-    match &hooks.setup {
-        Setup::Settings(settings) => vec![(place.to_owned(), Part::Hooks(settings))],
-        Setup::OwnFiles(files) => files
-            .iter()
-            .map(|(name, text)| (format!("{place}/{name}"), Part::HookFile(text)))
-            .collect(),
-    }
-}
-
-/// A worktree has only the settings that are committed, unless the host lends it these.
-fn worktree_parts(host: &'static Host, scope: Scope) -> Vec<(String, Part)> {
-    let place = host.layout(scope).worktree_hooks;
-    let Some((path, (folder, name))) = place.and_then(|path| Some((path, path.rsplit_once('/')?)))
-    else {
-        return Vec::new();
-    };
-    let hooks = hook_parts(host, scope).into_iter().map(|(_, part)| (path.to_owned(), part));
-    hooks.chain([(format!("{folder}/.gitignore"), Part::IgnoredSettings(name))]).collect()
-}
-
 fn skill(host: &Host, scope: Scope) -> Option<(String, Part)> {
     let path = format!("{}/ckpt/SKILL.md", host.layout(scope).skills?);
     Some((path, Part::Skill { hooked: host.hooks.is_some() }))
 }
 
-/// What connects `host`, beside `others`.
+/// What connects `host` beside `others`, apart from its hooks.
 fn parts(draft: &Draft, host: &'static Host, others: &[&Host], mcp: bool) -> Vec<(String, Part)> {
     let (scope, top) = (draft.scope, draft.top);
-    let mut parts = hook_parts(host, scope);
+    let mut parts = Vec::new();
     if mcp && let Some(file) = host.layout(scope).servers_file(top.root()) {
         parts.push((file.to_owned(), Part::Server(host.server_format)));
     }
@@ -266,9 +218,10 @@ fn connect(draft: &mut Draft, hosts: &[&'static Host], options: &InitOptions) {
     let can_have_worktrees = Repository::around(top.root()).is_some();
     // `generic` comes last, so a file that it shares with a hooked host asks for a snap.
     for &host in hosts.iter().filter(|&&host| *host != GENERIC || !skips_generic) {
+        hooks::connect(draft, host);
         let mut parts = parts(draft, host, hosts, options.mcp);
         if can_have_worktrees {
-            parts.extend(worktree_parts(host, scope));
+            parts.extend(hooks::worktree_parts(host, scope));
         }
         for (path, part) in parts {
             draft.add(&path, part);
@@ -293,8 +246,8 @@ fn disconnect(draft: &mut Draft, hosts: &[&'static Host], left: &[Place]) {
         .map(|(path, part)| place(&path, part))
         .collect();
     for host in hosts {
-        let mut parts = parts(draft, host, &[], true);
-        parts.extend(worktree_parts(host, scope));
+        let mut parts = [hooks::parts(host, scope), parts(draft, host, &[], true)].concat();
+        parts.extend(hooks::worktree_parts(host, scope));
         // Which file took the instructions depended on the files that there were at the time.
         let layout = host.layout(scope);
         let files = layout.instructions.iter().chain(&layout.fallback);

@@ -17,8 +17,8 @@ pub const NOT_IN_NAMES: &[u8] = b"/\0";
 
 const FOLDER: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
 
-/// Whether a folder cannot be renamed while a file in it is open.
-pub const OPEN_FILES_PIN_FOLDERS: bool = false;
+/// Whether a file that is open may keep itself, and the folders above it, from being renamed or removed.
+pub const PINS_OPEN_FILES: bool = false;
 
 pub struct Folder(OwnedFd);
 
@@ -76,6 +76,15 @@ impl Folder {
             }
         }
         Ok(entries)
+    }
+
+    /// A listing has no stats here.
+    pub fn list_with_stats(&self) -> Option<Vec<(Vec<u8>, Stat)>> {
+        None
+    }
+
+    pub fn is_pinned(&self, _name: &[u8]) -> bool {
+        false
     }
 
     pub fn create_folder(&self, name: &[u8], mode: u32) -> io::Result<()> {
@@ -257,5 +266,20 @@ pub(in crate::sys) fn convert(stat: &fs::Stat) -> Stat {
         ctime: nanos(stat.st_ctime as i64, stat.st_ctime_nsec as i64),
         inode: stat.st_ino as u64,
         owner: (stat.st_uid, stat.st_gid),
+        is_placeholder: is_placeholder(stat),
     }
+}
+
+#[cfg(target_os = "macos")]
+fn is_placeholder(stat: &fs::Stat) -> bool {
+    const SF_DATALESS: u32 = 0x4000_0000;
+    stat.st_flags & SF_DATALESS != 0
+}
+
+/// There are none here. With `CKPT_TEST_PLACEHOLDERS`, a debug build takes a file with the sticky bit for one.
+#[cfg(not(target_os = "macos"))]
+fn is_placeholder(stat: &fs::Stat) -> bool {
+    cfg!(debug_assertions)
+        && stat.st_mode & libc::S_ISVTX != 0
+        && std::env::var_os("CKPT_TEST_PLACEHOLDERS").is_some()
 }

@@ -8,6 +8,11 @@ pub fn canonical(path: &Path) -> io::Result<PathBuf> {
     path.canonicalize()
 }
 
+/// A path that means the same to the system as its names do.
+pub fn literal(path: PathBuf) -> PathBuf {
+    path
+}
+
 /// Where programs keep what a user would miss, but did not write.
 pub fn state_folder() -> Option<PathBuf> {
     let chosen = env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());

@@ -12,7 +12,7 @@ use windows_sys::Win32::System::Console::{
     CTRL_BREAK_EVENT, CTRL_C_EVENT, GetConsoleMode, SetConsoleCtrlHandler, SetConsoleMode,
 };
 
-use super::nt::succeeded;
+use super::errors::succeeded;
 
 static LAST_ACT: OnceLock<fn()> = OnceLock::new();
 static WAS_STOPPED: AtomicBool = AtomicBool::new(false);
@@ -50,24 +50,26 @@ fn handle_with(handler: extern "system" fn(u32) -> i32) -> io::Result<()> {
     succeeded(unsafe { SetConsoleCtrlHandler(Some(handler), TRUE) })
 }
 
+fn streams() -> [RawHandle; 2] {
+    [io::stdin().as_raw_handle(), io::stdout().as_raw_handle()]
+}
+
 /// The modes of those standard streams that are a console.
-pub struct Modes(Vec<(RawHandle, u32)>);
+pub struct Modes([Option<u32>; 2]);
 
 impl Modes {
     pub fn now() -> Self {
-        let streams = [io::stdin().as_raw_handle(), io::stdout().as_raw_handle()];
-        let mode_of = |stream| {
+        Self(streams().map(|stream| {
             let mut mode = 0;
             // SAFETY: the call only fills `mode` in, and fails for a handle that is no console.
-            (unsafe { GetConsoleMode(stream, &mut mode) } != 0).then_some((stream, mode))
-        };
-        Self(streams.into_iter().filter_map(mode_of).collect())
+            (unsafe { GetConsoleMode(stream, &mut mode) } != 0).then_some(mode)
+        }))
     }
 
     pub fn restore(&self) {
-        for &(stream, mode) in &self.0 {
+        for (stream, mode) in streams().into_iter().zip(self.0) {
             // SAFETY: the standard streams stay open.
-            unsafe { SetConsoleMode(stream, mode) };
+            mode.inspect(|&mode| _ = unsafe { SetConsoleMode(stream, mode) });
         }
     }
 }

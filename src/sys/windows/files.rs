@@ -1,26 +1,26 @@
-//! Every call is relative to an open folder, and opens a symlink or junction as itself.
+//! A name is opened relative to its open folder, and a symlink or junction as itself.
+//!
+//! Renames and removals go by the folder's path, while it is held in its place. cap-std's own would drop the `\\?\`,
+//! without which the removal of `x.` removes `x`, and it holds a folder in its place for as long as that is open.
 //!
 //! The read-only attribute of a file is the only mode. Who may read a file is up to the access list
 //! that it inherits from its folder.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::os::windows::fs::{OpenOptionsExt, symlink_dir, symlink_file};
+use std::os::windows::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, symlink_dir, symlink_file};
+use std::os::windows::io::AsHandle;
 use std::path::Path;
-use std::thread;
-use std::time::Duration;
 
 use bstr::ByteSlice;
-use windows_sys::Wdk::Storage::FileSystem::{
-    FILE_CREATE, FILE_DIRECTORY_FILE, FILE_NON_DIRECTORY_FILE, FILE_OPEN, FILE_OPEN_IF,
-    FILE_OPEN_REPARSE_POINT,
-};
 use windows_sys::Win32::Foundation::*;
 use windows_sys::Win32::Storage::FileSystem::*;
+use winx::file::{AccessMode, Flags, ShareMode, get_file_path, reopen_file};
 
+use super::errors::{is_any, patiently};
 use super::names;
-use super::nt::{self, Semantics, is_any};
-use super::stat::{kind, stat};
+use super::open::{Creation, ITSELF, Opening};
+use super::stat::{entries, stat};
 use crate::sys::{Access, Kind, Rename, Stat};
 
 /// How file systems say that they lack a call.
@@ -31,15 +31,18 @@ const UNSUPPORTED: [WIN32_ERROR; 4] = [
     ERROR_CALL_NOT_IMPLEMENTED,
 ];
 
-/// Whether a folder cannot be renamed while a file in it is open.
-pub const OPEN_FILES_PIN_FOLDERS: bool = true;
+/// Whether a file that is open may keep itself, and the folders above it, from being renamed or removed.
+pub const PINS_OPEN_FILES: bool = true;
+
+const LOOK: Opening = Opening::with(0);
+const LIST: Opening = Opening::with(FILE_LIST_DIRECTORY);
 
 pub struct Folder(File);
 
 impl Folder {
     pub fn open(path: &Path) -> io::Result<Self> {
         let folder = File::options()
-            .access_mode(FILE_LIST_DIRECTORY | FILE_READ_ATTRIBUTES)
+            .access_mode(LIST.rights)
             .custom_flags(FILE_FLAG_BACKUP_SEMANTICS)
             .open(path)?;
         let is_folder = stat(&folder)?.kind == Kind::Folder;
@@ -47,23 +50,25 @@ impl Folder {
     }
 
     pub fn open_folder(&self, name: &[u8]) -> io::Result<Self> {
-        self.content(names::existing(name)?, FILE_LIST_DIRECTORY, FILE_OPEN, Kind::Folder).map(Self)
+        self.content(names::existing(name)?, LIST, Kind::Folder).map(Self)
     }
 
     pub fn open_file(&self, name: &[u8], access: Access) -> io::Result<File> {
         const UPDATE: u32 = FILE_GENERIC_READ | FILE_GENERIC_WRITE;
-        let (name, rights, create) = match access {
-            Access::Read => (names::existing(name)?, FILE_GENERIC_READ, FILE_OPEN),
-            Access::Update | Access::UpdatePrivate => (names::new(name)?, UPDATE, FILE_OPEN_IF),
+        let (name, rights, creation) = match access {
+            Access::Read => (names::existing(name)?, FILE_GENERIC_READ, Creation::Never),
+            Access::Update | Access::UpdatePrivate => {
+                (names::new(name)?, UPDATE, Creation::IfMissing)
+            }
             // With only the right to append, a write goes to the end wherever a read has left off.
-            Access::Append => (names::new(name)?, UPDATE & !FILE_WRITE_DATA, FILE_OPEN_IF),
-            Access::CreatePrivate => (names::new(name)?, UPDATE, FILE_CREATE),
+            Access::Append => (names::new(name)?, UPDATE & !FILE_WRITE_DATA, Creation::IfMissing),
+            Access::CreatePrivate => (names::new(name)?, UPDATE, Creation::Always),
         };
-        self.content(name, rights, create, Kind::File)
+        self.content(name, Opening { creation, ..Opening::with(rights) }, Kind::File)
     }
 
     pub fn stat(&self, name: &[u8]) -> io::Result<Stat> {
-        stat(&self.entry(names::existing(name)?, 0, FILE_OPEN, 0)?)
+        stat(&self.entry(names::existing(name)?, LOOK)?)
     }
 
     pub fn stat_self(&self) -> io::Result<Stat> {
@@ -72,45 +77,51 @@ impl Folder {
 
     /// How this folder would list `name`, where that can be told without listing it.
     pub fn spelling(&self, name: &[u8]) -> Option<Vec<u8>> {
-        match nt::open(&self.0, names::existing(name).ok()?, 0, FILE_OPEN, FILE_OPEN_REPARSE_POINT)
-        {
-            Ok(entry) => Some(nt::path_of(&entry).ok()?.file_name()?.as_encoded_bytes().to_vec()),
+        match LOOK.open(&self.0, names::existing(name).ok()?) {
+            Ok(entry) => Some(get_file_path(&entry).ok()?.file_name()?.as_encoded_bytes().to_vec()),
             Err(error) => (error.kind() == ErrorKind::NotFound).then(|| name.to_vec()),
         }
     }
 
     pub fn list(&self) -> io::Result<Vec<(Vec<u8>, Option<Kind>)>> {
-        let mut entries = Vec::new();
-        for (name, attributes) in nt::entries(self.reopen(FILE_LIST_DIRECTORY)?)? {
-            let name = name.into_encoded_bytes();
-            if name.find_byteset(names::NOT_IN_NAMES).is_some() {
-                return Err(names::refused("it holds a name that Windows cannot open"));
-            }
-            if !matches!(&name[..], b"." | b"..") {
-                entries.push((name, Some(kind(attributes))));
-            }
-        }
-        Ok(entries)
+        Ok(self.entries()?.into_iter().map(|(name, stat)| (name, Some(stat.kind))).collect())
+    }
+
+    pub fn list_with_stats(&self) -> Option<Vec<(Vec<u8>, Stat)>> {
+        self.entries().ok()
+    }
+
+    /// Most programs let nobody remove what they have open, and none can remove a program that runs.
+    pub fn is_pinned(&self, name: &[u8]) -> bool {
+        let Ok(name) = names::existing(name) else { return false };
+        let is_refused = |rights| {
+            let attempt = || match self.entry(name, Opening::with(rights)) {
+                Err(error) if is_any(&error, &[ERROR_SHARING_VIOLATION]) => Err(error),
+                _ => Ok(()),
+            };
+            patiently(attempt).is_err()
+        };
+        is_refused(DELETE) || name.ends_with(".exe") && is_refused(FILE_WRITE_DATA)
     }
 
     pub fn create_folder(&self, name: &[u8], _mode: u32) -> io::Result<()> {
-        let name = names::new(name)?;
-        nt::open(&self.0, name, FILE_LIST_DIRECTORY, FILE_CREATE, FILE_DIRECTORY_FILE).map(drop)
+        self.in_place(|folder| fs::create_dir(folder.join(names::new(name)?)))
     }
 
     pub fn read_link(&self, name: &[u8]) -> io::Result<Vec<u8>> {
-        let link = nt::path_of(&self.0)?.join(names::existing(name)?);
-        Ok(fs::read_link(link)?.into_os_string().into_encoded_bytes())
+        let target = self.in_place(|folder| fs::read_link(folder.join(names::existing(name)?)))?;
+        Ok(target.into_os_string().into_encoded_bytes())
     }
 
     /// Takes Developer Mode or an administrator. A junction comes back as a symlink.
     pub fn create_link(&self, name: &[u8], target: &[u8]) -> io::Result<()> {
-        let (folder, target) = (nt::path_of(&self.0)?, Path::new(names::existing(target)?));
-        let link = folder.join(names::new(name)?);
-        // A link has to say whether it leads to a folder, even if that is not there yet.
-        let leads_to = folder.join(target).metadata();
-        let to_folder = leads_to.map_or(target.extension().is_none(), |it| it.is_dir());
-        if to_folder { symlink_dir(target, link) } else { symlink_file(target, link) }
+        let (name, target) = (names::new(name)?, Path::new(names::existing(target)?));
+        self.in_place(|folder| {
+            // A link has to say whether it leads to a folder, even if that is not there yet.
+            let (link, leads_to) = (folder.join(name), folder.join(target).metadata());
+            let to_folder = leads_to.map_or(target.extension().is_none(), |found| found.is_dir());
+            if to_folder { symlink_dir(target, link) } else { symlink_file(target, link) }
+        })
     }
 
     /// On a folder, the read-only attribute protects nothing: it tells Explorer to show an icon.
@@ -126,23 +137,22 @@ impl Folder {
     pub fn try_set_owner(&self, _name: &[u8], _owner: (u32, u32)) {}
 
     pub fn create_hard_link(&self, name: &[u8], source: &Path) -> io::Result<()> {
-        std::fs::hard_link(source, nt::path_of(&self.0)?.join(names::new(name)?))
+        self.in_place(|folder| fs::hard_link(source, folder.join(names::new(name)?)))
     }
 
     pub fn rename(&self, name: &[u8], folder: &Self, new_name: &[u8]) -> io::Result<()> {
         let (name, new_name) = (names::existing(name)?, names::new(new_name)?);
-        // The look also refuses a short alias, through which another file would be replaced.
-        match folder.entry(new_name, 0, FILE_OPEN, 0).and_then(|old| nt::details(&old)) {
+        // The looks also refuse a short alias, through which another file would be moved or replaced.
+        self.entry(name, LOOK)?;
+        match folder.entry(new_name, LOOK).and_then(|old| old.metadata()) {
             // No rename replaces a link to a folder.
-            Ok(old) if old.attributes.is_folder() && kind(old.attributes) == Kind::Symlink => {
-                folder.remove_file(new_name.as_bytes())?;
+            Ok(old) if old.file_type().is_symlink_dir() => {
+                folder.remove_file(new_name.as_bytes())?
             }
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
             _ => {}
         }
-        folder.take_name(new_name, |semantics| {
-            nt::rename(&self.entry(name, DELETE, FILE_OPEN, 0)?, &folder.0, new_name, semantics)
-        })
+        self.in_place(|from| folder.take_name(new_name, |to| fs::rename(from.join(name), to)))
     }
 
     pub fn rename_carefully(
@@ -156,11 +166,19 @@ impl Folder {
     }
 
     pub fn remove_file(&self, name: &[u8]) -> io::Result<()> {
-        self.remove(names::existing(name)?, false)
+        let name = names::existing(name)?;
+        match self.entry(name, LOOK)?.metadata()?.file_type() {
+            found if found.is_dir() => Err(ErrorKind::IsADirectory.into()),
+            found if found.is_symlink_dir() => self.take_name(name, |link| fs::remove_dir(link)),
+            _ => self.take_name(name, |file| fs::remove_file(file)),
+        }
     }
 
     pub fn remove_folder(&self, name: &[u8]) -> io::Result<()> {
-        self.remove(names::existing(name)?, true)
+        if self.stat(name)?.kind != Kind::Folder {
+            return Err(ErrorKind::NotADirectory.into());
+        }
+        self.take_name(names::existing(name)?, |folder| fs::remove_dir(folder))
     }
 
     pub fn hand_to_drive(&self, _is_one_of_many: bool) -> io::Result<Option<(u64, File)>> {
@@ -168,7 +186,10 @@ impl Folder {
     }
 
     pub fn sync(&self) -> io::Result<()> {
-        match self.reopen(FILE_ADD_SUBDIRECTORY).and_then(|folder| folder.sync_all()) {
+        match Opening::with(FILE_ADD_SUBDIRECTORY)
+            .open(&self.0, ITSELF)
+            .and_then(|folder| folder.sync_all())
+        {
             // Network drives cannot sync a folder, and one that may not be written has no changes.
             Err(error)
                 if is_any(&error, &UNSUPPORTED) || is_any(&error, &[ERROR_ACCESS_DENIED]) =>
@@ -179,64 +200,80 @@ impl Folder {
         }
     }
 
-    fn reopen(&self, rights: u32) -> io::Result<File> {
-        nt::open(&self.0, "", rights, FILE_OPEN, FILE_DIRECTORY_FILE)
+    fn entries(&self) -> io::Result<Vec<(Vec<u8>, Stat)>> {
+        let mut listed = Vec::new();
+        for (name, stat) in entries(LIST.open(&self.0, ITSELF)?)? {
+            let name = name.into_encoded_bytes();
+            if name.find_byteset(names::NOT_IN_NAMES).is_some() {
+                return Err(names::refused("it holds a name that Windows cannot open"));
+            }
+            if !matches!(&name[..], b"." | b"..") {
+                listed.push((name, stat));
+            }
+        }
+        Ok(listed)
     }
 
     /// Opens what stands at `name` itself, and never what `name` is only a short alias of.
-    fn entry(&self, name: &str, rights: u32, create: u32, options: u32) -> io::Result<File> {
-        let entry = nt::open(&self.0, name, rights, create, options | FILE_OPEN_REPARSE_POINT)?;
-        let is_own = |path: &Path| path.file_name().is_some_and(|it| it.eq_ignore_ascii_case(name));
-        if names::may_be_short(name) && !is_own(&nt::path_of(&entry)?) {
+    fn entry(&self, name: &str, opening: Opening) -> io::Result<File> {
+        let entry = opening.open(&self.0, name)?;
+        let is_own =
+            |path: &Path| path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name));
+        if names::may_be_short(name) && !is_own(&get_file_path(&entry)?) {
             return Err(names::refused("that is the short name of another file"));
         }
         Ok(entry)
     }
 
     /// Opens a file or a folder for what is in it.
-    fn content(&self, name: &str, rights: u32, create: u32, wanted: Kind) -> io::Result<File> {
-        let only = if wanted == Kind::File { FILE_NON_DIRECTORY_FILE } else { 0 };
-        let entry = patiently(|| self.entry(name, rights, create, only))?;
-        let seen = nt::details(&entry)?;
-        if kind(seen.attributes) != wanted {
+    fn content(&self, name: &str, opening: Opening, wanted: Kind) -> io::Result<File> {
+        let entry = patiently(|| self.entry(name, opening))?;
+        let seen = stat(&entry)?;
+        if seen.kind != wanted {
             return Err(io::Error::other(format!("it is not {wanted}")));
         }
-        if seen.attributes.tag.is_none() {
+        if !seen.is_placeholder
+            && entry.metadata()?.file_attributes() & FILE_ATTRIBUTE_REPARSE_POINT == 0
+        {
             return Ok(entry);
         }
         // OneDrive and deduplication keep the content elsewhere, and only fetch it for a plain open.
-        let fetched = nt::open(&self.0, name, rights, FILE_OPEN, only)?;
-        let is_same = nt::details(&fetched)?.id == seen.id;
+        let fetched = self.in_place(|folder| {
+            File::options()
+                .access_mode(opening.rights)
+                .custom_flags(FILE_FLAG_BACKUP_SEMANTICS)
+                .open(folder.join(name))
+        })?;
+        let is_same = stat(&fetched)?.inode == seen.inode;
         if is_same { Ok(fetched) } else { Err(io::Error::other("it was replaced while opened")) }
     }
 
-    fn remove(&self, name: &str, is_folder: bool) -> io::Result<()> {
-        self.take_name(name, |semantics| {
-            let entry = self.entry(name, DELETE, FILE_OPEN, 0)?;
-            match (is_folder, stat(&entry)?.kind == Kind::Folder) {
-                (true, false) => Err(ErrorKind::NotADirectory.into()),
-                (false, true) => Err(ErrorKind::IsADirectory.into()),
-                _ => nt::remove(&entry, semantics),
-            }
-        })
+    /// Does `work` on this folder's path. Meanwhile nobody can rename it or a folder above it, so no junction can
+    /// take its place.
+    fn in_place<T>(&self, work: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
+        let holding = Opening { sharing: FILE_SHARE_READ | FILE_SHARE_WRITE, ..LIST };
+        let _held = patiently(|| holding.open(&self.0, ITSELF))?;
+        work(&get_file_path(&self.0)?)
     }
 
     /// Makes a change that takes `name` away from whatever has it, even if that is read-only.
-    fn take_name(
-        &self,
-        name: &str,
-        change: impl Fn(Semantics) -> io::Result<()>,
-    ) -> io::Result<()> {
-        match patiently(|| change(Semantics::Posix)) {
-            Err(error) if is_any(&error, &UNSUPPORTED) => {}
-            result => return result,
-        }
-        let set_read_only = |is_read_only| {
-            set_read_only(&self.entry(name, FILE_WRITE_ATTRIBUTES, FILE_OPEN, 0)?, is_read_only)
-        };
-        let was_read_only = set_read_only(false).unwrap_or(false);
-        patiently(|| change(Semantics::Classic)).inspect_err(|_| {
-            let _ = was_read_only.then(|| set_read_only(true));
+    fn take_name(&self, name: &str, change: impl Fn(&Path) -> io::Result<()>) -> io::Result<()> {
+        self.in_place(|folder| {
+            let path = folder.join(name);
+            match change(&path) {
+                Err(error) if is_any(&error, &[ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION]) => {}
+                result => return result,
+            }
+            let set_read_only = |is_read_only| {
+                set_read_only(
+                    &self.entry(name, Opening::with(FILE_WRITE_ATTRIBUTES))?,
+                    is_read_only,
+                )
+            };
+            let was_read_only = set_read_only(false).unwrap_or(false);
+            patiently(|| change(&path)).inspect_err(|_| {
+                let _ = was_read_only.then(|| set_read_only(true));
+            })
         })
     }
 }
@@ -267,8 +304,21 @@ pub fn most_open_files() -> usize {
     1024
 }
 
+/// Only one who may write a file may sync it, and nobody may write one that is read-only.
 pub fn sync(file: &File) -> io::Result<()> {
-    file.sync_all()
+    match file.sync_all() {
+        Err(error) if is_any(&error, &[ERROR_ACCESS_DENIED]) => {}
+        result => return result,
+    }
+    let reopen = |rights| {
+        let rights = rights | AccessMode::FILE_READ_ATTRIBUTES;
+        reopen_file(file.as_handle(), rights, ShareMode::all(), Flags::empty())
+    };
+    let attributes = reopen(AccessMode::FILE_WRITE_ATTRIBUTES)?;
+    let was_read_only = set_read_only(&attributes, false)?;
+    let writer = reopen(AccessMode::FILE_APPEND_DATA);
+    set_read_only(&attributes, was_read_only)?;
+    writer?.sync_all()
 }
 
 /// Says whether that changed anything.
@@ -279,17 +329,4 @@ fn set_read_only(file: &File, is_read_only: bool) -> io::Result<bool> {
     }
     permissions.set_readonly(is_read_only);
     file.set_permissions(permissions).map(|()| true)
-}
-
-/// Virus scanners and indexers hold each new file for a moment, and lock everyone else out.
-fn patiently<T>(attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
-    for millis in [1, 10, 50, 200] {
-        match attempt() {
-            Err(error) if is_any(&error, &[ERROR_SHARING_VIOLATION, ERROR_ACCESS_DENIED]) => {
-                thread::sleep(Duration::from_millis(millis));
-            }
-            result => return result,
-        }
-    }
-    attempt()
 }

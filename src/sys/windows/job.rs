@@ -16,7 +16,7 @@ use windows_sys::Win32::System::Threading::{
     CREATE_SUSPENDED, OpenThread, ResumeThread, THREAD_SUSPEND_RESUME,
 };
 
-use super::nt::succeeded;
+use super::errors::succeeded;
 
 /// Its processes outlive it, as a daemon outlives the command that started it.
 pub struct Job(OwnedHandle);

@@ -2,10 +2,11 @@
 
 mod child;
 mod console;
+mod errors;
 mod files;
 mod job;
 mod names;
-mod nt;
+mod open;
 mod paths;
 mod stat;
 

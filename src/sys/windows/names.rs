@@ -13,7 +13,7 @@ pub fn is_plain(name: &str) -> bool {
     let stem = name.split('.').next().unwrap_or(name).trim_end_matches(' ').to_ascii_uppercase();
     let port = stem.strip_prefix("COM").or(stem.strip_prefix("LPT"));
     let is_port = port
-        .is_some_and(|it| matches!(it.as_bytes(), [b'1'..=b'9']) || matches!(it, "¹" | "²" | "³"));
+        .is_some_and(|it| matches!(it.as_bytes(), [b'0'..=b'9']) || matches!(it, "¹" | "²" | "³"));
     !(is_port || DEVICES.contains(&&*stem) || name.ends_with(['.', ' ']))
 }
 

@@ -28,6 +28,13 @@ fn without_verbatim_prefix(path: &Path) -> Option<PathBuf> {
     })
 }
 
+/// A path that means the same to the system as its names do. Without `\\?\`, `x.` means `x`.
+pub fn literal(path: PathBuf) -> PathBuf {
+    let odd_name =
+        path.file_name().filter(|name| name.to_str().is_some_and(|name| !names::is_plain(name)));
+    odd_name.and_then(|name| Some(path.parent()?.canonicalize().ok()?.join(name))).unwrap_or(path)
+}
+
 /// Where programs keep what a user would miss, but did not write.
 pub fn state_folder() -> Option<PathBuf> {
     let chosen = env::var_os("LOCALAPPDATA").map(PathBuf::from).filter(|it| it.is_absolute());

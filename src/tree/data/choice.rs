@@ -125,7 +125,7 @@ impl Due<'_, '_> {
 
 fn gather<'n, 'a>(node: &'n mut Node<'a>, path: RelPath, due: &mut Due<'n, 'a>) {
     let (folder, first, mut folders) = (due.folders.len(), due.items.len(), Vec::new());
-    for child in node.children.iter_mut().filter(|child| !matches!(child.role, Role::Listed(_))) {
+    for child in node.children.iter_mut().filter(|child| !child.is_only_listed()) {
         let is_database =
             child.role == Role::Data && child.kind().is_some_and(|kind| kind.engine().is_some());
         if child.size().is_none() && !is_database {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use super::listing::{Node, Role};
+use super::listing::Node;
 use crate::disk::engines::Engine;
 use crate::disk::{Dir, Kind, RelPath, Stat};
 use crate::project::Project;
@@ -107,7 +107,7 @@ fn each_file(
     visit: &mut impl FnMut(Option<&RelPath>, &mut Node),
 ) {
     let path = folder.map(|folder| folder.join(&node.name));
-    if node.size().is_some() && !matches!(node.role, Role::Listed(_)) {
+    if node.size().is_some() && !node.is_only_listed() {
         visit(path.as_ref(), node);
     }
     node.children.iter_mut().for_each(|child| each_file(child, path.as_ref(), visit));

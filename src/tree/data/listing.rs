@@ -126,6 +126,11 @@ impl Node<'_> {
         self.is_changed |= mem::replace(&mut self.owner, owner) != owner;
     }
 
+    /// Whether only its stat is kept, however much room there is.
+    pub fn is_only_listed(&self) -> bool {
+        matches!(self.role, Role::Listed(_)) || self.state.is_in_cloud()
+    }
+
     /// For a folder that is one thing.
     pub fn kind(&self) -> Option<FolderKind> {
         FolderKind::of(|sign| sign.is_among(&self.children, |child| &child.name))

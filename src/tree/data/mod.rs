@@ -90,8 +90,8 @@ fn read(
     Ok(due.has_rest)
 }
 
-/// `old`, with the content of each file that it had no time for, and that `new` holds unchanged. So
-/// saving a file late does not pass for a change to it.
+/// `old`, with the content of each file that it had no time for or that was in the cloud, and that `new` holds
+/// unchanged. So saving a file late does not pass for a change to it.
 pub fn backfilled(
     project: &Project,
     objects: &Objects,
@@ -102,16 +102,23 @@ pub fn backfilled(
         else {
             return Ok(trees[0]);
         };
-        let top = project.dir_for(&top)?;
         let is_only_saved = |Delta { path, before, after }: &Delta| {
-            let stamp = || Some(Stamp::from(&top.stat_path(path).ok()??));
-            before.skip() == Some(Skip::NotYetSaved) && after.is_held() && before.stamp() == stamp()
+            let stat = || project.dir_for(&top).ok()?.stat_path(path).ok()?;
+            match (before.skip(), before.stamp()) {
+                _ if !after.is_held() => false,
+                (Some(Skip::NotYetSaved), stamp) => stamp == stat().as_ref().map(Stamp::from),
+                (Some(Skip::InCloud), Some(stamp)) => {
+                    stat().is_some_and(|stat| stamp.survives_in(&stat))
+                }
+                _ => false,
+            }
         };
         let deltas = objects.diff(Some(old_tree), new_tree, &RelPath::ROOT)?;
         let saved = deltas.into_iter().filter(is_only_saved).map(|delta| (delta.path, delta.after));
         objects.tree_with(trees[0], &saved.collect())
     };
     Ok(Checkpoint {
+        tree: filled(RelPath::ROOT, [Some(old.tree), Some(new.tree)])?.unwrap_or(old.tree),
         data: filled(RelPath::ROOT, [old.data, new.data])?,
         around: filled(RelPath::ROOT.marked_outside(), [old.around, new.around])?,
         ..old

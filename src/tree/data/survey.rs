@@ -207,6 +207,12 @@ impl Survey<'_> {
             (_, Kind::Folder) if is_as_seen && self.has_same_rules && !node.state.is_folder() => {}
             (_, Kind::Folder) if !has_room => give_up(node, &stat),
             (_, Kind::Folder) => self.folder(dir, &folder.join(&node.name), node, &stat),
+            (_, Kind::File) if stat.is_placeholder => {
+                let state =
+                    State::of_placeholder(&stat, node.stamp.map(|stamp| (stamp, &node.state)));
+                let stamp = state.is_held().then(|| Stamp::from(&stat));
+                node.set(state, stamp)
+            }
             _ if is_as_seen => {}
             (Role::Log, _) if stat.size == 0 => node.set(State::Absent, None),
             (_, Kind::File) => node.set(State::skipped(Skip::NotYetSaved, &stat), None),

@@ -32,7 +32,7 @@ pub struct Birth {
 impl Birth {
     /// `None` where the file system does not say.
     pub fn of(project: &Project, path: &RelPath) -> Option<Self> {
-        let found = project.absolute_of(path).symlink_metadata().ok()?;
+        let found = sys::literal(project.absolute_of(path)).symlink_metadata().ok()?;
         let time =
             found.created().ok()?.duration_since(UNIX_EPOCH).ok()?.as_nanos().try_into().ok()?;
         let inode = project.dir_for(path).ok()?.stat_path(path).ok()??.inode;

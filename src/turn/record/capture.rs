@@ -1,7 +1,7 @@
 //! Moving the head to the project as it is now: by a scan of all of it, or a look at a few paths.
 
+use std::io;
 use std::time::Duration;
-use std::{io, mem};
 
 use super::actors::{Occasion, Testimonies, hear_witnesses};
 use super::attribute::{Evidence, attribute};
@@ -72,10 +72,9 @@ pub fn capture_with(
     let scanned = scanned.map_err(|error| project.mention_store(error))?;
     let now = with_databases(store, scanned.checkpoint).storing(project)?;
     store.last_scan = scanned.account;
-    let had_unsaved_data =
-        mem::replace(&mut store.upkeep_mut().has_unsaved_data, scanned.has_unsaved_data);
+    store.upkeep_mut().has_unsaved_data = scanned.has_unsaved_data;
     let mut last = store.timeline.head.checkpoint.unwrap_or(now);
-    if had_unsaved_data && (previous.is_some() || burst::is_watched(store)) {
+    if previous.is_some() || burst::is_watched(store) {
         // If the earlier checkpoint is damaged, attribution deals with that.
         last = data::backfilled(project, &store.objects, [last, now]).unwrap_or(last);
     }
@@ -235,7 +234,9 @@ fn probe_all(
                 (known, State::Folder { .. }) if known.is_folder() || known.is_excluded() => {}
                 (State::Folder { .. }, _) => return Ok(None),
                 (_, State::Skipped { why: Skip::ExceedsSizeLimit, .. }) => return Ok(None),
-                (known, now) if known.is_excluded() => drop(unknown.insert(path, now)),
+                (known, now) if known.is_excluded() || known.is_in_cloud() && !is_after_call => {
+                    drop(unknown.insert(path, now))
+                }
                 (known, now) if known != now => drop(changed.insert(path, now)),
                 _ => {}
             }

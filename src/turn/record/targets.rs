@@ -26,14 +26,14 @@ pub fn inside<'t>(
     })
 }
 
-/// `head`, with the files in rebuildable places that are named one by one, and with the data that had to wait.
+/// `head`, with the files in rebuildable places or in the cloud that are named one by one, and with the data that had to wait.
 pub fn with_named(store: &Reader, head: Checkpoint, all: &[Target]) -> io::Result<Checkpoint> {
     let (view, targets) = (store.objects.view(head), Vec::from_iter(inside(store, all)));
     let (mut room, mut named, mut unsaved) =
         (recording_limits(store).data.budget, Overlay::new(), Vec::new());
     for (path, effect) in &targets {
         let state = view.state(path)?;
-        if matches!(state.skip(), Some(Skip::Gitignore | Skip::Dependency)) {
+        if matches!(state.skip(), Some(Skip::Gitignore | Skip::Dependency | Skip::InCloud)) {
             // As in `rm -r build/*`, which means all of the folder.
             let is_one_of_all = targets.contains(&(path.parent(), Effect::Empty));
             let file = store
@@ -50,7 +50,9 @@ pub fn with_named(store: &Reader, head: Checkpoint, all: &[Target]) -> io::Resul
                 unsaved.push((
                     path.clone(),
                     Stamp::from(&stat),
-                    *effect == Effect::Delete && stat.size > data_allowance(store),
+                    *effect == Effect::Delete
+                        && stat.size > data_allowance(store)
+                        && !stat.is_placeholder,
                 ));
             }
         } else if store.timeline.head.upkeep.has_unsaved_data && *effect != Effect::Vacate {

@@ -44,7 +44,7 @@ pub fn touch(
             }
         };
         let mut state = store.objects.lookup(head, &path).doing("read it", NAME)?;
-        if state.is_excluded() {
+        if state.is_excluded() || state.is_in_cloud() {
             let probed = tree::probe(
                 &project.dir,
                 &store.objects,
@@ -108,6 +108,7 @@ pub fn not_protected(path: &RelPath, why: Skip) -> Error {
             | Skip::Database => "for later turns, raise max_data_size under [turns] in .ckpt.toml",
             Skip::NotYetSaved => "`ckpt doctor` says what is still to be saved",
             Skip::Torn => "that copy may not open; an earlier turn may have one that does",
+            Skip::InCloud => "look in the cloud's own bin and versions; for later turns, have it keep the project on this device",
             Skip::Ckptignore => "for later turns, take it out of .ckptignore",
             Skip::Purged => "`ckpt purge` has deleted its copies for good",
             Skip::Special => "ckpt cannot store a socket, a pipe or a device; the program that made it can make it again",

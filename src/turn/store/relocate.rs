@@ -47,7 +47,7 @@ pub fn relocate(project: &Project, store: &Path, root: &Path) -> Result<()> {
             name = format!("{name}_{}", uuid::Uuid::new_v4().simple());
         }
         // Where open files pin their folder, anyone who takes the lock next stops the rename.
-        let _lock = (!sys::OPEN_FILES_PIN_FOLDERS).then_some(lock);
+        let _lock = (!sys::PINS_OPEN_FILES).then_some(lock);
         let old_name = store.file_name().unwrap_or_default();
         home.rename(old_name.as_encoded_bytes(), &home, name.as_bytes())?;
         home.sync()

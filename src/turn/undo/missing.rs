@@ -264,7 +264,7 @@ impl Missing {
             }
         }
         let sought =
-            project.spellings(sought.to_vec(), || differences.iter().map(|(_, delta)| &delta.path));
+            project.spellings(sought.to_vec(), differences.iter().map(|(_, delta)| &delta.path));
         let mut found = self.add_gutted(store, [from, to], &differences, &sought)?;
         for deletion in deletions(old, to, differences)? {
             let root = deletion.unit.root.clone();

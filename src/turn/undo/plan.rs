@@ -111,12 +111,12 @@ pub fn plan(mut cases: Vec<Case>, rules: &Rules) -> Plan {
             let why = "the turn checked out another commit, which only --full takes back";
             plan.note(&root, Outcome::Conflict(why.into()));
         }
-        let Route { writes, rename, additions, barrier, dispute, drops_formatting, .. } = route;
+        let Route { writes, rename, additions, bar, dispute, drops_formatting, .. } = route;
         let partly = |pick: fn(&Dispute) -> &Option<State>| {
             Some((root.clone(), pick(dispute.as_ref()?).clone()?))
         };
         match outcome {
-            Outcome::Conflict(_) if barrier.is_some() => plan.barred.extend([root.clone()]),
+            Outcome::Conflict(_) if bar.is_some() => plan.barred.extend([root.clone()]),
             Outcome::Written => {
                 plan.write(&root, area, additions.into_iter().chain(writes));
                 plan.renames.extend(rename);
@@ -143,7 +143,7 @@ fn decide(root: &RelPath, area: Area, route: &Route, rules: &Rules) -> Outcome {
         _ if !rules.is_full && needs_full(area, route.is_refill) => {
             Outcome::NeedsFull(area, route.deed.clone())
         }
-        _ if let Some(why) = &route.barrier => Outcome::Conflict(why.clone()),
+        _ if let Some(why) = &route.bar => Outcome::Conflict(why.clone()),
         Some(why) if !rules.is_forced => {
             match route.dispute.as_ref().filter(|_| unmounted.is_none()) {
                 Some(Dispute { marked: Some(_), .. }) if rules.marks => Outcome::Marked,

@@ -130,7 +130,7 @@ pub fn propose(
 ) -> Result<Proposal> {
     let project = store.project;
     let changed = || changes.by_path.keys().chain(changes.ignored.keys());
-    let selected = project.spellings(locate_anywhere(project, &options.only)?, changed);
+    let selected = project.spellings(locate_anywhere(project, &options.only)?, changed());
     for path in selected.iter().filter(|path| !path.is_root()) {
         if !changed().any(|changed| changed.is_within(path)) {
             let history = project.command_on("history", path, "");
@@ -166,6 +166,7 @@ pub fn propose(
     };
     let mut cases = unit::survey(survey, changes.wholes.values()).doing("read it", NAME)?;
     arrivals.guard(&mut cases);
+    let cases = unit::bar_pinned(project, cases);
     let (marks, clean_of) = (options.merge, options.picked.clean_of.clone());
     let mut plan = plan(cases, &Rules { is_full, is_forced, marks, clean_of, selected, unmounted });
     arrivals.spared.iter().for_each(|path| plan.leave(path, Outcome::Kept));

@@ -71,8 +71,11 @@ pub fn restore(
         store.project.warn(format!("that undo also wrote outside the project; {ONLY_FULL}"));
     }
     let Restoring { present, cases, .. } = restoring;
-    let proposal =
-        Proposal::new(Verb::Restore, plan(cases, &Rules::for_all(options.force)), present);
+    let proposal = Proposal::new(
+        Verb::Restore,
+        plan(unit::bar_pinned(store.project, cases), &Rules::for_all(options.force)),
+        present,
+    );
     let mut proposal = proposal.fitted(store, origin, options.force)?;
     // A damaged turn must not keep a file from being restored.
     let outcomes = revived_by_restore(store, &proposal.plan).unwrap_or_default();
@@ -174,9 +177,8 @@ impl Restoring<'_> {
         let (store, mut is_held, mut skipped) = (self.store, false, None);
         let ignores_case = store.project.ignores_case();
         for &source in sources {
-            let spelled =
-                ignores_case.then(|| store.objects.respell(source, within)).transpose()?;
-            let (within, view) = (spelled.as_ref().unwrap_or(within), store.objects.view(source));
+            let within = &store.objects.respell(source, within, ignores_case)?;
+            let view = store.objects.view(source);
             let top = view.state(within)?;
             is_held |= top.is_held();
             skipped = skipped.or(top.skip());

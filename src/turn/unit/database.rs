@@ -302,7 +302,7 @@ fn way_to_states(
             return Ok(Way::NeverHeld(why));
         }
     }
-    route.barrier = in_use(store.project, engine, main);
+    route.bar = in_use(store.project, engine, main);
     route.writes = files.into_iter().zip(states.into_iter().chain([State::Absent])).collect();
     Ok(route.into())
 }

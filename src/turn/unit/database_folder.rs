@@ -244,7 +244,7 @@ fn way_to_edition(
         return Ok(Way::NeverHeld(why));
     }
     let former = was.passing.iter().find(|(path, _)| engine.is_pid_file(path.name()));
-    route.barrier = in_use(
+    route.bar = in_use(
         store,
         engine,
         root,
@@ -254,11 +254,11 @@ fn way_to_edition(
         matches!(state, State::Symlink { .. }) && store.project.absolute_of(path).exists()
     };
     if let Some((link, _)) = now.parts.iter().find(is_elsewhere) {
-        route.barrier = Some(format!(
+        route.bar = Some(format!(
             "a part of it lies behind the symlink {link}, and would not go back with it"
         ));
     } else if engine.is_fragment && !now.is_empty() {
-        route.barrier = Some(format!("it is only a part of a {} database", engine.name));
+        route.bar = Some(format!("it is only a part of a {} database", engine.name));
     }
     let left_over = now.passing.iter().filter(|(_, state)| was.is_empty() && state.is_held());
     route.writes =

@@ -1,14 +1,34 @@
-//! Telling that a database is in use, by what any user can ask on any Unix: its locks and its process file.
+//! Telling that a unit is in use. For a database, that goes by what any user can ask on any Unix: its locks and its
+//! process file.
 
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
+use super::way::{Case, Way};
 use crate::disk::engines::Engine;
 use crate::disk::{RelPath, real_path};
 use crate::process::Table;
 use crate::project::Project;
+use crate::sys;
 use crate::text::printable;
+
+/// Windows neither replaces nor removes a file that another program has open, nor the folder that a shell is in.
+/// To find that out while writing would leave a unit half way back.
+pub fn bar_pinned(project: &Project, mut cases: Vec<Case>) -> Vec<Case> {
+    for case in &mut cases {
+        let Way::Open(route) = &mut case.way else { continue };
+        let is_pinned = |path: &&RelPath| {
+            !path.is_server() && project.dir_for(path).is_ok_and(|top| top.is_pinned(path))
+        };
+        let mut replaced =
+            route.writes.iter().filter(|(_, state)| !state.is_folder()).map(|(path, _)| path);
+        if let Some(path) = sys::PINS_OPEN_FILES.then(|| replaced.find(is_pinned)).flatten() {
+            route.bar.get_or_insert(format!("another program has {path} open; first close that"));
+        }
+    }
+    cases
+}
 
 /// What to stop, if anything. `files` stand right in `folder`, or may. A server outlives the removal of its
 /// folder, and `former_pid_file` is what that had.

@@ -26,6 +26,7 @@ mod worktree;
 pub use bucket::has_grown_since;
 pub use change::{ByPath, Change, Stretch, Whole};
 pub use database::write_committed;
+pub use in_use::bar_pinned;
 pub use kind::{Survey, Unit};
 pub use listing::{Action, RevertedFile, listed};
 pub use path::is_log_that_grew;

@@ -345,7 +345,7 @@ impl Changed<'_> {
                 Err(why) => return only(Way::NeverHeld(why)),
             }
         }
-        route.barrier = barrier(store.project, &layout, now, &due, &route.writes)?;
+        route.bar = bar(store.project, &layout, now, &due, &route.writes)?;
         only(route.into())
     }
 
@@ -446,7 +446,7 @@ impl Changed<'_> {
     }
 }
 
-fn barrier(
+fn bar(
     project: &Project,
     layout: &Layout,
     now: &Snapshot,

@@ -132,7 +132,7 @@ fn way_to_state(store: &Reader, name: &RelPath, now: &State, state: State, route
     let [present, past] = [now, &state].map(|state| reload::summary_of(store, name, state));
     let is_damaged =
         || !store.is_rehearsal() && now.content().is_some_and(|id| !store.objects.is_intact(id));
-    let barrier = match (databases::address_of(store, name), now.skip()) {
+    let bar = match (databases::address_of(store, name), now.skip()) {
         (None, _) => Some(format!(
             "it is no longer named; `{}` names it",
             store.project.command("init --database URL")
@@ -161,5 +161,5 @@ fn way_to_state(store: &Reader, name: &RelPath, now: &State, state: State, route
         store.project.warn(format!("{name}: its materialized views are filled afresh"));
     }
     let obstacle = route.obstacle.clone().or(rounded.filter(|_| !route.is_refill));
-    Route { writes: [(name.clone(), state)].into(), obstacle, barrier, ..route }.into()
+    Route { writes: [(name.clone(), state)].into(), obstacle, bar, ..route }.into()
 }

@@ -44,7 +44,7 @@ pub struct Route {
     /// The writes drop what a formatter has done since.
     pub drops_formatting: bool,
     /// Why they must not be made, even by force: another program would be left with files that it cannot use.
-    pub barrier: Option<String>,
+    pub bar: Option<String>,
     /// What is written in spite of an obstacle, because it replaces nothing and helps to recover by hand.
     pub additions: Overlay,
     /// The source changed with it, and makes no sense without it.

@@ -99,7 +99,7 @@ impl Kind for Worktree {
                 link.iter().for_each(|link| drop(survey.changes.remove(link)));
                 let why = "another worktree has its name, or it was moved; if so, `git worktree move` takes that back";
                 let route =
-                    Route { is_refill: true, barrier: Some(why.to_owned()), ..Route::default() };
+                    Route { is_refill: true, bar: Some(why.to_owned()), ..Route::default() };
                 survey.cases.push(Case {
                     parts: Vec::from_iter(link),
                     ..Case::new(folder, Area::Git, route)

@@ -114,7 +114,7 @@ impl FormerStore {
             own.project.command("verify --repair")
         } else if old.is_damaged() {
             let root = shell_word(self.root.as_os_str().as_encoded_bytes());
-            format!("mkdir -p {root} && ckpt --root {root} verify --repair; rmdir {root}")
+            format!("mkdir -p {root}; ckpt --root {root} verify --repair; rmdir {root}")
         } else {
             return Ok(());
         };

@@ -1,6 +1,6 @@
 //! The documents that quote the program say what it really prints.
 //!
-//! `CKPT_BLESS=1 cargo test --test docs` writes the generated ones again.
+//! `CKPT_BLESS=1 cargo test docs::` writes the generated ones again.
 
 mod import_graph;
 mod imports;
@@ -59,8 +59,7 @@ fn the_example_log_is_real_output() {
 
 #[test]
 fn the_command_reference_is_the_help() {
-    let mut reference = "# Commands\n\nThis page is generated from `ckpt --help`. \
-                         The global options work with every command.\n"
+    let mut reference = "# Commands\n\nThis page is generated from `ckpt -h`. `--help` and `ckpt man` say more of each command.\n"
         .to_owned();
     describe(&Sandbox::new(), "", &mut reference);
     assert!(reference.contains("## ckpt rollback"));
@@ -68,7 +67,7 @@ fn the_command_reference_is_the_help() {
 }
 
 fn describe(sandbox: &Sandbox, words: &str, reference: &mut String) {
-    let help = sandbox.ckpt(&format!("{words} --help")).ok().stdout;
+    let help = sandbox.ckpt(&format!("{words} -h")).ok().stdout;
     let own =
         if words.is_empty() { &help } else { help.split("\nGlobal options:").next().unwrap() };
     let lines: Vec<_> = own.trim_end().lines().map(str::trim_end).collect();
@@ -118,4 +117,32 @@ fn bash_completes_commands_and_their_flags() {
     assert_eq!(complete("ckpt rol"), "rollback\n");
     assert_eq!(complete("ckpt snap --mi"), "--minor\n");
     assert_eq!(complete("ckpt turn begin --ses"), "--session\n");
+}
+
+#[test]
+fn each_link_leads_to_a_file_and_a_heading() {
+    use pulldown_cmark::{Event, Options, Parser, Tag};
+
+    let anchor = |heading: &str| {
+        let kept = heading.chars().filter(|c| c.is_alphanumeric() || " -".contains(*c));
+        String::from_iter(kept).trim().to_lowercase().replace(' ', "-")
+    };
+    let in_docs = fs::read_dir(in_checkout("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = in_docs.chain(["README.md", "CHANGELOG.md"].map(in_checkout));
+    let mut checked = 0;
+    for page in pages.filter(|page| page.extension().is_some_and(|ending| ending == "md")) {
+        for event in Parser::new_ext(&fs::read_to_string(&page).unwrap(), Options::ENABLE_TABLES) {
+            let Event::Start(Tag::Link { dest_url: link, .. }) = event else { continue };
+            let (file, part) = link.split_once('#').unwrap_or((&link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_part = || {
+                let text = fs::read_to_string(&target).unwrap();
+                text.lines().any(|line| line.starts_with('#') && anchor(line) == part)
+            };
+            let is_there = target.exists() && (part.is_empty() || has_part());
+            assert!(is_there || link.starts_with("https:"), "{page:?} has {link}");
+            checked += 1;
+        }
+    }
+    assert!(checked > 100);
 }

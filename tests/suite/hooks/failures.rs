@@ -102,7 +102,8 @@ fn with_an_unwritable_store_the_gap_is_kept_in_the_project() {
     let sandbox = Sandbox::unprivileged();
     fs::create_dir(sandbox.base.join("store")).unwrap();
     sandbox.chmod("../store", 0o500);
-    sandbox.prompt("one");
+    let said = sandbox.message_at("UserPromptSubmit");
+    assert!(said.contains("turns are not recorded") && said.contains("CKPT_HOME"), "{said}");
     assert_one_gap(&sandbox, "claude: the turn store");
     assert_eq!(sandbox.text(".snapshots/.ckpt/gaps/.gitignore"), "*\n");
     sandbox.write("a", "");

@@ -43,6 +43,17 @@ fn events(sandbox: &Sandbox, host: &str) -> Vec<Value> {
                     "cursor_version": "2", "workspace_roots": [root], "prompt": "Tidy",
                     "tool_name": tool, "tool_input": input, "tool_use_id": call })
             }
+            "cline's extension" => {
+                let commands = ("run_commands", json!({ "commands": r#"["rm gone"]"# }));
+                let (tool, input) = tool(commands, ("editor", json!({ "path": file })));
+                let name = pick(["UserPromptSubmit", "PreToolUse", "PostToolUse", "TaskComplete"]);
+                let fields = match step {
+                    "prompt" => json!({ "prompt": r#"<user_input mode="act">Tidy</user_input>"# }),
+                    _ => json!({ "toolName": tool, "parameters": input }),
+                };
+                let key = pick(["userPromptSubmit", "preToolUse", "postToolUse", "taskComplete"]);
+                json!({ "hookName": name, "taskId": "s", "timestamp": time, "workspaceRoots": [root], key: fields })
+            }
             _ => {
                 let commands = ("run_commands", json!({ "commands": ["rm gone"] }));
                 let (tool, input) = tool(commands, ("editor", json!({ "path": file })));
@@ -65,6 +76,7 @@ fn each_has_calls_and_an_event_that_arrives_both_ways_counts_once() {
         ("cursor", &["claude", "cursor"]),
         ("cursor", &["cursor"]),
         ("cline", &["cline"]),
+        ("cline's extension", &["cline", "cline"]),
     ] {
         let sandbox = Sandbox::with("echo 1 >gone; echo 1 >kept");
         // What happens after each event. The user writes `mine` between the calls, and during the edit.
@@ -96,6 +108,46 @@ fn each_holds_a_command_in_its_own_words() {
         let event = events(&sandbox, host)[1].to_string().replace("rm gone", "rm -rf ~");
         let reply = sandbox.hook(host, event).run().ok().says("the home folder").json();
         assert_eq!(reply[field], verdict, "{host}");
+    }
+}
+
+#[test]
+fn a_command_from_clines_extension_is_held_in_each_of_its_forms() {
+    for (tool, parameters) in [
+        ("run_commands", json!({ "commands": r#"["ls", "rm -rf ~"]"# })),
+        ("run_commands", json!({ "commands": "rm -rf ~" })),
+        ("run_commands", json!({ "command": "rm", "args": r#"["-rf", "../home"]"# })),
+        ("execute_command", json!({ "command": "rm -rf ~" })),
+    ] {
+        let sandbox = Sandbox::new();
+        let mut event = events(&sandbox, "cline's extension").remove(1);
+        event["preToolUse"] = json!({ "toolName": tool, "parameters": parameters });
+        let reply = sandbox.hook("cline", event.to_string()).run().ok().says("the home folder");
+        assert_eq!(reply.json()["cancel"], true);
+    }
+}
+
+#[test]
+fn a_host_that_takes_no_context_at_a_prompt_hears_of_an_undo_after_its_next_tool() {
+    for (form, host, field) in [
+        ("cursor", "cursor", "additional_context"),
+        ("cline's extension", "cline", "contextModification"),
+    ] {
+        let sandbox = Sandbox::with("echo 1 >gone");
+        let first = events(&sandbox, form);
+        for (event, script) in first.iter().zip([":", "rm gone", ":", ":", ":", ":"]) {
+            sandbox.send(host, event);
+            sandbox.sh(script).ok();
+        }
+        sandbox.ckpt("undo").ok();
+        let reply_to = |event: &Value| {
+            let later = event.to_string().replace("2026", "2027").replace(r#""g""#, r#""h""#);
+            sandbox.hook(host, later).run().ok().stdout
+        };
+        let replies: Vec<_> = first.iter().map(reply_to).collect();
+        let told: Value = serde_json::from_str(&replies[2]).unwrap();
+        assert!(told[field].as_str().unwrap().contains("read these again before use: gone"));
+        assert_eq!(replies.concat(), replies[2]);
     }
 }
 

@@ -205,3 +205,35 @@ fn init_and_doctor_say_what_is_covered_and_what_it_costs() {
         .ok()
         .says("not covered (outside the root)");
 }
+
+/// In a file system of its own, whose top is made for the test and has the machine's programs.
+#[test]
+#[ignore = "needs user namespaces"]
+fn an_administrators_settings_are_found_where_any_system_keeps_them() {
+    const ON_MACOS: &str = "Library/Application Support";
+    let only_managed = r#"{"allowManagedHooksOnly": true}"#;
+    for (host, file, text) in [
+        ("claude", "etc/claude-code/managed-settings.json".to_owned(), only_managed),
+        ("claude", "etc/claude-code/managed-settings.d/10-hooks.json".to_owned(), only_managed),
+        (
+            "claude",
+            format!("{ON_MACOS}/ClaudeCode/managed-settings.json"),
+            r#"{"disableAllHooks": true}"#,
+        ),
+        (
+            "gemini",
+            format!("{ON_MACOS}/GeminiCli/settings.json"),
+            r#"{"hooksConfig": {"enabled": false}}"#,
+        ),
+    ] {
+        let s = Sandbox::with(&format!("ckpt init --agent {host}"));
+        prompt(&s, host, "");
+        s.write(format!("../top/{file}"), text);
+        let script = r#"for top in /*; do
+              [ -d $top ] && [ $top != /etc ] && [ ! -e ../top$top ] || continue
+              mkdir ../top$top; mount --rbind $top ../top$top || :
+            done
+            unshare --root ../top --wd "$PWD" ckpt doctor"#;
+        s.sh_with_mounts(script).says("switched off").says(&file).says("not protected");
+    }
+}

@@ -58,12 +58,25 @@ fn in_powershell() {
 }
 
 #[test]
-fn clines_scripts_can_be_run_and_leave_the_users_own_alone() {
-    let s = Sandbox::with("mkdir -p .cline/hooks; echo mine >.cline/hooks/PreToolUse");
-    s.ckpt("init --agent cline").ok();
-    s.sh("PATH=/nowhere .cline/hooks/PreToolUse.sh").ok().prints(&[]);
-    s.ckpt("init --remove").ok();
-    s.sh("ls .cline/hooks").prints(&["PreToolUse"]);
+fn clines_scripts_can_be_run_and_move_to_where_its_extension_looks() {
+    let s = Sandbox::with(
+        "mkdir -p .cline/hooks; echo '# Written by `ckpt init`' >.cline/hooks/PreToolUse.sh",
+    );
+    s.ckpt("init --agent cline").ok().omits("in the way");
+    s.sh("PATH=/nowhere .clinerules/hooks/PreToolUse; test ! -e .cline/hooks").ok().prints(&[]);
+}
+
+#[test]
+fn a_file_in_the_way_of_clines_script_stays_and_its_cli_is_still_recorded() {
+    for mine in [".clinerules/hooks/PreToolUse", ".clinerules"] {
+        let s = Sandbox::new();
+        s.write(mine, "mine\n");
+        s.ckpt("init --agent cline").ok().complains("not fully recorded in an editor");
+        s.sh("PATH=/nowhere .cline/hooks/PreToolUse.sh").ok().prints(&[]);
+        s.ckpt("doctor").says("cline: project hooks");
+        s.ckpt("init --remove").ok().omits("by hand");
+        assert_eq!((s.text(mine), s.exists(".cline")), ("mine\n".into(), false));
+    }
 }
 
 #[test]

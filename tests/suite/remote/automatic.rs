@@ -97,3 +97,33 @@ fn a_server_that_never_answers_holds_up_no_command() {
     machine.wait_for_background();
     machine.connected("status").run().says("cannot be reached");
 }
+
+/// As Gemini runs a hook there: with what its entry names, filled in from Gemini's own environment.
+#[test]
+fn geminis_hooks_push_in_github_actions() {
+    let remote = Remote::new();
+    let machine = remote.machine("ckpt init --agent gemini");
+    let settings: Value = serde_json::from_str(&machine.text(".gemini/settings.json")).unwrap();
+    for (name, script) in [("BeforeAgent", "echo 1 >a"), ("AfterAgent", ":")] {
+        let event = machine.event(name, json!({ "prompt": "In CI" }));
+        fs::write(machine.base.join("event"), event.to_string()).unwrap();
+        let mut hook = machine.connected("hook gemini");
+        let had: Vec<_> = hook
+            .get_envs()
+            .map(|(name, value)| (name.to_owned(), value.unwrap().to_owned()))
+            .collect();
+        hook.env_clear()
+            .envs(had.iter().filter(|(name, _)| name == "PATH" || name == "HOME").cloned());
+        for (name, reference) in settings["hooks"][name][0]["hooks"][0]["env"].as_object().unwrap()
+        {
+            assert_eq!(*reference, format!("${{{name}:-}}"));
+            let value = had.iter().find(|(known, _)| known == name.as_str());
+            hook.env(name, value.map(|(_, value)| value.clone()).unwrap_or_default());
+        }
+        hook.stdin(File::open(machine.base.join("event")).unwrap()).run().ok();
+        machine.sh(script).ok();
+    }
+    machine.wait_for_background();
+    assert_eq!(machine.labels(), ["In CI"]);
+    assert_eq!(remote.pulled("").text("a"), "1\n");
+}

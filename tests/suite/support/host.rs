@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::support::{Output, Run, Sandbox};
+use crate::support::{Output, Run, Sandbox, wine};
 
 pub const HOSTS: [&str; 4] = ["claude", "codex", "gemini", "opencode"];
 
@@ -23,7 +23,8 @@ impl Sandbox {
 
     pub fn hook(&self, host: &str, payload: impl AsRef<[u8]>) -> Command {
         let file = self.base.join("event");
-        fs::write(&file, payload).unwrap();
+        let on_windows = wine::launcher().map(|_| wine::event(payload.as_ref(), &self.base));
+        fs::write(&file, on_windows.as_deref().unwrap_or(payload.as_ref())).unwrap();
         let mut command = self.command();
         command.args(["hook", host]).stdin(File::open(file).unwrap());
         command

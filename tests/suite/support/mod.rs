@@ -6,6 +6,7 @@ pub mod host;
 pub mod sample;
 pub mod terminal;
 pub mod turns;
+pub mod wine;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -18,6 +19,7 @@ use std::sync::OnceLock;
 use std::thread::sleep;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
+use bstr::ByteSlice;
 use serde_json::Value;
 use sysinfo::{ProcessRefreshKind, RefreshKind, System, UpdateKind};
 use tempfile::TempDir;
@@ -70,7 +72,7 @@ impl Sandbox {
         for folder in [&root, &base.join("home")] {
             fs::create_dir(folder).unwrap();
         }
-        let binary = env!("CARGO_BIN_EXE_ckpt").into();
+        let binary = wine::launcher().unwrap_or_else(|| env!("CARGO_BIN_EXE_ckpt").into());
         Self {
             base,
             root,
@@ -326,12 +328,11 @@ pub struct Output {
 
 impl From<std::process::Output> for Output {
     fn from(output: std::process::Output) -> Self {
-        Self {
-            code: output.status.code(),
-            stdout: String::from_utf8_lossy(&output.stdout).into(),
-            stderr: String::from_utf8_lossy(&output.stderr).into(),
-            bytes: output.stdout.into(),
-        }
+        let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| {
+            let text = String::from_utf8_lossy(bytes);
+            if wine::launcher().is_some() { wine::with_own_paths(&text) } else { text.into() }
+        });
+        Self { code: output.status.code(), stdout, stderr, bytes: output.stdout.into() }
     }
 }
 
@@ -378,6 +379,7 @@ impl Output {
     /// Stdout as one JSON value, and nothing else.
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_slice(&self.bytes).unwrap_or_else(|error| panic!("{error}: {self:?}"))
+        assert!(self.bytes.is_utf8(), "{self:?}");
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
     }
 }

@@ -1,10 +1,13 @@
 //! Recording turns: the store, what a checkpoint holds, and who owns each change.
 
+mod accents;
 mod cache;
 mod coverage;
 mod ignoring;
 mod listing;
 mod ownership;
+#[cfg(debug_assertions)]
+mod placeholders;
 mod reading;
 mod recording;
 mod settings;

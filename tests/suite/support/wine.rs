@@ -1,0 +1,43 @@
+//! Testing the Windows binary from here, as `.ci/windows` does. To it, `/` is the drive `Z:`.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+/// The script that starts it, if that is the binary under test.
+pub fn launcher() -> Option<PathBuf> {
+    std::env::var_os("CKPT_TEST_WINE").map(PathBuf::from)
+}
+
+/// An event as a host on Windows sends it: with a byte order mark, and with drive letters and backslashes in the
+/// paths below `base`. Cursor names its roots as `/z:/…`.
+pub fn event(payload: &[u8], base: &Path) -> Vec<u8> {
+    fn respell(value: &mut Value, base: &str) {
+        match value {
+            Value::String(path) if path.starts_with(base) => {
+                *path = format!("Z:{}", path.replace('/', "\\"))
+            }
+            Value::Array(values) => values.iter_mut().for_each(|value| respell(value, base)),
+            Value::Object(fields) => fields.values_mut().for_each(|value| respell(value, base)),
+            _ => {}
+        }
+    }
+    let Ok(mut event) = serde_json::from_slice::<Value>(payload) else { return payload.to_vec() };
+    if let Some(Value::String(root)) = event.pointer_mut("/workspace_roots/0") {
+        root.insert_str(0, "/z:");
+    }
+    respell(&mut event, base.to_str().unwrap());
+    format!("\u{feff}{event}").into_bytes()
+}
+
+/// `text` with each path on `Z:` as this system spells it, also inside JSON.
+pub fn with_own_paths(text: &str) -> String {
+    let mut parts = text.split("Z:");
+    let mut respelled = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let (path, rest) = part.split_at(part.find([' ', '"', '\n']).unwrap_or(part.len()));
+        respelled += &path.replace(r"\\", "/").replace('\\', "/");
+        respelled += rest;
+    }
+    respelled
+}
