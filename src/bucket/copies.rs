@@ -270,8 +270,8 @@ impl<'a> Bucket<'a> {
             None => None,
         };
         let is_intact = plain.as_ref().is_some_and(|plain| !snapshot.is_altered(&plain.hash));
-        if !is_intact && let Some(unsealed) = self.fall_back_on_twin(&snapshot, plain.is_some()) {
-            return Ok(unsealed);
+        if !is_intact && let Some(unsealed) = self.unsealed(&snapshot) {
+            return Ok(self.fall_back_on_twin(&snapshot, unsealed, plain));
         }
         match plain {
             Some(plain) if is_intact || accept_altered => Ok(plain),
@@ -297,8 +297,14 @@ impl<'a> Bucket<'a> {
         (!copy.is_altered(&label.hash)).then_some((file, label))
     }
 
-    fn fall_back_on_twin(&self, copy: &Snapshot, is_altered: bool) -> Option<Verified> {
-        let (file, label) = self.unsealed(copy)?;
+    fn fall_back_on_twin(
+        &self,
+        copy: &Snapshot,
+        (file, label): (Reader, Label),
+        altered: Option<Verified>,
+    ) -> Verified {
+        // It is closed here, since not all of Windows's disks replace a file that is open.
+        let is_altered = altered.map(drop).is_some();
         if is_altered || label.has_plain_copy {
             let (location, fault) =
                 (self.location(&copy.name), if is_altered { "altered" } else { "missing" });
@@ -312,7 +318,7 @@ impl<'a> Bucket<'a> {
             self.project.warn(format!("{location} was {fault}; {outcome}"));
         }
         let snapshot = Snapshot { mode: copy.mode.or(Some(label.mode)), ..copy.clone() };
-        Some(Verified { snapshot, file, hash: label.hash })
+        Verified { snapshot, file, hash: label.hash }
     }
 
     /// Writes the copy `name` of a file that had `mode`. It is as private as its twin.

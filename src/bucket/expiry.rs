@@ -50,7 +50,7 @@ pub fn expire_journal_buckets(project: &Project, max_age: u64) -> Result<u64> {
             let ledger = Ledger::open(project)?;
             if let Some(bucket) = ledger.store.bucket(&path).ok().filter(is_expired) {
                 let size = size_of(&bucket);
-                ledger.remove_bucket(&bucket, "The file has been gone for max_age")?;
+                ledger.remove_bucket(bucket, "The file has been gone for max_age")?;
                 freed += size;
             }
         }

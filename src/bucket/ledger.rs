@@ -87,7 +87,7 @@ impl<'a> Ledger<'a> {
         }
         if redo_log::has_any(&ledger.own) {
             let redos = redo_log::read(&ledger.own).doing("read it", SNAPSHOTS)?;
-            ledger.replay(|replay| replay.redos(redos))?;
+            ledger.replay(true, |replay| replay.redos(redos))?;
             redo_log::remove(&ledger.own).doing("write there", SNAPSHOTS)?;
         }
         ledger.recover()?;
@@ -160,18 +160,16 @@ impl Ledger<'_> {
     /// Makes all that the twins' records say durable where it belongs, so that none of them is needed any more.
     pub fn make_durable(&self) -> Result<()> {
         let Some(note) = Note::read(&self.own) else { return Ok(()) };
-        self.replay(|replay| {
-            replay.twins(&note.boot)?;
-            if note.is_of_this_boot() {
-                replay.take_log_as_it_is();
-            }
-            Ok(())
-        })?;
+        self.replay(!note.is_of_this_boot(), |replay| replay.twins(&note.boot))?;
         record::forget_boot(&self.own).doing("write there", SNAPSHOTS)
     }
 
-    fn replay(&self, records: impl FnOnce(&mut Replay) -> Result<()>) -> Result<()> {
-        let mut replay = Replay::new(&self.store, &self.own);
+    fn replay(
+        &self,
+        has_restarted: bool,
+        records: impl FnOnce(&mut Replay) -> Result<()>,
+    ) -> Result<()> {
+        let mut replay = Replay::new(&self.store, &self.own, has_restarted);
         records(&mut replay)?;
         let Some((rows, start)) = replay.finish()? else { return Ok(()) };
         // An edit further up may have moved a row, which is then not missing.

@@ -51,7 +51,8 @@ pub fn purge_buckets(
     ledger.make_durable()?;
     Ok(selected.then(|path| {
         let bucket = ledger.store.unparsed(&path)?;
-        ledger.remove_bucket(&bucket, "Every stored copy removed").map(|()| Some(count(&bucket)))
+        let purged = count(&bucket);
+        ledger.remove_bucket(bucket, "Every stored copy removed").map(|()| Some(purged))
     }))
 }
 
@@ -98,12 +99,12 @@ impl Bucket<'_> {
     fn drop_records(&self) -> io::Result<()> {
         for copy in self.twins() {
             let name = twin_of(&copy.name);
-            if let (Some((content, label)), Some(twin)) = (self.unsealed(&copy), self.open(&name)?)
-            {
+            let twin = self.open(&name)?.map(|twin| twin.stat);
+            if let (Some((content, label)), Some(twin)) = (self.unsealed(&copy), twin) {
                 let write = |sink: &mut Writer| {
                     seal(label, None, sink, |sink| content.copy_to(sink).map(drop))
                 };
-                self.write_beside(&name, twin.stat.mode, twin.stat.owner, write)?;
+                self.write_beside(&name, twin.mode, twin.owner, write)?;
             }
         }
         Ok(())
@@ -144,11 +145,12 @@ impl Ledger<'_> {
     }
 
     /// `summary` is for its row.
-    pub fn remove_bucket(&self, bucket: &Bucket, summary: &str) -> Result<()> {
+    pub fn remove_bucket(&self, bucket: Bucket, summary: &str) -> Result<()> {
         let (path, row) = (bucket.path.clone(), Some(LogRow::new("PURGE", &bucket.path, summary)));
-        let intent =
-            self.announce(vec![Update { path, manifest: None, prune: None, row, rollback: None }])?;
-        empty(&self.snapshots, bucket).doing_to("purge it", &bucket.path)?;
+        let update =
+            Update { path: path.clone(), manifest: None, prune: None, row, rollback: None };
+        let intent = self.announce(vec![update])?;
+        empty(&self.snapshots, bucket).doing_to("purge it", &path)?;
         self.conclude(intent, Rows::ToSync);
         Ok(())
     }
@@ -156,8 +158,8 @@ impl Ledger<'_> {
 
 /// The manifest goes after the copies, so that a purge which was cut short still finds a bucket to
 /// finish, and the `.gitignore` last. Folders in a bucket are other files' buckets.
-fn empty(snapshots: &Dir, bucket: &Bucket) -> io::Result<()> {
-    let Some(dir) = &bucket.dir else { return Ok(()) };
+fn empty(snapshots: &Dir, bucket: Bucket) -> io::Result<()> {
+    let Some(dir) = bucket.dir else { return Ok(()) };
     let last = [manifest::FILE, gitignore::FILE].map(str::as_bytes);
     let files = bucket.listing.iter().filter(|(_, kind)| *kind != Kind::Folder);
     let (last, copies): (Vec<_>, Vec<_>) = files.partition(|(name, _)| last.contains(&&name[..]));
@@ -165,8 +167,9 @@ fn empty(snapshots: &Dir, bucket: &Bucket) -> io::Result<()> {
         group.iter().rev().try_for_each(|(name, _)| dir.remove(name))?;
         dir.sync()?;
     }
+    drop(dir);
     // Empty folders hold nothing; failing to tidy them away is no failure to purge.
-    let mut folder = bucket.folder.clone();
+    let mut folder = bucket.folder;
     while let Ok(Some(parent)) = snapshots.descend(&folder.parent())
         && !folder.is_root()
         && parent.remove_if_empty(folder.name()).unwrap_or(false)

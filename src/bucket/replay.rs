@@ -25,13 +25,15 @@ pub struct Replay<'a> {
     store: &'a Store<'a>,
     own: &'a Dir,
     barrier: Barrier,
+    /// With no restart since the records were written, nothing is lost, and they are only synced.
+    has_restarted: bool,
     /// By where the log was durable up to, each with its line from there on.
     rows: BTreeMap<u64, Vec<(usize, LogRow)>>,
 }
 
 impl<'a> Replay<'a> {
-    pub fn new(store: &'a Store<'a>, own: &'a Dir) -> Self {
-        Self { store, own, barrier: Barrier::default(), rows: BTreeMap::new() }
+    pub fn new(store: &'a Store<'a>, own: &'a Dir, has_restarted: bool) -> Self {
+        Self { store, own, has_restarted, barrier: Barrier::default(), rows: BTreeMap::new() }
     }
 
     /// For the twins that were written since the start `boot`.
@@ -74,7 +76,10 @@ impl<'a> Replay<'a> {
             let records = find(&bucket).doing_to("read its bucket", path)?;
             if !records.is_empty() {
                 let mut bucket = self.store.unparsed(path)?;
-                make_again(&mut bucket, self.own, &records).doing_to("finish its snap", path)?;
+                if self.has_restarted {
+                    make_again(&mut bucket, self.own, &records)
+                        .doing_to("finish its snap", path)?;
+                }
                 self.sync(&bucket, &records).doing_to("sync its bucket", path)?;
             }
             Ok(records)
@@ -85,7 +90,10 @@ impl<'a> Replay<'a> {
             Err(error) => self.store.project.warn(error.to_string()),
             Ok(records) => {
                 for (_, Record { log_start, rows, .. }) in records {
-                    self.rows.entry(log_start).or_default().extend(rows);
+                    self.rows
+                        .entry(log_start)
+                        .or_default()
+                        .extend(rows.into_iter().filter(|_| self.has_restarted));
                 }
             }
         }
@@ -105,11 +113,6 @@ impl<'a> Replay<'a> {
             self.barrier.add_folder_at(snapshots, &folder)?;
         }
         self.barrier.add_folder(dir)
-    }
-
-    /// With no restart since the records were written, the log has lost nothing.
-    pub fn take_log_as_it_is(&mut self) {
-        self.rows.values_mut().for_each(Vec::clear);
     }
 
     /// Makes the buckets durable. Returns the rows that the log may lack, and where it was durable up to.

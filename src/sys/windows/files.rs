@@ -77,7 +77,7 @@ impl Folder {
 
     /// How this folder would list `name`, where that can be told without listing it.
     pub fn spelling(&self, name: &[u8]) -> Option<Vec<u8>> {
-        match LOOK.open(&self.0, names::existing(name).ok()?) {
+        match LOOK.open(&self.0, names::new(name).ok()?) {
             Ok(entry) => Some(get_file_path(&entry).ok()?.file_name()?.as_encoded_bytes().to_vec()),
             Err(error) => (error.kind() == ErrorKind::NotFound).then(|| name.to_vec()),
         }

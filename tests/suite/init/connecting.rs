@@ -34,7 +34,17 @@ fn each_host_gets_its_events_with_its_own_unit_of_time() {
             expected["hooks"][event] =
                 json!([{"hooks": [{"type": "command", "command": command, "timeout": timeout}]}]);
         }
-        assert_eq!(json(&s, &format!(".{host}/{file}.json")), expected);
+        let mut written = json(&s, &format!(".{host}/{file}.json"));
+        for (event, entries) in written["hooks"].as_object_mut().unwrap() {
+            let asked_for = entries[0]["hooks"][0].as_object_mut().unwrap().remove("env");
+            assert_eq!(asked_for.is_some(), host == "gemini");
+            let gets_key = asked_for.is_some_and(|variables| variables["CKPT_KEY"].is_string());
+            assert_eq!(
+                gets_key,
+                host == "gemini" && ["AfterAgent", "SessionEnd"].contains(&&**event)
+            );
+        }
+        assert_eq!(written, expected);
     }
     assert!(!s.exists(".mcp.json") && !s.exists(".codex/config.toml"));
 }

@@ -284,9 +284,9 @@ pub fn tree(top: &Path) -> Tree {
             let stat = path.symlink_metadata().unwrap();
             let node = if stat.is_dir() {
                 folders.push(path.clone());
-                Node::Folder(stat.mode() & 0o7777)
+                Node::Folder(wine::kept_of_mode(&stat))
             } else if stat.is_file() {
-                Node::File(fs::read(&path).unwrap().into(), stat.mode() & 0o7777)
+                Node::File(fs::read(&path).unwrap().into(), wine::kept_of_mode(&stat))
             } else {
                 path.read_link().map_or(Node::Special, Node::Symlink)
             };

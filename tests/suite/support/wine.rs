@@ -1,5 +1,7 @@
 //! Testing the Windows binary from here, as `.ci/windows` does. To it, `/` is the drive `Z:`.
 
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -7,6 +9,15 @@ use serde_json::Value;
 /// The script that starts it, if that is the binary under test.
 pub fn launcher() -> Option<PathBuf> {
     std::env::var_os("CKPT_TEST_WINE").map(PathBuf::from)
+}
+
+/// The permission bits to compare. Windows keeps only whether a file is read-only.
+pub fn kept_of_mode(found: &Metadata) -> u32 {
+    match launcher() {
+        None => found.mode() & 0o7777,
+        Some(_) if found.is_dir() => 0o755,
+        Some(_) => 0o444 | found.mode() & 0o200,
+    }
 }
 
 /// An event as a host on Windows sends it: with a byte order mark, and with drive letters and backslashes in the

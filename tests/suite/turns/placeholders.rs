@@ -27,11 +27,10 @@ fn a_scan_reads_none_and_the_loss_of_one_is_named() {
 fn to_fetch_one_or_to_free_its_space_is_no_change() {
     let project = Sandbox::with(&format!("{FILES}; chmod -t doc ignored"));
     for (before, during) in [("+t", "-t"), ("-t", "+t")] {
-        let script =
-            format!("chmod {before} doc ignored; ckpt turn begin; chmod {during} doc ignored");
-        project
-            .in_cloud(&format!("sleep 0.1; {script}; echo 1 >>local; sleep 0.1; ckpt turn end"))
-            .ok();
+        let script = format!(
+            "chmod {before} doc ignored; sleep 0.1; ckpt turn begin; chmod {during} doc ignored"
+        );
+        project.in_cloud(&format!("{script}; echo 1 >>local; ckpt turn end")).ok();
     }
     assert_eq!(project.story(), ["done: local"; 2]);
     project.in_cloud("ckpt turn begin; rm doc ignored; ckpt turn end; ckpt undo").ok();
