@@ -200,6 +200,10 @@ impl Error {
         matches!(self.cause, Some(PermissionDenied | ReadOnlyFilesystem))
     }
 
+    pub(crate) fn has_file_in_its_way(&self) -> bool {
+        self.cause == Some(io::ErrorKind::NotADirectory)
+    }
+
     /// The stable code.
     pub fn code(&self) -> ErrorCode {
         self.code

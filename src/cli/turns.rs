@@ -14,7 +14,7 @@ use crate::ops::look::{self, TurnFilter};
 use crate::project::Project;
 use crate::text::{self, count};
 use crate::turn::Beyond;
-use crate::turn::query::{self, CallInfo, DatabaseChange, OtherChanges};
+use crate::turn::query::{CallInfo, DatabaseChange, OtherChanges};
 use crate::turn::upkeep::FormerRoot;
 use crate::turn::{PathChange, TurnInfo, TurnState};
 
@@ -61,7 +61,7 @@ impl Args {
             turn.prompt.lines().for_each(|line| ui.line(line.replace('\t', "    ")));
             return Ok(());
         }
-        let paths = self.paths.iter().map(|path| query::locate(project, path));
+        let paths = self.paths.iter().map(|path| look::locate(project, path));
         let filter = TurnFilter {
             session: project.session.as_deref().filter(|_| self.session.is_some()),
             paths: paths.collect::<Result<_>>()?,

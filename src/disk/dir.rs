@@ -19,6 +19,11 @@ impl Dir {
         Ok(Self(Arc::new(sys::Folder::open(path)?)))
     }
 
+    /// The folder that paths outside a project start from.
+    pub fn open_top(path: &Path) -> io::Result<Self> {
+        Ok(Self(Arc::new(sys::Folder::open_top(path)?)))
+    }
+
     /// Like [`Self::open`], but first creates what is missing of `path`, durably.
     pub fn open_or_create(path: &Path, mode: u32) -> io::Result<Self> {
         match (Self::open(path), path.parent(), path.file_name()) {

@@ -13,7 +13,7 @@ const SERVER: &[u8] = b"//";
 /// A path inside a project, relative to its root.
 ///
 /// It prints and serialises with `/` between its parts, and `\xNN` for bytes that are not UTF-8.
-/// Where a report names something outside the project, the path starts with `/`. A database in a
+/// Where a report names something outside the project, the path is absolute. A database in a
 /// server goes by its URL.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RelPath(Vec<u8>);
@@ -44,6 +44,11 @@ impl RelPath {
         Self([b"/", &self.0[..]].concat())
     }
 
+    /// How a report names this path from the top of the file system, or this database.
+    pub(crate) fn shown_outside(&self) -> String {
+        if self.is_server() { self.to_string() } else { self.marked_outside().to_string() }
+    }
+
     /// The path from the top of the file system, if this one is marked as outside.
     pub(crate) fn outside(&self) -> Option<Self> {
         self.0.strip_prefix(b"/").filter(|_| !self.is_server()).map(|rest| Self(rest.to_vec()))
@@ -64,7 +69,7 @@ impl RelPath {
 
     /// The same path as the standard library has it.
     pub fn to_path_buf(&self) -> PathBuf {
-        self.0.to_path_lossy().into_owned()
+        sys::spelled_for_others(&self.0).to_path_lossy().into_owned()
     }
 
     pub(crate) fn as_bytes(&self) -> &[u8] {
@@ -136,8 +141,8 @@ impl RelPath {
 
 impl fmt::Display for RelPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let unmarked = self.0.strip_prefix(SERVER).unwrap_or(&self.0);
-        f.pad(&if self.is_root() { ".".to_owned() } else { text::from_bytes(unmarked) })
+        let shown = sys::spelled_for_others(self.0.strip_prefix(SERVER).unwrap_or(&self.0));
+        f.pad(&if self.is_root() { ".".to_owned() } else { text::from_bytes(&shown) })
     }
 }
 

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
 
+use crate::shell::native_path;
+
 /// The tools that hand their `command` to a shell on this machine, in each host and editor.
 const SHELLS: [&str; 10] = [
     "Bash",
@@ -162,7 +164,10 @@ impl ToolCall {
             id: id.to_owned(),
             is_id_made_up: false,
             tool: tool.to_owned(),
-            paths,
+            paths: paths
+                .iter()
+                .map(|path| native_path(path.as_os_str().as_encoded_bytes()))
+                .collect(),
             command,
             folder,
         }

@@ -150,6 +150,31 @@ pub fn turns_from(project: &Project, first: u64) -> Result<Vec<Turn>> {
     Ok(store.timeline.turns.range(first..).map(|(_, turn)| shown(turn)).collect())
 }
 
+/// A path that a question is about, or a database's URL.
+pub fn locate(project: &Project, argument: &Path) -> Result<RelPath> {
+    as_recorded(project, query::locate(project, argument)?)
+}
+
+fn locate_all(project: &Project, arguments: &[impl AsRef<Path>]) -> Result<Vec<RelPath>> {
+    let paths = query::locate_all(project, arguments)?;
+    paths.into_iter().map(|path| as_recorded(project, path)).collect()
+}
+
+/// `path` as checkpoints spell it, since the disk cannot say how a name was spelled that is gone.
+fn as_recorded(project: &Project, path: RelPath) -> Result<RelPath> {
+    let ignores_case = project.ignores_case();
+    let has_one_spelling = path.is_server() || path.as_bytes().is_ascii() && !ignores_case;
+    if has_one_spelling || project.absolute_of(&path).symlink_metadata().is_ok() {
+        return Ok(path);
+    }
+    let Some(store) = open::if_any(project, Access::Rehearse)? else { return Ok(path) };
+    let held = store.timeline.checkpoints().into_iter().filter_map(|checkpoint| {
+        let spelled = store.objects.respell(checkpoint, &path, ignores_case).ok()?;
+        store.objects.view(checkpoint).state(&spelled).ok()?.is_held().then_some(spelled)
+    });
+    Ok(held.min_by_key(|spelled| *spelled != path).unwrap_or(path))
+}
+
 /// What the turns or calls from `first` to `last` changed. Of several, what is undone is left out.
 pub fn diff_turns(
     project: &Project,
@@ -157,7 +182,7 @@ pub fn diff_turns(
     paths: &[impl AsRef<Path>],
     detail: Detail,
 ) -> Result<Report<FileDiff>> {
-    let within = query::locate_all(project, paths)?;
+    let within = locate_all(project, paths)?;
     let mut store = open::existing(project, Access::Rehearse)?;
     let is_captured = capture_if_watched(&mut store)?;
     let (from, to) = (store.turn(first)?.id, store.turn(last)?.id);
@@ -199,7 +224,7 @@ pub fn diff_states(
     paths: &[impl AsRef<Path>],
     detail: Detail,
 ) -> Result<Report<FileDiff>> {
-    let within = query::locate_all(project, paths)?;
+    let within = locate_all(project, paths)?;
     let mut store = open::existing(project, Access::Rehearse)?;
     let now = record::capture(&mut store)?;
     let state_at = |moment| {
@@ -217,7 +242,7 @@ pub fn diff_states(
 
 /// A verified copy of `file` as it was, which can be read with no lock held.
 pub fn show(project: &Project, file: &Path, moment: Moment) -> Result<File> {
-    let path = query::locate(project, file)?;
+    let path = locate(project, file)?;
     let mut store = open::existing(project, Access::Rehearse)?;
     if moment.may_be_now(&store) {
         record::capture(&mut store)?;
@@ -249,6 +274,7 @@ pub fn blame(
     path: &RelPath,
     lines: RangeInclusive<usize>,
 ) -> Result<Vec<BlamedLine>> {
+    let path = &as_recorded(project, path.clone())?;
     let mut store = open::existing(project, Access::Rehearse)?;
     let now = record::capture(&mut store)?;
     let turns = store.timeline.turns.keys().copied();
@@ -264,6 +290,7 @@ pub fn blame(
 
 /// Newest first. `None` if no checkpoint holds the path.
 pub fn file_history(project: &Project, path: &RelPath) -> Result<Option<Vec<FileChange>>> {
+    let path = &as_recorded(project, path.clone())?;
     let Some(mut store) = open::if_any(project, Access::Rehearse)? else { return Ok(None) };
     // A file that is new since the last checkpoint is in none.
     let held = store.timeline.head.checkpoint.map(|head| store.objects.view(head).state(path));

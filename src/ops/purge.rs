@@ -238,12 +238,12 @@ impl<'a> Request<'a> {
         }
         files.extend(inside.copies.into_iter().map(|(path, copies)| Purged { path, copies }));
         inside.shared.extend(same.files);
-        let purged = |(path, &copies)| PurgedOutside { path: project.show_outside(path), copies };
+        let purged = |(path, &copies)| PurgedOutside { path: RelPath::shown_outside(path), copies };
         Ok(PurgeReport {
             files,
             shared: inside.shared.into_iter().collect(),
             outside: outside.copies.iter().map(purged).collect(),
-            shared_outside: outside.shared.iter().map(|path| project.show_outside(path)).collect(),
+            shared_outside: outside.shared.iter().map(RelPath::shown_outside).collect(),
             git_objects,
             worktrees: Vec::new(),
             remote_purged,

@@ -10,6 +10,7 @@ use gix_config::{File as Config, Source};
 
 use super::git_files::{HEAD, WORKTREES, moves};
 use super::gone;
+use super::locate::below_top;
 use super::reftable::{self, Stack};
 use super::reserved::REPOSITORIES;
 use crate::disk::{Dir, RelPath, Stat, composed, real_path};
@@ -75,14 +76,12 @@ impl Repository {
         Some(Self { top: top.to_owned(), own, common })
     }
 
-    /// `None` if its folder is in `root`, or on another drive. A `.git` file could point anywhere, so the folder
+    /// `None` if its folder is in `root`, or on another network share. A `.git` file could point anywhere, so the folder
     /// has to look like git's.
     pub fn outside(&self, root: &Path) -> Option<Outer> {
         let common = self.real_folder().filter(|common| !common.starts_with(root))?;
         let is_gits = [HEAD, "objects", "refs"].iter().all(|name| common.join(name).exists());
-        let folder = RelPath::from_path(
-            common.strip_prefix(root.ancestors().last()?).ok().filter(|_| is_gits)?,
-        )?;
+        let folder = below_top(root, &common).filter(|_| is_gits)?;
         let worktree = self.own.file_name().filter(|_| self.own != self.common);
         Some(Outer {
             folder: folder.marked_outside(),

@@ -43,6 +43,13 @@ impl Standpoint<'_> {
             return Err(Error::usage(why)
                 .hint("a named database's URL works with turns, show, restore, purge and --only"));
         }
+        let name = argument.file_name().unwrap_or_default().as_encoded_bytes();
+        if cfg!(windows) && name.iter().any(|byte| b"*?".contains(byte)) {
+            return Err(Error::usage(format!("{shown}: the shell has not expanded that wildcard"))
+                .hint(format!(
+                    "name the files or their folder; in PowerShell: (Get-Item {shown})"
+                )));
+        }
         let mut path = self.cwd.to_owned();
         let keep_below = (!follow_inside).then_some(self.root);
         follow(&mut path, argument, keep_below, &mut 0).ok_or_else(|| {
@@ -142,4 +149,14 @@ fn follow(
         }
     }
     Some(())
+}
+
+/// The top of the file system, from which stored paths outside `root` start.
+pub fn top_above(root: &Path) -> &Path {
+    root.ancestors().last().unwrap_or(root)
+}
+
+/// `path` is absolute, and has no `..`. `None` if it is on a network share, and `root` is not on that.
+pub fn below_top(root: &Path, path: &Path) -> Option<RelPath> {
+    RelPath::from_path(&sys::way_from_top(top_above(root), path)?)
 }

@@ -204,36 +204,26 @@ impl Project {
         self.deadline.is_some_and(|deadline| std::time::Instant::now() >= deadline)
     }
 
-    /// The top of the file system, from which stored paths outside the root start.
     pub(crate) fn top(&self) -> &Path {
-        self.root.ancestors().last().unwrap_or(&self.root)
+        locate::top_above(&self.root)
     }
 
-    /// `path` is absolute, and has no `..`. `None` if it is on another drive.
     pub(crate) fn below_top(&self, path: &Path) -> Option<RelPath> {
-        RelPath::from_path(path.strip_prefix(self.top()).ok()?)
+        locate::below_top(&self.root, path)
     }
 
     /// The folder that `path` starts from, which is the top if it is marked as outside.
     pub(crate) fn dir_for(&self, path: &RelPath) -> io::Result<Dir> {
         match () {
             () if path.is_server() => Err(io::Error::other("it is in a server")),
-            () if path.is_outside() => Dir::open(self.top()),
+            () if path.is_outside() => Dir::open_top(self.top()),
             () => Ok(self.dir.clone()),
         }
     }
 
     /// `path` may be marked as outside.
     pub(crate) fn absolute_of(&self, path: &RelPath) -> PathBuf {
-        path.outside().map_or_else(
-            || self.root.join(path.to_path_buf()),
-            |path| self.top().join(path.to_path_buf()),
-        )
-    }
-
-    /// `path` starts from the top.
-    pub(crate) fn show_outside(&self, path: &RelPath) -> String {
-        if path.is_server() { path.to_string() } else { format!("{}{path}", self.top().display()) }
+        self.root.join(path.to_path_buf())
     }
 
     /// Whether the file system takes `README.md` and `Readme.md` for one name.

@@ -42,12 +42,21 @@ pub fn rimraf(run: &Invocation, targets: &mut Targets) {
 /// Given a folder, cmd's `del` takes the files in it.
 pub fn del(run: &Invocation, targets: &mut Targets) {
     rm(run, targets);
+    for name in run.operands().iter().filter(|path| !path.is_dir() && run.has("-r")) {
+        targets.add(searched_for(name), Replaces, Write);
+    }
     for folder in run.operands().iter().filter(|path| path.is_dir() && !run.has("-r")) {
         entries(folder)
             .iter()
             .flatten()
             .for_each(|name| targets.add_file(&folder.join(name), Replaces, Delete));
     }
+}
+
+/// The folder that is searched when a command of Windows is told to go into folders. It takes the last name of
+/// anything but a folder for a pattern, which counts at any depth.
+pub fn searched_for(path: &Path) -> &Path {
+    path.parent().filter(|_| !path.is_dir()).unwrap_or(path)
 }
 
 pub fn delete_tree(word: &Word, path: &Path, targets: &mut Targets) {

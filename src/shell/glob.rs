@@ -5,7 +5,7 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
-use super::place::Place;
+use super::place::{Dialect, Place};
 use super::word::Word;
 
 /// How many names the globs of one command may look at. It is over what a call can save, so
@@ -46,7 +46,7 @@ impl Globber {
                 let folder = if path.is_empty() { b"." } else { &path[..] };
                 let names = match place.absolute(folder) {
                     _ if !is_wild(name) => vec![unescape(name)],
-                    Some(folder) => self.matches_in(&folder, name),
+                    Some(folder) => self.matches_in(&folder, name, place.dialect),
                     None => Vec::new(),
                 };
                 longer.extend(names.iter().map(|name| [path, name, slash].concat()));
@@ -59,14 +59,19 @@ impl Globber {
         if paths.is_empty() { vec![unescape(pattern)] } else { paths }
     }
 
-    fn matches_in(&mut self, folder: &Path, pattern: &[u8]) -> Vec<Vec<u8>> {
-        let pattern: Vec<_> = pattern.chars().collect();
+    fn matches_in(&mut self, folder: &Path, pattern: &[u8], dialect: Dialect) -> Vec<Vec<u8>> {
+        let letters = |text: &[u8]| match dialect {
+            Dialect::Bash => Vec::from_iter(text.chars()),
+            _ => Vec::from_iter(text.chars().flat_map(char::to_lowercase)),
+        };
+        let pattern = letters(pattern);
+        let takes_dot_names = pattern.starts_with(&['.']) || !dialect.hides_dot_names();
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         let entries = entries.take(MAX_NAMES - self.names_seen).inspect(|_| self.names_seen += 1);
         let mut names: Vec<_> = entries
             .map(|entry| entry.file_name().into_encoded_bytes())
-            .filter(|name| !name.starts_with(b".") || pattern.starts_with(&['.']))
-            .filter(|name| matches(&pattern, &name.chars().collect::<Vec<_>>()))
+            .filter(|name| takes_dot_names || !name.starts_with(b"."))
+            .filter(|name| matches(&pattern, &letters(name)))
             .collect();
         names.sort();
         names

@@ -25,6 +25,13 @@ pub enum Dialect {
     Cmd,
 }
 
+impl Dialect {
+    /// Whether a wildcard or a listing leaves out names that start with a dot. To Windows, they are not hidden.
+    pub(super) fn hides_dot_names(self) -> bool {
+        self == Self::Bash || self == Self::PowerShell && !cfg!(windows)
+    }
+}
+
 /// The variables that a command starts with.
 #[derive(Clone, Default)]
 pub struct Environment(Rc<HashMap<String, Word>>);
@@ -191,11 +198,14 @@ impl Place {
         } else {
             text.replace("\\", "/")
         });
-        match &self.folder {
-            _ if text.is_empty() => None,
-            Some(folder) => Some(folder.join(path)),
-            None => path.is_absolute().then_some(path),
-        }
+        let path = match &self.folder {
+            _ if text.is_empty() => return None,
+            Some(folder) => folder.join(path),
+            None => path.is_absolute().then_some(path)?,
+        };
+        // The programs of Windows itself take `x.` for `x`.
+        let is_tidied = cfg!(windows) && self.dialect != Dialect::Bash;
+        if is_tidied { std::path::absolute(path).ok() } else { Some(path) }
     }
 
     pub fn enter(&mut self, folder: Option<PathBuf>) {

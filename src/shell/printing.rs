@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::arguments::Invocation;
-use super::effects::entries;
+use super::effects::{entries, searched_for};
 use super::place::{Dialect, without_dots, word_for};
 use super::stream::Stream;
 use super::target::NOWHERE;
@@ -57,12 +57,16 @@ pub fn ls(run: &Invocation) -> Stream {
     let paths = run.paths(if operands.is_empty() { &here } else { operands });
     let among = || Stream::Among(paths.iter().map(|path| word_for(path)).collect());
     match &paths[..] {
+        _ if run.has("--below") && !paths.iter().all(|path| path.is_dir()) => {
+            Stream::Among(paths.iter().map(|path| word_for(searched_for(path))).collect())
+        }
         _ if run.has("-l -R --some") => among(),
         [folder] if folder.is_dir() && !run.has("-d") => {
             let Some(names) = entries(folder) else { return among() };
+            let shows_all = run.has("-a -A") || !run.place.dialect.hides_dot_names();
             let names = names
                 .into_iter()
-                .filter(|name| run.has("-a -A") || !name.as_encoded_bytes().starts_with(b"."));
+                .filter(|name| shows_all || !name.as_encoded_bytes().starts_with(b"."));
             // PowerShell hands on the files themselves, and not their names.
             let base =
                 if run.place.dialect == Dialect::Bash { "".as_ref() } else { folder.as_path() };

@@ -388,7 +388,7 @@ pub static PROGRAMS: &[Program] = &[
     Program::new("Push-Location", ITEM, &[("", Builtin(Pushd), "Push-Location src")]).of(PowerShell),
     Program::new("Pop-Location", "", &[("", Builtin(Popd), "Pop-Location")]).of(PowerShell),
     Program::new("Invoke-Expression iex", "", &[("", Builtin(Eval), "iex ls")]).of(PowerShell),
-    Program::new("Get-ChildItem gci ls dir", "-path:< -literalpath:< -filter:=--some -include:=--some -exclude:=--some -file=--some -directory=--some -force=-a -recurse -depth: -erroraction:", &[("", Prints(printing::ls), "Get-ChildItem src")]).of(PowerShell),
+    Program::new("Get-ChildItem gci ls dir", "-path:< -literalpath:< -filter:=--some -include:=--some -exclude:=--some -file=--some -directory=--some -force=-a -recurse=--below -depth:=--below -erroraction:", &[("", Prints(printing::ls), "Get-ChildItem src")]).of(PowerShell),
     Program::new("Get-Content gc cat type", ITEM, &[("", Prints(printing::cat), "Get-Content a.txt")]).of(PowerShell),
     Program::new("Get-Item gi Resolve-Path", ITEM, &[("", Prints(printing::realpath), "Get-Item src")]).of(PowerShell),
     Program::new("Get-Location gl", "", &[("", Prints(printing::pwd), "Get-Location")]).of(PowerShell),

@@ -364,6 +364,10 @@ const POWERSHELL: &[(&str, &str)] = &[
     ("cmd /c rmdir /s /q ..", "-"),
     (r#"cmd /c "rd /s/q %USERPROFILE%\docs & del *.txt""#, "-h/docs -p/a.txt -p/b.txt"),
     (r#"cmd /c "rmdir /s /q \"old src\"""#, "-/ -p/old -p/src ?"),
+    (r"Remove-Item ..\o\KEP*", "-o/kept"),
+    (r"cmd /c del /q ..\h\*.*", "-h/.rc -h/docs/x"),
+    (r"cmd /c del /s /q ..\h\*.txt", ">h"),
+    (r"gci ..\h\*.txt -Recurse | Remove-Item", ">h"),
     ("Get-Process | ForEach-Object { $_.Name } | Sort-Object", ""),
     ("wsl rm -rf ../o", "-o"),
     ("$d = Split-Path $PWD -Parent; Remove-Item $d -Recurse", "-"),
@@ -372,7 +376,7 @@ const POWERSHELL: &[(&str, &str)] = &[
 #[test]
 fn powershell_is_read_with_its_aliases_variables_and_paths() {
     check_in(Dialect::PowerShell, POWERSHELL);
-    check(&[POWERSHELL[0], ("cmd //c 'del a.txt'", "-p/a.txt")]);
+    check(&[POWERSHELL[0], ("cmd //c 'del a.txt'", "-p/a.txt"), ("cmd //c rd //s //q ../o", "-o")]);
 }
 
 #[test]

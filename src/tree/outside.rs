@@ -229,7 +229,7 @@ impl<'a> Walk<'a> {
             project,
             objects,
             earlier,
-            top: Dir::open(project.top())?,
+            top: Dir::open_top(project.top())?,
             off_limits: OffLimits::new(project).and_repository_of(project),
             enters_folders: true,
             pending: VecDeque::new(),

@@ -66,6 +66,31 @@ fn a_turn_of_claudes_goes_back_with_what_it_removed_outside() {
     sandbox.holds(&files);
 }
 
+/// The sandbox is on one drive, and the folder `CKPT_TEST_OTHER_DRIVE` on another.
+#[cfg(windows)]
+#[test]
+#[ignore = "needs a second drive"]
+fn what_it_removed_on_another_drive_comes_back() {
+    let sandbox = Sandbox::with(&[("a", "1")]);
+    let far = tempfile::tempdir_in(std::env::var_os("CKPT_TEST_OTHER_DRIVE").unwrap()).unwrap();
+    assert_ne!(far.path().components().next(), sandbox.root.components().next());
+    let notes = far.path().join("notes");
+    fs::create_dir(&notes).unwrap();
+    fs::write(notes.join("one"), "only copy").unwrap();
+
+    sandbox.claude("UserPromptSubmit", "", &Value::Null);
+    let command = format!("Remove-Item -Recurse '{}'", notes.display());
+    sandbox.call("PowerShell", json!({ "command": command }), || {
+        fs::remove_dir_all(&notes).unwrap();
+    });
+    sandbox.claude("Stop", "", &Value::Null);
+
+    let shown = notes.join("one").to_str().unwrap().replace('\\', "/");
+    assert!(sandbox.ok("turns --json").out.contains(&format!("\"{shown}\"")));
+    sandbox.ok("undo --full");
+    assert_eq!(fs::read_to_string(notes.join("one")).unwrap(), "only copy");
+}
+
 #[test]
 fn a_command_that_would_take_the_home_folder_or_a_drive_is_held() {
     let sandbox = Sandbox::with(&[("a", "1")]);

@@ -26,9 +26,8 @@ pub fn out_of_reach(error: &Error, project: &Project) -> Option<String> {
         );
     }
     let doctor = project.command("doctor");
-    error.is_write_refused().then(|| {
-        format!("turns are not recorded: {error}; set CKPT_HOME to a folder that the agent's sandbox may write to, or see `{doctor}`")
-    })
+    (error.is_write_refused() || error.has_file_in_its_way())
+        .then(|| format!("turns are not recorded: {error}; see `{doctor}`"))
 }
 
 pub fn news_of_undo(paths: &BTreeSet<RelPath>, event: &Event) -> String {

@@ -39,6 +39,8 @@ struct File {
     parts: Vec<&'static str>,
     /// What is replaced may be the user's work.
     needs_copy: bool,
+    /// It is a script that has to be made executable.
+    cannot_run: bool,
 }
 
 impl<'a> Draft<'a> {
@@ -95,9 +97,11 @@ impl<'a> Draft<'a> {
             None => File::read(&self.top.dir, &target, &shown)?,
         };
         let outcome = change(file.after.as_deref()).map(|after| {
-            if after != file.after {
-                file.needs_copy |=
-                    file.after.as_deref().is_some_and(|text| part.may_hide_edits(text));
+            let is_added = after.as_ref().is_some_and(|text| part.is_in(text) == Ok(true));
+            file.cannot_run |= is_added && part.cannot_run(file.stat);
+            if after != file.after || file.cannot_run {
+                file.needs_copy |= after != file.after
+                    && file.after.as_deref().is_some_and(|text| part.may_hide_edits(text));
                 file.after = after;
                 if !file.parts.contains(&part.name()) {
                     file.parts.push(part.name());
@@ -110,7 +114,9 @@ impl<'a> Draft<'a> {
 
     pub fn finish(self, dry_run: bool) -> Report<Change> {
         let mut report = Report { files: Vec::new(), errors: self.errors };
-        for (target, file) in self.files.into_iter().filter(|(_, it)| it.after != it.before) {
+        for (target, file) in
+            self.files.into_iter().filter(|(_, file)| file.after != file.before || file.cannot_run)
+        {
             let path = shown(self.scope, &target.to_string());
             let action = match (&file.before, &file.after) {
                 (None, _) => "create",
@@ -145,6 +151,7 @@ impl File {
             before,
             parts: vec![],
             needs_copy: false,
+            cannot_run: false,
         })
     }
 
@@ -169,7 +176,7 @@ impl File {
         let dir = top.create_all(&path.parent())?;
         if let Some(text) = &self.after {
             let usual = if text.starts_with("#!") { 0o755 } else { 0o644 };
-            let mode = self.stat.map_or(usual, |stat| stat.mode);
+            let mode = self.stat.filter(|_| !self.cannot_run).map_or(usual, |stat| stat.mode);
             let mut staged = Staged::holding(&dir, text.as_bytes(), mode)?;
             self.stat.inspect(|stat| staged.file.try_set_owner(stat.owner));
             staged.publish(&dir, path.name())?;

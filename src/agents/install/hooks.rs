@@ -28,9 +28,13 @@ impl Place {
         let is_free = || {
             top.config_text(&self.usual).is_ok_and(|text| text.is_empty() || text.contains("ckpt"))
         };
-        let has_way =
-            || !top.root().join(&self.usual).ancestors().skip(1).any(|above| above.is_file());
-        self.spare.as_ref().filter(|_| !(has_way() && is_free())).unwrap_or(&self.usual)
+        let is_usable = || self.file_on_way(top).is_none() && is_free();
+        self.spare.as_ref().filter(|_| !is_usable()).unwrap_or(&self.usual)
+    }
+
+    fn file_on_way(&self, top: &Project) -> Option<&str> {
+        let mut above = self.usual.match_indices('/').map(|(slash, _)| &self.usual[..slash]);
+        above.find(|above| top.root().join(above).is_file())
     }
 
     fn all(&self) -> impl Iterator<Item = &String> {
@@ -84,7 +88,10 @@ pub fn connect(draft: &mut Draft, host: &'static Host) {
         let chosen = place.chosen(top);
         draft.add(chosen, place.part);
         place.all().filter(|path| *path != chosen).for_each(|path| draft.remove(path, place.part));
-        taken.extend((chosen != place.usual).then(|| place.usual.clone()));
+        taken.extend(
+            (chosen != place.usual)
+                .then(|| place.file_on_way(top).unwrap_or(&place.usual).to_owned()),
+        );
     }
     if let Some(first) = taken.first() {
         top.warn(format!(
@@ -106,7 +113,12 @@ pub fn hooked(host: &'static Host, scope: Scope, top: &Project) -> Result<Hooked
                     || place.part.remove(&text).map_err(unusable)?.as_ref() != Some(&text));
         }
         let text = top.config_text(chosen)?;
-        has_all &= !text.is_empty() && place.part.is_in(&text) == Ok(true);
+        let stat = top
+            .locate(&top.root().join(chosen))
+            .ok()
+            .and_then(|path| top.dir.stat_path(&path).ok()?);
+        has_all &=
+            !text.is_empty() && place.part.is_in(&text) == Ok(true) && !place.part.cannot_run(stat);
     }
     Ok(match (has_any, has_all) {
         (false, _) => Hooked::None,

@@ -2,6 +2,7 @@
 
 use super::edit::Edit;
 use super::{block, json, own_file, toml};
+use crate::disk::Stat;
 use crate::hosts::{ServerFormat, Settings};
 use crate::project::{SNAPSHOTS, log};
 
@@ -44,6 +45,12 @@ pub enum Part {
 }
 
 impl Part {
+    /// A host passes over a script that it may not run.
+    pub fn cannot_run(self, stat: Option<Stat>) -> bool {
+        matches!(self, Self::HookFile(text) if text.starts_with("#!"))
+            && stat.is_some_and(|stat| stat.mode & 0o100 == 0)
+    }
+
     /// Enough to remove any instructions from a file that needs no heading.
     pub const PLAIN_INSTRUCTIONS: Self =
         Self::Instructions { heading: "", hooked: false, points_to_claude: false };

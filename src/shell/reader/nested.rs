@@ -165,9 +165,13 @@ impl Reader<'_> {
         };
         match (script, file) {
             (Some(words @ [_, _, ..]), _) if dialect == Dialect::Cmd => {
-                let quote = |word: &Word| match word.text().filter(|text| text.contains(&b' ')) {
-                    Some(text) => Word::literal([b"\"", text, b"\""].concat()),
-                    None => word.clone(),
+                let quote = |word: &Word| match word.text() {
+                    Some(text) if text.contains(&b' ') => {
+                        Word::literal([b"\"", text, b"\""].concat())
+                    }
+                    // Git Bash passes `//s` on as `/s`, which it would have taken for a path.
+                    Some(&[b'/', b'/', switch]) => Word::literal([b'/', switch]),
+                    _ => word.clone(),
                 };
                 let mut words: Vec<_> = words.iter().map(quote).collect();
                 // PowerShell ends a string at `\"`, and the rest of what was meant as one script becomes arguments.

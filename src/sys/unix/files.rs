@@ -28,6 +28,10 @@ impl Folder {
         Ok(Self(fs::open(path, FOLDER, Mode::empty())?))
     }
 
+    pub fn open_top(path: &Path) -> io::Result<Self> {
+        Self::open(path)
+    }
+
     /// A path to `name` that fits a socket's address, however deep this folder lies.
     #[cfg(target_os = "linux")]
     pub fn short_path_to(&self, name: &str) -> String {

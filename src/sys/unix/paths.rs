@@ -1,5 +1,6 @@
 //! Whole paths, and where things are by convention.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
@@ -28,4 +29,12 @@ pub fn program_in(folder: &Path, program: &Path) -> Option<PathBuf> {
 
 pub fn program_on_path(program: &Path) -> Option<PathBuf> {
     env::split_paths(&env::var_os("PATH")?).find_map(|folder| program_in(&folder, program))
+}
+
+pub fn way_from_top(top: &Path, path: &Path) -> Option<PathBuf> {
+    path.strip_prefix(top).ok().map(Path::to_owned)
+}
+
+pub fn spelled_for_others(path: &[u8]) -> Cow<'_, [u8]> {
+    path.into()
 }

@@ -10,7 +10,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::windows::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, symlink_dir, symlink_file};
 use std::os::windows::io::AsHandle;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use windows_sys::Win32::Foundation::*;
@@ -18,9 +18,9 @@ use windows_sys::Win32::Storage::FileSystem::*;
 use winx::file::{AccessMode, Flags, ShareMode, get_file_path, reopen_file};
 
 use super::errors::{is_any, patiently};
-use super::names;
 use super::open::{Creation, ITSELF, Opening};
 use super::stat::{entries, stat};
+use super::{drives, names};
 use crate::sys::{Access, Kind, Rename, Stat};
 
 /// How file systems say that they lack a call.
@@ -37,7 +37,10 @@ pub const PINS_OPEN_FILES: bool = true;
 const LOOK: Opening = Opening::with(0);
 const LIST: Opening = Opening::with(FILE_LIST_DIRECTORY);
 
-pub struct Folder(File);
+pub struct Folder {
+    handle: File,
+    has_drives: bool,
+}
 
 impl Folder {
     pub fn open(path: &Path) -> io::Result<Self> {
@@ -46,11 +49,18 @@ impl Folder {
             .custom_flags(FILE_FLAG_BACKUP_SEMANTICS)
             .open(path)?;
         let is_folder = stat(&folder)?.kind == Kind::Folder;
-        if is_folder { Ok(Self(folder)) } else { Err(ErrorKind::NotADirectory.into()) }
+        let folder = Self { handle: folder, has_drives: false };
+        if is_folder { Ok(folder) } else { Err(ErrorKind::NotADirectory.into()) }
+    }
+
+    /// Only from there can a name lead to another drive.
+    pub fn open_top(path: &Path) -> io::Result<Self> {
+        Ok(Self { has_drives: true, ..Self::open(path)? })
     }
 
     pub fn open_folder(&self, name: &[u8]) -> io::Result<Self> {
-        self.content(names::existing(name)?, LIST, Kind::Folder).map(Self)
+        let handle = self.content(names::existing(name)?, LIST, Kind::Folder)?;
+        Ok(Self { handle, has_drives: false })
     }
 
     pub fn open_file(&self, name: &[u8], access: Access) -> io::Result<File> {
@@ -72,12 +82,16 @@ impl Folder {
     }
 
     pub fn stat_self(&self) -> io::Result<Stat> {
-        stat(&self.0)
+        stat(&self.handle)
     }
 
     /// How this folder would list `name`, where that can be told without listing it.
     pub fn spelling(&self, name: &[u8]) -> Option<Vec<u8>> {
-        match LOOK.open(&self.0, names::new(name).ok()?) {
+        let text = names::new(name).ok()?;
+        if self.drive(text).is_some() {
+            return Some(name.to_vec());
+        }
+        match LOOK.open(&self.handle, text) {
             Ok(entry) => Some(get_file_path(&entry).ok()?.file_name()?.as_encoded_bytes().to_vec()),
             Err(error) => (error.kind() == ErrorKind::NotFound).then(|| name.to_vec()),
         }
@@ -187,7 +201,7 @@ impl Folder {
 
     pub fn sync(&self) -> io::Result<()> {
         match Opening::with(FILE_ADD_SUBDIRECTORY)
-            .open(&self.0, ITSELF)
+            .open(&self.handle, ITSELF)
             .and_then(|folder| folder.sync_all())
         {
             // Network drives cannot sync a folder, and one that may not be written has no changes.
@@ -202,7 +216,7 @@ impl Folder {
 
     fn entries(&self) -> io::Result<Vec<(Vec<u8>, Stat)>> {
         let mut listed = Vec::new();
-        for (name, stat) in entries(LIST.open(&self.0, ITSELF)?)? {
+        for (name, stat) in entries(LIST.open(&self.handle, ITSELF)?)? {
             let name = name.into_encoded_bytes();
             if name.find_byteset(names::NOT_IN_NAMES).is_some() {
                 return Err(names::refused("it holds a name that Windows cannot open"));
@@ -214,9 +228,16 @@ impl Folder {
         Ok(listed)
     }
 
+    fn drive(&self, name: &str) -> Option<PathBuf> {
+        drives::named(name).filter(|_| self.has_drives)
+    }
+
     /// Opens what stands at `name` itself, and never what `name` is only a short alias of.
     fn entry(&self, name: &str, opening: Opening) -> io::Result<File> {
-        let entry = opening.open(&self.0, name)?;
+        if let Some(drive) = self.drive(name) {
+            return opening.open_path(&drive);
+        }
+        let entry = opening.open(&self.handle, name)?;
         let is_own =
             |path: &Path| path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name));
         if names::may_be_short(name) && !is_own(&get_file_path(&entry)?) {
@@ -252,8 +273,8 @@ impl Folder {
     /// take its place.
     fn in_place<T>(&self, work: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
         let holding = Opening { sharing: FILE_SHARE_READ | FILE_SHARE_WRITE, ..LIST };
-        let _held = patiently(|| holding.open(&self.0, ITSELF))?;
-        work(&get_file_path(&self.0)?)
+        let _held = patiently(|| holding.open(&self.handle, ITSELF))?;
+        work(&get_file_path(&self.handle)?)
     }
 
     /// Makes a change that takes `name` away from whatever has it, even if that is read-only.

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::os::windows::fs::OpenOptionsExt as _;
+use std::path::Path;
 
 use cap_primitives::fs::{OpenOptions, OpenOptionsExt};
 use windows_sys::Win32::Storage::FileSystem::*;
@@ -45,12 +46,7 @@ impl Opening {
         let Self { rights, sharing, flags, creation } = self;
         // The library says that there is no `aux.c`, where WSL or Git Bash may have made one.
         if name != ITSELF && !names::is_plain(name) {
-            let path = get_file_path(folder)?.join(name);
-            return File::options()
-                .access_mode(rights)
-                .share_mode(sharing)
-                .custom_flags(flags)
-                .open(path);
+            return self.open_path(&get_file_path(folder)?.join(name));
         }
         let mut options = OpenOptions::new();
         options
@@ -59,5 +55,11 @@ impl Opening {
             .create_new(creation == Creation::Always);
         options.access_mode(rights).share_mode(sharing).custom_flags(flags);
         cap_primitives::fs::open(folder, name.as_ref(), &options)
+    }
+
+    /// This creates nothing.
+    pub fn open_path(self, path: &Path) -> io::Result<File> {
+        let Self { rights, sharing, flags, .. } = self;
+        File::options().access_mode(rights).share_mode(sharing).custom_flags(flags).open(path)
     }
 }

@@ -309,7 +309,7 @@ impl<'s> Intake<'s> {
         // A rehearsal cannot deposit anything.
         let allowance = if store.is_rehearsal() { u64::MAX } else { data_allowance(store) };
         let (waiting, owners) = Default::default();
-        Ok(Self { store, top: Dir::open(project.top())?, folder, allowance, waiting, owners })
+        Ok(Self { store, top: Dir::open_top(project.top())?, folder, allowance, waiting, owners })
     }
 
     fn state_of(

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io;
+use std::path::Path;
 
 use super::actors::{is_idle, of_call};
 use super::dating::date;
@@ -28,6 +29,7 @@ pub fn with_targets(
     targets: &[Target],
 ) -> io::Result<Checkpoint> {
     let (project, paths) = (store.project, paths_outside(store.project, targets));
+    warn_of_network_shares(project, targets);
     if paths.is_empty() {
         return Ok(before);
     }
@@ -52,7 +54,7 @@ pub fn with_targets(
 }
 
 fn with_owners(store: &Reader, base: Checkpoint, states: Overlay) -> io::Result<Checkpoint> {
-    let top = sys::is_superuser().then(|| Dir::open(store.project.top())).transpose()?;
+    let top = sys::is_superuser().then(|| Dir::open_top(store.project.top())).transpose()?;
     let owner_of = |path: &RelPath| Some(top.as_ref()?.stat_path(path).ok()??.owner);
     store.objects.with_outside_owned(base, states, owner_of)
 }
@@ -151,6 +153,15 @@ fn paths_outside<'t>(
     outside.filter_map(|target| project.below_top(&target.path)).collect()
 }
 
+fn warn_of_network_shares(project: &Project, targets: &[Target]) {
+    let is_out_of_reach = |path: &&Path| project.below_top(path).is_none() && path.exists();
+    let paths = targets.iter().map(|target| &*target.path).filter(is_out_of_reach);
+    let named: Vec<_> = paths.map(Path::display).collect();
+    if !named.is_empty() {
+        project.warn(format!("{}: on a network share, so not saved before a call", some_of(named)));
+    }
+}
+
 /// A change inside a folder that was skipped whole goes unseen, so an undo cannot be left to say so.
 fn warn_of_what_did_not_fit(project: &Project, targets: &[RelPath], states: &Overlay) {
     let skipped = states.iter().filter(|(_, state)| state.skip() == Some(Skip::OverBudget));
@@ -163,7 +174,7 @@ fn warn_of_what_did_not_fit(project: &Project, targets: &[RelPath], states: &Ove
     if !named.is_empty() {
         project.warn(format!(
             "{}: not saved in full before a call; max_data_size limits that",
-            some_of(named.into_iter().map(|path| project.show_outside(path))),
+            some_of(named.into_iter().map(RelPath::shown_outside)),
         ));
     }
 }

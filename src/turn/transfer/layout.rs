@@ -36,6 +36,10 @@ impl Layout {
                 State::Absent => {}
                 State::Skipped { why, .. } => layout.leave_out(path, why),
                 _ if !may_be_written => {}
+                // It would lead nowhere, or make git work on the original's index and branch.
+                State::File { .. } if path.as_bytes() == b".git" => store.project.warn(
+                    "this was a linked worktree or a submodule, whose repository is not in the remote; the copy has no git",
+                ),
                 State::File { id, .. } if !store.objects.has(id) => {
                     let why = "not brought back: its content is damaged or missing";
                     layout.damaged.push(Error::at(ErrorCode::Damaged, &path, why));

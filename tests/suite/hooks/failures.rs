@@ -195,3 +195,10 @@ fn a_full_disk_at_any_write_is_a_gap_or_costs_nothing() {
 fn a_panic_at_any_write_is_a_gap() {
     sweep("panic");
 }
+
+#[test]
+fn a_store_below_a_file_is_reported_at_the_prompt() {
+    let sandbox = Sandbox::with("echo >../store");
+    let said = sandbox.message_at("UserPromptSubmit");
+    assert!(said.contains("turns are not recorded") && said.contains("CKPT_HOME"), "{said}");
+}

@@ -64,6 +64,11 @@ fn clines_scripts_can_be_run_and_move_to_where_its_extension_looks() {
     );
     s.ckpt("init --agent cline").ok().omits("in the way");
     s.sh("PATH=/nowhere .clinerules/hooks/PreToolUse; test ! -e .cline/hooks").ok().prints(&[]);
+
+    s.chmod(".clinerules/hooks/PreToolUse", 0o644);
+    s.ckpt("doctor").says("ckpt init");
+    s.ckpt("init --agent cline").ok().says("updated .clinerules/hooks/PreToolUse");
+    assert_eq!(s.mode(".clinerules/hooks/PreToolUse"), 0o755);
 }
 
 #[test]
@@ -71,7 +76,9 @@ fn a_file_in_the_way_of_clines_script_stays_and_its_cli_is_still_recorded() {
     for mine in [".clinerules/hooks/PreToolUse", ".clinerules"] {
         let s = Sandbox::new();
         s.write(mine, "mine\n");
-        s.ckpt("init --agent cline").ok().complains("not fully recorded in an editor");
+        s.ckpt("init --agent cline")
+            .ok()
+            .complains(&format!("{mine}: a file of yours is in the way"));
         s.sh("PATH=/nowhere .cline/hooks/PreToolUse.sh").ok().prints(&[]);
         s.ckpt("doctor").says("cline: project hooks");
         s.ckpt("init --remove").ok().omits("by hand");

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::SESSION;
-use crate::support::{Node, Sandbox, Tree, tree};
+use crate::support::{Node, Sandbox, Tree, tree, wine};
 
 /// Two prompts, each of which writes its name to `file`, and the transcript as `host` keeps it.
 fn two_prompts(host: &str) -> (Sandbox, PathBuf) {
@@ -37,7 +37,9 @@ fn new_file(sandbox: &Sandbox, before: &Tree) -> (String, String) {
     assert!(before.iter().all(|(path, node)| now.remove(path).as_ref() == Some(node)));
     now.retain(|_, node| !matches!(node, Node::Folder(_)));
     match Vec::from_iter(now).as_slice() {
-        [(path, Node::File(text, 0o600))] => (path.display().to_string(), text.to_string()),
+        [(path, Node::File(text, mode))] if *mode == wine::mode(0o600) => {
+            (path.display().to_string(), text.to_string())
+        }
         other => panic!("{other:?}"),
     }
 }

@@ -2,13 +2,13 @@
 
 use super::machine::{Machine, Remote, object_holds};
 use crate::support::faults::{Fault, assert_no_temporary_file};
-use crate::support::{Node, Output, Run, tree};
+use crate::support::{Node, Output, Run, tree, wine};
 
 /// Runs `words` with each fault at each boundary. The remote is a folder in the sandbox, so that it is
 /// put back with the rest.
 fn sweep(start: &str, words: &str, check: impl Fn(&Machine, Output)) {
     let mut machine = Remote::on(None).machine("");
-    machine.variables.push(("CKPT_REMOTE", format!("file://{}/remote", machine.base.display())));
+    machine.variables.push(("CKPT_REMOTE", wine::url_of(&machine.base.join("remote"))));
     machine.program("bash").args(["-ec", start]).envs(machine.variables.clone()).run().ok();
     machine.wait_for_background();
     for fault in Fault::ALL {

@@ -16,7 +16,7 @@ use tempfile::TempDir;
 use super::proxy::NO_METADATA;
 use super::server::{ACCESS_KEY, BUCKET, SECRET_KEY, SHARED, Server};
 use crate::support::turns::decompressed;
-use crate::support::{Output, Run, Sandbox};
+use crate::support::{Output, Run, Sandbox, wine};
 
 pub struct Remote {
     pub url: String,
@@ -48,7 +48,7 @@ impl Remote {
                 (format!("s3://{BUCKET}/{prefix}"), Arc::new(store))
             }
             None => (
-                format!("file://{}", folder.path().display()),
+                wine::url_of(folder.path()),
                 Arc::new(LocalFileSystem::new_with_prefix(folder.path()).unwrap()),
             ),
         };

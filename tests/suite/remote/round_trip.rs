@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use serde_json::json;
 
 use super::machine::Remote;
-use crate::support::{Run, project_tree};
+use crate::support::{GIT_USER, Run, project_tree};
 
 const PROJECT: &str = "
     mkdir -p src/empty locked node_modules/left; echo x > node_modules/left/index.js
@@ -144,4 +144,16 @@ fn a_pull_overwrites_nothing() {
 
     machine.remove("a");
     machine.connected("remote pull project .").run().exits(1).complains("restore --missing");
+}
+
+#[test]
+fn a_linked_worktree_comes_back_without_its_link_to_the_original() {
+    let remote = Remote::new();
+    let machine = remote.machine(&format!(
+        "{GIT_USER}; git init -q ../main; git -C ../main commit -q --allow-empty -m one
+         git -C ../main worktree add -q ../project; echo 1 >a"
+    ));
+    machine.push();
+    machine.remote("pull project ../copy").ok().complains("the copy has no git");
+    assert_eq!((machine.exists("../copy/a"), machine.exists("../copy/.git")), (true, false));
 }

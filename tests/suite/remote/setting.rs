@@ -1,17 +1,20 @@
 //! Choosing a remote and a key.
 
 use super::machine::Remote;
-use crate::support::{Run, Sandbox};
+use crate::support::{Run, Sandbox, wine};
 
 #[test]
 fn set_makes_one_key_and_the_name_goes_with_a_pull() {
     let (first, second) = (Sandbox::with("echo 1 > a"), Sandbox::new());
-    let url = format!("file://{}/far/away", first.base.display());
+    let url = wine::url_of(&first.base.join("far/away"));
     first.ckpt("remote push").exits(1).complains("no remote is set");
     first.ckpt(&format!("remote set {url} --name shop")).ok().complains("keep a copy elsewhere");
     let key = first.text("../store/key");
     first.ckpt(&format!("remote set {url}")).ok().says("shop goes to");
-    assert_eq!((first.text("../store/key"), first.mode("../store/key")), (key.clone(), 0o600));
+    assert_eq!(
+        (first.text("../store/key"), first.mode("../store/key")),
+        (key.clone(), wine::mode(0o600))
+    );
     assert_eq!(first.tree().len(), 1);
     first.ckpt("remote push").ok().says("pushed shop");
 
@@ -44,6 +47,9 @@ fn nothing_inside_the_project_chooses_a_remote() {
     // A repository may bring a whole store along, for those who keep theirs in the project.
     machine.sh(&format!("ckpt remote set {}; mv ../store .store", remote.url)).ok();
     machine.sh("CKPT_HOME=.store ckpt remote push").exits(1).complains("inside the project");
-    machine.sh("ckpt remote set file://$PWD/backup").exits(1).complains("inside the project");
+    machine
+        .ckpt(&format!("remote set {}", wine::url_of(&machine.path("backup"))))
+        .exits(1)
+        .complains("inside the project");
     assert_eq!(remote.objects(""), []);
 }

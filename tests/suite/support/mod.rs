@@ -27,7 +27,7 @@ use tempfile::TempDir;
 const NOBODY: u32 = 65534;
 const MEMORY: &str = "/dev/shm";
 
-const GIT_USER: &str = "git config --global user.name t; git config --global user.email t@t";
+pub const GIT_USER: &str = "git config --global user.name t; git config --global user.email t@t";
 pub const DAY: Duration = Duration::from_secs(24 * 3600);
 
 pub struct Sandbox {
@@ -260,7 +260,10 @@ impl Sandbox {
         let what = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
         let is_ours = |words: &[OsString]| {
             words.iter().any(|word| word == "--background" || word == "--guard")
-                && words.iter().any(|word| Path::new(word).starts_with(&self.base))
+                && words.iter().any(|word| {
+                    Path::new(&wine::with_own_paths(&word.to_string_lossy()))
+                        .starts_with(&self.base)
+                })
         };
         loop {
             let system = System::new_with_specifics(RefreshKind::nothing().with_processes(what));

@@ -11,13 +11,9 @@ pub fn launcher() -> Option<PathBuf> {
     std::env::var_os("CKPT_TEST_WINE").map(PathBuf::from)
 }
 
-/// The permission bits to compare. Windows keeps only whether a file is read-only.
+/// The permission bits to compare.
 pub fn kept_of_mode(found: &Metadata) -> u32 {
-    match launcher() {
-        None => found.mode() & 0o7777,
-        Some(_) if found.is_dir() => 0o755,
-        Some(_) => 0o444 | found.mode() & 0o200,
-    }
+    if launcher().is_some() && found.is_dir() { 0o755 } else { mode(found.mode() & 0o7777) }
 }
 
 /// An event as a host on Windows sends it: with a byte order mark, and with drive letters and backslashes in the
@@ -51,4 +47,14 @@ pub fn with_own_paths(text: &str) -> String {
         respelled += rest;
     }
     respelled
+}
+
+/// The URL of a remote in `folder`.
+pub fn url_of(folder: &Path) -> String {
+    format!("file://{}{}", launcher().map_or("", |_| "/Z:"), folder.display())
+}
+
+/// Of a file's `mode`, Windows keeps only whether it is read-only.
+pub fn mode(mode: u32) -> u32 {
+    launcher().map_or(mode, |_| 0o444 | mode & 0o200)
 }

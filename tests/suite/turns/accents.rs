@@ -18,6 +18,23 @@ fn a_file_that_is_gone_is_found_by_either_form() {
 }
 
 #[test]
+fn questions_about_it_are_answered_in_either_form() {
+    for (on_disk, typed) in [(APART, JOINED), (JOINED, APART)] {
+        let project = Sandbox::with(&format!("echo precious >{on_disk}"));
+        project.turn(&format!("rm {on_disk}"));
+        for (question, answer) in [
+            ("diff --turn 1", "-precious"),
+            ("diff --before 1", "-precious"),
+            ("show --before 1", "precious"),
+            ("turns", "turn 1"),
+            ("history", "deleted"),
+        ] {
+            project.ckpt(&format!("{question} {typed}")).ok().says(answer);
+        }
+    }
+}
+
+#[test]
 fn where_both_forms_were_there_the_typed_one_is_meant() {
     let project = Sandbox::with(&format!("echo 1 >{APART}; echo 2 >{JOINED}"));
     project.turn("rm caf*");
