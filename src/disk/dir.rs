@@ -296,6 +296,8 @@ impl Dir {
                 self.remove(name)?;
             } else if let Some(folder) = self.child(name)? {
                 folder.remove_contents()?;
+                // On some of Windows's disks, a folder that is open keeps its name.
+                drop(folder);
                 self.remove_if_empty(name)?;
             }
         }

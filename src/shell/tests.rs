@@ -366,7 +366,7 @@ const POWERSHELL: &[(&str, &str)] = &[
     (r#"cmd /c "rmdir /s /q \"old src\"""#, "-/ -p/old -p/src ?"),
     (r"Remove-Item ..\o\KEP*", "-o/kept"),
     (r"cmd /c del /q ..\h\*.*", "-h/.rc -h/docs/x"),
-    (r"cmd /c del /s /q ..\h\*.txt", ">h"),
+    (r"cmd /c del /s /q ..\h\*.txt", ">h -h/*.txt"),
     (r"gci ..\h\*.txt -Recurse | Remove-Item", ">h"),
     ("Get-Process | ForEach-Object { $_.Name } | Sort-Object", ""),
     ("wsl rm -rf ../o", "-o"),

@@ -8,17 +8,17 @@ use std::time::Duration;
 
 use crate::disk::{Dir, Lock};
 
-const FOLDER: &str = "workshop";
-
 pub struct Workshop {
     pub dir: Dir,
     _lock: Lock,
 }
 
 impl Workshop {
+    pub const FOLDER: &str = "workshop";
+
     /// `None` if someone else still has it after `wait`. What a killed command left there is removed.
     pub fn enter(store: &Dir, wait: Duration) -> io::Result<Option<Self>> {
-        let dir = store.create_child_with_mode(FOLDER.as_bytes(), 0o700)?;
+        let dir = store.create_child_with_mode(Self::FOLDER.as_bytes(), 0o700)?;
         let Some(_lock) = Lock::exclusive_private(&dir, wait)? else { return Ok(None) };
         let mut left = dir.list()?;
         left.retain(|(name, _)| name != Lock::FILE.as_bytes());
@@ -32,13 +32,13 @@ impl Workshop {
 
     /// Removes what a killed command left, unless another is at work there.
     pub fn sweep(store: &Dir) -> io::Result<()> {
-        if store.child(FOLDER)?.is_some() {
+        if store.child(Self::FOLDER)?.is_some() {
             Self::enter(store, Duration::ZERO)?;
         }
         Ok(())
     }
 
     pub fn is_taken(store: &Dir) -> bool {
-        matches!(store.child(FOLDER), Ok(Some(dir)) if Lock::is_held(&dir, Lock::FILE).unwrap_or(false))
+        matches!(store.child(Self::FOLDER), Ok(Some(dir)) if Lock::is_held(&dir, Lock::FILE).unwrap_or(false))
     }
 }

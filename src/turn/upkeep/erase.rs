@@ -31,6 +31,9 @@ pub fn erase(project: &Project, dry_run: bool) -> Result<()> {
     let emptied = dir.remove_contents_but(ROOT_FILE).and_then(|()| dir.remove_contents());
     emptied.doing("delete it", NAME)?;
     drop((lock, workshop));
+    // On some of Windows's disks, a lock keeps its name, and so its folder, until it is let go.
+    dir.remove_if_empty(Workshop::FOLDER).doing("delete it", NAME)?;
+    drop(dir);
     remove_emptied(&folder).doing("delete it", NAME)
 }
 

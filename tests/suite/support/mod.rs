@@ -62,7 +62,9 @@ impl Sandbox {
 
     /// For sweeps, whose faults do not depend on what a sync does. A disk would be slow over them.
     pub fn in_memory() -> Self {
-        if Path::new(MEMORY).is_dir() { Self::within(MEMORY) } else { Self::new() }
+        // Wine shows a mount point as a link, which ckpt does not follow.
+        let can = Path::new(MEMORY).is_dir() && wine::launcher().is_none();
+        if can { Self::within(MEMORY) } else { Self::new() }
     }
 
     pub fn within(parent: impl AsRef<Path>) -> Self {

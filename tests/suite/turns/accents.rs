@@ -26,7 +26,7 @@ fn questions_about_it_are_answered_in_either_form() {
             ("diff --turn 1", "-precious"),
             ("diff --before 1", "-precious"),
             ("show --before 1", "precious"),
-            ("turns", "turn 1"),
+            ("turns", "1 file"),
             ("history", "deleted"),
         ] {
             project.ckpt(&format!("{question} {typed}")).ok().says(answer);
