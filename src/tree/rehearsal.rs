@@ -37,7 +37,8 @@ impl Rehearsal {
     pub fn copy_to(&self, id: Id, sink: &mut dyn Write) -> Option<io::Result<()>> {
         let source = locked(&self.sources).get(&id)?.clone();
         let read = |path: RelPath| {
-            let root = if path.is_outside() { Dir::open("/".as_ref())? } else { self.root.clone() };
+            let root =
+                if path.is_outside() { Dir::open_top("/".as_ref())? } else { self.root.clone() };
             let bytes = root.reader_at(&path)?.map(|file| file.read_all()).transpose()?;
             let same = bytes.filter(|bytes| Id::of(bytes) == id);
             same.ok_or_else(|| io::Error::other(format!("{path} changed while it was being read")))

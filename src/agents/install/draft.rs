@@ -1,6 +1,6 @@
 //! Edits to files below one folder, gathered in memory and then written.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::io;
 
 use serde::Serialize;
@@ -49,7 +49,12 @@ impl<'a> Draft<'a> {
     }
 
     pub fn add(&mut self, path: &str, part: Part) {
-        let outcome = self.edit(path, part, |file| part.add(file));
+        let outcome = self.edit(path, part, |file| part.add(file)).map(|file| {
+            if part.cannot_run(file.stat) {
+                file.cannot_run = true;
+                file.note_change_to(part);
+            }
+        });
         self.note(outcome);
     }
 
@@ -70,6 +75,7 @@ impl<'a> Draft<'a> {
             }
             Ok(rest)
         });
+        let outcome = outcome.map(drop);
         self.note(outcome);
     }
 
@@ -84,7 +90,7 @@ impl<'a> Draft<'a> {
         path: &str,
         part: Part,
         change: impl FnOnce(Option<&str>) -> Edit<Option<String>>,
-    ) -> Result<()> {
+    ) -> Result<&mut File> {
         let shown = shown(self.scope, path);
         let target = self.top.locate(&self.top.root().join(path)).ok();
         let target = target.filter(|it| !self.top.is_reserved(it)).ok_or_else(|| {
@@ -92,24 +98,21 @@ impl<'a> Draft<'a> {
             Error::new(ErrorCode::Blocked, why)
                 .hint("replace the symlink with a copy, then run the command again")
         })?;
-        let mut file = match self.files.remove(&target) {
-            Some(file) => file,
-            None => File::read(&self.top.dir, &target, &shown)?,
-        };
-        let outcome = change(file.after.as_deref()).map(|after| {
-            let is_added = after.as_ref().is_some_and(|text| part.is_in(text) == Ok(true));
-            file.cannot_run |= is_added && part.cannot_run(file.stat);
-            if after != file.after || file.cannot_run {
-                file.needs_copy |= after != file.after
-                    && file.after.as_deref().is_some_and(|text| part.may_hide_edits(text));
-                file.after = after;
-                if !file.parts.contains(&part.name()) {
-                    file.parts.push(part.name());
-                }
+        let file = match self.files.entry(target) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let file = File::read(&self.top.dir, new.key(), &shown)?;
+                new.insert(file)
             }
-        });
-        self.files.insert(target, file);
-        outcome.map_err(|cause| settings::invalid(&shown, format!("left alone: {cause}")))
+        };
+        let after = change(file.after.as_deref())
+            .map_err(|cause| settings::invalid(&shown, format!("left alone: {cause}")))?;
+        if after != file.after {
+            file.needs_copy |= file.after.as_deref().is_some_and(|text| part.may_hide_edits(text));
+            file.after = after;
+            file.note_change_to(part);
+        }
+        Ok(file)
     }
 
     pub fn finish(self, dry_run: bool) -> Report<Change> {
@@ -155,6 +158,12 @@ impl File {
         })
     }
 
+    fn note_change_to(&mut self, part: Part) {
+        if !self.parts.contains(&part.name()) {
+            self.parts.push(part.name());
+        }
+    }
+
     fn keep_copy(&self, top: &Project, shown: &str) -> io::Result<()> {
         let Some(text) = self.before.as_ref().filter(|_| self.needs_copy) else { return Ok(()) };
         let home = stores::home().ok_or_else(|| io::Error::other("CKPT_HOME is not set"))?;
@@ -176,7 +185,11 @@ impl File {
         let dir = top.create_all(&path.parent())?;
         if let Some(text) = &self.after {
             let usual = if text.starts_with("#!") { 0o755 } else { 0o644 };
-            let mode = self.stat.filter(|_| !self.cannot_run).map_or(usual, |stat| stat.mode);
+            let mut mode = self.stat.map_or(usual, |stat| stat.mode);
+            if self.cannot_run {
+                // Whoever may read it may run it.
+                mode |= (mode & 0o444) >> 2;
+            }
             let mut staged = Staged::holding(&dir, text.as_bytes(), mode)?;
             self.stat.inspect(|stat| staged.file.try_set_owner(stat.owner));
             staged.publish(&dir, path.name())?;

@@ -6,6 +6,7 @@
 
 use crate::project::git::Repository;
 use crate::project::{Project, notes};
+use crate::sys;
 use crate::tree::{Delta, Id};
 
 /// A note is only of use until the calls that were running have ended.
@@ -46,9 +47,7 @@ impl<'a> Neighbours<'a> {
     }
 
     fn key(&self, Delta { path, after, .. }: &Delta) -> Id {
-        let path = self.project.absolute_of(path);
-        Id::of(
-            &postcard::to_stdvec(&(path.as_os_str().as_encoded_bytes(), after)).unwrap_or_default(),
-        )
+        let path = sys::with_slashes(self.project.absolute_of(path).as_os_str().as_encoded_bytes());
+        Id::of(&postcard::to_stdvec(&(path, after)).unwrap_or_default())
     }
 }

@@ -69,6 +69,11 @@ fn clines_scripts_can_be_run_and_move_to_where_its_extension_looks() {
     s.ckpt("doctor").says("ckpt init");
     s.ckpt("init --agent cline").ok().says("updated .clinerules/hooks/PreToolUse");
     assert_eq!(s.mode(".clinerules/hooks/PreToolUse"), 0o755);
+
+    s.write(".clinerules/hooks/PostToolUse", "#!/bin/sh\nmine; ckpt hook cline\n");
+    s.chmod(".clinerules/hooks/PostToolUse", 0o644);
+    s.ckpt("init --remove").ok();
+    assert_eq!(s.mode(".clinerules/hooks/PostToolUse"), 0o644);
 }
 
 #[test]
