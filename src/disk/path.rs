@@ -38,6 +38,12 @@ impl RelPath {
         })
     }
 
+    /// `path` from the top of the file system that `root` is on. It is absolute, and has no `..`. `None` if it is on
+    /// a network share, and `root` is not on that.
+    pub(crate) fn from_top(root: &Path, path: &Path) -> Option<Self> {
+        Self::from_path(&sys::way_from_top(root.ancestors().last()?, path)?)
+    }
+
     /// This path from the top of the file system, in a form that no path in a project has. Stored
     /// paths never have it, so no record can pass one kind off as the other.
     pub(crate) fn marked_outside(&self) -> Self {

@@ -10,7 +10,6 @@ use gix_config::{File as Config, Source};
 
 use super::git_files::{HEAD, WORKTREES, moves};
 use super::gone;
-use super::locate::below_top;
 use super::reftable::{self, Stack};
 use super::reserved::REPOSITORIES;
 use crate::disk::{Dir, RelPath, Stat, composed, real_path};
@@ -81,7 +80,7 @@ impl Repository {
     pub fn outside(&self, root: &Path) -> Option<Outer> {
         let common = self.real_folder().filter(|common| !common.starts_with(root))?;
         let is_gits = [HEAD, "objects", "refs"].iter().all(|name| common.join(name).exists());
-        let folder = below_top(root, &common).filter(|_| is_gits)?;
+        let folder = RelPath::from_top(root, &common).filter(|_| is_gits)?;
         let worktree = self.own.file_name().filter(|_| self.own != self.common);
         Some(Outer {
             folder: folder.marked_outside(),

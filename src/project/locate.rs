@@ -150,13 +150,3 @@ fn follow(
     }
     Some(())
 }
-
-/// The top of the file system, from which stored paths outside `root` start.
-pub fn top_above(root: &Path) -> &Path {
-    root.ancestors().last().unwrap_or(root)
-}
-
-/// `path` is absolute, and has no `..`. `None` if it is on a network share, and `root` is not on that.
-pub fn below_top(root: &Path, path: &Path) -> Option<RelPath> {
-    RelPath::from_path(&sys::way_from_top(top_above(root), path)?)
-}

@@ -204,12 +204,13 @@ impl Project {
         self.deadline.is_some_and(|deadline| std::time::Instant::now() >= deadline)
     }
 
+    /// The top of the file system, from which stored paths outside the root start.
     pub(crate) fn top(&self) -> &Path {
-        locate::top_above(&self.root)
+        self.root.ancestors().last().unwrap_or(&self.root)
     }
 
     pub(crate) fn below_top(&self, path: &Path) -> Option<RelPath> {
-        locate::below_top(&self.root, path)
+        RelPath::from_top(&self.root, path)
     }
 
     /// The folder that `path` starts from, which is the top if it is marked as outside.
