@@ -1,5 +1,7 @@
 //! What the programs print whose output is often another's script, query or list of paths.
 
+use std::path::PathBuf;
+
 use bstr::ByteSlice;
 
 use super::arguments::Invocation;
@@ -40,7 +42,7 @@ pub fn cat(run: &Invocation) -> Stream {
 pub fn filter(run: &Invocation) -> Stream {
     match &run.place.input {
         Stream::Lines(lines) if lines.iter().all(Word::is_certain) => Stream::Among(lines.clone()),
-        among @ Stream::Among(_) => among.clone(),
+        Stream::Among(among) | Stream::AtLeast { among, .. } => Stream::Among(among.clone()),
         _ => Stream::Unknown,
     }
 }
@@ -58,7 +60,11 @@ pub fn ls(run: &Invocation) -> Stream {
     let among = || Stream::Among(paths.iter().map(|path| word_for(path)).collect());
     match &paths[..] {
         _ if run.has("--below") && !paths.iter().all(|path| path.is_dir()) => {
-            Stream::Among(paths.iter().map(|path| word_for(searched_for(path))).collect())
+            let is_listed = |path: &&PathBuf| path.is_file() && !run.has("--some");
+            Stream::AtLeast {
+                lines: paths.iter().filter(is_listed).map(|path| word_for(path)).collect(),
+                among: paths.iter().map(|path| word_for(searched_for(path))).collect(),
+            }
         }
         _ if run.has("-l -R --some") => among(),
         [folder] if folder.is_dir() && !run.has("-d") => {

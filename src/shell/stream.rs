@@ -21,6 +21,8 @@ pub enum Stream {
     File(PathBuf),
     /// Some of the paths at or below these.
     Among(Vec<Word>),
+    /// All of `lines`, and perhaps more of the paths below the folders `among`.
+    AtLeast { lines: Vec<Word>, among: Vec<Word> },
 }
 
 impl Stream {
@@ -32,6 +34,7 @@ impl Stream {
         match self {
             Self::Lines(lines) => Some(lines.clone()),
             Self::File(path) => Self::of(text_of(path)?).lines(),
+            Self::AtLeast { lines, .. } => Some([&lines[..], &[Word::default()]].concat()),
             Self::Unknown | Self::Among(_) => None,
         }
     }
