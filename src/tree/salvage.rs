@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::io;
 
+use memmap2::Mmap;
+
 use super::cache::Cache;
 use super::carve::{Named, Piece, carve};
 use super::chunk_list::ChunkList;
@@ -11,6 +13,7 @@ use super::pack::{Pack, decode_frame};
 use super::repack::passes_for_record;
 use super::{Checkpoint, Id, Objects, State};
 use crate::disk::{Dir, Reader, Staged};
+use crate::sys;
 
 /// The folder in the store that has what a repair could not read in full. Nothing removes from it.
 pub const DAMAGED: &str = "damaged";
@@ -57,14 +60,14 @@ impl Objects {
         // A scan has to store again what is gone.
         self.void_cache()?;
         let damaged: Vec<_> =
-            self.packs.extract_if(.., |it| check.damaged.contains(&it.name)).collect();
+            self.packs.extract_if(.., |pack| check.damaged.contains(&pack.name)).collect();
         for pack in &damaged {
             let mut slots = pack.slots().unwrap_or_default();
             slots.retain(|&slot| {
                 !slot.is_list() && !self.is_intact(slot.id) && self.reads_back(pack, slot)
             });
             slots.into_iter().try_for_each(|slot| self.copy_to_writer(pack, slot, &self.writer))?;
-            ChunkList::find_all(&pack.open()?.map()?).try_for_each(|list| self.put_list(&list))?;
+            ChunkList::find_all(&bytes_of(pack)?).try_for_each(|list| self.put_list(&list))?;
         }
         self.seal()?;
         // The index may be what is damaged. Each round can find trees, which name more to look for.
@@ -88,7 +91,7 @@ impl Objects {
     }
 
     fn store_pieces_of(&self, pack: &Pack, named: &Named) -> io::Result<()> {
-        carve(&pack.open()?.map()?, named, |id, piece| match piece {
+        carve(&bytes_of(pack)?, named, |id, piece| match piece {
             Piece::Small(bytes) => {
                 self.put_hashed(id, bytes, passes_for_record(bytes), Self::is_intact).map(drop)
             }
@@ -139,6 +142,17 @@ impl Objects {
         }
         self.lost.extend(objects);
         self.write_ids(LOST, &self.lost)
+    }
+}
+
+/// What is stored again from a damaged pack may come out as that pack once was, and then takes its name.
+/// Windows gives away no name of a file that is mapped, so there a copy is.
+fn bytes_of(pack: &Pack) -> io::Result<Mmap> {
+    let file = pack.open()?;
+    if sys::PINS_OPEN_FILES {
+        Reader::anonymous(|copy| file.copy_to(copy))?.0.map()
+    } else {
+        file.map()
     }
 }
 
