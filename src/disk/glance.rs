@@ -34,10 +34,9 @@ impl<'a> Glance<'a> {
     /// What may be a database is asked itself, since a server keeps that open.
     pub fn stat(&self, name: &[u8]) -> Option<Stat> {
         let from_listing = self.listed.as_ref().and_then(|listed| {
-            let (_, stat) = listed
-                [listed.binary_search_by(|(other, _)| other[..].cmp(name)).ok()?..]
-                .first()?;
-            (!Engine::could_have(name, stat.size)).then_some(*stat)
+            let (_, stat) =
+                listed[listed.binary_search_by(|(other, _)| other[..].cmp(name)).ok()?];
+            (!Engine::could_have(name, stat.size)).then_some(stat)
         });
         from_listing.or_else(|| self.dir.stat(name).ok()?)
     }

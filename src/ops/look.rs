@@ -162,9 +162,11 @@ fn locate_all(project: &Project, arguments: &[impl AsRef<Path>]) -> Result<Vec<R
 
 /// `path` as checkpoints spell it, since the disk cannot say how a name was spelled that is gone.
 fn as_recorded(project: &Project, path: RelPath) -> Result<RelPath> {
+    if path.is_server() || project.absolute_of(&path).symlink_metadata().is_ok() {
+        return Ok(path);
+    }
     let ignores_case = project.ignores_case();
-    let has_one_spelling = path.is_server() || path.as_bytes().is_ascii() && !ignores_case;
-    if has_one_spelling || project.absolute_of(&path).symlink_metadata().is_ok() {
+    if path.as_bytes().is_ascii() && !ignores_case {
         return Ok(path);
     }
     let Some(store) = open::if_any(project, Access::Rehearse)? else { return Ok(path) };
@@ -172,7 +174,14 @@ fn as_recorded(project: &Project, path: RelPath) -> Result<RelPath> {
         let spelled = store.objects.respell(checkpoint, &path, ignores_case).ok()?;
         store.objects.view(checkpoint).state(&spelled).ok()?.is_held().then_some(spelled)
     });
-    Ok(held.min_by_key(|spelled| *spelled != path).unwrap_or(path))
+    let mut other = None;
+    for spelled in held {
+        if spelled == path {
+            return Ok(spelled);
+        }
+        other.get_or_insert(spelled);
+    }
+    Ok(other.unwrap_or(path))
 }
 
 /// What the turns or calls from `first` to `last` changed. Of several, what is undone is left out.

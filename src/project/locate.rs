@@ -100,6 +100,9 @@ pub fn spellings<'a>(
     known: impl Iterator<Item = &'a RelPath>,
     ignores_case: bool,
 ) -> Vec<RelPath> {
+    if !ignores_case && paths.iter().all(|path| path.as_bytes().is_ascii()) {
+        return paths;
+    }
     let known: BTreeSet<_> =
         known.flat_map(|known| known.ancestors().chain([known.clone()])).collect();
     let (known, mut spellings) = (Vec::from_iter(known), Vec::new());

@@ -201,7 +201,7 @@ impl Project {
 
     /// Whether a hook's time for reading is over.
     pub(crate) fn is_late(&self) -> bool {
-        self.deadline.is_some_and(|deadline| std::time::Instant::now() >= deadline)
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 
     /// The top of the file system, from which stored paths outside the root start.

@@ -24,6 +24,8 @@ const REBUILDABLE_SIZE: u64 = 256 << 20;
 pub(super) const REBUILDABLE_FILES: usize = 10_000;
 /// What is not saved is still named, up to this many times as many paths. Past that, whole folders are skipped.
 const NAMES_PER_FILE: usize = 5;
+/// A name that a folder listed, and that there was no time to look at.
+pub(super) const UNSEEN: State = State::Skipped { why: Skip::OverBudget, stamp: None };
 
 #[derive(Clone, Copy)]
 pub struct Room<'a> {
@@ -258,13 +260,22 @@ impl<'a> Walk<'a> {
     }
 
     fn finish(mut self) -> io::Result<Overlay> {
+        // The entries of one folder come one after another.
+        let mut parent = (RelPath::ROOT, Ok(Some(self.top.clone())));
         while let Some(path) = self.pending.pop_front().or_else(|| self.next_postponed()) {
             if path.is_root() {
                 continue;
             }
-            match self.top.descend_exactly(&path.parent()) {
-                Ok(Some(dir)) => self.visit(&dir, path)?,
-                Err(error) if Obstacle::behind(&error).is_none() => {
+            if self.is_too_late_for(&path) {
+                self.note(path, UNSEEN);
+                continue;
+            }
+            if parent.0 != path.parent() {
+                parent = (path.parent(), self.top.descend_exactly(&path.parent()));
+            }
+            match &parent.1 {
+                Ok(Some(dir)) => self.visit(dir, path)?,
+                Err(error) if Obstacle::behind(error).is_none() => {
                     self.note(path, State::UNREADABLE);
                 }
                 _ => self.note(path, State::Absent),
@@ -285,6 +296,13 @@ impl<'a> Walk<'a> {
             }
         }
         Ok(self.states)
+    }
+
+    /// A drive has so many names that a stat of each one left would outlast the hook, and lose what it has saved.
+    fn is_too_late_for(&self, path: &RelPath) -> bool {
+        self.project.is_late()
+            && self.earlier.get(path).is_none_or(|earlier| *earlier == UNSEEN)
+            && self.states.get(&path.parent()).is_some_and(State::is_folder)
     }
 
     fn next_postponed(&mut self) -> Option<RelPath> {
@@ -322,6 +340,8 @@ impl<'a> Walk<'a> {
             }
             Ok(Some(stat)) if is_left_behind && stat.size == 0 => State::Absent,
             Ok(Some(_)) if matches!(dir.other_spelling(name), Ok(Some(_))) => State::Absent,
+            // With nothing to compare it with, only its loss is known to be a change.
+            Ok(Some(_)) if self.earlier.get(&path) == Some(&UNSEEN) => UNSEEN,
             Ok(Some(stat)) if stat.kind == Kind::File => return self.file(dir, path, stat),
             Ok(Some(stat)) if stat.kind == Kind::Folder => self.folder(dir, &path, &stat),
             Ok(Some(stat)) => state_of(dir, name, &stat, 0, |_| Ok(None))?,

@@ -5,8 +5,9 @@
 use std::fs::{self, File};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
-use super::outside::{REBUILDABLE_FILES, Room, diff, first_too_large, save, save_again};
+use super::outside::{REBUILDABLE_FILES, Room, UNSEEN, diff, first_too_large, save, save_again};
 use super::{Objects, Overlay, State};
 use crate::disk::{Dir, real_path};
 use crate::project::Project;
@@ -116,6 +117,30 @@ fn what_is_too_large_is_named_when_it_changes() {
     ["n/large", "n/small"].iter().for_each(|file| scene.write(file, ""));
     let expected = ["n/large: OverBudget to OverBudget", "n/small: file to file"];
     assert_eq!(scene.changes_since(&before), expected);
+}
+
+#[test]
+fn of_what_there_was_no_time_to_look_at_only_a_loss_is_a_change() {
+    let mut scene = Scene::with(&["n/saved", "n/stays", "n/goes"]);
+    let mut before = scene.save(&["n"]);
+    for (_, state) in
+        before.iter_mut().filter(|(path, _)| matches!(path.name(), b"stays" | b"goes"))
+    {
+        *state = UNSEEN;
+    }
+    fs::remove_file(scene.base.join("n/goes")).unwrap();
+    assert_eq!(scene.changes_since(&before), ["n/goes: OverBudget to absent"]);
+
+    // Out of time, it still reads what it holds, and takes the rest from the listings.
+    scene.project.deadline = Some(Instant::now());
+    scene.write("n/saved", "agent");
+    symlink("saved", scene.base.join("n/new")).unwrap();
+    assert_eq!(
+        scene.changes_since(&before),
+        ["n/new: absent to OverBudget", "n/saved: file to file"]
+    );
+    fs::remove_dir_all(scene.base.join("n")).unwrap();
+    assert_eq!(scene.changes_since(&before).len(), before.len());
 }
 
 #[test]

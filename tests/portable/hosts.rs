@@ -91,14 +91,55 @@ fn what_it_removed_on_another_drive_comes_back() {
     assert_eq!(fs::read_to_string(notes.join("one")).unwrap(), "only copy");
 }
 
+/// The folder `CKPT_TEST_MOUNTED_VOLUME` is where a volume with no letter is mounted.
+#[cfg(windows)]
+#[test]
+#[ignore = "needs a volume that is mounted in a folder"]
+fn what_it_cannot_reach_outside_is_named() {
+    let sandbox = Sandbox::with(&[("a", "1")]);
+    let far = tempfile::tempdir_in(std::env::var_os("CKPT_TEST_MOUNTED_VOLUME").unwrap()).unwrap();
+    let note = far.path().join("note");
+    fs::write(&note, "only copy").unwrap();
+
+    sandbox.claude("UserPromptSubmit", "", &Value::Null);
+    let command = format!("Remove-Item '{}'", note.display());
+    sandbox.call("PowerShell", json!({ "command": command }), || fs::remove_file(&note).unwrap());
+    let reply = sandbox.claude("Stop", "", &Value::Null);
+    assert!(reply.contains("note: on a network share or a volume with no letter"), "{reply}");
+}
+
+#[test]
+fn an_edit_outside_may_spell_its_path_as_git_bash_does() {
+    let sandbox = Sandbox::with(&[("../notes/one", "1")]);
+    sandbox.claude("UserPromptSubmit", "", &Value::Null);
+    let input = json!({ "file_path": sandbox.for_bash("notes/one") });
+    sandbox.call("Edit", input, || sandbox.write("../notes/one", "2"));
+    sandbox.claude("Stop", "", &Value::Null);
+    sandbox.ok("undo --full");
+    assert_eq!(fs::read_to_string(sandbox.path("../notes/one")).unwrap(), "1");
+}
+
+#[cfg(windows)]
+#[test]
+fn powershell_takes_a_name_with_a_last_dot_for_the_one_without() {
+    let sandbox = Sandbox::with(&[("../notes/one", "only copy")]);
+    sandbox.claude("UserPromptSubmit", "", &Value::Null);
+    let input = json!({ "command": r"Remove-Item ..\notes\one." });
+    sandbox.call("PowerShell", input, || sandbox.remove("../notes/one"));
+    sandbox.claude("Stop", "", &Value::Null);
+    sandbox.ok("undo --full");
+    assert_eq!(fs::read_to_string(sandbox.path("../notes/one")).unwrap(), "only copy");
+}
+
 #[test]
 fn a_command_that_would_take_the_home_folder_or_a_drive_is_held() {
     let sandbox = Sandbox::with(&[("a", "1")]);
-    let (home, drive) = (sandbox.top.join("home"), sandbox.top.ancestors().last().unwrap());
+    let home = sandbox.top.join("home");
     for (tool, command) in [
         ("PowerShell", format!("Remove-Item -Recurse -Force '{}'", home.display())),
         ("PowerShell", r"Remove-Item -Recurse -Force $env:USERPROFILE".to_owned()),
-        ("PowerShell", format!("cmd /c rd /s /q {}", drive.display())),
+        // Of a drive that exists, the hook would save what it can.
+        ("PowerShell", r"cmd /c rd /s /q Q:\".to_owned()),
         ("Bash", format!("rm -rf '{}'", sandbox.for_bash("home"))),
         ("Bash", "rm -rf ~".to_owned()),
     ] {

@@ -77,6 +77,13 @@ fn names_that_windows_reads_otherwise_are_refused() {
 
 #[test]
 #[cfg(windows)]
+fn a_wildcard_that_the_shell_has_left_is_named_as_the_cause() {
+    let sandbox = Sandbox::with(&[("a.txt", "1")]);
+    sandbox.ckpt("snap *.txt").exits(2).says("has not expanded that wildcard");
+}
+
+#[test]
+#[cfg(windows)]
 fn a_junction_is_not_followed() {
     let sandbox = Sandbox::with(&[("../home/outside", "1")]);
     sandbox

@@ -8,7 +8,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::os::windows::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, symlink_dir, symlink_file};
+use std::os::windows::fs::{FileTypeExt, MetadataExt, symlink_dir, symlink_file};
 use std::os::windows::io::AsHandle;
 use std::path::{Path, PathBuf};
 
@@ -44,10 +44,7 @@ pub struct Folder {
 
 impl Folder {
     pub fn open(path: &Path) -> io::Result<Self> {
-        let folder = File::options()
-            .access_mode(LIST.rights)
-            .custom_flags(FILE_FLAG_BACKUP_SEMANTICS)
-            .open(path)?;
+        let folder = LIST.following().open_path(path)?;
         let is_folder = stat(&folder)?.kind == Kind::Folder;
         let folder = Self { handle: folder, has_drives: false };
         if is_folder { Ok(folder) } else { Err(ErrorKind::NotADirectory.into()) }
@@ -259,12 +256,7 @@ impl Folder {
             return Ok(entry);
         }
         // OneDrive and deduplication keep the content elsewhere, and only fetch it for a plain open.
-        let fetched = self.in_place(|folder| {
-            File::options()
-                .access_mode(opening.rights)
-                .custom_flags(FILE_FLAG_BACKUP_SEMANTICS)
-                .open(folder.join(name))
-        })?;
+        let fetched = self.in_place(|folder| opening.following().open_path(&folder.join(name)))?;
         let is_same = stat(&fetched)?.inode == seen.inode;
         if is_same { Ok(fetched) } else { Err(io::Error::other("it was replaced while opened")) }
     }

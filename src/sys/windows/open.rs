@@ -42,6 +42,11 @@ impl Opening {
         }
     }
 
+    /// The same, but of what a link or a placeholder leads to.
+    pub fn following(self) -> Self {
+        Self { flags: FILE_FLAG_BACKUP_SEMANTICS, ..self }
+    }
+
     pub fn open(self, folder: &File, name: &str) -> io::Result<File> {
         let Self { rights, sharing, flags, creation } = self;
         // The library says that there is no `aux.c`, where WSL or Git Bash may have made one.

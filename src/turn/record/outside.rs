@@ -10,7 +10,7 @@ use super::limits::{data_allowance, recording_limits};
 use super::ownership::{Actor, Role, Sighting, decide};
 use super::targets::secure;
 use super::testimony::consult;
-use crate::disk::{Dir, RelPath};
+use crate::disk::{Dir, Obstacle, RelPath};
 use crate::project::Project;
 use crate::project::guard::{Skip, is_dependency};
 use crate::project::rebuildable::is_rebuildable;
@@ -29,7 +29,7 @@ pub fn with_targets(
     targets: &[Target],
 ) -> io::Result<Checkpoint> {
     let (project, paths) = (store.project, paths_outside(store.project, targets));
-    warn_of_network_shares(project, targets);
+    warn_of_what_is_out_of_reach(project, targets);
     if paths.is_empty() {
         return Ok(before);
     }
@@ -153,12 +153,25 @@ fn paths_outside<'t>(
     outside.filter_map(|target| project.below_top(&target.path)).collect()
 }
 
-fn warn_of_network_shares(project: &Project, targets: &[Target]) {
-    let is_out_of_reach = |path: &&Path| project.below_top(path).is_none() && path.exists();
+/// On Windows, no way leads from the top to a network share, and a volume that is mounted in a folder passes for a link.
+fn warn_of_what_is_out_of_reach(project: &Project, targets: &[Target]) {
+    if !cfg!(windows) {
+        return;
+    }
+    let is_behind_link = |way: RelPath| {
+        let folder = Dir::open_top(project.top()).and_then(|top| top.descend(&way.parent()));
+        folder.is_err_and(|error| Obstacle::behind(&error).is_some())
+    };
+    let is_out_of_reach = |path: &&Path| {
+        !path.starts_with(project.root())
+            && path.exists()
+            && project.below_top(path).is_none_or(is_behind_link)
+    };
     let paths = targets.iter().map(|target| &*target.path).filter(is_out_of_reach);
     let named: Vec<_> = paths.map(Path::display).collect();
     if !named.is_empty() {
-        project.warn(format!("{}: on a network share, so not saved before a call", some_of(named)));
+        let place = "on a network share or a volume with no letter";
+        project.warn(format!("{}: {place}, so not saved before a call", some_of(named)));
     }
 }
 
