@@ -296,10 +296,9 @@ impl<T> Report<T> {
     /// Takes each file a step further, where it may fail or drop out.
     pub(crate) fn then<U>(self, mut step: impl FnMut(T) -> Result<Option<U>>) -> Report<U> {
         let mut next = Report { files: Vec::new(), errors: self.errors };
-        self.files
-            .into_iter()
-            .filter_map(|file| step(file).transpose())
-            .for_each(|it| next.push(it));
+        for outcome in self.files.into_iter().filter_map(|file| step(file).transpose()) {
+            next.push(outcome);
+        }
         next
     }
 

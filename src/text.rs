@@ -1,7 +1,6 @@
 //! Users' bytes and words on their way in and out: decoded, made safe for a terminal, quoted.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
@@ -118,10 +117,8 @@ pub fn some_of<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
 pub fn size(bytes: u64) -> String {
     let units = ["B", "KiB", "MiB", "GiB", "TiB"];
     let power = (bytes.max(1).ilog2() as usize / 10).min(units.len() - 1);
-    let mut text = format!("{:.1}", bytes as f64 / (1u64 << (10 * power)) as f64);
-    text.truncate(text.trim_end_matches(".0").len());
-    let _ = write!(text, " {}", units[power]);
-    text
+    let number = format!("{:.1}", bytes as f64 / (1u64 << (10 * power)) as f64);
+    format!("{} {}", number.trim_end_matches(".0"), units[power])
 }
 
 /// Bytes for JSON, with nothing lost: as text under `key`, or else under `key_base64`.

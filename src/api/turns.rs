@@ -71,7 +71,7 @@ impl Project {
     /// Takes back one turn, and keeps what was done since. By default, the newest turn that changed
     /// something and is not undone: of the session, where one is known.
     pub fn undo(&self, turn: Option<TurnRef>, options: &UndoOptions) -> Result<Reverted> {
-        let mut store = open::existing(self, Access::unless_dry_run(options.dry_run))?;
+        let mut store = for_going_back(self, options)?;
         let report = undo::undo(&mut store, turn, gaps::last_lost_event(self), options)?;
         if report.files.is_empty() {
             undo::point_to_missing(&store);
@@ -81,11 +81,7 @@ impl Project {
 
     /// Takes back a turn and every later one of its session, and keeps the user's edits in between.
     pub fn rewind(&self, turn: TurnRef, options: &UndoOptions) -> Result<Reverted> {
-        undo::rewind(
-            &mut open::existing(self, Access::unless_dry_run(options.dry_run))?,
-            turn,
-            options,
-        )
+        undo::rewind(&mut for_going_back(self, options)?, turn, options)
     }
 
     /// Takes back the latest undo, rewind or restore: of the session, where one is known.
@@ -96,11 +92,7 @@ impl Project {
 
     /// Brings back what was taken back, and keeps what was done since.
     pub fn bring_back(&self, undone: Undone, options: &UndoOptions) -> Result<Reverted> {
-        undo::redo(
-            &mut open::existing(self, Access::unless_dry_run(options.dry_run))?,
-            Some(undone),
-            options,
-        )
+        undo::redo(&mut for_going_back(self, options)?, Some(undone), options)
     }
 
     /// Puts the paths in `options.only`, or all, back as they were at `moment`, and removes nothing.
@@ -116,7 +108,7 @@ impl Project {
                 .hint(format!("if u{id} wrote there: {}", self.command(&format!("redo u{id}")))),
             _ => error,
         })?;
-        let mut store = open::existing(self, Access::unless_dry_run(options.dry_run))?;
+        let mut store = for_going_back(self, options)?;
         undo::restore(&mut store, moment, &selected, options)
     }
 
@@ -129,7 +121,7 @@ impl Project {
     ) -> Result<Reverted> {
         let selected = query::locate_anywhere(self, &options.only)?;
         if !self.is_gone() {
-            let mut store = open::existing(self, Access::unless_dry_run(options.dry_run))?;
+            let mut store = for_going_back(self, options)?;
             return undo::restore_missing(&mut store, since, &selected, options);
         }
         let store = open::existing(self, Access::Rehearse)?;
@@ -159,6 +151,10 @@ impl Project {
         }
         undo::fork(&store, moment, folder, dry_run)
     }
+}
+
+fn for_going_back<'a>(project: &'a Project, options: &UndoOptions) -> Result<Transaction<'a>> {
+    open::existing(project, Access::unless_dry_run(options.dry_run))
 }
 
 fn own_open_turn(project: &Project) -> Result<Option<(Transaction<'_>, u64)>> {

@@ -84,8 +84,8 @@ impl<'a> Bucket<'a> {
     /// An entry whose checksum fits a copy that nothing names, one bit away from the name that it
     /// has, and that copy. Adopting it would lose its mode.
     pub fn misnamed(&self) -> Option<(usize, Snapshot)> {
-        let is_named = |copy: &Snapshot| self.entries.iter().any(|entry| entry.names(&copy.name));
-        let mut strays = listed_copies(&self.path, &self.listing).filter(|copy| !is_named(copy));
+        let mut strays =
+            listed_copies(&self.path, &self.listing).filter(|copy| !self.is_named(&copy.name));
         strays.find_map(|Snapshot { name, version, .. }| {
             self.entries.iter().enumerate().find_map(|(at, entry)| {
                 let named = entry.snapshot.as_ref().filter(|it| it.b3.is_some())?;
@@ -117,6 +117,11 @@ impl<'a> Bucket<'a> {
         [name, &twin_of(name)].iter().any(|name| self.kind_of(name) == Some(Kind::File))
     }
 
+    /// Whether an entry has the copy `name`.
+    pub fn is_named(&self, name: &str) -> bool {
+        self.entries.iter().any(|entry| entry.names(name))
+    }
+
     /// Whether the manifest that was read has the copy `name` in it, whatever has become of the entries since.
     pub fn was_named(&self, name: &str) -> bool {
         self.manifest.as_ref().is_some_and(|(bytes, _)| match manifest::parse(bytes) {
@@ -137,9 +142,7 @@ impl<'a> Bucket<'a> {
 
     /// Whether `name` is a copy that is there, and that no entry names.
     pub fn is_unnamed_copy(&self, name: &str) -> bool {
-        self.holds(name)
-            && self.is_name_of_copy(name)
-            && !self.entries.iter().any(|entry| entry.names(name))
+        self.holds(name) && self.is_name_of_copy(name) && !self.is_named(name)
     }
 
     /// The copies that the folder has. A twin that is alone and that a manifest does not name is
@@ -177,7 +180,7 @@ impl<'a> Bucket<'a> {
             }
         }
         for copy in self.listed() {
-            if !self.entries.iter().any(|entry| entry.names(&copy.name)) {
+            if !self.is_named(&copy.name) {
                 let earlier = self.entries.partition_point(|entry| entry.version <= copy.version);
                 aged.push((2 * earlier, copy));
             }

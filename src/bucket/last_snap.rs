@@ -20,7 +20,7 @@ fn record_name(session: &str) -> String {
     digest(session)
 }
 
-/// The checksum on its second line is optional.
+/// A record is a line of JSON, then its checksum. One that has no checksum is believed.
 fn decode(record: &[u8]) -> Option<Vec<StoredPath>> {
     let mut lines = record.lines();
     let json = lines.next().filter(|json| lines.all(|sum| sum == digest(json).as_bytes()))?;

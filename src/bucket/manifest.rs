@@ -4,7 +4,7 @@ use std::fmt;
 
 use blake3::Hash;
 use bstr::ByteSlice;
-use chrono::SecondsFormat;
+use chrono::{DateTime, SecondsFormat};
 use serde_json::{Map, Value};
 
 use super::version::{Revision, Version};
@@ -102,6 +102,11 @@ impl Entry {
             is_automatic: false,
             unknown: Map::new(),
         }
+    }
+
+    /// In seconds since the epoch. One written by hand may not say, or not in RFC 3339.
+    pub fn time(&self) -> Option<i64> {
+        Some(DateTime::parse_from_rfc3339(self.ts.as_str()?).ok()?.timestamp())
     }
 
     pub fn names(&self, copy: &str) -> bool {

@@ -1,7 +1,5 @@
 //! The newest snap of a file, as opposed to the entries that the journal makes unasked.
 
-use chrono::DateTime;
-
 use super::manifest::{self, Entry, Event};
 use super::store::Store;
 use super::version::Version;
@@ -21,13 +19,8 @@ impl NewestSnap {
     pub fn of(project: &Project, path: &RelPath) -> Option<Self> {
         let bucket = Store::peek(project).and_then(|store| store.bucket(path)).ok()?;
         let entry = newest(&bucket.entries)?;
-        let time = entry.ts.as_str().and_then(|text| DateTime::parse_from_rfc3339(text).ok());
         let manifest = bucket.location(manifest::FILE);
-        Some(Self {
-            version: entry.version.clone(),
-            time: time.map(|time| time.timestamp()),
-            manifest,
-        })
+        Some(Self { version: entry.version.clone(), time: entry.time(), manifest })
     }
 
     /// Whether an earlier state of its manifest has it already.

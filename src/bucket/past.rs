@@ -122,7 +122,7 @@ pub fn withdraw_unnamed_copies<'p>(
         let Ok(bucket) = ledger.store.bucket(path) else { continue };
         let newest = bucket.retained().into_iter().max_by_key(|copy| copy.version.clone());
         if let (Some(dir), Some(copy)) = (&bucket.dir, newest)
-            && !bucket.entries.iter().any(|entry| entry.names(&copy.name))
+            && !bucket.is_named(&copy.name)
             && bucket.verify(copy.clone(), false).is_ok_and(|verified| verified.hash == hash)
         {
             remove_copy(dir, &copy.name).doing_to(&format!("remove {}", copy.name), path)?;

@@ -36,8 +36,8 @@ impl Redo {
     pub fn into_record(self, number: usize, log_start: u64) -> Record {
         let Self { follows, manifest, manifest_mode, prune, row, .. } = self;
         let rows = Vec::from_iter(row.map(|row| (number, row)));
-        let (boot, pruned) = Default::default();
-        Record { boot, follows, manifest, manifest_mode, prune, pruned, log_start, rows }
+        let boot = String::new();
+        Record { boot, follows, manifest, manifest_mode, prune, pruned: None, log_start, rows }
     }
 }
 

@@ -146,7 +146,7 @@ impl Rollback<'_> {
                 entry.reason = Some(ABSENT.to_owned());
                 None
             }
-            (Some(file), _) if let Some(same) = retained_twin(&bucket, file) => {
+            (Some(file), _) if let Some(same) = retained_copy_of(&bucket, file) => {
                 Some(entry.snapshot.insert(same).version.clone())
             }
             (Some(_), None) => Some(bucket.free_version(bucket.version())),
@@ -244,7 +244,7 @@ fn unchanged(bucket: &Bucket, restored: Revision, working: Option<&Reader>) -> R
 }
 
 /// Naming a copy that is already there lets a user try versions out without using up the window.
-fn retained_twin(bucket: &Bucket, file: &Reader) -> Option<Snapshot> {
+fn retained_copy_of(bucket: &Bucket, file: &Reader) -> Option<Snapshot> {
     bucket.retained().iter().rev().find_map(|copy| bucket.same_as(copy, file))
 }
 

@@ -129,12 +129,11 @@ pub fn snap(
     let mut ledger = None;
     for batch in targets.chunks(BATCH) {
         drop(ledger.take());
-        match Ledger::open(project).and_then(|opened| snap.save(ledger.insert(opened), batch)) {
-            Ok(()) => {}
-            Err(error) => {
-                snap.report.errors.push(error);
-                break;
-            }
+        let saved =
+            Ledger::open(project).and_then(|opened| snap.save(ledger.insert(opened), batch));
+        if let Err(error) = saved {
+            snap.report.errors.push(error);
+            break;
         }
     }
     // Even a call that saved nothing is the most recent one, or `rollback` would reach past it.

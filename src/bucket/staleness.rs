@@ -1,8 +1,6 @@
 //! Whether a base is too old to be trusted. An agent that forgets to snap, and then rolls back, takes
 //! back more than its last edit.
 
-use chrono::DateTime;
-
 use super::copies::Bucket;
 use super::manifest;
 use crate::clock;
@@ -13,8 +11,7 @@ const SECOND: i64 = 1_000_000_000;
 
 /// How old the bucket's newest entry is, in words that follow "is", if that is too old.
 pub fn staleness(bucket: &Bucket) -> Option<String> {
-    let snapped =
-        DateTime::parse_from_rfc3339(bucket.entries.last()?.ts.as_str()?).ok()?.timestamp();
+    let snapped = bucket.entries.last()?.time()?;
     let committed = Repository::around(bucket.project.root()).and_then(|git| git.latest_commit());
     // An entry is dated to the second, and an agent can snap and commit within one.
     let written = bucket.open(manifest::FILE).ok().flatten().map(|manifest| manifest.stat.mtime);

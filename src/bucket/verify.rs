@@ -141,7 +141,7 @@ impl Bucket<'_> {
         copies.extend(self.lone_twins().filter(|copy| self.is_unnamed_copy(&copy.name)));
         copies.sort_by(|a, b| a.version.cmp(&b.version));
         for (at, copy) in copies.iter().enumerate() {
-            if self.entries.iter().any(|entry| entry.names(&copy.name)) {
+            if self.is_named(&copy.name) {
                 continue;
             }
             let next = copies.get(at + 1).map(|next| next.version.clone());

@@ -25,12 +25,9 @@ impl Bucket<'_> {
         keep: Option<usize>,
         spare: Option<&str>,
     ) -> Option<String> {
-        let new_copy = entry
-            .snapshot
-            .as_ref()
-            .filter(|copy| !self.retained().iter().any(|it| it.name == copy.name));
-        let new_copy = new_copy.map(|copy| copy.name.clone());
         let oldest_first = self.retained();
+        let new_copy = entry.snapshot.as_ref().map(|copy| copy.name.clone());
+        let new_copy = new_copy.filter(|name| oldest_first.iter().all(|copy| copy.name != *name));
         self.listing.extend(new_copy.iter().map(|name| (name.clone().into_bytes(), Kind::File)));
         self.entries.push(entry);
 

@@ -85,7 +85,7 @@ impl FromArgMatches for MomentFlags {
 }
 
 impl MomentFlags {
-    /// For a command that takes one. `step` is one of the turn that is named.
+    /// The moment, for a command that takes at most one. `step` narrows a turn to one of its steps.
     pub fn chosen(&self, step: Option<u32>) -> Result<Option<Moment>> {
         Ok(Some(match (&self.0[..], step) {
             ([], _) => return Ok(None),
@@ -125,7 +125,7 @@ pub fn split_versions(
         let number = word.trim_start_matches(['v', 'V']);
         let is_numeric =
             !number.is_empty() && number.chars().all(|c| c.is_ascii_digit() || c == '.');
-        let is_copy = crate::bucket::Version::of_copy(&word).is_some();
+        let is_copy = bucket::Version::of_copy(&word).is_some();
         let is_versionlike = is_numeric || is_copy || word == "absent" || word.starts_with("HEAD");
         if is_versionlike && !word.starts_with('.') && !bucket::knows(project, path) {
             let why = match word.parse::<Revision>() {

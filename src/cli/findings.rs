@@ -6,7 +6,7 @@ use crate::ops::look;
 use crate::project::Project;
 use crate::turn::{FindingInfo, audit};
 
-/// Where findings are not what was asked for.
+/// How many findings `status` and `run` list. `findings` lists them all.
 const MOST_SHOWN: usize = 20;
 
 /// List what audits found and nobody has acknowledged

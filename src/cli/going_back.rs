@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::ops::look;
 use crate::project::Project;
 use crate::text::{count, some_of};
-use crate::turn::{Action, Reverted, RevertedFile, Turn, TurnRef, UndoOptions};
+use crate::turn::{Action, LeftAlone, Reverted, RevertedFile, Turn, TurnRef, UndoOptions};
 
 const MOST_PROMPTS: usize = 8;
 /// More than these are counted, and not listed.
@@ -174,8 +174,7 @@ fn ask_first(
         let whole = go(&UndoOptions { dry_run: true, ..full.clone() }, Some(&plan))?;
         if can_go(&whole) && !whole.files.is_empty() {
             print_files(ui, &whole, &plan.files);
-            let rest =
-                some_of(plan.needs_full.iter().map(|it| format!("{} ({})", it.path, it.reason)));
+            let rest = with_reasons(&plan.needs_full);
             if ui.confirm(&format!("Take back {rest} too, as --full does?"))? {
                 return go(&full, Some(&plan));
             }
@@ -263,6 +262,11 @@ fn by_folder(paths: &[&RelPath]) -> String {
         [only] => only.to_string(),
         _ => format!("{} in {top}", inside.len()),
     }))
+}
+
+/// The first few paths, each with why it is left alone.
+pub fn with_reasons<'a>(all: impl IntoIterator<Item = &'a LeftAlone>) -> String {
+    some_of(all.into_iter().map(|left| format!("{} ({})", left.path, left.reason)))
 }
 
 pub fn action_name(action: Action) -> &'static str {

@@ -28,7 +28,7 @@ pub struct Args {
     limit: usize,
 }
 
-/// With its time in seconds since the epoch, if that is known.
+/// A row, with its time in seconds since the epoch if that is known.
 type Dated = (Option<i64>, Row);
 
 impl Args {

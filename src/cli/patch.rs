@@ -10,7 +10,7 @@ use similar::{Algorithm, DiffTag};
 use super::ui::Ui;
 use crate::text;
 
-/// For one patch. Past it, lines still get their colour.
+/// How long picking out words may take in one patch. Past it, lines still get their colour.
 const PATIENCE: Duration = Duration::from_millis(200);
 
 /// A line in pieces, each with whether it is emphasised.

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
+use super::going_back::with_reasons;
 use super::table::{DIM, ID, NAME, PLAIN, Row, cell, print_table};
 use super::ui::Ui;
 use crate::clock;
@@ -190,8 +191,7 @@ fn print_pulled(
         None => ui.line(format!("{folder} would get {} of {from}", size(history.size))),
     }
     if !unprotected.is_empty() {
-        let paths =
-            some_of(unprotected.iter().map(|left| format!("{} ({})", left.path, left.reason)));
+        let paths = with_reasons(&unprotected);
         ui.warn([format!("not in the history, so not brought back: {paths}")]);
     }
     ui.fail(errors);

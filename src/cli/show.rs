@@ -29,13 +29,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, project: &Project, ui: &mut Ui) -> Result<()> {
         if self.moment.0.is_empty() {
-            refuse_turns_among(
-                project,
-                "show",
-                &Vec::from_iter(
-                    [Some(self.file.clone()), self.version.clone()].into_iter().flatten(),
-                ),
-            )?;
+            let words = Vec::from_iter([&self.file].into_iter().chain(&self.version).cloned());
+            refuse_turns_among(project, "show", &words)?;
         }
         if let Some((turn, file)) = self.file.to_str().and_then(|word| word.split_once(':'))
             && let Ok(turn) = turn.parse::<TurnRef>()

@@ -13,10 +13,9 @@ use crate::ops::gaps::{self, Gap};
 use crate::ops::look::{self, TurnFilter};
 use crate::project::Project;
 use crate::text::{self, count};
-use crate::turn::Beyond;
 use crate::turn::query::{CallInfo, DatabaseChange, OtherChanges};
 use crate::turn::upkeep::FormerRoot;
-use crate::turn::{PathChange, TurnInfo, TurnState};
+use crate::turn::{Beyond, PathChange, TurnInfo, TurnState};
 
 /// A longer account of what happened in git would leave no room for the prompt.
 const MOST_OF_GIT: usize = 24;
@@ -162,12 +161,16 @@ pub fn turn_row(name: String, turn: &TurnInfo, names_host: bool) -> Row {
         || findings > 0
         || turn.others.databases.iter().any(|change| change.losses.is_some())
         || turn.others.git.iter().any(|it| it.lost);
-    let stands = turn.state != TurnState::Undone && turn.paths().next().is_some();
     Row {
         columns,
-        prose: cell(prompt(&turn.label), if stands { PLAIN } else { DIM }),
+        prose: cell(prompt(&turn.label), if stands(turn) { PLAIN } else { DIM }),
         tail: cell(format!("({})", facts.join(", ")), if is_grave { ALARM } else { DIM }),
     }
+}
+
+/// Whether it changed something, and is not undone.
+pub fn stands(turn: &TurnInfo) -> bool {
+    turn.state != TurnState::Undone && turn.paths().next().is_some()
 }
 
 fn call_row(call: &CallInfo) -> Row {

@@ -44,23 +44,20 @@ pub struct Ui {
 
 impl Ui {
     pub fn new(json: bool, color: ColorChoice) -> Self {
-        let (write_error, warnings, errors) = Default::default();
-        let (out, json) = (BufWriter::new(io::stdout()), json.then(Map::new));
-        let (captured, held, is_beside_command, verdict, exit_code) = Default::default();
         Self {
-            out,
-            captured,
-            held,
-            json,
+            out: BufWriter::new(io::stdout()),
+            captured: None,
+            held: None,
+            json: json.then(Map::new),
             color,
-            write_error,
+            write_error: None,
             remark: None,
-            warnings,
-            errors,
-            is_beside_command,
-            verdict,
+            warnings: Vec::new(),
+            errors: Vec::new(),
+            is_beside_command: false,
+            verdict: None,
             is_for_chat: false,
-            exit_code,
+            exit_code: 0,
         }
     }
 

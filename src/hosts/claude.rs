@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::event::{Event, Kind, Parsed, Reply, Task, Then, ToolCall, Transcript, owned, text};
+use super::event::{
+    Event, Kind, Parsed, Task, Then, ToolCall, Transcript, common_word, owned, text,
+};
 use super::host::{
     Conversations, Hooks, Host, Layout, Moment, Resumption, ServerFormat, Settings, Setup, Shell,
     Switch,
@@ -60,7 +62,7 @@ pub const HOST: Host = Host {
             Switch::Managed { key: "/allowManagedHooksOnly" },
         ],
         conversations: Some(Conversations { has_messages, resume }),
-        ..Hooks::plain(Setup::Settings(SETTINGS), parse, word)
+        ..Hooks::plain(Setup::Settings(SETTINGS), parse, common_word)
     }),
 };
 
@@ -143,10 +145,6 @@ fn parse(payload: &Value) -> Parsed {
         _ => return Ok(None),
     };
     Event::from_common_fields(payload, id, kind)
-}
-
-fn word(reply: Reply) -> Option<String> {
-    Some(reply.in_common_form("UserPromptSubmit")?.to_string())
 }
 
 /// The end of a background task reaches the agent, and the hook, as if it were a prompt.

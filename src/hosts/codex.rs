@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::event::{Event, Kind, Parsed, Reply, Then, ToolCall, Transcript, owned, text};
+use super::event::{Event, Kind, Parsed, Then, ToolCall, Transcript, common_word, owned, text};
 use super::host::{
     Conversations, Hooks, Host, Layout, Moment, Resumption, ServerFormat, Settings, Setup, Shell,
     Switch,
@@ -37,7 +37,7 @@ pub const HOST: Host = Host {
             is_off_when: false,
         }],
         conversations: Some(Conversations { has_messages, resume }),
-        ..Hooks::plain(Setup::Settings(SETTINGS), parse, word)
+        ..Hooks::plain(Setup::Settings(SETTINGS), parse, common_word)
     }),
 };
 
@@ -107,10 +107,6 @@ fn parse(payload: &Value) -> Parsed {
         _ => return Ok(None),
     };
     Event::from_common_fields(payload, id, kind)
-}
-
-fn word(reply: Reply) -> Option<String> {
-    Some(reply.in_common_form("UserPromptSubmit")?.to_string())
 }
 
 fn testify(Inquiry { transcript, id, is_edit }: Inquiry) -> Testimony {

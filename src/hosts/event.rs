@@ -143,6 +143,11 @@ impl Reply<'_> {
     }
 }
 
+/// What to print for a host that takes each reply just as Claude Code does.
+pub fn common_word(reply: Reply) -> Option<String> {
+    Some(reply.in_common_form("UserPromptSubmit")?.to_string())
+}
+
 /// `Ok(None)` is an event that needs nothing done. An error is the field that is missing.
 pub type Parsed = Result<Option<Event>, &'static str>;
 

@@ -25,7 +25,7 @@ pub const HOST: Host = Host {
         // With nobody to ask, it gives up the whole task.
         can_ask: sys::has_terminal,
         can_answer: true,
-        // Today it sets the first only for hooks.
+        // Gemini sets the session's id only for hooks, so its shell is known by the mark.
         shell: &[Shell::Session("GEMINI_SESSION_ID"), Shell::Marked("GEMINI_CLI")],
         settings_files: |root, home| {
             [root, home].map(|top| top.join(".gemini/settings.json")).into()

@@ -9,7 +9,7 @@ use super::background::{SLOW, are_others_due, is_slow, note_others_tended, note_
 use super::gc::{expire_buckets, tend_others};
 use crate::error::{Context, Result};
 use crate::project::Project;
-use crate::turn::{self, Access, Workshop, notices, open, record, upkeep};
+use crate::turn::{self, Access, STORE_NAME, Workshop, notices, open, record, upkeep};
 use crate::{bucket, clock};
 
 /// A capture that takes no longer than this is left to hooks again.
@@ -34,10 +34,10 @@ pub fn work(project: &Project) {
 }
 
 fn try_work(project: &Project) -> Result<()> {
-    const NAME: &str = "the turn store";
     let Some(dir) = turn::find_store(project)? else { return Ok(()) };
     // A hook that only looks whether the workshop is taken has its lock for a moment.
-    let workshop = Workshop::enter(&dir, Duration::from_millis(100)).doing("lock it", NAME)?;
+    let workshop =
+        Workshop::enter(&dir, Duration::from_millis(100)).doing("lock it", STORE_NAME)?;
     let Some(workshop) = workshop else { return Ok(()) };
     if is_slow(project.root()) {
         finish_capture(project)?;
@@ -49,7 +49,7 @@ fn try_work(project: &Project) -> Result<()> {
             let marker = dir.private_updater(SLOW);
             marker
                 .and_then(|mut file| file.overwrite(rest.as_bytes()))
-                .doing("write to it", NAME)?;
+                .doing("write to it", STORE_NAME)?;
         }
     }
     // As a hook, it reads little while it has the lock.

@@ -10,7 +10,7 @@ use crate::project::Project;
 use crate::project::privacy::Audience;
 use crate::server::{self, Address, Failure};
 use crate::text::shell_word;
-use crate::turn::{Access, Storing, databases, find_store, open, record};
+use crate::turn::{Access, STORE_NAME, Storing, databases, find_store, open, record};
 
 #[derive(Serialize)]
 pub struct Database {
@@ -49,9 +49,9 @@ pub fn name(project: &Project, addresses: &[Address], dry_run: bool) -> Result<(
 
 /// Its dumps stay for as long as their turns do.
 pub fn forget(project: &Project, addresses: &[Address], dry_run: bool) -> Result<()> {
-    let mut kept = listed(project, databases::named);
+    let named = listed(project, databases::named);
     if let Some(unknown) =
-        addresses.iter().find(|address| kept.iter().all(|known| known.name() != address.name()))
+        addresses.iter().find(|address| named.iter().all(|known| known.name() != address.name()))
     {
         let error = Error::at(ErrorCode::NotFound, &unknown.name(), "no such database is named");
         return Err(error.hint(format!("`{}` lists those that are", project.command("doctor"))));
@@ -63,7 +63,7 @@ pub fn forget(project: &Project, addresses: &[Address], dry_run: bool) -> Result
     }
     if !dry_run {
         let store = open::existing(project, Access::Write)?;
-        kept = listed(project, databases::named);
+        let mut kept = listed(project, databases::named);
         kept.retain(|known| addresses.iter().all(|address| known.name() != address.name()));
         databases::set_named(&store.dir, &kept).storing(project)?;
     }
@@ -74,7 +74,7 @@ fn listed(project: &Project, list: impl Fn(&Dir) -> io::Result<Vec<Address>>) ->
     let named = find_store(project).ok().flatten().map_or(Ok(Vec::new()), |store| list(&store));
     named
         .inspect_err(|error| {
-            project.warn(format!("the turn store: {error}; {}", databases::NAME_AGAIN))
+            project.warn(format!("{STORE_NAME}: {error}; {}", databases::NAME_AGAIN))
         })
         .unwrap_or_default()
 }

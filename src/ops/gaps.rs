@@ -16,7 +16,7 @@ use crate::project::{Project, SNAPSHOTS, gitignore, root, stores};
 /// Where gaps go, in the project, when they cannot go beside the stores.
 const FALLBACK: [&str; 3] = [SNAPSHOTS, ".ckpt", "gaps"];
 const MAX_GAPS: usize = 20;
-const MAX_AGE_SECONDS: i64 = 30 * 24 * 3600;
+const MAX_AGE_SECONDS: i64 = 30 * clock::DAY_SECONDS;
 const MAX_CAUSE_CHARS: usize = 500;
 
 /// The latest time that a hook failed for one cause.
@@ -61,20 +61,15 @@ pub fn record(project: &Project, host: &str, cause: &str, is_lost: bool) {
     let name = format!("gap.{}.{host}.{hash:.8}{suffix}", clock::now().timestamp());
     let record = |dir: Dir| {
         let mut earlier = gaps_in(&dir);
-        dir.private_updater(&name)?.overwrite(cause.as_bytes()).and_then(|()| {
-            earlier.sort_by(|a, b| b.cmp(a));
-            for (newer, (gap, file)) in earlier.iter().filter(|(_, file)| *file != name).enumerate()
-            {
-                if newer + 1 >= MAX_GAPS
-                    || (gap.host == host
-                        && gap.cause == cause
-                        && (is_lost || gap.lost_at.is_none()))
-                {
-                    dir.remove(file)?;
-                }
+        dir.private_updater(&name)?.overwrite(cause.as_bytes())?;
+        earlier.sort_by(|a, b| b.cmp(a));
+        for (newer, (gap, file)) in earlier.iter().filter(|(_, file)| *file != name).enumerate() {
+            let is_same = gap.host == host && gap.cause == cause;
+            if newer + 1 >= MAX_GAPS || is_same && (is_lost || gap.lost_at.is_none()) {
+                dir.remove(file)?;
             }
-            Ok(())
-        })
+        }
+        io::Result::Ok(())
     };
     let beside_store = || Dir::open_or_create(&notes_folder(project)?, 0o700);
     if beside_store().and_then(record).is_err() && !root::is_too_wide(project.root()) {

@@ -113,9 +113,8 @@ fn announce_or_remove(
         return Ok(None);
     }
     report.orphans.push(other.as_orphan(Some(lifetime.end())));
-    lifetime
-        .announced
-        .is_none()
-        .then(|| other.note_announcement().map(|()| lifetime.end()))
-        .transpose()
+    if lifetime.announced.is_some() {
+        return Ok(None);
+    }
+    other.note_announcement().map(|()| Some(lifetime.end()))
 }

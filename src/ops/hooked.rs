@@ -43,7 +43,7 @@ pub fn on_prompt(
     commit_with_news(store)
 }
 
-/// The same for a host's notice that a background task has ended, which opens no new turn.
+/// Goes on with the last turn when a background task has ended. Returns what [`on_prompt`] does.
 pub fn on_task_end(project: &Project, sender: Sender, task: Option<&str>) -> Result<record::News> {
     let mut store = open::or_create(project, Access::Hook)?;
     record::resume_after_task(&mut store, sender, task)?;
@@ -51,13 +51,13 @@ pub fn on_task_end(project: &Project, sender: Sender, task: Option<&str>) -> Res
 }
 
 fn commit_with_news(mut store: Transaction) -> Result<record::News> {
-    let taken_back = record::take_news(&mut store);
+    let news = record::take_news(&mut store);
     store.commit()?;
     watch::accelerate_if_large(&store);
     if store.timeline.head.upkeep.has_unsaved_data || record::is_anything_waiting(&store) {
         background::start(store.project);
     }
-    Ok(taken_back)
+    Ok(news)
 }
 
 pub fn on_subagent(project: &Project, agent: &str) -> Result<()> {
@@ -111,10 +111,8 @@ pub fn save_databases(project: &Project) -> Option<(Vec<Address>, Vec<RelPath>)>
     let mut store = open::existing(project, Access::Hook).ok()?;
     let states = record::look_at_databases(&mut store).ok()?;
     leave_to_background(&store);
-    Some((
-        named,
-        states.keys().filter(|name| record::is_saved(states.get(name))).cloned().collect(),
-    ))
+    let saved = states.keys().filter(|name| record::is_saved(states.get(name)));
+    Some((named, saved.cloned().collect()))
 }
 
 pub fn before_call(project: &Project, event: &CallEvent) -> Result<()> {

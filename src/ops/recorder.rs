@@ -7,8 +7,8 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 use std::{io, panic, thread};
 
-use super::watch::{self, NAME, prepare, purpose, stop, take_tenancy};
-use super::{journal, tracing};
+use super::watch::{self, NAME, purpose, stop, take_first_checkpoint, take_tenancy};
+use super::{background, journal, tracing};
 use crate::clock;
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::process::Outcome;
@@ -34,7 +34,7 @@ pub enum Told {
 
 /// Records each burst as a turn, until it is stopped or the project is gone.
 pub fn record(project: &Project, quiet_for: Duration, tell: &mut dyn FnMut(Told)) -> Result<()> {
-    prepare(project)?;
+    take_first_checkpoint(project)?;
     let tenancy = take_over(project, Purpose::Recording)?.ok_or_else(|| {
         Error::new(ErrorCode::Locked, "another `ckpt watch` is already recording here")
             .hint(format!("`{}` ends it", project.command("watch --stop")))
@@ -54,7 +54,7 @@ pub fn record_command(
     tell: &mut dyn FnMut(Told),
 ) -> Result<Outcome> {
     let since = clock::nanoseconds();
-    prepare(project)?;
+    take_first_checkpoint(project)?;
     let (signal, signals) = mpsc::sync_channel(1);
     let traced = match tracing::filter(true) {
         Ok(filter) => {
@@ -219,7 +219,7 @@ impl<'a> Recorder<'a> {
             None => store.commit()?,
         }
         if is_waiting {
-            super::background::start(project);
+            background::start(project);
         }
         Ok(has_to_poll)
     }

@@ -282,7 +282,7 @@ pub fn rollback(
         None => bucket::rollback(project, paths, options, &|_| true)?,
     };
     let is_named = |file: &RolledBack| {
-        paths.iter().any(|path| project.locate(path.as_ref()).is_ok_and(|it| it == file.path))
+        paths.iter().any(|path| project.locate(path.as_ref()).is_ok_and(|named| named == file.path))
     };
     if report.files.iter().any(|file| file.changed && !is_named(file))
         && root::has_turns(project.root())
@@ -303,9 +303,8 @@ fn rollback_in(
     let edits =
         turn.edits.values().map(|edit| describe(store, edit, Detail::new(0, true, &project.dir)));
     let edits = edits.collect::<Result<Vec<_>>>()?;
-    let copy = |hash: blake3::Hash, sink: &mut dyn std::io::Write| {
-        store.objects.copy_to(hash.into(), sink)
-    };
+    let copy =
+        |hash: blake3::Hash, sink: &mut dyn io::Write| store.objects.copy_to(hash.into(), sink);
     let mut report = Report::default();
     let mut recorded = HashSet::new();
     for edit in &edits {

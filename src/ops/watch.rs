@@ -88,8 +88,8 @@ pub fn stop(project: &Project) -> Result<Option<Purpose>> {
     })
 }
 
-/// The first checkpoint. What has changed before it is no burst.
-pub(super) fn prepare(project: &Project) -> Result<()> {
+/// What has changed before this checkpoint is no burst.
+pub(super) fn take_first_checkpoint(project: &Project) -> Result<()> {
     let mut store = open::or_create(project, Access::Write)?;
     record::capture(&mut store)?;
     store.commit()
@@ -98,7 +98,7 @@ pub(super) fn prepare(project: &Project) -> Result<()> {
 /// Starts a recorder in the background, and returns once it is at work.
 pub fn detach(project: &Project, quiet_for: Duration) -> Result<()> {
     // The recorder does this too, but has nobody to tell if it fails.
-    prepare(project)?;
+    take_first_checkpoint(project)?;
     let quiet_for = format!("{}ms", quiet_for.as_millis());
     let child = background::spawn(project, &["watch", "--quiet-for", &quiet_for]);
     let mut child = child.doing("start it", NAME)?;

@@ -63,7 +63,7 @@ impl Table {
     pub fn still_runs(&mut self, id: u32, time: u64) -> bool {
         // Start times are derived from the time of boot, which is only known to a second.
         self.look_up(Pid::from_u32(id))
-            .is_some_and(|it| is_alive(it) && it.start_time() <= time + 2)
+            .is_some_and(|process| is_alive(process) && process.start_time() <= time + 2)
     }
 
     /// Ends that process, if it does.

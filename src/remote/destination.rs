@@ -16,7 +16,7 @@ use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::{Project, root, stores};
 use crate::sys::text_variable;
 use crate::text;
-use crate::turn::{self, Access, Transaction};
+use crate::turn::{self, Access, STORE_NAME, Transaction};
 
 pub const URL_VARIABLE: &str = "CKPT_REMOTE";
 const KEY_VARIABLE: &str = "CKPT_KEY";
@@ -50,7 +50,7 @@ impl Choice {
                 .publish(store, CHOICE_FILE)?;
             store.sync()
         };
-        save().doing("write to it", "the turn store")
+        save().doing("write to it", STORE_NAME)
     }
 }
 
@@ -83,7 +83,7 @@ impl Destination {
                 (address.map_err(|error| error.explained(format!("in {URL_VARIABLE}")))?, None)
             }
             (None, Some(url)) => {
-                require_outside(project, &turn::store_folder(project)?, "the turn store")?;
+                require_outside(project, &turn::store_folder(project)?, STORE_NAME)?;
                 (url.parse()?, Some(url))
             }
             (None, None) => return Ok(None),
@@ -157,7 +157,7 @@ pub fn set(project: &Project, url: &str, name: Option<String>) -> Result<Destina
     if name.as_ref().is_some_and(|name| name.is_empty() || name.chars().count() > MAX_NAME_CHARS) {
         return Err(Error::usage(format!("a name has 1 to {MAX_NAME_CHARS} characters")));
     }
-    require_outside(project, &turn::store_folder(project)?, "the turn store")?;
+    require_outside(project, &turn::store_folder(project)?, STORE_NAME)?;
     if let Address::Folder(folder) = &address {
         require_outside(project, folder, "the remote")?;
     }

@@ -13,10 +13,9 @@ use crate::error::{Context, Result};
 use crate::project::Project;
 use crate::sys::text_variable;
 use crate::turn::transfer::Progress;
-use crate::turn::{self, Access, Transaction};
+use crate::turn::{self, Access, STORE_NAME, Transaction};
 
 const FOLDER: &str = "remotes";
-const NAME: &str = "the turn store";
 /// Locked by the one push that waits for another to end.
 const QUEUE: &str = "queue";
 const OUTCOME: &str = "outcome";
@@ -59,23 +58,24 @@ impl Link {
     /// that this one would.
     pub fn queue(project: &Project, store: &Dir, destination: Destination) -> Result<Option<Self>> {
         let dir = create_folder(project, store, &destination)?;
-        let place = Lock::exclusive_named(&dir, QUEUE, Duration::ZERO).doing("lock it", NAME)?;
+        let place =
+            Lock::exclusive_named(&dir, QUEUE, Duration::ZERO).doing("lock it", STORE_NAME)?;
         let Some(_place) = place else { return Ok(None) };
-        let lock = Lock::exclusive_private(&dir, Duration::MAX).doing("lock it", NAME)?;
+        let lock = Lock::exclusive_private(&dir, Duration::MAX).doing("lock it", STORE_NAME)?;
         lock.map(|lock| Self::new(dir, destination, lock)).transpose()
     }
 
     fn new(dir: Dir, destination: Destination, _lock: Lock) -> Result<Self> {
-        Staged::sweep(&dir).doing("write to it", NAME)?;
+        Staged::sweep(&dir).doing("write to it", STORE_NAME)?;
         Ok(Self { dir, destination, _lock })
     }
 
     pub(super) fn receipt(&self) -> Result<Receipt> {
-        Receipt::load(&self.dir).doing("read it", NAME)
+        Receipt::load(&self.dir).doing("read it", STORE_NAME)
     }
 
     pub(super) fn save(&self, receipt: &Receipt) -> Result<()> {
-        receipt.save(&self.dir).doing("write to it", NAME)
+        receipt.save(&self.dir).doing("write to it", STORE_NAME)
     }
 
     pub(super) fn note_success(&self, time: i64, progress: Progress) {
@@ -97,7 +97,7 @@ impl Link {
 
     /// The purges that the remote is owed. Each has a file, so one that comes during a push stays owed.
     pub(super) fn purges_due(&self) -> Result<Vec<Vec<u8>>> {
-        purges_due(&self.dir).doing("read it", NAME)
+        purges_due(&self.dir).doing("read it", STORE_NAME)
     }
 }
 
@@ -115,7 +115,7 @@ fn create_folder(project: &Project, store: &Dir, destination: &Destination) -> R
         }
     };
     let folder = create(store, FOLDER).and_then(|all| create(&all, &destination.fingerprint()));
-    folder.doing("write to it", NAME)
+    folder.doing("write to it", STORE_NAME)
 }
 
 /// Quick enough for a hook. A remote that is set wrongly counts, so that the push can say what is wrong.
@@ -135,9 +135,8 @@ pub struct Used {
 pub fn note_purge(project: &Project, store: &Dir) -> Result<Vec<Used>> {
     let current = Destination::of(project).ok().flatten().map(|it| it.fingerprint());
     let note = || {
-        let (mut used, Some(all)) = (Vec::new(), store.child(FOLDER)?) else {
-            return Ok(Vec::new());
-        };
+        let Some(all) = store.child(FOLDER)? else { return Ok(Vec::new()) };
+        let mut used = Vec::new();
         for (name, _) in all.list()? {
             let Some(link) = all.child(&name)?.filter(Receipt::exists) else { continue };
             link.private_updater(format!("{PURGE_DUE}-{}", super::catalog::fresh_id()))?;
@@ -147,7 +146,7 @@ pub fn note_purge(project: &Project, store: &Dir) -> Result<Vec<Used>> {
         }
         Ok(used)
     };
-    note().doing("write to it", NAME)
+    note().doing("write to it", STORE_NAME)
 }
 
 /// How far behind a project's remote is, by what this store knows.

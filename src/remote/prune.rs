@@ -12,6 +12,7 @@ use super::vault::{Vault, is_own_work, split_off_replaced};
 use crate::clock::{self, DAY_SECONDS};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::Project;
+use crate::turn::STORE_NAME;
 
 /// No push or prune is taken to last longer than this.
 const LONGEST_SECONDS: i64 = DAY_SECONDS;
@@ -102,7 +103,7 @@ pub fn purge(project: &Project, link: &Link, occasion: Occasion) -> Result<Optio
         Push { project, link, vault: &vault, occasion }.run(Trim::Strictly)?.turns_dropped;
     let pruned =
         sweep(&vault, link, HashSet::new(), Pruned { turns_dropped, ..Pruned::default() })?;
-    due.iter().try_for_each(|name| link.dir.remove(name)).doing("write to it", "the turn store")?;
+    due.iter().try_for_each(|name| link.dir.remove(name)).doing("write to it", STORE_NAME)?;
     Ok(Some(pruned))
 }
 

@@ -16,19 +16,18 @@ use super::lineage::Lineage;
 use super::link::Link;
 use super::prune::is_place;
 use super::receipt::{Receipt, SentPack};
-use super::vault::{Vault, list};
+use super::vault::{LISTINGS, Vault, list};
 use crate::disk::Dir;
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::{Project, root};
 use crate::text::{digest, shell_word, some_of};
 use crate::turn::transfer::{self, Layout};
-use crate::turn::{Access, LeftAlone, Transaction};
+use crate::turn::{Access, LeftAlone, STORE_NAME, Transaction};
 
 /// Has the files while they are being written. Anything in it can be thrown away.
 const UNFINISHED: &str = ".ckpt-unfinished-pull";
 /// The same folder once it is whole. Its name goes on with a hash of the catalog's.
 const WHOLE: &str = ".ckpt-finishing-pull-";
-const NAME: &str = "the turn store";
 
 #[derive(Serialize)]
 pub struct Pulled {
@@ -77,7 +76,7 @@ pub fn pull(
     let project = Project::open(&root)?;
     let mut store = Transaction::create(&project, Access::Write)?;
     if names.is_empty() && store.timeline.head.checkpoint.is_some() {
-        // If this fails, an empty folder stays, which the command in the hint fills just as well.
+        // The empty folder stays, and the command in the hint fills it.
         let restore = format!(
             "ckpt --root {} restore --missing",
             shell_word(project.root().as_os_str().as_encoded_bytes())
@@ -130,7 +129,7 @@ struct Chosen {
 fn choose(vault: &Vault, id: Option<&str>) -> Result<Chosen> {
     vault.check()?;
     // A push may replace a catalog between the listing and the reading.
-    'listing: for _ in 0..10 {
+    'listing: for _ in 0..LISTINGS {
         let listed = vault.list_catalogs(&vault.folder(CATALOGS))?;
         let mut newest: Option<(Rank, Catalog)> = None;
         for object in listed.iter().filter(|object| id.is_none_or(|id| is_place(&object.name, id)))
@@ -198,7 +197,7 @@ fn fetch(
             Err(error) => errors.push(error),
         }
     }
-    store.objects.sync_packs().doing("write to it", NAME)?;
+    store.objects.sync_packs().doing("write to it", STORE_NAME)?;
     store.forget_uncommitted()?;
     let imported =
         transfer::import(store, &catalog.contents).map_err(|error| match errors.first() {

@@ -16,9 +16,8 @@ use crate::project::Project;
 use crate::text::{shell_word, some_of};
 use crate::tree::{Id, Outgoing};
 use crate::turn::transfer::{self, Export};
-use crate::turn::{Access, Reader, Workshop, open, record};
+use crate::turn::{Access, Reader, STORE_NAME, Workshop, open, record};
 
-const NAME: &str = "the turn store";
 /// How often to go again when a prune has taken packs away during the push.
 const ATTEMPTS: usize = 3;
 /// A prune merges the packs below this size, once there are this many.
@@ -257,7 +256,8 @@ fn gather(
     if !receipt.sent.is_continued_by(store) {
         // The turns have other numbers than they had.
         receipt.branch_off();
-        (receipt.catalogs, receipt.sent) = Default::default();
+        receipt.catalogs.clear();
+        receipt.sent = transfer::Sent::default();
     }
     let trim = if trim == Trim::Expired && store.objects.has_lost_any() {
         store.project.warn("this history was not pruned: the remote may have what was lost here");
@@ -280,5 +280,5 @@ fn gather(
     });
     let wanted = &export.objects - &receipt.objects();
     let packs = store.objects.outgoing(wanted, &export.records, &workshop.dir);
-    Ok(Prepared { export, packs: packs.doing("read it", NAME)?, idle_since })
+    Ok(Prepared { export, packs: packs.doing("read it", STORE_NAME)?, idle_since })
 }

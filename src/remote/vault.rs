@@ -14,11 +14,12 @@ use super::destination::Destination;
 use super::s3::REQUESTS;
 use super::storage::{Listed, Storage};
 use crate::error::{Context, Error, ErrorCode, Report, Result};
+use crate::turn::STORE_NAME;
 
 /// Of a catalog or a list, once it is decoded.
 const MAX_RECORD_SIZE: u64 = 256 << 20;
 /// How often to list again while pushes keep replacing the catalogs that were listed.
-const LISTINGS: usize = 10;
+pub const LISTINGS: usize = 10;
 
 #[derive(Serialize, Deserialize)]
 struct Marker {
@@ -88,7 +89,7 @@ impl<'a> Vault<'a> {
         };
         let upload = send().map_err(|cause| match cause.downcast::<Error>() {
             Ok(error) => error,
-            Err(cause) => Error::io("the turn store", "read it", &cause),
+            Err(cause) => Error::io(STORE_NAME, "read it", &cause),
         });
         upload?.finish()
     }
@@ -114,7 +115,7 @@ impl<'a> Vault<'a> {
         Err(match cause.downcast::<Error>() {
             Ok(error) => error,
             Err(cause) if is_damage(&cause) => self.damaged(name),
-            Err(cause) => Error::io("the turn store", "write to it", &cause),
+            Err(cause) => Error::io(STORE_NAME, "write to it", &cause),
         })
     }
 

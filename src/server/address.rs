@@ -60,15 +60,14 @@ impl Flavour {
 
 impl Address {
     pub fn new(flavour: Flavour, database: &str) -> Self {
-        let (host, user, password, tls) = Default::default();
         Self {
             flavour,
-            host,
+            host: String::new(),
             port: flavour.usual_port(),
             database: database.to_owned(),
-            user,
-            password,
-            tls,
+            user: None,
+            password: None,
+            tls: BTreeMap::new(),
         }
     }
 

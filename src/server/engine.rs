@@ -9,7 +9,7 @@ use super::address::Address;
 use super::session::{Failure, Session};
 use super::summary::{Recipe, Summary};
 
-/// For a command that a person has run.
+/// How long a server may take to answer, in a command that a person has run.
 pub const PATIENCE: Duration = Duration::from_secs(5);
 
 /// A dump that is to take a database's place.
@@ -23,8 +23,8 @@ pub type Check<'a> = &'a dyn Fn() -> Result<Summary, Failure>;
 
 /// `root` is the project's, in which no program is looked for.
 pub trait Engine: Sync {
-    /// Gives rows that are otherwise after each commit, and may be so for other reasons.
-    fn stirring(&self) -> &'static str;
+    /// A query whose rows change with each commit. They may change for other reasons too.
+    fn fingerprint_query(&self) -> &'static str;
     fn recipe(&self, session: &mut Session) -> Result<Recipe, Failure>;
     fn dumper(&self, address: &Address, root: &Path, recipe: &Recipe) -> Result<Command, Failure>;
     fn client(&self, address: &Address, root: &Path) -> Result<Command, Failure>;

@@ -13,7 +13,7 @@ use super::programs::{self, Client};
 use super::session::{Failure, Session};
 use super::summary::{Recipe, Summary};
 
-/// It has to read every table, and drop them.
+/// Replacing a database reads every table, and drops those that differ.
 const PATIENCE_WITH_TABLES: Duration = Duration::from_secs(3600);
 /// A hook does not see the end of a larger dump, and the command after it must not change the tables under that.
 pub const QUICK_SIZE: u64 = 16 << 20;
@@ -25,7 +25,7 @@ pub struct Mysql;
 impl Engine for Mysql {
     /// The counters of statements miss a commit that comes later, and InnoDB's log misses other engines. At a fixed
     /// time, `Uptime` tells when the server started.
-    fn stirring(&self) -> &'static str {
+    fn fingerprint_query(&self) -> &'static str {
         "SET timestamp = 2140000000; SHOW GLOBAL STATUS WHERE Variable_name REGEXP \
          '^(Com_(alter|create|delete|drop|insert|load|rename|replace|truncate|update)|Innodb_(lsn_current|redo_log_current_lsn|os_log_written)$|Uptime$)'"
     }

@@ -35,8 +35,9 @@ pub fn sight(
     patience: Duration,
 ) -> Result<Sighting, Failure> {
     let (engine, mut session) = (engine(address), Session::open(address, patience)?);
-    let fingerprint =
-        xxhash_rust::xxh3::xxh3_64(session.values(engine.stirring())?.join("\n").as_bytes());
+    let fingerprint = xxhash_rust::xxh3::xxh3_64(
+        session.values(engine.fingerprint_query())?.join("\n").as_bytes(),
+    );
     let recipe = (known != Some(fingerprint)).then(|| engine.recipe(&mut session)).transpose()?;
     Ok(Sighting { fingerprint, recipe })
 }

@@ -18,7 +18,7 @@ use super::summary::{Recipe, Summary};
 /// Creating or dropping a database waits for the disk.
 const PATIENCE_WITH_FILES: Duration = Duration::from_secs(120);
 
-/// Others can still read, and so can a dump.
+/// Locks the tables against writers. Others can still read, and so can a dump.
 const KEEP_WRITERS_OUT: &str = include_str!("postgres_lock.sql");
 const RECIPE: &str = include_str!("postgres_recipe.sql");
 const FORGET_SETTINGS: &str = include_str!("postgres_reset.sql");
@@ -30,7 +30,7 @@ pub struct Postgres;
 
 impl Engine for Postgres {
     /// The snapshot moves with each transaction that writes, in any database. A sequence moves without one.
-    fn stirring(&self) -> &'static str {
+    fn fingerprint_query(&self) -> &'static str {
         "SELECT txid_current_snapshot(), extract(epoch FROM pg_postmaster_start_time()), \
          (SELECT sum(pg_sequence_last_value(seqrelid)) FROM pg_catalog.pg_sequence WHERE has_sequence_privilege(seqrelid, 'SELECT, USAGE') \
           AND (SELECT relpersistence <> 't' FROM pg_catalog.pg_class WHERE oid = seqrelid))"

@@ -52,8 +52,8 @@ impl Sieve {
     }
 
     fn reworded(&mut self, line: &[u8]) -> Option<Vec<u8>> {
-        let (is_in_preamble, rest_after) =
-            (self.heading.is_empty(), |start: &str| line.strip_prefix(start.as_bytes()));
+        let is_in_preamble = self.heading.is_empty();
+        let rest_after = |start: &str| line.strip_prefix(start.as_bytes());
         match () {
             () if is_in_preamble && let Some(key) = rest_after("\\restrict ") => {
                 self.release = [b"\\unrestrict ", key].concat();

@@ -99,8 +99,8 @@ impl Session {
 
     /// The rows of all statements in `sql`, as text. NULL is empty.
     pub fn rows(&mut self, sql: &str) -> Result<Vec<Vec<String>>, Failure> {
-        let (query, Self { runtime, link, deadline }) =
-            (sqlx::raw_sql(AssertSqlSafe(sql.to_owned())), self);
+        let query = sqlx::raw_sql(AssertSqlSafe(sql.to_owned()));
+        let Self { runtime, link, deadline } = self;
         wait(runtime, *deadline, async {
             match link.as_mut().ok_or(Failure::Down)? {
                 Link::Postgres(link) => query.fetch_all(link).await?.iter().map(as_text).collect(),

@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
-
-use bstr::ByteSlice;
 
 use crate::text::{count, some_of};
 
@@ -92,7 +91,7 @@ impl Summary {
     }
 
     pub(super) fn add_definition(&mut self, line: &[u8]) {
-        if !line.is_empty() && !["::", "((", "COLLATE"].iter().any(|mark| line.contains_str(mark)) {
+        if !["::", "((", "COLLATE"].iter().any(|mark| line.contains_str(mark)) {
             self.schema = xxh3_64_with_seed(line, self.schema);
         }
     }

@@ -285,16 +285,11 @@ impl<'s> Script<'s> {
 
     /// `parts` are a condition, what follows if it holds, and the other clauses.
     fn branches(self, reader: &mut Reader, parts: &[Node], place: &mut Place) {
-        let Some((condition, mut rest)) = parts.split_first().map(|(first, rest)| (*first, rest))
-        else {
-            return;
-        };
+        let Some((&condition, rest)) = parts.split_first() else { return };
         let holds = self.comparison(condition, place);
         self.statement(reader, condition, &[], place);
-        let body;
-        (body, rest) = rest.split_at(
-            rest.iter().position(|part| part.kind().ends_with("_clause")).unwrap_or(rest.len()),
-        );
+        let first_clause = rest.iter().position(|part| part.kind().ends_with("_clause"));
+        let (body, rest) = rest.split_at(first_clause.unwrap_or(rest.len()));
         match holds {
             Some(true) => return self.sequence(reader, body, place),
             Some(false) => {}

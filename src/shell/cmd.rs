@@ -88,11 +88,12 @@ fn run(reader: &mut Reader, typed: Vec<String>, place: &mut Place) {
     let (mut words, mut rest) = (Vec::new(), typed.iter());
     while let Some(typed) = rest.next() {
         match &**typed {
-            ">" => rest
-                .next()
-                .filter(|file| !file.eq_ignore_ascii_case("nul"))
-                .iter()
-                .for_each(|file| reader.redirect(&word(file), place)),
+            ">" => match rest.next() {
+                Some(file) if !file.eq_ignore_ascii_case("nul") => {
+                    reader.redirect(&word(file), place)
+                }
+                _ => {}
+            },
             "<" => drop(rest.next()),
             _ => words.push(&**typed),
         }

@@ -160,7 +160,7 @@ fn leads_elsewhere(line: &str) -> bool {
             && !Address::is_meant(value)
 }
 
-/// Less their comments. Django's are in a package of the project's.
+/// The lines of the settings, less comments. Django keeps its settings in one of the project's packages.
 fn settings_in(folder: &Path) -> Vec<String> {
     let packages = fs::read_dir(folder)
         .into_iter()

@@ -273,7 +273,8 @@ pub fn rsync(run: &Invocation, targets: &mut Targets) {
         word.text().and_then(|text| text.split_str("/").next()).is_some_and(|it| it.contains(&b':'))
     };
     let Some(transfer) = Transfer::of(run).filter(|_| !run.has("-n --dry-run")) else { return };
-    if run.arguments.operands.last().is_some_and(is_remote) {
+    let is_upload = run.arguments.operands.last().is_some_and(is_remote);
+    if is_upload {
         targets.writes_elsewhere = true;
         targets.deletes_elsewhere |= run.has(DELETES);
     }
@@ -282,7 +283,7 @@ pub fn rsync(run: &Invocation, targets: &mut Targets) {
         if let Some(from) = from.as_ref().filter(|_| run.has("--remove-source-files")) {
             targets.add(from, Replaces, Write);
         }
-        if run.arguments.operands.last().is_some_and(is_remote) || !transfer.to.is_absolute() {
+        if is_upload || !transfer.to.is_absolute() {
             continue;
         }
         let is_contents = source.text().is_some_and(|it| names_contents(&it.to_path_lossy()));

@@ -158,7 +158,7 @@ enum Precision {
     Loose,
 }
 
-/// With whether it ignores case.
+/// A glob for a name, and whether it ignores case.
 type Pattern = (Vec<char>, bool);
 
 struct Filter {

@@ -95,8 +95,9 @@ pub fn quoted(text: &[u8]) -> Vec<u8> {
 
 pub fn unescape(pattern: &[u8]) -> Vec<u8> {
     let mut bytes = pattern.iter().copied();
-    let mut next = || bytes.next().and_then(|it| if it == b'\\' { bytes.next() } else { Some(it) });
-    std::iter::from_fn(&mut next).collect()
+    let next =
+        || bytes.next().and_then(|byte| if byte == b'\\' { bytes.next() } else { Some(byte) });
+    std::iter::from_fn(next).collect()
 }
 
 fn is_wild(pattern: &[u8]) -> bool {

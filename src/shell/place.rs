@@ -67,9 +67,9 @@ pub struct Place {
     variables: Environment,
     /// Whether a variable that is not among those is empty. It may have been set out of sight, or stop the shell.
     pub knows_all_variables: bool,
-    /// Those of the script or the function.
+    /// The arguments of the script or the function at hand.
     pub arguments: Option<Vec<Word>>,
-    /// The text of each.
+    /// The body of each function, by its name.
     pub functions: Rc<HashMap<Vec<u8>, String>>,
     /// What the commands inside the words at hand print, by their text.
     pub substitutions: Vec<(String, Word)>,
@@ -175,6 +175,11 @@ impl Place {
         let outer = mem::replace(&mut self.is_conditional, true);
         read(self);
         self.is_conditional = outer;
+    }
+
+    /// Whether the current folder is known to be `top`, or below it.
+    pub fn is_within(&self, top: &Path) -> bool {
+        self.folder.as_ref().is_some_and(|folder| folder.starts_with(top))
     }
 
     pub fn home(&self) -> Word {

@@ -28,11 +28,10 @@ impl<'s> Script<'s> {
     fn statement(self, reader: &mut Reader, node: Node, place: &mut Place) {
         let parts: Vec<_> = node.named_children(&mut node.walk()).collect();
         // An expression has a node for each level of precedence, which need not count as depth.
-        if let ([only], true) = (
-            &parts[..],
-            node.kind().ends_with("_expression")
-                && parts.iter().all(|part| part.byte_range() == node.byte_range()),
-        ) {
+        if let [only] = &parts[..]
+            && node.kind().ends_with("_expression")
+            && only.byte_range() == node.byte_range()
+        {
             return self.statement(reader, *only, place);
         }
         reader.deeper(|reader| match (node.kind(), &parts[..]) {

@@ -26,7 +26,7 @@ pub struct Reach {
     pub discards_work: bool,
 }
 
-/// That of a script is the greatest of its commands'.
+/// How much of what a command does is known. A script has the greatest value among its commands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Certainty {

@@ -55,7 +55,7 @@ const READING_CALLS: &[&str] = &[
     ".stats(",
 ];
 
-/// Its gravest statement, and the harm of that. `None` if it only reads.
+/// The gravest statement of `query`, and its harm. `None` if it only reads.
 pub fn gravest(query: &str) -> Option<(Harm, String)> {
     let mut found = None;
     let plain = without_text(query);

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-/// Bash cannot read this either.
+/// Stands for a part of a script that is not known. Read again as bash, it is still unknown.
 pub const GAP_IN_TEXT: &str = "$(unknown)";
 /// Between the items of a list in a variable, or the values that it may have. No argument has this byte.
 pub const LIST: &str = "\0";
@@ -62,10 +62,8 @@ impl Word {
     /// `words` as one, with `separator` between them.
     pub fn joined(words: &[Self], separator: &str) -> Self {
         let texts: Option<Vec<_>> = words.iter().map(Self::text).collect();
-        let (text, is_guess) = (
-            texts.map(|texts| bstr::join(separator, texts)),
-            words.iter().any(|word| word.is_guess),
-        );
+        let text = texts.map(|texts| bstr::join(separator, texts));
+        let is_guess = words.iter().any(|word| word.is_guess);
         let outline =
             text.is_none().then(|| bstr::join(separator, words.iter().map(Self::outline)));
         Self {

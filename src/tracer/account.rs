@@ -9,7 +9,7 @@ use super::log::{Entry, Kept, next_frame};
 use super::trace::{LOG, Trace};
 use crate::disk::{Kind, RelPath, Stat};
 
-/// Any more say nothing new.
+/// Further gaps would say nothing new.
 const MOST_GAPS: usize = 5;
 
 /// How far captures have read a log. These are offsets in it, and part of the stored format.
@@ -29,7 +29,7 @@ pub struct Trail {
     pub former: Option<Former>,
     /// The command was at work on it during the last capture.
     pub is_carried_over: bool,
-    /// The same is going to be so at the next one.
+    /// The command is still at work on it, so the next capture carries it over.
     pub goes_on: bool,
     /// Otherwise the command has only opened it, or has failed to change it.
     pub is_written: bool,

@@ -22,7 +22,7 @@ const MOST_FOLDERS: usize = 4096;
 #[derive(PartialEq)]
 pub enum Care {
     None,
-    /// The same, because the command has made it for its own use.
+    /// Nothing is logged, because the command has made it for its own use.
     Scratch,
     /// Only that something has changed at or below this path is logged.
     Name(RelPath),

@@ -38,8 +38,10 @@ const MOST_GAPS: usize = 100;
 pub struct Keeper {
     project: Project,
     trace: Trace,
-    /// Where the trace's list of cuts is, and how much of it has been read.
-    cuts: (PathBuf, u64),
+    /// Where the trace's list of cuts is.
+    cuts_path: PathBuf,
+    /// How many bytes of that list have been read.
+    cuts_read: u64,
     log: Writer,
     rules: Rules,
     shelf: Shelf,
@@ -75,7 +77,8 @@ impl Keeper {
     /// `store` is the real path of the turn store that `trace` is in.
     pub fn new(project: Project, store: &Path, trace: Trace) -> io::Result<Self> {
         Ok(Self {
-            cuts: (store.join(FOLDER).join(trace.id.to_string()).join(CUTS), 0),
+            cuts_path: store.join(FOLDER).join(trace.id.to_string()).join(CUTS),
+            cuts_read: 0,
             log: trace.dir.appender(LOG)?,
             rules: Rules::new(&project, Dir::open(store)?),
             shelf: Shelf::new(trace.dir.child(SHELF)?.ok_or(io::ErrorKind::NotFound)?),
@@ -105,7 +108,7 @@ impl Keeper {
         self.follow_cuts();
         let occasion = &mut Occasion { request, is_at_work };
         match attempt {
-            Attempt::Change(_, path) if path == self.cuts.0 => {
+            Attempt::Change(_, path) if path == self.cuts_path => {
                 self.settle(true);
                 self.excused.extend(request.process().filter(|id| !self.excused.contains(id)));
                 true
@@ -354,17 +357,18 @@ impl Keeper {
 
     fn follow_cuts(&mut self) {
         let length = self.trace.dir.stat(CUTS).ok().flatten().map_or(0, |stat| stat.size);
-        if length <= self.cuts.1 {
+        if length <= self.cuts_read {
             return;
         }
         let Ok(Some(Ok(file))) =
-            self.trace.dir.reader(CUTS).map(|file| Some(file?.into_file_at(self.cuts.1)))
+            self.trace.dir.reader(CUTS).map(|file| Some(file?.into_file_at(self.cuts_read)))
         else {
             return;
         };
         let (mut file, mut newest) = (BufReader::new(file), None);
         while let Some((baseline, length)) = next_frame::<Baseline>(&mut file) {
-            (newest, self.cuts.1) = (Some(baseline), self.cuts.1 + length);
+            newest = Some(baseline);
+            self.cuts_read += length;
         }
         let Some(baseline) = newest else { return };
         self.since_cut = SinceCut { baseline: newest, ..SinceCut::default() };

@@ -15,7 +15,7 @@ use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::{Progress, Project};
 use crate::sys;
 
-const OWNER_ALL: u32 = 0o700;
+pub(super) const OWNER_ALL: u32 = 0o700;
 
 struct Applier<'a> {
     project: &'a Project,
@@ -46,9 +46,15 @@ pub fn apply(
     is_off_limits: &dyn Fn(&RelPath) -> bool,
     owner_of: &dyn Fn(&RelPath) -> Option<Account>,
 ) -> BTreeMap<RelPath, Error> {
-    let (failed, last_parent) = Default::default();
-    let mut applier =
-        Applier { project, root, objects, is_off_limits, owner_of, failed, last_parent };
+    let mut applier = Applier {
+        project,
+        root,
+        objects,
+        is_off_limits,
+        owner_of,
+        failed: BTreeMap::new(),
+        last_parent: RefCell::new(None),
+    };
     applier.each(deltas, Applier::admit);
     applier.each(deltas.iter().rev(), Applier::clear);
     // The files of a batch share one barrier, and each holds two descriptors until then.
@@ -249,8 +255,8 @@ impl Applier<'_> {
 
     /// Whether a write to `path` would land on something that is spelled otherwise.
     fn is_taken(&self, path: &RelPath) -> bool {
-        let twin = self.parent(path).and_then(|dir| dir.other_spelling(path.name()));
-        matches!(twin, Ok(Some(_)))
+        let other = self.parent(path).and_then(|dir| dir.other_spelling(path.name()));
+        matches!(other, Ok(Some(_)))
     }
 
     /// Gives folders their modes, deepest first, and makes every change of a name durable.

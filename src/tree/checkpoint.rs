@@ -211,10 +211,8 @@ impl Objects {
         for name in path.names() {
             let Some(id) = tree else { return Ok(state.below()) };
             let entries = self.tree(id)?;
-            let Ok(at) = entries.binary_search_by(|entry| entry.name[..].cmp(name)) else {
-                return Ok(State::Absent);
-            };
-            (state, tree) = (entries[at].state.clone(), entries[at].tree);
+            let Some(entry) = Entry::find(&entries, name) else { return Ok(State::Absent) };
+            (state, tree) = (entry.state.clone(), entry.tree);
         }
         Ok(state)
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::checkpoint::{Checkpoint, TOP};
 use super::objects::Objects;
 use super::size_limits::ComparisonLimit;
-use super::state::{Id, State};
+use super::state::{Entry, Id, State};
 use crate::disk::RelPath;
 
 /// One path in two states.
@@ -75,8 +75,7 @@ impl Objects {
         limit.enter(folder, names.len())?;
         for name in names {
             let [old, new] = [0, 1].map(|side| {
-                let at = trees[side].binary_search_by(|entry| entry.name.cmp(name));
-                let entry = at.ok().map(|at| &trees[side][at]);
+                let entry = Entry::find(&trees[side], name);
                 entry.map_or((&unlisted[side], None), |entry| (&entry.state, entry.tree))
             });
             if old != new {

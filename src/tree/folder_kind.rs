@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::state::Id;
+use super::state::{Entry, Id};
 use super::{Checkpoint, Objects};
 use crate::disk::RelPath;
 use crate::disk::engines::{Engine, Sign};
@@ -74,9 +74,7 @@ fn first_in_tree(
 ) -> io::Result<Option<(RelPath, FolderKind)>> {
     for (depth, name) in path.names().enumerate() {
         let entries = tree.map(|id| objects.tree(id)).transpose()?;
-        tree = entries.and_then(|entries| {
-            entries[entries.binary_search_by(|entry| entry.name[..].cmp(name)).ok()?].tree
-        });
+        tree = entries.and_then(|entries| Entry::find(&entries, name)?.tree);
         let inside = tree.map(|id| objects.tree(id)).transpose()?;
         let by_signs = || {
             FolderKind::of(|sign| {

@@ -18,8 +18,13 @@ pub struct IntegrityCheck<'a> {
 
 impl<'a> IntegrityCheck<'a> {
     pub fn new(objects: &'a Objects, intact: &'a HashSet<Id>) -> Self {
-        let (trees, sizes, missing) = Default::default();
-        Self { objects, intact, trees, sizes, missing }
+        Self {
+            objects,
+            intact,
+            trees: HashMap::new(),
+            sizes: SizeCheck::default(),
+            missing: HashSet::new(),
+        }
     }
 
     pub fn is_whole(&mut self, checkpoint: Checkpoint) -> bool {

@@ -27,18 +27,16 @@ pub struct Meter<'a> {
 
 impl<'a> Meter<'a> {
     pub fn new(project: &'a Project, expected: usize) -> Self {
-        let (files, is_too_large, reads, unread, is_forecast) = Default::default();
-        let (max_files, max_reads) = (max_files(), test_limit("CKPT_TEST_HOOK_READS"));
         Self {
             project,
             expected,
-            max_files,
-            files,
-            is_too_large,
-            reads,
-            max_reads,
-            unread,
-            is_forecast,
+            max_files: max_files(),
+            files: AtomicUsize::new(0),
+            is_too_large: OnceLock::new(),
+            reads: AtomicUsize::new(0),
+            max_reads: test_limit("CKPT_TEST_HOOK_READS"),
+            unread: AtomicU64::new(0),
+            is_forecast: false,
         }
     }
 

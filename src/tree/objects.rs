@@ -26,7 +26,6 @@ type FrameKey = (String, u64);
 pub(super) type IsStored = fn(&Objects, Id) -> bool;
 
 /// A record that has been read or written, kept so that it is decoded only once.
-#[derive(Clone)]
 pub enum Parsed {
     Tree(Arc<Vec<Entry>>),
     Overlay(Arc<Overlay>),
@@ -99,21 +98,19 @@ impl Objects {
 
     /// With nothing marked as purged or lost.
     fn unmarked(store: &Dir, dir: Dir, packs: Vec<Pack>, rehearsal: Option<Rehearsal>) -> Self {
-        let (writer, (parsed, torn, added, frames)) = (PackWriter::new(&dir), Default::default());
-        let (purged, lost) = Default::default();
         Self {
             store: store.clone(),
+            writer: PackWriter::new(&dir),
             dir,
             packs_at_start: packs.len(),
             packs,
-            writer,
-            purged,
-            lost,
-            parsed,
+            purged: HashSet::new(),
+            lost: HashSet::new(),
+            parsed: Mutex::default(),
             rehearsal,
-            torn,
-            added,
-            frames,
+            torn: Mutex::default(),
+            added: Mutex::default(),
+            frames: Mutex::default(),
         }
     }
 

@@ -55,8 +55,14 @@ pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl PackWriter {
     pub fn new(dir: &Dir) -> Self {
-        let (output, content, records, closed) = Default::default();
-        Self { dir: dir.clone(), first_pack: FIRST_PACK, output, content, records, closed }
+        Self {
+            dir: dir.clone(),
+            first_pack: FIRST_PACK,
+            output: Mutex::default(),
+            content: Default::default(),
+            records: Mutex::default(),
+            closed: Mutex::default(),
+        }
     }
 
     /// For joining packs, which would be of no use if they were cut up again.
@@ -156,10 +162,12 @@ impl PackWriter {
         let mut open = locked(&self.output);
         write(match &mut *open {
             Some(output) => output,
-            none => {
-                let (hasher, length, slots) = Default::default();
-                none.insert(Output { staged: Staged::new(&self.dir)?, hasher, length, slots })
-            }
+            none => none.insert(Output {
+                staged: Staged::new(&self.dir)?,
+                hasher: blake3::Hasher::new(),
+                length: 0,
+                slots: Vec::new(),
+            }),
         })?;
         let full = open.take_if(|output| output.length >= self.pack_size());
         drop(open);

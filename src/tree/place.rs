@@ -100,7 +100,7 @@ impl Place<'_, '_> {
     /// A repository goes by its own rules and its own index, and by none from around it.
     pub fn enter_repository(&mut self) {
         if !self.path.is_root() {
-            let top = self.rules.project.root().join(self.path.to_path_buf());
+            let top = self.rules.project.absolute_of(&self.path);
             self.tracked = self.rules.tracked_by(Repository::at(&top));
             self.note_rule(git::FOLDER.as_bytes());
             self.take_rules(&GitRules::of(&top));

@@ -63,7 +63,6 @@ impl<'a> Scanner<'a> {
         update: &'a Update,
         round: &'a Round,
     ) -> Self {
-        let (unseen, edges) = Default::default();
         Self {
             project,
             objects,
@@ -74,8 +73,8 @@ impl<'a> Scanner<'a> {
             meter: Meter::new(project, cache.names()),
             max_file_size: scope.max_file_size,
             started: clock::earliest_on_disk(project.root()),
-            unseen,
-            edges,
+            unseen: Mutex::default(),
+            edges: Mutex::default(),
         }
     }
 

@@ -227,5 +227,12 @@ pub struct Entry {
     pub owner: Option<Account>,
 }
 
+impl Entry {
+    /// `entries` are those of one tree, which has them in order.
+    pub(super) fn find<'a>(entries: &'a [Self], name: &[u8]) -> Option<&'a Self> {
+        entries.binary_search_by(|entry| entry.name[..].cmp(name)).ok().map(|at| &entries[at])
+    }
+}
+
 /// States that override a tree's: what a scan does not reach, and what ckpt has just written.
 pub type Overlay = BTreeMap<RelPath, State>;

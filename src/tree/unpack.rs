@@ -8,12 +8,11 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
+use super::apply::OWNER_ALL;
 use super::pack_writer::locked;
 use super::{Id, Objects, Overlay, State};
 use crate::disk::{Barrier, Dir, RelPath, Writer};
 use crate::error::{Context, Result};
-
-const OWNER_ALL: u32 = 0o700;
 
 /// `states` has the folders above each of its paths. Their owner gets every right to them.
 pub fn unpack(root: &Dir, objects: &Objects, states: &Overlay) -> Result<()> {

@@ -275,8 +275,7 @@ impl View<'_> {
             let (mut tree, mut owner) = (Some(tree), owner);
             for name in path.names() {
                 let entries = self.objects.tree(tree?).ok()?;
-                let entry =
-                    &entries[entries.binary_search_by(|entry| entry.name[..].cmp(name)).ok()?];
+                let entry = Entry::find(&entries, name)?;
                 (tree, owner) =
                     (entry.tree, entry.state.is_held().then(|| entry.owner.unwrap_or(owner))?);
             }
@@ -312,8 +311,8 @@ impl View<'_> {
         let top = if folder.is_outside() { self.checkpoint.around } else { self.checkpoint.data };
         let mut entries = entries_of(top)?.unwrap_or_default();
         for name in folder.names() {
-            let at = entries.binary_search_by(|entry| entry.name[..].cmp(name)).ok();
-            entries = entries_of(at.and_then(|at| entries[at].tree))?.unwrap_or_default();
+            let tree = Entry::find(&entries, name).and_then(|entry| entry.tree);
+            entries = entries_of(tree)?.unwrap_or_default();
         }
         Ok(entries)
     }

@@ -27,8 +27,8 @@ pub(crate) use model::{Bookmark, CallState, FindingInfo, Turn, Witness};
 pub use query::{Moment, PathChange, TurnInfo, TurnState};
 pub use record::{BeginOptions, Touched, TurnMark};
 pub(crate) use store::{
-    Access, Reader, Storing, Transaction, Workshop, databases, find as find_store,
-    folder as store_folder, glance, notices, spools::Spool,
+    Access, NAME as STORE_NAME, Reader, Storing, Transaction, Workshop, databases,
+    find as find_store, folder as store_folder, glance, notices, spools::Spool,
 };
 pub use undo::{Forked, LeftAlone, NotTakenBack, Reverted, UndoOptions, Undone};
 pub use unit::{Action, RevertedFile};

@@ -28,7 +28,7 @@ pub fn existing(project: &Project, access: Access) -> Result<Transaction<'_>> {
 fn no_turns(project: &Project) -> Error {
     let error = Error::new(ErrorCode::NoSuchTurn, "no turn has been recorded here");
     let error =
-        FormerRoot::of(project).iter().fold(error, |error, it| error.hint(it.hint(project)));
+        FormerRoot::of(project).iter().fold(error, |error, root| error.hint(root.hint(project)));
     let begin = project.command("turn begin");
     project.mention_history_above(error).hint(format!(
         "`{begin}` starts one; a file that was snapped goes back with `ckpt rollback FILE`"

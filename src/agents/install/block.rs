@@ -12,6 +12,10 @@ pub struct Marks {
     pub end: &'static str,
 }
 
+pub const MARKDOWN: Marks = Marks { begin: "<!-- ckpt:begin -->", end: "<!-- ckpt:end -->" };
+/// For git's files and for TOML.
+pub const HASH: Marks = Marks { begin: "# ckpt:begin", end: "# ckpt:end" };
+
 impl Marks {
     /// Adds the block, or brings the one that is there up to date.
     pub fn add(&self, file: Option<&str>, body: &str) -> Edit<String> {

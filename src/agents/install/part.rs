@@ -1,7 +1,8 @@
 //! What ckpt puts into a host's files, as edits of their text. `None` is a file that is not there.
 
+use super::block::{HASH, MARKDOWN};
 use super::edit::Edit;
-use super::{block, json, own_file, toml};
+use super::{json, own_file, toml};
 use crate::disk::Stat;
 use crate::hosts::{ServerFormat, Settings};
 use crate::project::{SNAPSHOTS, log};
@@ -13,10 +14,6 @@ const SKILL: &str = include_str!("skill.md");
 const HOOKED_SKILL: &str = include_str!("skill-hooked.md");
 const SKILLS: [&str; 2] = [SKILL, HOOKED_SKILL];
 const BOM: &str = "\u{feff}";
-
-const MARKDOWN: block::Marks =
-    block::Marks { begin: "<!-- ckpt:begin -->", end: "<!-- ckpt:end -->" };
-const GIT: block::Marks = block::Marks { begin: "# ckpt:begin", end: "# ckpt:end" };
 
 #[derive(Clone, Copy)]
 pub enum Part {
@@ -85,10 +82,10 @@ impl Part {
             (Self::IgnoreRule { buckets, log }, _) => {
                 let buckets = if buckets { format!("{SNAPSHOTS}/\n") } else { String::new() };
                 let log = if log { format!("/{}\n", log::FILE) } else { String::new() };
-                GIT.add(text, &(buckets + &log))?
+                HASH.add(text, &(buckets + &log))?
             }
-            (Self::IgnoredSettings(name), _) => GIT.add(text, &format!("/{name}\n"))?,
-            (Self::MergeRule, _) => GIT.add(text, &format!("/{} merge=union\n", log::FILE))?,
+            (Self::IgnoredSettings(name), _) => HASH.add(text, &format!("/{name}\n"))?,
+            (Self::MergeRule, _) => HASH.add(text, &format!("/{} merge=union\n", log::FILE))?,
         };
         Ok(Some(bom.unwrap_or_default().to_owned() + &added))
     }
@@ -127,7 +124,7 @@ impl Part {
             Self::HookFile(ours) => (!own_file::is_ours(text, &[ours])).then(|| text.to_owned()),
             Self::Skill { .. } => (!own_file::is_ours(text, &SKILLS)).then(|| text.to_owned()),
             Self::IgnoreRule { .. } | Self::IgnoredSettings(_) | Self::MergeRule => {
-                GIT.remove(text, "")?
+                HASH.remove(text, "")?
             }
         };
         Ok(rest.map(|rest| bom.to_owned() + &rest))
@@ -146,5 +143,5 @@ pub fn is_only_instructions(file: &str) -> bool {
 /// The user's own lines in one of git's files.
 pub fn without_block(file: &str) -> String {
     let text = split_bom(file).1;
-    GIT.remove(text, "").map_or_else(|_| text.to_owned(), Option::unwrap_or_default)
+    HASH.remove(text, "").map_or_else(|_| text.to_owned(), Option::unwrap_or_default)
 }

@@ -2,11 +2,10 @@
 
 use toml_edit::DocumentMut;
 
-use super::block::Marks;
+use super::block::HASH;
 use super::edit::Edit;
 
 // The table goes in as text, because writing a parsed document back would change its line ends.
-const MARKS: Marks = Marks { begin: "# ckpt:begin", end: "# ckpt:end" };
 const SERVER: &str = "[mcp_servers.ckpt]\ncommand = \"ckpt\"\nargs = [\"mcp\"]\n";
 
 pub fn add_server(file: Option<&str>) -> Edit<String> {
@@ -14,7 +13,7 @@ pub fn add_server(file: Option<&str>) -> Edit<String> {
     if parse(text)?.get("mcp_servers").and_then(|servers| servers.get("ckpt")).is_some() {
         return Ok(text.to_owned());
     }
-    let added = MARKS.add(file, SERVER)?;
+    let added = HASH.add(file, SERVER)?;
     parse(&added).map_err(|_| "`mcp_servers` is not a table that can be added to")?;
     Ok(added)
 }
@@ -24,7 +23,7 @@ pub fn remove_server(text: &str) -> Edit<Option<String>> {
     if let Some(servers) = expected.get_mut("mcp_servers").and_then(|it| it.as_table_like_mut()) {
         servers.remove("ckpt");
     }
-    let rest = MARKS.remove(text, "")?;
+    let rest = HASH.remove(text, "")?;
     if rest.as_deref() == Some(text) {
         return Ok(rest);
     }
@@ -34,7 +33,7 @@ pub fn remove_server(text: &str) -> Edit<Option<String>> {
     if settings(rest.as_deref().unwrap_or_default()) == settings(&expected) {
         return Ok(rest);
     }
-    let is_mark = |line: &str| [MARKS.begin, MARKS.end].contains(&line.trim_end());
+    let is_mark = |line: &str| [HASH.begin, HASH.end].contains(&line.trim_end());
     Ok(Some(expected.split_inclusive('\n').filter(|line| !is_mark(line)).collect()))
 }
 

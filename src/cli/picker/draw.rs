@@ -11,10 +11,10 @@ use super::preview::preview;
 use super::state::{Entry, Mode, Picker, Step};
 use super::ticks::{self, Ticks};
 use super::widgets::{list, pane, plain, popup, prose};
-use crate::cli::going_back::subject;
+use crate::cli::going_back::{subject, with_reasons};
 use crate::cli::table::fitted;
 use crate::cli::turns::{describe_call, extent, prompt};
-use crate::text::{self, count, printable, some_of};
+use crate::text::{self, count, printable};
 use crate::turn::undo::Preview;
 use crate::turn::{TurnInfo, TurnState};
 
@@ -151,9 +151,8 @@ fn first_change(hunk: &[&[u8]]) -> String {
 
 fn offer_of_full(picker: &Picker) -> Vec<Line<'static>> {
     let rest = picker.plan().into_iter().flat_map(|plan| &plan.report.needs_full);
-    let rest = some_of(rest.map(|left| format!("{} ({})", left.path, left.reason)));
     vec![
-        plain(&rest).yellow(),
+        plain(&with_reasons(rest)).yellow(),
         Line::default(),
         Line::from("Take that back too, as --full does? [y/N]").bold(),
     ]

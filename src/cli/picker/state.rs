@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::ticks::{self, Item, Ticks};
 use crate::agents::conversation;
+use crate::cli::turns::stands;
 use crate::diff::FileDiff;
 use crate::disk::RelPath;
 use crate::error::{Report, Result};
@@ -12,7 +13,7 @@ use crate::ops::look;
 use crate::project::Project;
 use crate::turn::query::CallInfo;
 use crate::turn::undo::{CONTEXT, GoingBack, Picked, Preview};
-use crate::turn::{TurnInfo, TurnRef, TurnState, UndoOptions};
+use crate::turn::{TurnInfo, TurnRef, UndoOptions};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -99,8 +100,6 @@ pub struct Picker<'a> {
 
 impl<'a> Picker<'a> {
     pub fn new(project: &'a Project, turns: &'a [TurnInfo], options: UndoOptions) -> Self {
-        let stands =
-            |turn: &TurnInfo| turn.state != TurnState::Undone && turn.paths().next().is_some();
         Self {
             project,
             options,

@@ -18,7 +18,7 @@ pub fn compare(old: &[Definition], new: &[Definition]) -> Vec<Change> {
         // then with one that is as visible.
         let tests: [fn(&Definition, &Definition) -> bool; 4] = [
             |a, b| a.signature == b.signature,
-            |a, b| a.is_public == b.is_public && fit(a, b) < Severity::Breaks,
+            serves,
             |a, b| a.is_public == b.is_public,
             |_, _| true,
         ];
@@ -30,19 +30,15 @@ pub fn compare(old: &[Definition], new: &[Definition]) -> Vec<Change> {
             });
         }
         // Of a definition in both branches of an `if`, one can go and nobody is the worse.
-        let serves = |a: &Definition, b: &Definition| {
-            a.is_public == b.is_public && fit(a, b) < Severity::Breaks
-        };
         removed.extend(old.into_iter().filter(|gone| !survivors.iter().any(|it| serves(gone, it))));
         added.extend(new);
     }
-    let ([old_names, new_names], is_inside) = (
-        [old, new].map(|side| side.iter().map(|it| it.name.as_str()).collect::<HashSet<_>>()),
-        |name: &str, own: &HashSet<&str>, other: &HashSet<&str>| {
-            name.match_indices('.')
-                .any(|(end, _)| own.contains(&name[..end]) && !other.contains(&name[..end]))
-        },
-    );
+    let [old_names, new_names] =
+        [old, new].map(|side| side.iter().map(|one| one.name.as_str()).collect::<HashSet<_>>());
+    let is_inside = |name: &str, own: &HashSet<&str>, other: &HashSet<&str>| {
+        name.match_indices('.')
+            .any(|(end, _)| own.contains(&name[..end]) && !other.contains(&name[..end]))
+    };
     removed.retain(|it| !is_inside(&it.name, &old_names, &new_names));
     added.retain(|it| !is_inside(&it.name, &new_names, &old_names));
 
@@ -63,6 +59,11 @@ pub fn compare(old: &[Definition], new: &[Definition]) -> Vec<Change> {
     changes.extend(added.into_iter().map(|after| Change::new(Kind::Added, after, arrival(after))));
     changes.sort_by(|a, b| a.name.cmp(&b.name));
     changes
+}
+
+/// Whether `after` is as visible as `before`, and breaks none of its callers.
+fn serves(before: &Definition, after: &Definition) -> bool {
+    before.is_public == after.is_public && fit(before, after) < Severity::Breaks
 }
 
 fn arrival(definition: &Definition) -> Severity {

@@ -18,7 +18,7 @@ use crate::text::{shell_word, some_of};
 use crate::tree::State;
 use crate::turn::effects::Author;
 use crate::turn::query::{self, Edit};
-use crate::turn::{Access, Reader, TurnRef, open, record, undo};
+use crate::turn::{Access, Reader, STORE_NAME, TurnRef, open, record, undo};
 pub use guardian::stand_guard;
 pub use search::Verdict;
 use search::{hunting_order, narrow};
@@ -68,7 +68,7 @@ pub fn bisect(
     require_rest(&store)?;
     let home = record::capture(&mut store)?;
     store.commit()?;
-    let edits = query::source_edits(&store).doing("read it", "the turn store")?;
+    let edits = query::source_edits(&store).doing("read it", STORE_NAME)?;
     let start = match options.good {
         Some(good) => query::edits_through(&store, &edits, store.turn(good)?, good.call()),
         None => 0,
@@ -92,7 +92,7 @@ pub fn bisect(
     // A turn that has begun meanwhile owns what changes from then on.
     if require_rest(&store).is_ok() {
         undo::warn_of_changed_data(&mut store, home)
-            .unwrap_or_else(|it| project.warn(it.to_string()));
+            .unwrap_or_else(|error| project.warn(error.to_string()));
     }
     let suspect = |range| describe(&store, &edits, range);
     match found? {
@@ -145,21 +145,20 @@ fn find(
         }
     }
     if tests.is_empty() {
-        return match options.good.filter(|_| found.is_none()) {
-            Some(good) => {
+        return match (found, options.good) {
+            (Some(found), _) => Ok(Some(found)),
+            (None, Some(good)) => {
                 Err(inconclusive(format!("the command fails after {} too", good.in_words()))
                     .hint("name an earlier turn, or leave --good out"))
             }
-            None if found.is_some() => Ok(found),
-            None => hunt(trials, edits, start),
+            (None, None) => hunt(trials, edits, start),
         };
     }
     trials.keep(tests.clone());
-    let passes_at_start = trials.verdict(start)? == Verdict::Good;
-    let with_tests = match () {
-        () if passes_at_start => search(trials, edits, start)?,
-        () if found.is_some() => return Ok(found),
-        () => hunt(trials, edits, start)?,
+    let with_tests = match trials.verdict(start)? {
+        Verdict::Good => search(trials, edits, start)?,
+        _ if found.is_some() => return Ok(found),
+        _ => hunt(trials, edits, start)?,
     };
     if with_tests.is_some() {
         let names = some_of(&tests);
@@ -203,7 +202,8 @@ fn hunt(trials: &mut Trials, edits: &[Edit], start: usize) -> Result<Option<Rang
     Ok(None)
 }
 
-/// The same, among the edits from `start` on, and with no regard for what the command names.
+/// The edits from `start` on of which one is the first bad one, whatever files the command names. `None` if it
+/// fails at `start` already.
 fn search(trials: &mut Trials, edits: &[Edit], start: usize) -> Result<Option<Range<usize>>> {
     if trials.verdict(start)? == Verdict::Bad {
         return Ok(None);

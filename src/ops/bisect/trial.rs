@@ -23,8 +23,6 @@ use crate::{clock, sys};
 /// The exit code with which a command says that it cannot test a state.
 const SKIP: i32 = 125;
 const SECOND: i64 = 1_000_000_000;
-/// The clock that dates files may be this many nanoseconds behind the one that is read here.
-const CLOCK_LAG: i64 = 20_000_000;
 
 /// A state is known by how many of `edits` have been made.
 pub struct Trials<'a, 'p> {
@@ -37,8 +35,10 @@ pub struct Trials<'a, 'p> {
     kept: BTreeSet<RelPath>,
     verdicts: BTreeMap<usize, Verdict>,
     runs: usize,
-    /// What changed during a run and was put back, and the undos before which it can be had.
-    strays: (BTreeSet<RelPath>, Vec<u64>),
+    /// What changed during a run, and was put back.
+    strays: BTreeSet<RelPath>,
+    /// The undos that put back the strays, and so have copies of them.
+    stray_undos: Vec<u64>,
     _guardian: Guardian,
 }
 
@@ -52,8 +52,19 @@ impl<'a, 'p> Trials<'a, 'p> {
     ) -> Result<Self> {
         let _guardian = Guardian::start(store.project)?;
         sys::outlast_stops().doing("catch them", "signals")?;
-        let (kept, verdicts, runs, strays) = Default::default();
-        Ok(Self { store, home, edits, command, on_run, kept, verdicts, runs, strays, _guardian })
+        Ok(Self {
+            store,
+            home,
+            edits,
+            command,
+            on_run,
+            kept: BTreeSet::new(),
+            verdicts: BTreeMap::new(),
+            runs: 0,
+            strays: BTreeSet::new(),
+            stray_undos: Vec::new(),
+            _guardian,
+        })
     }
 
     pub fn project(&self) -> &'p Project {
@@ -113,8 +124,8 @@ impl<'a, 'p> Trials<'a, 'p> {
             return Err(stopped("an agent or another ckpt command has begun to work here"));
         }
         if let Some(strays) = excursion.end(self.store)? {
-            self.strays.0.extend(strays.paths);
-            self.strays.1.push(strays.undo);
+            self.strays.extend(strays.paths);
+            self.stray_undos.push(strays.undo);
         }
         Ok(outcome)
     }
@@ -138,12 +149,12 @@ impl<'a, 'p> Trials<'a, 'p> {
 
     /// Returns how many times the command has run.
     pub fn finish(self) -> usize {
-        if let (paths, undos @ [_, ..]) = (&self.strays.0, &self.strays.1[..]) {
-            let undos = some_of(undos.iter().map(|id| format!("u{id}")));
+        if !self.stray_undos.is_empty() {
+            let undos = some_of(self.stray_undos.iter().map(|id| format!("u{id}")));
             let restore = self.project().command("restore PATH --before uN");
             self.project().warn(format!(
                 "put back what changed while the command ran: {}; `{restore}` has it, with {undos}",
-                some_of(paths)
+                some_of(&self.strays)
             ));
         }
         self.runs
@@ -167,7 +178,7 @@ fn wait_for_second_after(time: i64) {
     if std::env::var_os("CKPT_TEST_BISECT_AT_ONCE").is_some() {
         return;
     }
-    let left = (time / SECOND + 1) * SECOND + CLOCK_LAG - clock::nanoseconds();
+    let left = (time / SECOND + 1) * SECOND + clock::FILE_SLACK - clock::nanoseconds();
     thread::sleep(Duration::from_nanos(left.clamp(0, 2 * SECOND).unsigned_abs()));
 }
 

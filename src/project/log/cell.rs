@@ -11,6 +11,7 @@ const BREAK: &str = "<br>";
 const SPACE: &str = "&#32;";
 
 pub fn escape(given: &str) -> String {
+    // Only for speed: a snap escapes each row of its file in the log's last block.
     let is_plain = |c: char| c.is_ascii_alphanumeric() || " ,-./:".contains(c);
     if given.chars().all(is_plain) && given.trim() == given {
         return given.to_owned();
@@ -98,6 +99,7 @@ pub fn split(line: &str) -> Option<Vec<String>> {
 }
 
 fn unescape(mut cell: &str) -> String {
+    // Only for speed: most cells have nothing to take off.
     if !cell.contains(['\\', '<', '&']) {
         return cell.to_owned();
     }

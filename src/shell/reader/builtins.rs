@@ -1,10 +1,10 @@
 //! The commands that change the shell itself.
 
-use super::Reader;
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
 
+use super::Reader;
 use crate::shell::arguments::Arguments;
 use crate::shell::place::{Dialect, Place};
 use crate::shell::programs::Builtin;
@@ -78,10 +78,9 @@ impl Reader<'_> {
                 // It runs later, when more may be set.
                 let mut later = place.clone();
                 later.knows_all_variables = false;
-                first
-                    .filter(|script| !script.is("-"))
-                    .iter()
-                    .for_each(|script| self.script_in(script, &mut later));
+                if let Some(script) = first.filter(|script| !script.is("-")) {
+                    self.script_in(script, &mut later);
+                }
             }
             Builtin::Read => {
                 let names = arguments.operands.iter().filter_map(|word| word.text()?.to_str().ok());

@@ -1,7 +1,6 @@
 //! The commands that reach a database.
 
 use super::Reader;
-
 use crate::shell::aim::Aim;
 use crate::shell::arguments::Arguments;
 use crate::shell::client;
@@ -25,8 +24,9 @@ impl Reader<'_> {
         self.reach.writes.extend(["*.sql", "schema.rb"]);
         match database::of(arguments, place, self.root) {
             Database::OfTests => self.raise(Certainty::Known),
-            Database::File(path) => {
-                path.iter()
+            Database::File(paths) => {
+                paths
+                    .iter()
                     .for_each(|path| self.targets.add_file(path, Link::Follows, Effect::Write));
                 if harm == Harm::Destroys {
                     self.out_of_sight(what, Harm::InFile)

@@ -1,16 +1,15 @@
 //! From a simple command to its row of the table, and what that says.
 
-use super::Reader;
-
 use bstr::ByteSlice;
 
+use super::Reader;
 use crate::shell::arguments::{Arguments, Invocation};
 use crate::shell::client;
 use crate::shell::glob::quoted;
 use crate::shell::place::{Dialect, Place};
 use crate::shell::programs::{Does, Program, name_of};
 use crate::shell::reach::{ANYTHING, Certainty, Harm};
-use crate::shell::scripts::{self};
+use crate::shell::scripts;
 use crate::shell::stream::Stream;
 use crate::shell::table;
 use crate::shell::word::Word;
@@ -26,7 +25,7 @@ impl Reader<'_> {
             })
     }
 
-    /// One that the shell itself runs.
+    /// Reads a simple command as the shell itself runs it, so a function comes before a program.
     pub fn command(&mut self, words: &[Word], place: &mut Place) {
         let function = words.first().and_then(|name| place.functions.get(name.text()?)).cloned();
         let Some(function) = function else { return self.program(words, place.dialect, place) };
@@ -129,22 +128,18 @@ impl Reader<'_> {
                 self.output = print(&Invocation { arguments, place })
             }
             Does::Prints(_) => {}
-            Does::Filters(is_plain) => {
+            Does::Filters(only_reads) => {
                 let mut scripts = arguments.values("-e --expression").chain(
                     arguments.operands.first().filter(|_| !arguments.has("-e --expression")),
                 );
-                if !scripts
-                    .all(|script| script.text().is_some_and(|text| is_plain(&text.to_str_lossy())))
-                {
+                if !scripts.all(|script| {
+                    script.text().is_some_and(|text| only_reads(&text.to_str_lossy()))
+                }) {
                     self.give_up();
                 }
             }
             Does::Builds => self.raise(Certainty::Known),
-            Does::Writes(_)
-                if !place.folder.as_ref().is_some_and(|folder| folder.starts_with(self.root)) =>
-            {
-                self.give_up()
-            }
+            Does::Writes(_) if !place.is_within(self.root) => self.give_up(),
             Does::Writes(names) => {
                 self.raise(Certainty::Known);
                 self.reach.writes.extend(names.split_whitespace());
@@ -155,8 +150,7 @@ impl Reader<'_> {
                 let known = self.targets.len();
                 effects(&Invocation { arguments, place }, &mut self.targets);
                 // With no target of its own, as for a commit, it changes what is around it.
-                let is_in_sight = self.targets.len() > known
-                    || place.folder.as_ref().is_some_and(|folder| folder.starts_with(self.root));
+                let is_in_sight = self.targets.len() > known || place.is_within(self.root);
                 self.raise(if is_plain && is_in_sight {
                     Certainty::Known
                 } else {
@@ -215,8 +209,9 @@ impl Reader<'_> {
                     .last()
                     .cloned()
                     .or(arguments.has("-i").then(|| Word::literal("{}")));
-                if let (None, false, Some(lines)) =
-                    (&mark, arguments.has("-0 --null -d"), place.input.lines())
+                if mark.is_none()
+                    && !arguments.has("-0 --null -d")
+                    && let Some(lines) = place.input.lines()
                 {
                     let split = |line: &Word| match line.text().filter(|text| text.contains(&b' '))
                     {

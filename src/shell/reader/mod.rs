@@ -4,6 +4,7 @@ mod builtins;
 mod databases;
 mod dispatch;
 mod nested;
+mod packages;
 
 use std::mem;
 use std::ops::ControlFlow;
@@ -24,9 +25,9 @@ use crate::project::rebuildable::is_log;
 
 /// A longer command is not read.
 const MAX_SIZE: usize = 1 << 20;
-/// Of statements, wrappers and scripts within each other. Each `&&` is a level too.
+/// How deep statements, wrappers and scripts may lie within each other. Each `&&` is a level too.
 const MAX_DEPTH: usize = 200;
-/// Of scripts and functions, however often each is run.
+/// How many scripts and functions are read. One that is run twice counts twice.
 const MAX_SCRIPTS: usize = 100;
 const MAX_COMMANDS: usize = 20_000;
 const MAX_TIME: Duration = Duration::from_secs(3);
@@ -41,7 +42,7 @@ pub struct Reader<'a> {
     reach: Reach,
     pub targets: Targets,
     pub globber: Globber,
-    /// That of the last command.
+    /// What the last command printed.
     pub output: Stream,
     /// The simple command at hand.
     pub typed: String,

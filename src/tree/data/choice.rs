@@ -1,7 +1,6 @@
 //! Choosing which data is held, and reading what of that is not stored yet.
 
 use std::io;
-use std::time::Instant;
 
 use rayon::prelude::*;
 
@@ -88,7 +87,7 @@ impl Due<'_, '_> {
         let Self { folders, items, has_rest } = self;
         let started = clock::earliest_on_disk(project.root());
         let read = |open: &mut Option<(usize, Dir)>, item: &mut Item| {
-            if project.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            if project.is_late() {
                 item.leave_out(project, folders, Skip::NotYetSaved);
                 return Ok(true);
             }
@@ -126,8 +125,7 @@ impl Due<'_, '_> {
 fn gather<'n, 'a>(node: &'n mut Node<'a>, path: RelPath, due: &mut Due<'n, 'a>) {
     let (folder, first, mut folders) = (due.folders.len(), due.items.len(), Vec::new());
     for child in node.children.iter_mut().filter(|child| !child.is_only_listed()) {
-        let is_database =
-            child.role == Role::Data && child.kind().is_some_and(|kind| kind.engine().is_some());
+        let is_database = child.role == Role::Data && child.engine().is_some();
         if child.size().is_none() && !is_database {
             folders.extend(child.state.is_folder().then_some(child));
             continue;

@@ -85,7 +85,7 @@ impl<'n, 'a> Item<'n, 'a> {
         started: i64,
     ) -> io::Result<()> {
         let path = &folder.join(&self.main.name);
-        match self.main.kind().and_then(|kind| kind.engine()) {
+        match self.main.engine() {
             Some(engine) => read_folder(&project.dir, objects, engine, path, self.main, started),
             None => read_file(objects, dir, path, self.main, &mut self.logs, started).map(drop),
         }
@@ -149,8 +149,7 @@ fn read_folder(
     folder: &mut Node,
     started: i64,
 ) -> io::Result<()> {
-    let (mut as_read, mut now, mut parts) =
-        (BTreeMap::new(), None::<BTreeMap<_, _>>, Overlay::new());
+    let (mut as_read, mut now) = (BTreeMap::new(), None::<BTreeMap<_, _>>);
     for _ in 0..PASSES {
         let mut outcome = Ok(());
         each_file(folder, Some(&root.parent()), &mut |path, file| {
@@ -177,6 +176,7 @@ fn read_folder(
             return Ok(());
         }
     }
+    let mut parts = Overlay::new();
     each_file(folder, Some(&root.parent()), &mut |path, file| {
         let path = path.filter(|path| !engine.is_passing(path.below(root)));
         parts.extend(path.map(|path| (path.clone(), file.state.clone())));

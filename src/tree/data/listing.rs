@@ -11,6 +11,7 @@ use memmap2::Mmap;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::disk::engines::Engine;
 use crate::disk::{Account, RelPath};
 use crate::project::guard::Skip;
 use crate::tree::Objects;
@@ -131,9 +132,9 @@ impl Node<'_> {
         matches!(self.role, Role::Listed(_)) || self.state.is_in_cloud()
     }
 
-    /// For a folder that is one thing.
-    pub fn kind(&self) -> Option<FolderKind> {
-        FolderKind::of(|sign| sign.is_among(&self.children, |child| &child.name))
+    /// The database engine whose folder it is, if it is one.
+    pub fn engine(&self) -> Option<&'static Engine> {
+        FolderKind::of(|sign| sign.is_among(&self.children, |child| &child.name))?.engine()
     }
 
     /// The size of a file, whether it is held or not.

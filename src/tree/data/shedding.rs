@@ -42,7 +42,7 @@ fn is_in_play(folder: &Node, child: &Node) -> bool {
 fn shed(project: &Project, path: &RelPath, folder: &mut Node, mut excess: usize) {
     let in_play = folder.children.iter().enumerate().filter(|(_, child)| is_in_play(folder, child));
     let mut weights: Vec<_> = in_play.map(|(at, child)| (weight(child), at)).collect();
-    let is_database = folder.kind().is_some_and(|kind| kind.engine().is_some());
+    let is_database = folder.engine().is_some();
     if folder.role != Role::Way
         && (is_database || weights.iter().map(|(weight, _)| weight).sum::<usize>() < excess)
     {

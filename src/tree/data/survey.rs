@@ -300,14 +300,7 @@ impl Survey<'_> {
                 (false, _) => (is_folder || !name.ends_with(b".lock")).then_some(Role::Git),
             };
         }
-        let candidate = Candidate {
-            path,
-            is_folder,
-            is_cache: false,
-            inherited: None,
-            gitignore: &Stack::default(),
-        };
-        Some(match self.guards.exclusion(candidate) {
+        Some(match self.exclusion(path, is_folder) {
             Some(why @ (Skip::Ckptignore | Skip::Dependency)) => Role::Listed(why),
             _ if is_repository_name(name) => role_of_repository(name),
             _ if self.project.is_reserved(path) => return None,
@@ -324,9 +317,14 @@ impl Survey<'_> {
     }
 
     fn is_kept_out(&self, path: &RelPath, is_folder: bool) -> bool {
+        self.exclusion(path, is_folder) == Some(Skip::Ckptignore)
+    }
+
+    /// What the guards say of `path` by itself, with no `.gitignore`.
+    fn exclusion(&self, path: &RelPath, is_folder: bool) -> Option<Skip> {
         let gitignore = &Stack::default();
         let candidate = Candidate { path, is_folder, is_cache: false, inherited: None, gitignore };
-        self.guards.exclusion(candidate) == Some(Skip::Ckptignore)
+        self.guards.exclusion(candidate)
     }
 }
 

@@ -48,7 +48,7 @@ pub fn audit(store: &mut Transaction, turn: &Turn) {
     add_findings(store, turn.id, findings);
 }
 
-/// No glob allows anything there.
+/// No glob allows anything outside the project, so each change there is a fault.
 fn faults_outside(store: &Reader, turn: &Turn) -> Result<Vec<Finding>> {
     let changes = effects(store, [turn])?;
     let outside = changes.overall().filter(|(_, change)| change.area == Area::Outside);
@@ -158,7 +158,7 @@ fn gravest_fault(
     let kinds =
         [before, after].into_iter().filter(|state| **state != State::Absent).map(may_be_folder);
     let kinds: BTreeSet<bool> = kinds.collect();
-    let is_way_in = verb != "modified" && !kinds.contains(&false) && judge.is_on_the_way(path);
+    let is_way_in = change.comes_or_goes() && !kinds.contains(&false) && judge.is_on_the_way(path);
 
     let (kind, detail) = match after {
         State::Symlink { target } if leads_out(store, path, target) => {

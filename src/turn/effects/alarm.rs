@@ -30,7 +30,7 @@ pub struct Alarm {
 
 /// `None` unless `turn` has destroyed much.
 pub fn alarm(store: &Reader, turn: &Turn) -> Result<Option<Alarm>> {
-    if !turn.changed || turn.is_undone() {
+    if !turn.stands() {
         return Ok(None);
     }
     let changes = effects(store, [turn])?;
@@ -70,8 +70,8 @@ pub fn alarm(store: &Reader, turn: &Turn) -> Result<Option<Alarm>> {
         needs_full |= !account.lost.is_empty() && (!account.is_gone || folder.is_outside());
         let place = Some(folder.parent())
             .filter(|place| !place.is_root() && place.name() != WORKTREES.as_bytes());
-        let place = place.map(|it| format!(" in {it}")).unwrap_or_default();
-        lost.extend(account.lost.iter().map(|it| format!("{it}{place}")));
+        let place = place.map(|place| format!(" in {place}")).unwrap_or_default();
+        lost.extend(account.lost.iter().map(|what| format!("{what}{place}")));
     }
     let mut emptied = Vec::new();
     for (name, Change { before, after, .. }) in

@@ -52,7 +52,7 @@ pub fn chain(timeline: &Timeline) -> Vec<Link<'_>> {
     chain_through(timeline, None)
 }
 
-/// The same with one more checkpoint, which no record has: the head from before the last capture.
+/// [`chain`] with one more checkpoint, which no record has: the head from before the last capture.
 pub fn chain_through<'a>(timeline: &'a Timeline, last_known: Option<&Head>) -> Vec<Link<'a>> {
     let mut recorded = BTreeMap::new();
     for turn in timeline.turns.values() {
@@ -114,10 +114,9 @@ impl Link<'_> {
         };
         // The order of owners is from the most certain claim to none.
         match spans.iter().map(|span| (owner(store, span, delta), span.turn)).min() {
-            Some((Owner::Turn(call), turn)) => Author::Agent { turn, call, is_unclear: false },
-            Some((Owner::Unclear(call), turn)) => Author::Agent { turn, call, is_unclear: true },
-            Some((Owner::Presumed(call), turn)) => {
-                Author::Agent { turn, call: Some(call), is_unclear: true }
+            Some((owner @ (Owner::Turn(_) | Owner::Unclear(_) | Owner::Presumed(_)), turn)) => {
+                let is_unclear = !matches!(owner, Owner::Turn(_));
+                Author::Agent { turn, call: owner.call(), is_unclear }
             }
             Some((Owner::User, _)) => Author::User,
             Some((Owner::OtherTurn, _)) | None => Author::Older,

@@ -57,18 +57,18 @@ pub fn lost_paths<'d>(deltas: impl IntoIterator<Item = &'d Delta>) -> BTreeSet<R
     let mut gone: Vec<_> = leaves().filter(|delta| delta.after == State::Absent).collect();
     let mut arrived = HashMap::<Id, HashMap<&[u8], usize>>::new();
     for Delta { path, before, after } in leaves() {
-        if let Some(likeness) = likeness(after).filter(|it| Some(*it) != likeness(before)) {
+        if let Some(likeness) = likeness(after).filter(|id| Some(*id) != likeness(before)) {
             *arrived.entry(likeness).or_default().entry(path.name()).or_default() += 1;
         }
     }
     // Each arrival accounts for one path. Of several with equal content, it is the one of its name.
     gone.retain(|delta| {
-        let by_name = likeness(&delta.before).and_then(|it| arrived.get_mut(&it));
+        let by_name = likeness(&delta.before).and_then(|id| arrived.get_mut(&id));
         !take_one(by_name.and_then(|by_name| by_name.get_mut(delta.path.name())))
     });
     let mut renamed: HashMap<_, usize> =
         arrived.into_iter().map(|(likeness, by_name)| (likeness, by_name.values().sum())).collect();
-    gone.retain(|delta| !take_one(likeness(&delta.before).and_then(|it| renamed.get_mut(&it))));
+    gone.retain(|delta| !take_one(likeness(&delta.before).and_then(|id| renamed.get_mut(&id))));
     gone.into_iter().map(|delta| delta.path.clone()).collect()
 }
 
@@ -80,7 +80,7 @@ fn likeness(state: &State) -> Option<Id> {
         State::Symlink { target } => format!("symlink {target:?}"),
         State::Folder { .. } => "empty folder".to_owned(),
         State::Skipped { stamp, .. } => {
-            format!("skipped {:?}", stamp.map(|it| (it.inode, it.size, it.mtime)))
+            format!("skipped {:?}", stamp.map(|stamp| (stamp.inode, stamp.size, stamp.mtime)))
         }
     };
     Some(Id::of(described.as_bytes()))

@@ -60,23 +60,22 @@ pub fn lost<'d>(
     if gone.is_empty() {
         return Ok(gone);
     }
-    let stock @ Stock { packs, has_unread_pack, .. } = &Stock::of(new)?;
-    let has = |id: &ObjectId| stock.has(id);
+    let stock = Stock::of(new)?;
     let (mut lost, mut lost_packs, mut kept_packs) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
     for path in gone {
         let name = path.below(&old.path);
         let is_lost = match loose_id(path) {
             _ if !name.starts_with(b"objects/") => true,
             // It cannot be told, and a repository that is too large to hold is repacked like any other.
-            _ if *has_unread_pack => false,
-            Some(id) => !has(&id),
+            _ if stock.has_unread_pack => false,
+            Some(id) => !stock.has(&id),
             None if !name.starts_with_str(PACKS) => true,
             None => {
                 let pack = path.with_extension("pack");
                 if !lost_packs.contains(&pack) && !kept_packs.contains(&pack) {
                     let is_kept = match index_of(old, &pack)? {
-                        Some(index) => index.iter().all(|entry| has(&entry.oid)),
-                        None => !packs.is_empty(),
+                        Some(index) => index.iter().all(|entry| stock.has(&entry.oid)),
+                        None => !stock.packs.is_empty(),
                     };
                     if is_kept { &mut kept_packs } else { &mut lost_packs }.insert(pack.clone());
                 }

@@ -73,7 +73,7 @@ impl<'a> Snapshot<'a> {
         [&self.common].into_iter().chain(&self.linked)
     }
 
-    /// The one of those that `path` is in.
+    /// The linked worktree's folder if `path` is in it, or else the common one.
     pub fn section_of(&self, path: &RelPath) -> &Refs<'a> {
         self.linked
             .as_ref()
@@ -166,9 +166,9 @@ impl<'a> Snapshot<'a> {
 
 #[derive(Default)]
 pub struct Others {
-    /// Those that one has had checked out at any time.
+    /// The branches that another worktree has had checked out at any time.
     pub branches: BTreeSet<BString>,
-    /// The same for the worktrees whose index has been written.
+    /// Those of `branches` whose worktree has had its index written.
     at_work: BTreeSet<BString>,
 }
 
@@ -182,7 +182,7 @@ pub fn moves_since(old: &Refs, new: &Refs, name: &str) -> io::Result<Vec<Move>> 
     Ok(new.split_off(last_known.map_or(0, |at| at + 1)))
 }
 
-/// What it has lost, other than by growing old.
+/// What the log of `name` has lost, other than by growing old.
 pub fn moves_lost(old: &Refs, new: &Refs, name: &[u8]) -> io::Result<Vec<Move>> {
     let (mut old, new) = (old.log(name)?, new.log(name)?);
     let newest = old.iter().chain(&new).map(|step| step.time).max().unwrap_or(0);

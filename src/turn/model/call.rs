@@ -35,13 +35,13 @@ pub struct Call {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub witness: Option<Witness>,
     pub began: i64,
-    /// The head's tick then. Formats 1 and 2 did not say.
+    /// The head's tick when the call began. Formats 1 and 2 did not say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tick: Option<u64>,
     pub before: Checkpoint,
     /// None until the call has ended, or gone to the background.
     pub after: Option<Checkpoint>,
-    /// Of what differs outside the project between those two. With none, all of that is its own.
+    /// Who made what differs outside the project from `before` to `after`. With none, the call did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outside_owners: Option<Owners>,
     pub state: CallState,

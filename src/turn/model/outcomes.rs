@@ -48,7 +48,7 @@ pub enum Extent {
 }
 
 impl Extent {
-    /// `call` made the change, or else was the last one before it.
+    /// Whether it includes a change that `call` made, or that came after `call` and before the next.
     pub fn has(self, call: u32, is_after_call: bool) -> bool {
         match self {
             Self::Whole => true,

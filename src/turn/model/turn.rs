@@ -116,7 +116,7 @@ pub struct Turn {
     /// What undos have done about it, oldest first. Once there is any, it takes no more work.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outcomes: Vec<Outcomes>,
-    /// It follows from `outcomes`, which takes reading its changes.
+    /// It follows from `outcomes`, and is stored because working it out means reading the changes.
     #[serde(default, skip_serializing_if = "Left::is_all")]
     pub left: Left,
     /// Only formats 1 and 2 wrote these two.
@@ -143,10 +143,10 @@ pub struct Turn {
     /// The trace that its agent ran under.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trace: Option<u64>,
-    /// Why that may have missed a change, or failed to save a file.
+    /// Why the tracer may have missed a change, or failed to save a file.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub gaps: BTreeSet<String>,
-    /// Why that made calls fail.
+    /// Why the tracer made system calls fail.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refusal: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -174,6 +174,11 @@ impl Turn {
     /// Whether a plain undo has nothing more to do about it.
     pub fn is_undone(&self) -> bool {
         matches!(self.left, Left::Rest | Left::Nothing)
+    }
+
+    /// Whether it has changes that a plain undo may still take back.
+    pub fn stands(&self) -> bool {
+        self.changed && !self.is_undone()
     }
 
     /// When it began, in nanoseconds since the epoch.

@@ -135,7 +135,7 @@ fn trace(
 
 /// The editions that the one `at` may have its lines from, the likeliest first. Whoever brings
 /// lines back has not written them: an undo, or a user who switches branches.
-fn sources_of(editions: &[Edition], at: usize) -> std::ops::Range<usize> {
+fn sources_of(editions: &[Edition], at: usize) -> Range<usize> {
     let Edition { content, author } = &editions[at];
     let same = || (at + 1..editions.len()).find(|&earlier| editions[earlier].content == *content);
     match (author, author.turn().is_none().then(same).flatten()) {

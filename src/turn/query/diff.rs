@@ -40,7 +40,7 @@ pub fn parse_url(url: &str) -> Result<Address> {
     })
 }
 
-/// The same, where a path may lie outside the project.
+/// Like [`locate_all`], but a path may lie outside the project.
 pub fn locate_anywhere(project: &Project, paths: &[impl AsRef<Path>]) -> Result<Vec<RelPath>> {
     let outside = |path: &Path| {
         Some(project.below_top(&leads_to(&std::path::absolute(path).ok()?)?)?.marked_outside())
@@ -58,7 +58,7 @@ pub fn locate_anywhere(project: &Project, paths: &[impl AsRef<Path>]) -> Result<
     }
 }
 
-/// So that `mv .env notes` does not show it.
+/// A diff hides these contents under any name, so that `mv .env notes` does not show them.
 fn content_of_env_files(changes: &Changes) -> HashSet<Id> {
     let of_env = changes.worth_listing().filter(|(path, _)| is_env_or_kin(path));
     let states =
@@ -203,13 +203,12 @@ pub fn kind(before: &State, after: &State) -> ChangeKind {
     }
 }
 
-pub fn file_diff<'a>(
+pub fn file_diff(
     objects: &Objects,
     path: &RelPath,
     states: [&State; 2],
-    detail: impl Into<Detail<'a>>,
+    detail: Detail,
 ) -> io::Result<Option<FileDiff>> {
-    let detail = detail.into();
     if !states.iter().all(|state| matches!(state, State::Absent | State::File { .. })) {
         let [before, after] = states.map(describe);
         let line = format!("{path} was {before}, and is now {after}");

@@ -39,7 +39,7 @@ pub fn editions(store: &Reader, links: &[Link], path: &RelPath) -> io::Result<Ve
     }
     let oldest = links.first().map(|link| link.from).or(store.timeline.head.checkpoint);
     if let Some(content) =
-        oldest.map(|it| state(it, &path)).transpose()?.as_ref().and_then(readable)
+        oldest.map(|oldest| state(oldest, &path)).transpose()?.as_ref().and_then(readable)
     {
         editions.push(Edition { content, author: Author::Older });
     }

@@ -10,7 +10,7 @@ use crate::turn::store::Reader;
 
 pub struct Edit {
     pub author: Author,
-    /// That of the last link which it is part of.
+    /// The tick of the last link that the edit is part of.
     pub tick: u64,
     pub deltas: Vec<Delta>,
 }

@@ -39,7 +39,7 @@ pub fn file_history(store: &Reader, path: &RelPath) -> Result<Vec<FileChange>> {
     // Each with the first and the last of its links.
     let mut changes: Vec<(Author, Delta, [usize; 2])> = Vec::new();
     for (at, link) in links.iter().enumerate().filter(|(_, link)| link.from != link.to) {
-        let [before, after] = [link.from, link.to].map(|it| state(it).doing_to("read it", path));
+        let [before, after] = [link.from, link.to].map(|end| state(end).doing_to("read it", path));
         let delta = Delta { path: path.clone(), before: before?, after: after? };
         if delta.before == delta.after || delta.before.skip().or(delta.after.skip()).is_some() {
             continue;

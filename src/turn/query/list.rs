@@ -15,7 +15,7 @@ use crate::process::Ending;
 use crate::project::guard::Skip;
 use crate::tree::Area;
 use crate::turn::effects::{Changes, each_effect, fate_of};
-use crate::turn::model::{Beyond, Call, Diagnostic, FindingInfo, Left, Phase, Turn};
+use crate::turn::model::{Beyond, Diagnostic, FindingInfo, Left, Phase, Turn};
 use crate::turn::store::{self, Reader};
 use crate::turn::unit::Change;
 
@@ -149,7 +149,7 @@ pub struct TurnInfo {
     /// Why the tracer may have missed a change, or failed to save a file.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) gaps: Vec<String>,
-    /// Why it made calls fail.
+    /// Why the tracer made system calls fail.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) refusal: Option<String>,
     /// The user's prompt.
@@ -201,21 +201,18 @@ pub fn describe(store: &Reader, sessions: &Sessions, turn: &Turn) -> TurnInfo {
     });
     if let Err(error) = &read {
         store.project.warn(error.to_string());
-        (changes, by_call) = Default::default();
+        changes = Changes::default();
+        by_call.clear();
     }
     let calls = store.timeline.calls(turn.id).map(|call| {
         let (changes, others) =
             describe_changes(store, &by_call.remove(&call.number).unwrap_or_default());
-        let id = format!("{}.{}", turn.id, call.number);
-        let Call { number, tool, .. } = call.clone();
-        let undone = undone.get(&number) == Some(&true);
-        let detail = store.detail_of(call).to_owned();
         CallInfo {
-            id,
-            number,
-            tool,
-            detail,
-            undone,
+            id: format!("{}.{}", turn.id, call.number),
+            number: call.number,
+            tool: call.tool.clone(),
+            detail: store.detail_of(call).to_owned(),
+            undone: undone.get(&call.number) == Some(&true),
             changes,
             others,
             beyond: call.beyond().cloned(),
@@ -280,7 +277,7 @@ fn describe_changes(store: &Reader, changes: &Changes) -> (Vec<PathChange>, Othe
     }
     let accounts = changes.git_accounts(&store.objects);
     for (path, account) in
-        accounts.inspect_err(|it| store.project.warn(it.to_string())).unwrap_or_default()
+        accounts.inspect_err(|error| store.project.warn(error.to_string())).unwrap_or_default()
     {
         others.git.push(GitChange {
             path,

@@ -147,21 +147,14 @@ pub fn aftermaths(store: &Reader, turns: &[Turn], times: &[When]) -> Vec<Actor> 
     let mut actors = Vec::new();
     for turn in turns {
         for call in store.timeline.calls(turn.id).filter(|call| !call.only_reads()) {
-            if let CallState::Done { at } = call.state
-                && call.relied_on_watcher
-                && call.elsewhere.is_none()
-            {
-                actors.push(Actor { ended: Some(at), ..of_call(store, call, Role::Unreported) });
+            let CallState::Done { at } = call.state else { continue };
+            let actor = |role| Actor { ended: Some(at), ..of_call(store, call, role) };
+            if call.relied_on_watcher && call.elsewhere.is_none() {
+                actors.push(actor(Role::Unreported));
             }
-            if let CallState::Done { at } = call.state
-                && earliest.saturating_sub(at) <= GRACE
-                && turn.is_open()
-            {
+            if earliest.saturating_sub(at) <= GRACE && turn.is_open() {
                 let paths = paths_changed_by(store, call).unwrap_or_default();
-                actors.push(Actor {
-                    ended: Some(at),
-                    ..of_call(store, call, Role::Aftermath(paths))
-                });
+                actors.push(actor(Role::Aftermath(paths)));
             }
         }
     }

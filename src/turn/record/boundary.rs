@@ -52,10 +52,7 @@ pub fn open_turn(
     store.record(Record::Turn(Turn {
         id,
         session,
-        label: without_passwords(
-            &options.label,
-            &databases::of_project(store.project, &store.dir).unwrap_or_default(),
-        ),
+        label: without_passwords(&options.label, &databases::known(store)),
         key: options.key.clone(),
         began: now,
         active: now,

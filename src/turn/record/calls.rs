@@ -186,8 +186,7 @@ fn turn_for(store: &mut Transaction, event: &CallEvent) -> Option<u64> {
 }
 
 fn new_call(store: &mut Transaction, turn: u64, event: &CallEvent, before: Checkpoint) -> Call {
-    let (project, named) =
-        (store.project, databases::of_project(store.project, &store.dir).unwrap_or_default());
+    let (project, named) = (store.project, databases::known(store));
     let mut number = 0;
     store.update_turn(turn, |turn| {
         turn.calls += 1;
@@ -235,10 +234,8 @@ fn reading(
     let written = targets::inside(store, &reach.targets).filter(|(_, effect)| {
         matches!(effect, Effect::Write | Effect::AddToLog) && paths.is_empty()
     });
-    let (mut named, mut writes): (Paths, BTreeSet<_>) = (
-        written.map(|(path, _)| StoredPath(path)).collect(),
-        reach.writes.iter().map(|&name| name.to_owned()).collect(),
-    );
+    let mut named: Paths = written.map(|(path, _)| StoredPath(path)).collect();
+    let mut writes: BTreeSet<_> = reach.writes.iter().map(|&name| name.to_owned()).collect();
     if named.len() > MAX_NAMED || named.contains(&StoredPath(RelPath::ROOT)) {
         named.clear();
         writes.insert(ANYTHING.to_owned());

@@ -183,7 +183,7 @@ pub fn look_at(store: &mut Transaction, paths: &Paths, occasion: &Occasion) -> R
     Ok(to)
 }
 
-/// The same for the named databases alone. Returns how they are.
+/// Like a capture, but of the named databases alone. Commits, and returns their states.
 pub fn look_at_databases(store: &mut Transaction) -> Result<Overlay> {
     let Some(from) = store.timeline.head.checkpoint else { return Ok(Overlay::new()) };
     let occasion = Occasion::default();

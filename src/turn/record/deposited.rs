@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::io;
 
 use super::dumps::{conclude, is_saved};
+use super::targets::with_saved;
 use crate::disk::RelPath;
 use crate::error::Result;
 use crate::project::guard::Skip;
@@ -18,7 +19,7 @@ use crate::turn::store::{Reader, Storing, Transaction, Workshop};
 /// By path, each with the key of the file that it was read from.
 type Contents = Vec<(RelPath, String, State)>;
 
-/// Whether a hook has left work for the next command that is none.
+/// Whether deposits, dumps or reloads are waiting for a command that is not a hook.
 pub fn is_anything_waiting(store: &Reader) -> bool {
     deposits::are_any(store) || Spool::are_any(&store.dir) || !Reload::all(store).is_empty()
 }
@@ -35,18 +36,16 @@ pub fn store_deposits(store: &mut Transaction, workshop: Option<&Workshop>) -> R
     else {
         return Spool::tidy(&dir).storing(project);
     };
-    let read_all =
-        |objects: &mut Objects| {
-            let vouched = Vec::from_iter(spools.iter().map(|spool| spool.vouch(&dir)));
-            let files =
-                waiting.as_ref().map_or(Ok(Contents::new()), |waiting| read(waiting, objects))?;
-            io::Result::Ok((
-                files,
-                Vec::from_iter(spools.iter().zip(vouched).map(|(spool, vouched)| {
-                    vouched.and_then(|()| spool.store(&dir, objects, None))
-                })),
-            ))
-        };
+    let read_all = |objects: &mut Objects| {
+        let vouched = Vec::from_iter(spools.iter().map(|spool| spool.vouch(&dir)));
+        let files =
+            waiting.as_ref().map_or(Ok(Contents::new()), |waiting| read(waiting, objects))?;
+        let mut dumps = Vec::new();
+        for (spool, vouched) in spools.iter().zip(vouched) {
+            dumps.push(vouched.and_then(|()| spool.store(&dir, objects, None)));
+        }
+        io::Result::Ok((files, dumps))
+    };
     let read = match workshop {
         Some(workshop) => {
             let mut beside = Objects::beside(&dir, &workshop.dir).storing(project)?;
@@ -102,7 +101,8 @@ fn bring_within_reach(objects: &Objects, Call { reading, before, .. }: &mut Call
         objects.servers(*before).is_ok_and(|states| is_saved(states.get(&RelPath::of_server(url))))
     };
     if !reading.awaited.is_empty() && reading.awaited.iter().all(is_stored) {
-        (reading.beyond, reading.awaited) = Default::default();
+        reading.beyond = None;
+        reading.awaited.clear();
     }
 }
 
@@ -134,9 +134,5 @@ fn fill(objects: &Objects, checkpoint: Checkpoint, contents: &Contents) -> io::R
             states.insert(path.clone(), content.clone());
         }
     }
-    if states.is_empty() {
-        return Ok(checkpoint);
-    }
-    let overlay = objects.overlay(checkpoint)?;
-    objects.with_states(checkpoint, states, |path| !overlay.contains_key(path))
+    with_saved(objects, checkpoint, states)
 }

@@ -17,9 +17,9 @@ use crate::turn::store::{NAME, Reader, Transaction};
 
 /// A hook that has a server to ask stays under 200 ms more.
 const HOOK_WAITS_FOR_SERVER_MS: usize = 150;
-/// With that, and with making the dump durable, under 2 s.
+/// A hook that asks a server, waits for its dump and makes that durable stays under 2 s.
 const HOOK_WAITS_FOR_DUMP_MS: usize = 1700;
-/// Of one database. One that is written to all the time would otherwise get a dump for each hook.
+/// For each database. One that is written to all the time would otherwise get a dump for each hook.
 const MOST_DUMPS_AT_ONCE: usize = 3;
 /// A database that did not fit is tried again after this many seconds.
 const TOO_LARGE_FOR: i64 = 3600;
@@ -65,7 +65,7 @@ fn save_databases(store: &mut Transaction, head: Checkpoint) -> Overlay {
     {
         let name = address.name();
         let state = match sighting {
-            // What it has meanwhile is on its way out.
+            // A database that is being reloaded may be half loaded, so it keeps its last state.
             _ if Reload::is_under_way(store, &name)
                 && let Some(state) = last.get(&name) =>
             {
@@ -88,10 +88,8 @@ fn save_databases(store: &mut Transaction, head: Checkpoint) -> Overlay {
                 })
             }
         };
-        states.insert(
-            name.clone(),
-            state.unwrap_or_else(|why| not_saved(store, &name, last.get(&name), why)),
-        );
+        let state = state.unwrap_or_else(|why| not_saved(store, &name, last.get(&name), why));
+        states.insert(name, state);
     }
 
     let deadline = in_hook(store, "CKPT_TEST_DUMP_MS", HOOK_WAITS_FOR_DUMP_MS)
@@ -106,7 +104,7 @@ fn save_databases(store: &mut Transaction, head: Checkpoint) -> Overlay {
             // If this fails, it only has to be vouched for.
             let _ = spool.leave(&dir);
         } else {
-            states.insert(name.clone(), conclude(store, &spool, stored));
+            states.insert(name, conclude(store, &spool, stored));
             // If this fails, it is stored once more.
             let _ = spool.remove(&dir).and_then(|()| Spool::tidy(&dir));
         }

@@ -35,9 +35,14 @@ pub fn course(
     hearings: &[Hearing],
     [last, now]: [Checkpoint; 2],
 ) -> io::Result<Course> {
-    let (changed_earlier, destroyers) = Default::default();
-    let mut course =
-        Course { last, found: last, now, changed_earlier, destroyers, left_open: BTreeMap::new() };
+    let mut course = Course {
+        last,
+        found: last,
+        now,
+        changed_earlier: Vec::new(),
+        destroyers: BTreeSet::new(),
+        left_open: BTreeMap::new(),
+    };
     if hearings
         .iter()
         .all(|hearing| hearing.account.trails.is_empty() && hearing.account.named.is_empty())
@@ -308,8 +313,8 @@ impl<'s> Intake<'s> {
         let folder = project.below_top(&folder).ok_or(io::ErrorKind::NotFound)?.marked_outside();
         // A rehearsal cannot deposit anything.
         let allowance = if store.is_rehearsal() { u64::MAX } else { data_allowance(store) };
-        let (waiting, owners) = Default::default();
-        Ok(Self { store, top: Dir::open_top(project.top())?, folder, allowance, waiting, owners })
+        let top = Dir::open_top(project.top())?;
+        Ok(Self { store, top, folder, allowance, waiting: Vec::new(), owners: BTreeMap::new() })
     }
 
     fn state_of(

@@ -10,7 +10,7 @@ pub fn recording_limits(store: &Reader) -> Limits {
     of_open.reduce(Limits::or_more_lenient).unwrap_or(store.timeline.head.limits)
 }
 
-/// About a second's worth.
+/// How many bytes of data a hook reads, which takes about a second.
 pub fn hook_allowance() -> u64 {
     test_limit("CKPT_TEST_HOOK_DATA").map_or(512 << 20, |bytes| bytes as u64)
 }

@@ -7,7 +7,7 @@ use crate::disk::{Kind, RelPath};
 use crate::project::guard::Skip;
 use crate::project::rebuildable::is_compiled;
 use crate::shell::{Effect, Target};
-use crate::tree::{self, Checkpoint, Overlay, Stamp, State};
+use crate::tree::{self, Checkpoint, Objects, Overlay, Stamp, State};
 use crate::turn::store::Reader;
 use crate::turn::store::deposits::{self, Original};
 
@@ -100,9 +100,18 @@ pub fn secure(
         let state = tree::probe(&store.project.dir_for(&path)?, &store.objects, &path, u64::MAX)?;
         states.extend(state.is_held().then_some((path, state)));
     }
+    with_saved(&store.objects, checkpoint, states)
+}
+
+/// `checkpoint` with the `states` of files that it has as not yet saved.
+pub fn with_saved(
+    objects: &Objects,
+    checkpoint: Checkpoint,
+    states: Overlay,
+) -> io::Result<Checkpoint> {
     if states.is_empty() {
         return Ok(checkpoint);
     }
-    let overlay = store.objects.overlay(checkpoint)?;
-    store.objects.with_states(checkpoint, states, |path| !overlay.contains_key(path))
+    let overlay = objects.overlay(checkpoint)?;
+    objects.with_states(checkpoint, states, |path| !overlay.contains_key(path))
 }

@@ -102,9 +102,8 @@ pub fn hear(
 
 /// For the capture that `began` then.
 pub fn note_left_open(store: &mut Transaction, left_open: &BTreeMap<u64, Checkpoint>, began: i64) {
-    for id in Vec::from_iter(store.timeline.head.traces.keys().copied()) {
-        let Some(tracing) = store.traces_mut().get_mut(&id) else { continue };
-        tracing.left_open = left_open.get(&id).copied();
+    for (id, tracing) in store.traces_mut() {
+        tracing.left_open = left_open.get(id).copied();
         if tracing.left_open.is_some() {
             tracing.looked = began;
         }

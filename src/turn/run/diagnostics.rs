@@ -9,7 +9,7 @@ use crate::diff;
 use crate::disk::{Dir, Kind, RelPath, Staged};
 use crate::error::{Context, Result};
 use crate::text;
-use crate::tree::Id;
+use crate::tree::{Id, test_limit};
 use crate::turn::effects::effects_of_run;
 use crate::turn::model::{Diagnostic, Turn};
 use crate::turn::query::diffs_of;
@@ -33,7 +33,7 @@ pub fn export_due(store: &mut Transaction) {
     let turns = store.timeline.turns.values();
     let due = turns.filter(|turn| turn.diagnostic() == Some(&Diagnostic::Due));
     for turn in due.cloned().collect::<Vec<_>>() {
-        let diagnostic = export(store, &turn, deadline()).map_or_else(
+        let diagnostic = export(store, &turn).map_or_else(
             |error| {
                 store.project.warn(format!("turn {}: its diff was not saved: {error}", turn.id));
                 Diagnostic::Missing(format!("not saved: {error}"))
@@ -45,7 +45,8 @@ pub fn export_due(store: &mut Transaction) {
     }
 }
 
-fn export(store: &Reader, turn: &Turn, allowed: Duration) -> io::Result<Id> {
+fn export(store: &Reader, turn: &Turn) -> io::Result<Id> {
+    let allowed = Duration::from_millis(test_limit("CKPT_TEST_EXPORT_MS").unwrap_or(60_000) as u64);
     let (started, cap) = (Instant::now(), cap_for(store, turn));
     let changes = effects_of_run(store, turn.id).map_err(io::Error::other)?;
     let dir = store.dir.create_child_with_mode(FOLDER.as_bytes(), 0o700)?;
@@ -180,12 +181,4 @@ pub fn damaged_diagnostics(store: &Reader) -> (Vec<(u64, String)>, Vec<io::Error
         }
     }
     (damaged, unreadable)
-}
-
-fn deadline() -> Duration {
-    #[cfg(debug_assertions)]
-    if let Some(millis) = std::env::var("CKPT_TEST_EXPORT_MS").ok().and_then(|it| it.parse().ok()) {
-        return Duration::from_millis(millis);
-    }
-    Duration::from_secs(60)
 }

@@ -43,8 +43,13 @@ pub fn set_named(store: &Dir, addresses: &[Address]) -> io::Result<()> {
     store.sync()
 }
 
+/// [`of_project`], or none if the list cannot be read. Each capture warns of that.
+pub fn known(store: &Reader) -> Vec<Address> {
+    of_project(store.project, &store.dir).unwrap_or_default()
+}
+
 pub fn address_of(store: &Reader, name: &RelPath) -> Option<Address> {
-    of_project(store.project, &store.dir).ok()?.into_iter().find(|address| address.name() == *name)
+    known(store).into_iter().find(|address| address.name() == *name)
 }
 
 /// How the latest dump of a database went. If this is lost, it is only dumped again.

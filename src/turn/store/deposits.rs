@@ -58,22 +58,17 @@ pub fn make(store: &Reader, files: &[Original]) -> io::Result<Vec<RelPath>> {
         key: key(*stamp),
         mode: *mode,
     };
-    let (dir, deposits): (_, Vec<_>) = (
-        store.dir.create_child_with_mode(FOLDER.as_bytes(), 0o700)?,
-        files.iter().map(deposit).collect(),
-    );
+    let dir = store.dir.create_child_with_mode(FOLDER.as_bytes(), 0o700)?;
+    let deposits: Vec<_> = files.iter().map(deposit).collect();
     let mut list = dir.private_updater(format!("{LIST}{}", clock::nanoseconds()))?;
     list.overwrite(&postcard::to_stdvec(&deposits).map_err(io::Error::other)?)?;
     list.sync()?;
     let mut failed = Vec::new();
     for (deposit, file) in deposits.iter().zip(files) {
         let linked = dir.create_hard_link(deposit.key.as_bytes(), &file.place);
-        failed.extend(
-            linked
-                .err()
-                .filter(|error| error.kind() != io::ErrorKind::AlreadyExists)
-                .map(|_| deposit.path()),
-        );
+        if linked.is_err_and(|error| error.kind() != io::ErrorKind::AlreadyExists) {
+            failed.push(deposit.path());
+        }
     }
     dir.sync()?;
     store.dir.sync().map(|()| failed)

@@ -5,7 +5,6 @@ use std::{fmt, io};
 
 use bstr::ByteSlice;
 use rayon::prelude::*;
-
 use serde::de::IgnoredAny;
 
 use super::line;
@@ -140,8 +139,16 @@ impl TimelineFile {
     }
 
     fn new(dir: &Dir, length: u64, tip: Tip) -> Self {
-        let (records, damaged, is_cut, lost_findings, left_out) = Default::default();
-        Self { dir: dir.clone(), length, tip, records, damaged, is_cut, lost_findings, left_out }
+        Self {
+            dir: dir.clone(),
+            length,
+            tip,
+            records: 0,
+            damaged: Vec::new(),
+            is_cut: false,
+            lost_findings: 0,
+            left_out: None,
+        }
     }
 
     /// `None` if anything has happened to the file since a hook last noted its recent part.
@@ -212,10 +219,7 @@ impl TimelineFile {
     }
 
     fn replay(&mut self, lines: &[&[u8]]) -> Timeline {
-        let decode = |line: &&[u8]| {
-            line::decode::<Vec<Record>>(line)
-                .filter(|records| records.iter().all(Record::is_far_from_overflow))
-        };
+        let decode = |line: &&[u8]| line::decode_records(line);
         let transactions = lines.chunks(BATCH).flat_map(|batch| match lines.len() {
             ..BATCH => batch.iter().map(decode).collect::<Vec<_>>(),
             _ => batch.par_iter().map(decode).collect(),

@@ -13,6 +13,7 @@ mod recent;
 mod relocate;
 pub mod spools;
 mod tip;
+mod torn;
 mod transaction;
 mod upgrade;
 mod whereabouts;

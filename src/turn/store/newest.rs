@@ -22,8 +22,7 @@ pub fn newest_turns(file: &disk::Reader, count: usize) -> Option<Timeline> {
         let bytes = file.read_range(start, length).ok().filter(|bytes| bytes.ends_with(b"\n"))?;
         let whole_lines = &bytes[bytes.find_byte(b'\n')? + 1..];
         for line in whole_lines.lines().rev() {
-            let records = line::decode::<Vec<Record>>(line)
-                .filter(|records| records.iter().all(Record::is_far_from_overflow))?;
+            let records = line::decode_records(line)?;
             if let Some(older) = newest_begun_by(&records)
                 && seen.range(older + 1..).count() >= count
             {

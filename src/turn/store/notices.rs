@@ -45,12 +45,12 @@ fn post_as(project: &Project, message: &str, topic: Option<Topic>) {
         let earlier = notices_in(&dir);
         if earlier
             .iter()
-            .any(|it| it.message == notice.message && time - it.time < clock::DAY_SECONDS)
+            .any(|old| old.message == notice.message && time - old.time < clock::DAY_SECONDS)
         {
             return Ok(());
         }
         notice.write(&dir)?;
-        let others = earlier.iter().filter(|it| it.message != notice.message);
+        let others = earlier.iter().filter(|old| old.message != notice.message);
         others.skip(MAX_NOTICES - 1).try_for_each(|old| dir.remove(old.file_name()))
     };
     // If this fails, there is nobody left to tell.

@@ -66,7 +66,7 @@ impl Reader<'_> {
         }
     }
 
-    /// The same, or its start if a hook has recorded it.
+    /// The prompt as the caller may see it, cut to its start if a hook has recorded it.
     pub fn label_of(&self, turn: &Turn) -> String {
         let prompt = self.prompt_of(turn);
         if turn.origin.is_some() { text::label(prompt) } else { prompt.to_owned() }

@@ -19,7 +19,7 @@ const NAME: &str = "recent";
 const SESSIONS_AT_HAND: usize = 8;
 /// A session that has been quiet for this many seconds, while others went on, is not among them.
 const QUIET_SECONDS: i64 = 3600;
-/// How many of a turn's calls are, and of its spans.
+/// How many of a turn's calls are kept at hand, and how many of its spans.
 const CALLS_AT_HAND: usize = 24;
 /// How many undos are kept at hand for sessions that have yet to be told of them.
 const NEWS_AT_HAND: usize = 32;

@@ -9,17 +9,18 @@ use super::file::{self, Access, TimelineFile};
 use super::folder::{self, NAME, Storing};
 use super::reader::{EnclosingRun, Reader};
 use super::relocate::follow_moves;
+use super::torn::warn_of_torn_copies;
 use super::upgrade;
 use super::workshop::Workshop;
 use crate::bucket;
-use crate::disk::{self, Dir, Lock, RelPath, Staged, database};
+use crate::disk::{Dir, Lock, Staged};
 use crate::error::{Context, Error, Result};
 use crate::project::format::{self, Format};
 use crate::project::log::{self, LogRow};
 use crate::project::{Project, Warning, identity};
 use crate::text::count;
 use crate::tracer::Trace;
-use crate::tree::{Checkpoint, Objects, ScanAccount, View};
+use crate::tree::{Checkpoint, Objects, ScanAccount};
 use crate::turn::model::{
     FORMAT, Head, OwedRows, Paths, Record, Run, Timeline, Tracing, Turn, Upkeep,
 };
@@ -95,7 +96,7 @@ impl<'a> Transaction<'a> {
             Staged::sweep(&dir).storing(project)?;
             folder::prepare(project, &dir, has_packs)?;
         }
-        let (file, timeline) = match newest.and_then(|it| TimelineFile::load_newest(&dir, it)) {
+        let (file, timeline) = match newest.and_then(|most| TimelineFile::load_newest(&dir, most)) {
             Some(loaded) => loaded,
             None => TimelineFile::load(&dir, has_packs, access).storing(project)?,
         };
@@ -370,23 +371,7 @@ impl<'a> Transaction<'a> {
         }
         self.failure.take().map_or(Ok(()), Err)?;
         let has_new_pack = self.reader.objects.seal().storing(self.project)?;
-        // A server writes all day, and hooks would say so at every call. An undo still does.
-        let is_everyday = |path: &RelPath| {
-            let head = self
-                .timeline
-                .head
-                .checkpoint
-                .filter(|_| self.is_for_hook())
-                .map(|head| self.objects.view(head));
-            let is_in_folder =
-                |head: View| matches!(head.folder_around(head.checkpoint, path), Ok(Some(_)));
-            let main = database::owner_at(path).unwrap_or_else(|| path.clone());
-            let is_main = || matches!(self.project.dir.descend(&main.parent()), Ok(Some(dir)) if database::open(&dir, main.name()).is_some());
-            head.is_some_and(|head| is_in_folder(head) || is_main())
-        };
-        for path in self.objects.take_torn().into_iter().filter(|path| !is_everyday(path)) {
-            self.project.warn(format!("{path}: {}", disk::KEPT_CHANGING));
-        }
+        warn_of_torn_copies(self);
         if self.uncommitted.is_empty() && self.timeline.head == self.committed_head {
             return Ok(());
         }
@@ -417,7 +402,7 @@ impl<'a> Transaction<'a> {
     }
 
     /// What stays is removed after the next capture that reads a trace.
-    pub fn tidy_traces(&self) {
+    fn tidy_traces(&self) {
         let read = |id| Some(self.committed_head.traces.get(&id)?.cursor.read);
         let _ = Trace::tidy_all(&self.dir, read);
     }
@@ -467,7 +452,7 @@ impl<'a> Transaction<'a> {
 
     /// Other commands do not pay for this, and the first hook after one reads the whole timeline.
     fn prepare_for_next_hook(&self) {
-        if self.access == Access::Hook {
+        if self.is_for_hook() {
             self.file.note_recent(&self.timeline);
         }
     }

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use super::contents::{Contents, EntryKey, Progress, Sent};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::tree::{Id, Objects};
-use crate::turn::model::{Diagnostic, FORMAT, Head, Paths, Record, Timeline, at_rest};
+use crate::turn::model::{Diagnostic, FORMAT, Head, Paths, Record, Timeline, Upkeep, at_rest};
 use crate::turn::store::{NAME, Storing, Transaction};
 
 pub struct Imported {
@@ -84,7 +84,11 @@ fn parse_entry(bytes: &[u8]) -> Option<(EntryKey, Vec<Record>)> {
 fn arrived(mut record: Record) -> Option<Record> {
     record.forget_outside();
     match &mut record {
-        Record::Head(head) => (head.owed, head.upkeep, head.mounts) = Default::default(),
+        Record::Head(head) => {
+            head.owed = None;
+            head.upkeep = Upkeep::default();
+            head.mounts = Paths::new();
+        }
         Record::Turn(turn) => {
             turn.mounts = Paths::new();
             turn.origin.iter_mut().for_each(|origin| origin.bookmark = None);
@@ -121,7 +125,7 @@ pub fn fuzz(input: &[u8]) {
     parse_entry(input)
         .into_iter()
         .flat_map(|(_, records)| records)
-        .for_each(|it| timeline.apply(it));
+        .for_each(|record| timeline.apply(record));
     mark_holes(&mut timeline, false);
     assert!(timeline.checkpoints().iter().all(|checkpoint| checkpoint.outside.is_none()));
     assert!(timeline.turns_at_work().next().is_none());

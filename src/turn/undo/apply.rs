@@ -42,10 +42,9 @@ pub fn resume(store: &mut Transaction) -> Result<()> {
         for deltas in deltas.chunk_by(|a, b| {
             a.path.outside().is_some() == b.path.outside().is_some() && !a.path.is_server()
         }) {
-            project
-                .dir_for(&deltas[0].path)
-                .iter()
-                .for_each(|it| sweep_beside(project, it, deltas));
+            if let Ok(root) = project.dir_for(&deltas[0].path) {
+                sweep_beside(project, &root, deltas);
+            }
         }
     }
     // A path is only given up if what stood there can still be had.
@@ -82,7 +81,9 @@ pub fn written_by(store: &Reader, undo: &Undo) -> io::Result<Vec<Delta>> {
 fn take_as_it_stands(store: &mut Transaction, undo: Undo, mut left: Vec<Delta>) -> Result<()> {
     let (project, id, verb) = (store.project, undo.id, undo.verb);
     left.retain(|delta| !has_grown_since(project, delta));
-    left.retain(|delta| !project.dir_for(&delta.path).is_ok_and(|it| tree::is_applied(&it, delta)));
+    left.retain(|delta| {
+        !project.dir_for(&delta.path).is_ok_and(|root| tree::is_applied(&root, delta))
+    });
     if left.is_empty() {
         store.resumed = Some(id);
     } else {

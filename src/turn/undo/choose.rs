@@ -49,7 +49,7 @@ fn turn_just_undone(store: &Reader) -> Option<TurnRef> {
         return None;
     };
     let turn = *turns.first()?;
-    let is_next = |other: &&Turn| other.id != turn && other.changed && !other.is_undone();
+    let is_next = |other: &&Turn| other.id != turn && other.stands();
     let next = store.timeline.newest_first(store.session()).find(is_next);
     let next = next.map(|next| store.project.command(&format!("undo {}", next.id)));
     let next = next.map(|undo| format!("; to go on: {undo}")).unwrap_or_default();

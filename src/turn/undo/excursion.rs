@@ -120,7 +120,8 @@ pub fn warn_of_changed_data(store: &mut Transaction, home: Checkpoint) -> Result
 
 /// Takes the way back of a bisect that was killed, or that is waiting for its command.
 pub fn end_abandoned_excursion(store: &mut Transaction) -> Result<()> {
-    let Some(way_back) = store.timeline.undos.get(&WAY_BACK).filter(|it| it.is_pending()).cloned()
+    let Some(way_back) =
+        store.timeline.undos.get(&WAY_BACK).filter(|undo| undo.is_pending()).cloned()
     else {
         return Ok(());
     };
@@ -232,7 +233,8 @@ fn with_side(
     deltas: &[Delta],
     side: fn(&Delta) -> &State,
 ) -> Result<Checkpoint> {
-    let mut states: Overlay = deltas.iter().map(|it| (it.path.clone(), side(it).clone())).collect();
+    let mut states: Overlay =
+        deltas.iter().map(|delta| (delta.path.clone(), side(delta).clone())).collect();
     states.retain(|path, state| store.objects.lookup(base, path).ok().as_ref() != Some(state));
     store.objects.amended(base, states).storing(store.project)
 }

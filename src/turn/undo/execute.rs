@@ -12,7 +12,6 @@ use super::locks::lock_again;
 use super::options::UndoOptions;
 use super::propose::{Proposal, Purpose};
 use super::report::Reverted;
-use crate::clock;
 use crate::disk::{self, RelPath, StoredPath};
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::is_reserved_data;
@@ -33,10 +32,13 @@ pub fn take_repeated(
     let undo = store.timeline.undos.get(&id)?;
     let files =
         listed(&ends_of(store, undo), &written_by(store, undo).ok()?, &undo.renames, |_| false);
-    let Undo { session, turns, call, .. } = undo.clone();
-    let finished = Reverted { id: Some(format!("u{id}")), files, ..Reverted::about(turns, call) };
+    let finished = Reverted {
+        id: Some(format!("u{id}")),
+        files,
+        ..Reverted::about(undo.turns.clone(), undo.call)
+    };
     // Another session's command is no repeat of this one.
-    (session.as_deref() == store.session() && is_repeat(undo, &finished)).then_some(finished)
+    (undo.session.as_deref() == store.session() && is_repeat(undo, &finished)).then_some(finished)
 }
 
 pub fn execute(
@@ -192,23 +194,17 @@ fn announce(store: &mut Transaction, proposal: Proposal, deltas: &[Delta]) -> io
         untold.extend(turns.map(|turn| turn.session.clone()));
     }
     let is_marked = |path: &&RelPath| plan.is_marked(path) && !path.is_outside();
+    let stage = Stage::Pending { log_length: store.project.log_length() };
     let undo = Undo {
-        id,
-        verb,
         session: store.session().map(str::to_owned),
-        time: clock::now().timestamp(),
-        tick: store.next_tick(),
-        from,
-        to,
         turns,
         call,
         outcomes,
         reverses,
         marked: Vec::from_iter(plan.writes.keys().filter(is_marked).cloned().map(StoredPath)),
         renames: plan.renames,
-        former: None,
         untold,
-        stage: Stage::Pending { log_length: store.project.log_length() },
+        ..Undo::new(id, verb, store.next_tick(), [from, to], stage)
     };
     store.record(Record::Undo(undo.clone()));
     let mut going_on: Vec<_> =

@@ -77,14 +77,15 @@ pub fn fork(store: &Reader, moment: Moment, folder: &Path, dry_run: bool) -> Res
             "{name} is not copied; `ckpt show URL` with the same moment prints its dump"
         ));
     }
+    let then = store.objects.view(source);
     let mut wanted = Overlay::new();
     for Delta { path, after, .. } in
         store.objects.diff(None, source, &RelPath::ROOT).doing("read it", NAME)?
     {
         if after.skip() == Some(Skip::Database)
-            && store.objects.view(source).state(&path).doing("read it", NAME)?.is_folder()
+            && then.state(&path).doing("read it", NAME)?.is_folder()
         {
-            let parts = store.objects.view(source).all_in(&path).doing("read it", NAME)?;
+            let parts = then.all_in(&path).doing("read it", NAME)?;
             match parts.values().find_map(State::skip) {
                 Some(why) => forked.leave_out(path, why),
                 None => wanted.extend(parts),
@@ -93,8 +94,7 @@ pub fn fork(store: &Reader, moment: Moment, folder: &Path, dry_run: bool) -> Res
         }
         // Models, archives and large files are part of the project, though not of its source.
         let is_data = after.is_out_of_reach() && !after.is_ignored();
-        let view =
-            if is_data { store.objects.view(source) } else { store.objects.view(source).source() };
+        let view = if is_data { then } else { then.source() };
         match view.state(&path).doing("read it", NAME)? {
             state if state.is_ignored() => {}
             State::Skipped { why, .. } => forked.leave_out(path, why),

@@ -119,7 +119,8 @@ pub fn object_to_conflicts(
     report.errors.push(last.hint(hint));
 }
 
-/// The rest is an error where it is all that the user can have come for, or is not even ignored.
+/// Names what needs `--full`. That is an error if the user can have come for nothing else, or if it
+/// is data that is not ignored. Otherwise it is a warning.
 fn describe_rest(project: &Project, plan: &Plan, purpose: &Purpose, report: &mut Reverted) {
     let mut rest = Vec::new();
     for (path, outcome) in plan.each_outcome() {
@@ -155,8 +156,8 @@ pub fn warn_of_installs(project: &Project, files: &[RevertedFile]) {
     let installs: BTreeMap<_, _> =
         inside.filter_map(|file| installed_from(&file.path, exists)).collect();
     for (folder, command) in installs {
-        let place = Some(folder.parent()).filter(|it| !it.is_root());
-        let place = place.map(|it| format!(" in {it}")).unwrap_or_default();
+        let place = Some(folder.parent()).filter(|place| !place.is_root());
+        let place = place.map(|place| format!(" in {place}")).unwrap_or_default();
         project.warn(format!(
             "{folder} was not taken back with its manifest; to reinstall, run `{command}`{place}"
         ));

@@ -34,15 +34,19 @@ pub fn explain_idle_undo(
             &locate_all(store.project, &options.only).unwrap_or_default(),
         ),
     };
-    why.into_iter().for_each(|why| store.project.warn(why));
+    if let Some(why) = why {
+        store.project.warn(why);
+    }
 }
 
 /// An undo that found all of a turn reverted has replaced nothing that a redo could bring back.
 pub fn explain_idle_redo(store: &Reader, report: &Reverted) {
-    if report.files.is_empty() && report.errors.is_empty() && !report.is_undo {
-        reverted_otherwise(store, report, &[RelPath::ROOT])
-            .into_iter()
-            .for_each(|why| store.project.warn(why));
+    if report.files.is_empty()
+        && report.errors.is_empty()
+        && !report.is_undo
+        && let Some(why) = reverted_otherwise(store, report, &[RelPath::ROOT])
+    {
+        store.project.warn(why);
     }
 }
 
@@ -60,21 +64,16 @@ pub fn nothing_undone(store: &Reader, turn: &Turn, work: TurnRef) -> Error {
     )
 }
 
-fn stands(turn: &&Turn) -> bool {
-    turn.changed && !turn.is_undone()
-}
-
 /// A person who has just started a new conversation may well mean the last one's work.
 fn why_no_turn(store: &Reader) -> String {
-    let command = |words: String| store.project.command(&words);
     let mut others = store
         .timeline
         .newest_first(None)
         .filter(|turn| store.session().is_some_and(|own| own != turn.session));
-    if let Some(Turn { id, .. }) = others.find(stands) {
+    if let Some(Turn { id, .. }) = others.find(|turn| turn.stands()) {
         return format!(
             "turn {id} is another conversation's; to take it back: {}",
-            command(format!("undo {id}"))
+            store.project.command(&format!("undo {id}"))
         );
     }
     match store.timeline.newest_first(store.session()).find(|turn| turn.changed) {
@@ -82,12 +81,12 @@ fn why_no_turn(store: &Reader) -> String {
             format!(
                 "turn {} is undone already; to bring it back: {}",
                 turn.id,
-                command(format!("redo {}", turn.id))
+                store.project.command(&format!("redo {}", turn.id))
             )
         }
         _ => format!(
             "no turn has a change to take back; `{}` lists what changed a file",
-            command("history FILE".to_owned())
+            store.project.command("history FILE")
         ),
     }
 }
@@ -104,7 +103,7 @@ fn why_no_work(store: &Reader, turn: &Turn, work: TurnRef) -> String {
     }
     let is_unseen = store.timeline.calls(turn.id).any(|call| call.may_have_gone_unseen());
     let nothing = if is_unseen { "nothing that ckpt sees" } else { "nothing" };
-    match store.timeline.newest_first(Some(&turn.session)).find(stands) {
+    match store.timeline.newest_first(Some(&turn.session)).find(|turn| turn.stands()) {
         Some(Turn { id, .. }) => {
             format!(
                 "{name} changed {nothing}; to take back turn {id}, which did: {}",

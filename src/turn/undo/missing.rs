@@ -373,7 +373,7 @@ fn warn_if_no_worktree(store: &Reader) {
     }
 }
 
-/// That of its root.
+/// What the unit's root was before it was deleted.
 fn last_state(Deletion { unit, parts, .. }: &Deletion) -> Option<&State> {
     parts.iter().find(|part| part.path == unit.root).map(|part| &part.before)
 }

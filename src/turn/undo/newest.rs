@@ -17,7 +17,7 @@ use crate::error::{Context, Error, ErrorCode, Result};
 use crate::text::{shell_word, some_of};
 use crate::tree::{Area, Checkpoint, State};
 use crate::turn::effects::{Changes, Selection, effects_left};
-use crate::turn::model::{CallState, Left, Turn, Verb};
+use crate::turn::model::{CallState, Turn, Verb};
 use crate::turn::record::capture;
 use crate::turn::store::{NAME, Reader, Transaction};
 use crate::turn::unit::Change;
@@ -113,10 +113,7 @@ fn stop_at(store: &Reader, turn: &Turn) -> Option<Reverted> {
 }
 
 fn turn_before<'a>(store: &'a Reader, id: u64) -> Option<&'a Turn> {
-    store
-        .timeline
-        .newest_first(store.session())
-        .find(|turn| turn.id < id && turn.changed && !turn.is_undone())
+    store.timeline.newest_first(store.session()).find(|turn| turn.id < id && turn.stands())
 }
 
 fn way_past_turn(store: &Reader, id: u64) -> String {
@@ -148,7 +145,7 @@ impl Passed {
         is_full: bool,
     ) -> Result<Option<&'a Turn>> {
         let project = store.project;
-        let is_left = |turn: &&Turn| turn.id < before && turn.left != Left::Nothing;
+        let is_left = |turn: &&Turn| turn.id < before && !turn.is_wholly_undone();
         for turn in store.timeline.newest_first(store.session()).filter(is_left) {
             let (id, changes) = match effects_left(store, &[turn], Selection::ALL) {
                 Err(_) if !turn.changed => continue,

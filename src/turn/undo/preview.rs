@@ -94,5 +94,5 @@ fn planned_diff(
         let new = Side { content: Content::Bytes(merged.clone()), mode: *mode };
         return Ok(FileDiff::between(path, Some(&old), Some(&new), CONTEXT.into()));
     }
-    file_diff(&store.objects, path, [before, after], CONTEXT)
+    file_diff(&store.objects, path, [before, after], CONTEXT.into())
 }

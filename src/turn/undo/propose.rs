@@ -22,7 +22,7 @@ use crate::project::{Project, root};
 use crate::text::some_of;
 use crate::tree::{Checkpoint, Delta, State};
 use crate::turn::effects::{Changes, MovedIn, Selection, current_branch, each_fate, moved_in_by};
-use crate::turn::model::{CallKind, Left, Outcomes, Owner, Turn, Verb};
+use crate::turn::model::{CallKind, Outcomes, Owner, Turn, Verb};
 use crate::turn::query::{locate_anywhere, unsaved_in};
 use crate::turn::store::{NAME, Reader, Transaction};
 use crate::turn::unit::{self, Present, Survey};
@@ -198,7 +198,7 @@ pub fn propose_for_turns(
     let beyond = calls.filter_map(|call| commands::not_taken_back(store, call)).collect();
     warn_of_unsaved_databases(store, turns);
     turns.iter().filter_map(commands::gap_in).for_each(|gap| store.project.warn(gap));
-    let mut turns: Vec<_> = turns.iter().filter(|turn| turn.left != Left::Nothing).collect();
+    let mut turns: Vec<_> = turns.iter().filter(|turn| !turn.is_wholly_undone()).collect();
     let (mut changes, mut work) = (Changes::default(), Vec::new());
     each_fate(store, &turns, |effect, fate| {
         if !selection.has(effect.place) || fate.is_undone() {
@@ -254,7 +254,7 @@ pub fn propose_for_turns(
     Ok(proposal)
 }
 
-/// A command may have done anything to one that was up, and that no dump shows.
+/// A command may have done anything to a database whose server was up, and that no dump shows.
 fn warn_of_unsaved_databases(store: &Reader, turns: &[Turn]) {
     for turn in turns {
         let mut calls = store.timeline.calls(turn.id);

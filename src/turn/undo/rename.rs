@@ -28,7 +28,7 @@ pub fn renamed_back(project: &Project, present: &mut Present, changes: &mut Chan
     let with_stat =
         |&(path, _): &(&RelPath, _)| Some((path.clone(), project.dir.stat_path(path).ok()??));
     let by_inode: HashMap<_, _> =
-        all.iter().filter_map(with_stat).map(|it| (it.1.inode, it)).collect();
+        all.iter().filter_map(with_stat).map(|(path, stat)| (stat.inode, (path, stat))).collect();
 
     for (old, stamp) in never_held {
         let found = by_inode.get(&stamp.inode);
@@ -47,7 +47,7 @@ pub fn renamed_back(project: &Project, present: &mut Present, changes: &mut Chan
         // Once it has gone, the file that it replaced can come back.
         let replaced = inside.iter().find(|(path, _)| path == new).and_then(|(_, all)| all.first());
         let replaced =
-            replaced.map(|change| change.before.clone()).filter(|it| it.content().is_some());
+            replaced.map(|change| change.before.clone()).filter(|state| state.content().is_some());
         present.probed.insert(new.clone(), State::Absent);
         let writes = [(new.clone(), replaced.unwrap_or(State::Absent))].into();
         let rename = Some(Rename {

@@ -212,7 +212,7 @@ impl Restoring<'_> {
         source: Checkpoint,
         deltas: Vec<(Area, Delta)>,
         replaces_data: bool,
-        is_only_source: bool,
+        is_only_checkpoint: bool,
     ) -> io::Result<bool> {
         let Self { store, present, cases, .. } = self;
         let [now, then] = [present.now, source].map(|checkpoint| store.objects.view(checkpoint));
@@ -225,11 +225,11 @@ impl Restoring<'_> {
             let (is_there, was) = (now.state(&root)? != State::Absent, then.state(&root)?);
             match was.skip() {
                 _ if area == Area::Git && (is_there || root.is_outside()) => {
-                    if is_only_source && kind.differs([now, then], &root)? {
+                    if is_only_checkpoint && kind.differs([now, then], &root)? {
                         store.project.warn(format!("{root} differs too; {ONLY_FULL}"));
                     }
                 }
-                Some(why) if area == Area::Git || is_only_source && !was.is_ignored() => {
+                Some(why) if area == Area::Git || is_only_checkpoint && !was.is_ignored() => {
                     cases.push(Case::new(&root, area, Way::NeverHeld(why)));
                 }
                 _ if !was.is_held() => {}

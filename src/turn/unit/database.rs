@@ -224,7 +224,7 @@ fn paths_of(main: &RelPath) -> [RelPath; 4] {
     [main.clone(), wal, other_wal, journal]
 }
 
-/// The index comes last.
+/// The paths of the parts, and then that of the index.
 fn all_files(main: &RelPath) -> Vec<RelPath> {
     paths_of(main).into_iter().chain([database::index_of(main)]).collect()
 }
@@ -329,9 +329,10 @@ fn each_part(
 ) -> io::Result<Parts> {
     let mut parts = [const { State::Absent }; 4];
     for (path, part) in paths_of(main).iter().zip(&mut parts) {
-        *part = Some(state_of(path)?)
-            .filter(|state| path == main || !matches!(state, State::File { size: 0, .. }))
-            .unwrap_or(State::Absent);
+        let state = state_of(path)?;
+        if path == main || !matches!(state, State::File { size: 0, .. }) {
+            *part = state;
+        }
     }
     Ok(parts)
 }
@@ -340,8 +341,8 @@ fn is_same(objects: &Objects, a: &Parts, b: &Parts) -> io::Result<bool> {
     if a == b {
         return Ok(true);
     }
-    let committed = committed(objects, a)?;
-    Ok(committed.is_some() && committed == self::committed(objects, b)?)
+    let of_a = committed(objects, a)?;
+    Ok(of_a.is_some() && of_a == committed(objects, b)?)
 }
 
 /// What the main file would be once the last connection has closed, if that can be told.

@@ -176,7 +176,7 @@ struct Edition {
 
 impl Edition {
     fn of(view: View, engine: &Engine, root: &RelPath) -> io::Result<Self> {
-        let mut edition = Self::from(view.all_in(root)?, engine, root);
+        let mut edition = Self::of_states(view.all_in(root)?, engine, root);
         let (id, size) =
             (tree::digest(root, &edition.parts), edition.parts.values().map(State::size).sum());
         let is_torn = || view.objects.may_be_torn_apart(root, &edition.parts).then_some(Skip::Torn);
@@ -193,20 +193,24 @@ impl Edition {
     /// No checkpoint has the present of what lies outside.
     fn now(store: &Reader, present: &Present, engine: &Engine, root: &RelPath) -> io::Result<Self> {
         let Some(from_top) = root.outside() else {
-            return Ok(Self::from(store.objects.view(present.now).all_in(root)?, engine, root));
+            return Ok(Self::of_states(
+                store.objects.view(present.now).all_in(root)?,
+                engine,
+                root,
+            ));
         };
         let saved =
             tree::outside::save(store.project, &store.objects, &[from_top], Room::of(u64::MAX))?
                 .into_iter();
         let all = saved.map(|(path, state)| (path.marked_outside(), state));
-        Ok(Self::from(
+        Ok(Self::of_states(
             all.filter(|(path, state)| path.is_within(root) && *state != State::Absent).collect(),
             engine,
             root,
         ))
     }
 
-    fn from(all: Overlay, engine: &Engine, root: &RelPath) -> Self {
+    fn of_states(all: Overlay, engine: &Engine, root: &RelPath) -> Self {
         let is_passing = |(path, state): &(RelPath, State)| {
             engine.is_passing(path.below(root)) || state.skip() == Some(Skip::Special)
         };
@@ -284,7 +288,7 @@ fn in_use(
         .and_then(|dir| dir.list().ok());
     let mut files: Vec<_> =
         listing.unwrap_or_default().into_iter().map(|(name, _)| root.join(name)).collect();
-    // Those tell which process it is.
+    // The process file and the locks come first, because they tell which process it is.
     files.sort_by_key(|path| {
         (
             !engine.is_pid_file(path.name()),

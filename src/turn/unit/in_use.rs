@@ -23,7 +23,9 @@ pub fn bar_pinned(project: &Project, mut cases: Vec<Case>) -> Vec<Case> {
         };
         let mut replaced =
             route.writes.iter().filter(|(_, state)| !state.is_folder()).map(|(path, _)| path);
-        if let Some(path) = sys::PINS_OPEN_FILES.then(|| replaced.find(is_pinned)).flatten() {
+        if sys::PINS_OPEN_FILES
+            && let Some(path) = replaced.find(is_pinned)
+        {
             route.bar.get_or_insert(format!("another program has {path} open; first close that"));
         }
     }

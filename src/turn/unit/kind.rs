@@ -35,7 +35,7 @@ pub trait Kind: Sync {
     /// to [`Self::way_back`] to find that there is no such unit.
     fn root_of(&self, spot: &Spot) -> io::Result<Option<RelPath>>;
 
-    /// The same for certain, in what one checkpoint holds.
+    /// Like [`Self::root_of`], but for certain, and in what one checkpoint holds.
     fn root_in(&self, spot: &Spot) -> io::Result<Option<RelPath>> {
         self.root_of(spot)
     }

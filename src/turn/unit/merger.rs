@@ -106,7 +106,7 @@ impl<'a, 'p> Merger<'a, 'p> {
     }
 
     fn read(&mut self, id: Id) -> io::Result<Vec<u8>> {
-        // What was only just looked at cannot be read until then.
+        // What was only just stored cannot be read until its pack is sealed.
         self.store.objects_mut().seal()?;
         self.present.read(self.store, id)
     }

@@ -1,8 +1,8 @@
 //! A unit is what goes back together: a path, a database, a repository, a worktree or a bucket.
 //!
 //! Each kind has a file, in which it says what a unit consists of, what its changes mean, how it goes
-//! back, and in which order it is written. Nothing outside this folder asks which kind a unit is, so a
-//! new kind is one file, and one entry in `table`.
+//! back, and in which order it is written. Outside this folder a unit is known only through
+//! `Kind`, so a new kind is one file, and one entry in `table`.
 
 mod bucket;
 mod change;

@@ -105,7 +105,7 @@ fn unless_missing(
     Ok(Some(Case::new(path, whole.area, way)))
 }
 
-/// A running server does that during any turn.
+/// A running server appends to its log during any turn, so nobody needs to hear of that.
 pub fn is_log_that_grew(path: &RelPath, states: [&State; 2]) -> bool {
     let [before, after] = states.map(|state| match state {
         State::File { size, .. } => Some(*size),

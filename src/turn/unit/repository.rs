@@ -108,7 +108,7 @@ impl Kind for Repository {
         Ok(())
     }
 
-    /// It has to be missing.
+    /// The caller has made sure that the repository is missing.
     fn way_to(
         &self,
         store: &Reader,

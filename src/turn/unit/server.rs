@@ -109,12 +109,9 @@ pub fn stands_for(unsaved: &State, dump: &State) -> bool {
 }
 
 fn last_dump(store: &Reader, name: &RelPath, unsaved: &State) -> Option<State> {
-    let states = store
-        .timeline
-        .checkpoints()
-        .into_iter()
-        .filter_map(|checkpoint| store.objects.view(checkpoint).state(name).ok());
-    states.into_iter().find(|state| stands_for(unsaved, state))
+    let state_in = |checkpoint| store.objects.view(checkpoint).state(name).ok();
+    let mut states = store.timeline.checkpoints().into_iter().filter_map(state_in);
+    states.find(|state| stands_for(unsaved, state))
 }
 
 fn deed(store: &Reader, before: &State, after: &State) -> Deed {
@@ -154,8 +151,10 @@ fn way_to_state(store: &Reader, name: &RelPath, now: &State, state: State, route
     let rounded = Some(some_of(present.rounded_against(&past))).filter(|tables| !tables.is_empty());
     let rounded =
         rounded.map(|tables| format!("a dump has only six digits of each FLOAT in {tables}"));
-    if route.is_refill {
-        rounded.iter().for_each(|why| store.project.warn(format!("{name}: {why}")));
+    if route.is_refill
+        && let Some(why) = &rounded
+    {
+        store.project.warn(format!("{name}: {why}"));
     }
     if past.has_materialized_views {
         store.project.warn(format!("{name}: its materialized views are filled afresh"));

@@ -88,9 +88,8 @@ impl Kind for Worktree {
         else {
             return Ok(());
         };
-        let [then, now] =
-            [whole.stretch.from, survey.present.now].map(|end| survey.store.objects.view(end));
-        let [then, now] = [then, now].map(|view| GitFolder { view, path: folder.clone() });
+        let [then, now] = [whole.stretch.from, survey.present.now]
+            .map(|end| GitFolder { view: survey.store.objects.view(end), path: folder.clone() });
         let way = match change.before {
             State::Absent => way_to_remove(survey, &now)?,
             _ if now.state(POINTER)?.size() > 0 && now.read(POINTER)? != then.read(POINTER)? => {

@@ -71,7 +71,7 @@ impl FormerStore {
 
         let timeline = dir.read(TIMELINE).doing("read it", self.folder.display())?;
         if let Some(mark) =
-            timeline.map(digest).filter(|it| !own.timeline.head.adopted.contains(it))
+            timeline.map(digest).filter(|mark| !own.timeline.head.adopted.contains(mark))
         {
             self.require_undamaged(&own, &old)?;
             let packs = own.unlocked(|_| copy_packs(&dir, &workshop))?.storing(project)?;

@@ -47,9 +47,9 @@ fn tidy(store: &mut Transaction, retention: Retention) -> Result<bool> {
         keep_reserve(store);
         merge_tiny_packs(store);
     }
-    let is_left = store.is_for_hook() && is_due(store, retention);
-    if !store.is_for_hook()
-        && is_due(store, retention)
+    let is_due = is_due(store, retention);
+    if is_due
+        && !store.is_for_hook()
         && let Some(workshop) =
             Workshop::enter(&store.dir, Duration::ZERO).storing(store.project)?
     {
@@ -58,7 +58,7 @@ fn tidy(store: &mut Transaction, retention: Retention) -> Result<bool> {
     if store.is_worth_compacting() {
         store.compact()?;
     }
-    Ok(is_left)
+    Ok(is_due && store.is_for_hook())
 }
 
 /// Every call that changes something adds a pack, and every hook opens them all.

@@ -230,10 +230,7 @@ fn each_file(
 }
 
 fn versions_in(store: &Reader, [inside, outside]: [&Meanings; 2]) -> io::Result<[Versions; 2]> {
-    Ok([
-        versions_of(inside, |visit| each_file(store, false, visit))?,
-        versions_of(outside, |visit| each_file(store, true, visit))?,
-    ])
+    Ok([versions_of(store, inside, false)?, versions_of(store, outside, true)?])
 }
 
 fn purge_content(
@@ -295,12 +292,9 @@ fn still_in_git(store: &Reader, folder: &RelPath) -> Error {
         .hint(format!("or delete all of the turns: {everything}"))
 }
 
-fn versions_of(
-    named: &Meanings,
-    each_file: impl FnOnce(&mut dyn FnMut(RelPath, Id)) -> io::Result<()>,
-) -> io::Result<Versions> {
+fn versions_of(store: &Reader, named: &Meanings, is_outside: bool) -> io::Result<Versions> {
     let (mut versions, empty) = (Versions::new(), Id::of(b""));
-    each_file(&mut |file, id| {
+    each_file(store, is_outside, &mut |file, id| {
         let subject = subject_of(&file);
         if named.iter().flatten().any(|path| subject.is_within(path)) {
             // Every empty file shares one object, which gives nothing away.

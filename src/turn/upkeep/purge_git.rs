@@ -70,7 +70,7 @@ impl GitFiles {
     pub fn of(store: &Reader) -> io::Result<Self> {
         let (checkpoints, mut files) =
             (store.timeline.checkpoints(), BTreeMap::<_, BTreeSet<_>>::new());
-        // One with another name is known by what it has had in it.
+        // A git folder that is not called `.git` is known by having had a `HEAD` and objects.
         let (mut with_head, mut with_objects) = (HashSet::new(), HashSet::new());
         store.objects.each_file(&checkpoints, |path, _| {
             with_head.extend((path.name() == HEAD.as_bytes()).then(|| path.parent()));
@@ -172,7 +172,7 @@ fn repacked(store: &Reader, stored: &[&(RelPath, Id)], on_disk: &[RelPath]) -> H
     stored.iter().filter(is_repacked).map(|(path, _)| without_ending(path)).collect()
 }
 
-/// The files of one pack differ only in that.
+/// The files of one pack differ only in their endings.
 fn without_ending(path: &RelPath) -> RelPath {
     path.parent().join(path.name().rsplit_once_str(".").map_or(path.name(), |(stem, _)| stem))
 }

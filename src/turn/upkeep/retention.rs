@@ -11,7 +11,7 @@ use crate::turn::effects::{Effect, each_effect};
 use crate::turn::model::{Call, Left, Limits, Record, Turn};
 use crate::turn::store::{Reader, Transaction, notices};
 
-/// Of a session's turns that changed nothing.
+/// How many turns that changed nothing are kept for each session.
 const UNCHANGED_KEPT: usize = 100;
 /// Of the turns that changed something, age drops none of this many newest. Otherwise a month's break,
 /// or one turn under a wrong clock, would cost all of them.
@@ -85,8 +85,8 @@ impl Retention {
         let is_older =
             |time: i64, max_age| u64::try_from(self.now - time).is_ok_and(|age| age > max_age);
         let last_turn = store.timeline.head.last_turn;
-        (store.upkeep_mut().retained_at_turn, store.upkeep_mut().retained_at) =
-            (last_turn, self.now);
+        store.upkeep_mut().retained_at_turn = last_turn;
+        store.upkeep_mut().retained_at = self.now;
         let (mut expired, mut newly_held, mut given_up) = (Vec::new(), Vec::new(), Vec::new());
         let mut newer = HashMap::<&str, (usize, usize)>::new();
         // Nothing after this tick is too old: neither a turn, nor an undo between two of them.

@@ -74,16 +74,11 @@ fn with_outcomes(timeline: &Timeline, turn: &Turn, mut outcomes: Vec<Outcomes>) 
         _ if outcomes.iter().any(|known| known.branch.is_none()) => Left::Part,
         _ => Left::All,
     };
-    let is_new = !outcomes.is_empty();
     // A turn that a newer ckpt has sent may have its own by now.
-    let turn = Turn {
-        outcomes,
-        left,
-        was_undone: false,
-        had_rest: false,
-        ..Some(turn).filter(|turn| is_new && turn.outcomes.is_empty())?.clone()
-    };
-    Some(Record::Turn(turn))
+    if outcomes.is_empty() || !turn.outcomes.is_empty() {
+        return None;
+    }
+    Some(Record::Turn(Turn { outcomes, left, was_undone: false, had_rest: false, ..turn.clone() }))
 }
 
 fn uniform(undo: u64, turn: u64, extent: Extent, [source, beyond]: [OutcomeKind; 2]) -> Outcomes {
