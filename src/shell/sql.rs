@@ -43,6 +43,9 @@ const DESTROYING: &[&str] = &[
     "flushdb",
     "truncate",
 ];
+/// What comes before the list of tables that are dropped or emptied. Of two that start alike, the longer is first.
+const EMPTYING: &[&str] =
+    &["drop table if exists ", "drop table ", "truncate table ", "truncate ", "delete from "];
 const DESTROYING_CALLS: &[&str] =
     &[".dropdatabase(", ".drop(", ".deletemany({})", ".deletemany()", ".remove({})"];
 const READING_CALLS: &[&str] = &[
@@ -72,11 +75,12 @@ pub fn gravest(query: &str) -> Option<(Harm, String)> {
         let made = ["create temp table ", "create temporary table "]
             .iter()
             .find_map(|start| lower.strip_prefix(start));
-        temporary.extend(
-            made.and_then(|rest| rest.split([' ', '(']).next()).map(|name| format!(" {name}")),
-        );
-        let harm = harm_of(&lower)
-            .filter(|_| made.is_none() && !temporary.iter().any(|name| lower.ends_with(name)));
+        temporary.extend(made.and_then(|rest| rest.split([' ', '(']).next()).map(str::to_owned));
+        let emptied = EMPTYING.iter().find_map(|start| lower.strip_prefix(start));
+        let is_temporary = |tables: &str| {
+            tables.split(',').all(|table| temporary.iter().any(|name| name == table.trim()))
+        };
+        let harm = harm_of(&lower).filter(|_| made.is_none() && !emptied.is_some_and(is_temporary));
         if harm > found.as_ref().map(|(harm, _)| *harm) {
             found = harm.map(|harm| (harm, statement));
         }
@@ -210,6 +214,9 @@ mod tests {
             ("with gone as (delete from t returning *) select 1", Some(Changes)),
             ("begin; delete from t; rollback;", None),
             ("create temp table x(a int); drop table x", None),
+            ("create temp table x(a int); truncate table x; drop table if exists x", None),
+            ("create temp table x(a int); drop table users, x", Some(Destroys)),
+            ("create temp table x(a int); insert into users select * from x", Some(Changes)),
             ("\\copy t from x.csv", Some(Changes)),
             ("db.u.find().forEach(d => db.u.deleteOne(d))", Some(Changes)),
             ("drop index i", Some(Changes)),

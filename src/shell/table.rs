@@ -50,10 +50,10 @@ const ITEM: &str = "-path:< -literalpath:< -filepath:< -destination:> -newname:>
 #[rustfmt::skip]
 pub static PROGRAMS: &[Program] = &[
     // Reading.
-    Program::new(": [ b2sum base64 basename bat bc cal cksum clear cmp column comm cut date df diff dig dirs du exit expr false file fold free \
+    Program::new(": [ b2sum basename bat bc cal cksum clear cmp column comm cut date df diff dig dirs du exit expr false file fold free \
         groups hash hexdump host hostname id jobs jq ldd less locale lsblk lsof man md5 md5sum more nl nm nproc nslookup objdump od paste pgrep ping \
-        printenv ps readelf return rev seq sha1sum sha256sum shasum shopt sleep ss stat strings sw_vers tac test tput tr tree true type ulimit umask \
-        uname uptime wait wc whereis which whoami break continue cloc tokei", "", &[("", Reads, "wc -l a.txt")]),
+        printenv ps readelf return rev seq sha1sum sha256sum shasum shopt sleep ss stat strings sw_vers tac test tput tr true type ulimit umask \
+        uname uptime wait wc whereis which whoami break continue tokei", "", &[("", Reads, "wc -l a.txt")]),
     Program::new("echo", "", &[("", Prints(printing::echo), "echo hello")]),
     Program::new("printf", "", &[("-v", Unknown, "printf -v name %s x"), ("", Prints(printing::printf), "printf %s a")]),
     Program::new("cat", "", &[("", Prints(printing::cat), "cat a.txt")]),
@@ -69,7 +69,9 @@ pub static PROGRAMS: &[Program] = &[
         ("", Prints(printing::filter), "grep -n main src/m.rs")]),
     Program::new("fd", "-e -t", &[("-x|-X|--exec|--exec-batch", Unknown, "fd -x rm"), ("", Prints(printing::search), "fd main")]),
     Program::new("awk gawk", "-F -v", &[("-f|-i", Unknown, "awk -f script"), ("", Filters(printing::is_plain_awk), "awk '{ print $1 }' a.txt")]),
-    Program::new("yq xxd", "", &[("-i|-r|--inplace", Unknown, "yq -i .a=1 x.yml"), ("", Reads, "yq . x.yml")]),
+    Program::new("yq", "", &[("-i|-s|--inplace|--split-exp", Unknown, "yq -i .a=1 x.yml"), ("", Reads, "yq . x.yml")]),
+    Program::new("xxd", "-c -g -l -n -o -s", &[("_ _", Unknown, "xxd a.txt b.txt"), ("", Reads, "xxd -l 16 a.txt")]),
+    Program::new("base64 tree cloc", "-o", &[("-o|--out|--output|--report-file", Unknown, "tree -o a.txt"), ("", Reads, "tree src")]),
     Program::new("find", "", &[("", Find, "find . -name '*.txt'")]),
 
     // Files.
@@ -106,6 +108,7 @@ pub static PROGRAMS: &[Program] = &[
     Program::new("curl", "-o -d -u -w -A -F -H -T -X --data --header --json --output --request", &[
         ("-d|-F|-T|-X=DELETE|-X=PATCH|-X=POST|-X=PUT|--data|--data-binary|--data-raw|--data-urlencode|--form|--json|--request|--upload-file", Changes("send a request that may change something"), "curl -X POST example.com"),
         ("-o|--output", Files(effects::writes_output), "curl -o a.txt example.com"),
+        ("-c|-D|--cookie-jar|--dump-header|--trace|--trace-ascii", Unknown, "curl -D a.txt example.com"),
         ("-O|--remote-name", Builds, "curl -O example.com/x"),
         ("", Reads, "curl -s example.com")]),
     Program::new("wget", "-O -o --output-document", &[("", Files(effects::writes_output), "wget -O a.txt example.com")]),
@@ -259,7 +262,7 @@ pub static PROGRAMS: &[Program] = &[
     Program::new("mysqladmin mariadb-admin", "-h -P -S -u -p? --host --port --socket --user", &[(".. drop", DROPS, "mysqladmin -f drop app")]),
     Program::new("createdb createuser", "-E -h -l -O -p -T -U --host --owner --port --template --username", &[("", Changes("change a database"), "createdb app")]),
     Program::new("pg_restore mongorestore", "-d -h -j -p -U --dbname --host --port --username", &[("-c|--clean|--drop", Destroys("replace a database's tables"), "pg_restore --clean -d app x.dump"), ("", Changes("change a database"), "pg_restore x.dump")]),
-    Program::new("pg_dump pg_isready mysqldump", "-f", &[("-f|--file", Unknown, "pg_dump -f x.sql app"), ("", Reads, "pg_dump app")]),
+    Program::new("pg_dump pg_isready mysqldump", "-f", &[("-f|-r|--file|--result-file", Unknown, "pg_dump -f x.sql app"), ("", Reads, "pg_dump app")]),
     Program::new("prisma", "--schema", &[
         ("migrate reset", Resets, "prisma migrate reset --force"),
         ("db push --force-reset|--accept-data-loss", Resets, "prisma db push --force-reset"),
