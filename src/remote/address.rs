@@ -51,6 +51,13 @@ impl FromStr for Address {
     }
 }
 
+impl Address {
+    /// What a user types for it. As it is shown, it has no escapes.
+    pub fn to_type(&self) -> String {
+        self.to_string().replace('%', "%25").replace('?', "%3F").replace('#', "%23")
+    }
+}
+
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -74,8 +81,12 @@ mod tests {
             (" s3://bucket/a/b/\r\n", "s3://bucket/a/b"),
             ("file:///mnt/my disk/", "file:///mnt/my disk"),
             ("file://localhost/mnt/my%20disk", "file:///mnt/my disk"),
+            ("file:///mnt/c%23%3F%2541", "file:///mnt/c#?%41"),
+            ("s3://bucket/c%23", "s3://bucket/c#"),
         ] {
-            assert_eq!(typed.parse::<Address>().unwrap().to_string(), shown);
+            let address = typed.parse::<Address>().unwrap();
+            assert_eq!(address.to_string(), shown);
+            assert_eq!(address.to_type().parse::<Address>().unwrap(), address);
         }
     }
 

@@ -136,7 +136,8 @@ impl Push<'_> {
         let ids = some_of(ids.collect::<BTreeSet<_>>());
         if !ids.is_empty() {
             let destination = &self.link.destination;
-            let set = format!("remote set {} --name NAME", shell_word(destination.url()));
+            let set =
+                format!("remote set {} --name NAME", shell_word(destination.address.to_type()));
             self.project.warn(format!(
                 "another project has pushed under the name {} ({ids}), and a pull takes the newest; `{}` gives this one its own",
                 destination.name,
