@@ -9,6 +9,7 @@ use crate::error::{Context, Error, Result};
 use crate::project::Project;
 use crate::project::notes;
 use crate::remote;
+use crate::server::are_same_but_for_passwords;
 use crate::turn::upkeep::{self, Other, PURGED};
 use crate::turn::{self, Access, Turn, TurnRef, open};
 
@@ -57,7 +58,8 @@ pub fn purge_turn(project: &Project, which: TurnRef, dry_run: bool) -> Result<Pu
         }
     }
     if !dry_run {
-        notes::forget_prompts(|session| session.label.as_ref() == Some(&turn.label))
+        let is_its = |label: &String| are_same_but_for_passwords(label, &turn.label);
+        notes::forget_prompts(|session| session.label.as_ref().is_some_and(is_its))
             .doing("write to them", "the hooks' notes")?;
         let (remote_purged, errors) = purge_in(project, &own)?;
         purged.remote_purged = remote_purged;
@@ -84,7 +86,7 @@ fn same_prompts_elsewhere(project: &Project, turns: &[Turn]) -> Result<Vec<(Proj
             own.origin.is_some()
                 && own.session == theirs.session
                 // An erasure that was cut short may have reached either one, or its newest record only.
-                && (own.label == theirs.label || own.label == PURGED || theirs.label == PURGED)
+                && (are_same_but_for_passwords(&own.label, &theirs.label) || own.label == PURGED || theirs.label == PURGED)
                 && theirs.began <= own.active
                 && own.began <= theirs.active
         })

@@ -87,8 +87,9 @@ impl Address {
         let is_before_host = |at: &usize| {
             rest[*at..].split(['?', '&']).next().is_some_and(|next| next.contains('/'))
         };
-        let (account, rest) = match rest.rmatch_indices('@').map(|(at, _)| at).find(is_before_host)
-        {
+        let before_query = || rest.split(['/', '?']).next()?.rfind('@');
+        let at = rest.rmatch_indices('@').map(|(at, _)| at).find(is_before_host);
+        let (account, rest) = match at.or_else(before_query) {
             Some(at) => (&rest[..at], &rest[at + 1..]),
             None => ("", rest),
         };
@@ -227,32 +228,13 @@ impl Address {
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'.');
 
-fn escaped(text: &str) -> PercentEncode<'_> {
+pub(super) fn escaped(text: &str) -> PercentEncode<'_> {
     utf8_percent_encode(text, ESCAPED)
 }
 
 fn escaped_path(path: &str) -> PercentEncode<'_> {
     const IN_PATH: &AsciiSet = &ESCAPED.remove(b'/');
     utf8_percent_encode(path, IN_PATH)
-}
-
-/// A command line or a prompt, with the passwords of `addresses` masked wherever a client would take them.
-pub fn without_passwords(text: &str, addresses: &[Address]) -> String {
-    let mut text = text.to_owned();
-    for password in addresses.iter().filter_map(|address| address.password.as_deref()) {
-        for spelling in [password.to_owned(), escaped(password).to_string()] {
-            text = text.replace(&format!(":{spelling}@"), ":***@");
-            for start in ["PASSWORD=", "password=", "MYSQL_PWD=", " -p"] {
-                for quote in ["", "'", "\""] {
-                    text = text.replace(
-                        &format!("{start}{quote}{spelling}{quote}"),
-                        &format!("{start}***"),
-                    );
-                }
-            }
-        }
-    }
-    text
 }
 
 #[cfg(test)]
@@ -286,6 +268,11 @@ mod tests {
             ),
             ("postgres://%2Frun%2Fpg/shop", "postgres:///shop?host=/run/pg", None),
             ("postgres:///shop", "postgres:///shop", None),
+            (
+                "postgres://app:s3@localhost?dbname=shop",
+                "postgres://localhost:5432/shop",
+                Some("s3"),
+            ),
             (
                 "mysql2://root:@localhost/shop?socket=/run/my.sock",
                 "mysql:///shop?socket=/run/my.sock",

@@ -9,6 +9,7 @@ mod engine;
 mod mysql;
 mod mysql_dump;
 mod operations;
+mod passwords;
 mod postgres;
 mod postgres_dump;
 mod programs;
@@ -16,13 +17,14 @@ mod session;
 mod settings;
 mod summary;
 
-pub use address::{Address, Flavour, without_passwords};
+pub use address::{Address, Flavour};
 pub use dump::sift;
 pub use engine::{Load, PATIENCE};
 pub use mysql::QUICK_SIZE;
 pub use operations::{
     Sighting, dump_command, hindrance, identify, replace, shortcoming, sight, try_dumping,
 };
+pub use passwords::{are_same_but_for_passwords, without_passwords};
 pub use programs::complaint_in;
 pub use session::Failure;
 pub use settings::{in_env_files, in_text};

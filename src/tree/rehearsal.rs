@@ -37,6 +37,7 @@ impl Rehearsal {
     pub fn copy_to(&self, id: Id, sink: &mut dyn Write) -> Option<io::Result<()>> {
         let source = locked(&self.sources).get(&id)?.clone();
         let read = |path: RelPath| {
+            // On Windows such a path starts with its drive, so any drive's top will do.
             let root =
                 if path.is_outside() { Dir::open_top("/".as_ref())? } else { self.root.clone() };
             let bytes = root.reader_at(&path)?.map(|file| file.read_all()).transpose()?;

@@ -18,8 +18,7 @@ use crate::project::notes::{self, Caller, Root, Session};
 use crate::project::{Project, Warning, root};
 use crate::shell::Reach;
 use crate::text::{digest, kept_of_prompt, printable};
-use crate::turn::record::News;
-use crate::turn::record::{CallEvent, Sender};
+use crate::turn::record::{CallEvent, News, Sender};
 use crate::turn::{BeginOptions, CallState, Witness, notices};
 
 /// Hooks are installed with a time-out of 30 seconds.
@@ -82,10 +81,9 @@ impl Hook {
         let kept = noted.as_ref().map(|session| session.home.path());
         let kept = kept.filter(|home| place::is_still_home(hooks, &event, home));
         let home = match root.or(kept.as_deref()) {
-            Some(root) => Project::open(root),
-            None => Project::discover(place::starting_folder(hooks, &event)),
+            Some(root) => Project::open(root)?,
+            None => Project::discover(place::starting_folder(hooks, &event))?,
         };
-        let home = home?;
 
         let mut here = home.root().to_owned();
         if let Some(cwd) = event.cwd.as_ref().filter(|_| root.is_none()) {
@@ -98,7 +96,7 @@ impl Hook {
         }
         let (visited, label, prompt) = match noted.clone() {
             Some(Session { visited, label, prompt, .. }) => (visited, label, prompt),
-            None => Default::default(),
+            None => (Vec::new(), None, None),
         };
         let session = Session { owner, home: Root::new(home.root()), visited, label, prompt };
         let patience = patience(hooks, &event, background::is_slow(&here));
@@ -109,7 +107,6 @@ impl Hook {
         };
         let reason = hold::reason(&mut reach, &home).filter(|reason| !is_allowed(reason));
         let hold = reason.as_ref().and_then(|reason| reply::to_hold(hooks, reason));
-        let command = None;
         let mut hook = Self {
             installed_for,
             host,
@@ -122,7 +119,7 @@ impl Hook {
             reach,
             reason,
             hold,
-            command,
+            command: None,
             started,
             patience,
         };

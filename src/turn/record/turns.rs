@@ -10,6 +10,7 @@ use super::capture::{capture, capture_with, scope};
 use crate::error::{Error, ErrorCode, Result};
 use crate::project::policy::Policy;
 use crate::project::{Project, log};
+use crate::server::are_same_but_for_passwords;
 use crate::text::count;
 use crate::tree::Checkpoint;
 use crate::turn::audit::add_findings;
@@ -42,7 +43,9 @@ pub fn begin_turn(store: &mut Transaction, options: &BeginOptions) -> Result<Tur
     }
     let has_same_key = |turn: &&Turn| turn.key.is_some() && turn.key == options.key;
     if let Some(same) = store.timeline.turns.values().find(has_same_key) {
-        if same.session != store.own_session() || same.label != options.label {
+        if same.session != store.own_session()
+            || !are_same_but_for_passwords(&same.label, &options.label)
+        {
             let why = format!("that id began turn {}, with another label or session", same.id);
             let error = Error::new(ErrorCode::KeyReused, why);
             return Err(error.hint("give each turn an --id of its own"));

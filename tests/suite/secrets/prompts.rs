@@ -1,5 +1,7 @@
 //! Prompts and command lines: who is given them, and erasing them.
 
+use std::net::TcpListener;
+
 use serde_json::json;
 
 use crate::mcp::client::Client;
@@ -81,6 +83,22 @@ fn a_purged_turn_has_no_words_left_and_can_be_undone() {
         .prints(&["turn 1: its prompt and command lines purged"]);
     assert!(!project.keeps("SECRET"));
     project.sh("ckpt verify; ckpt undo; git diff --quiet").ok();
+}
+
+#[test]
+fn a_prompt_is_the_same_one_although_its_password_is_masked() {
+    let project = Sandbox::committed("echo old >a");
+    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let url = format!("postgres://app:hunter2@{closed}/shop");
+    project.ckpt(&format!("init --database {url}"));
+    project.prompt(&format!("Deploy to {url} with PROMPT_SECRET"));
+    project.stop();
+    project.ckpt("turns --json").ok().says(":***@");
+    project.ckpt("purge --turn 1 --yes").ok();
+    assert!(!project.keeps("PROMPT_SECRET"));
+
+    let begin = format!("ckpt turn begin --id once -m 'use {url}'");
+    project.sh(&format!("{begin} && {begin}")).ok();
 }
 
 #[test]
