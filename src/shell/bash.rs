@@ -125,7 +125,9 @@ impl<'s> Script<'s> {
                 let mut inner = place.clone();
                 inner.is_piped = true;
                 self.sequence(reader, &parts, &mut inner);
-                let output = if parts.len() == 1 { reader.output.whole() } else { Word::default() };
+                let lines =
+                    reader.lines_of(&reader.output.clone(), &inner).filter(|_| parts.len() == 1);
+                let output = lines.map(|lines| Word::joined(&lines, "\n")).unwrap_or_default();
                 place.substitutions.push((self.text(node).trim_start().to_owned(), output));
             }
             "subshell" | "process_substitution" => {
@@ -182,10 +184,10 @@ impl<'s> Script<'s> {
                 self.repeat(reader, self.text(name), words, body, place);
             }
             "while_statement"
-                if let (Some(condition), Some(body), Some(lines)) =
-                    (field("condition"), field("body"), place.input.lines())
+                if let (Some(condition), Some(body)) = (field("condition"), field("body"))
                     && let [.., "read", name] | [.., "read", "-r", name] =
-                        self.text(condition).split_whitespace().collect::<Vec<_>>()[..] =>
+                        self.text(condition).split_whitespace().collect::<Vec<_>>()[..]
+                    && let Some(lines) = reader.lines_of(&place.input, place) =>
             {
                 self.repeat(reader, name, lines, body, place);
             }

@@ -149,7 +149,9 @@ pub fn robocopy(run: &Invocation, targets: &mut Targets) {
 }
 
 pub fn writes_output(run: &Invocation, targets: &mut Targets) {
-    let files = run.arguments.values("-o -O --output --output-document").filter(|it| !it.is("-"));
+    let files =
+        run.arguments.values("-o -O -c -D --output --output-document --cookie-jar --dump-header");
+    let files = files.filter(|file| !file.is("-"));
     run.paths(files).iter().for_each(|file| targets.add_file(file, Follows, Write));
 }
 

@@ -87,7 +87,7 @@ impl<'s> Script<'s> {
         reader.output = Stream::Unknown;
         self.statement(reader, node, place);
         place.is_piped = was_piped;
-        reader.output.lines().unwrap_or_else(|| vec![Word::default()])
+        reader.lines_of(&reader.output.clone(), place).unwrap_or_else(|| vec![Word::default()])
     }
 
     fn pipeline(self, reader: &mut Reader, stages: &[Node], place: &mut Place) {
@@ -116,7 +116,8 @@ impl<'s> Script<'s> {
         let is_loop = parts.first().is_some_and(|name| {
             ["%", "foreach", "foreach-object"].contains(&&*self.text(*name).to_lowercase())
         });
-        for item in input.lines().filter(|_| is_loop).unwrap_or_else(|| vec![Word::default()]) {
+        let items = if is_loop { reader.lines_of(&input, place) } else { None };
+        for item in items.unwrap_or_else(|| vec![Word::default()]) {
             let outer = place.variable("_");
             if is_loop {
                 place.set("_", item);

@@ -67,6 +67,7 @@ pub fn ls(run: &Invocation) -> Stream {
             }
         }
         _ if run.has("-l -R --some") => among(),
+        _ if run.has("--files") && paths.iter().any(|path| path.is_dir()) => among(),
         [folder] if folder.is_dir() && !run.has("-d") => {
             let Some(names) = entries(folder) else { return among() };
             let shows_all = run.has("-a -A") || !run.place.dialect.hides_dot_names();

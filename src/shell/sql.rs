@@ -1,5 +1,7 @@
 //! What a query does, by the first words of its statements: SQL, and the commands of Redis and MongoDB.
 
+use std::collections::BTreeSet;
+
 use super::reach::Harm;
 use crate::server::Flavour;
 
@@ -44,8 +46,7 @@ const DESTROYING: &[&str] = &[
     "truncate",
 ];
 /// What comes before the list of tables that are dropped or emptied. Of two that start alike, the longer is first.
-const EMPTYING: &[&str] =
-    &["drop table if exists ", "drop table ", "truncate table ", "truncate ", "delete from "];
+const EMPTYING: &[&str] = &["drop table ", "truncate table ", "truncate ", "delete from "];
 const DESTROYING_CALLS: &[&str] =
     &[".dropdatabase(", ".drop(", ".deletemany({})", ".deletemany()", ".remove({})"];
 const READING_CALLS: &[&str] = &[
@@ -62,7 +63,7 @@ const READING_CALLS: &[&str] = &[
 pub fn gravest(query: &str) -> Option<(Harm, String)> {
     let mut found = None;
     let plain = without_text(query);
-    let (whole, mut temporary) = (plain.to_lowercase(), Vec::new());
+    let (whole, mut temporary) = (plain.to_lowercase(), BTreeSet::new());
     if whole.trim_start().starts_with("begin")
         && whole.trim_end_matches([';', ' ', '\n']).ends_with("rollback")
         && !whole.contains("commit")
@@ -75,17 +76,28 @@ pub fn gravest(query: &str) -> Option<(Harm, String)> {
         let made = ["create temp table ", "create temporary table "]
             .iter()
             .find_map(|start| lower.strip_prefix(start));
-        temporary.extend(made.and_then(|rest| rest.split([' ', '(']).next()).map(str::to_owned));
+        temporary.extend(made.map(table_in).map(str::to_owned));
         let emptied = EMPTYING.iter().find_map(|start| lower.strip_prefix(start));
-        let is_temporary = |tables: &str| {
-            tables.split(',').all(|table| temporary.iter().any(|name| name == table.trim()))
-        };
-        let harm = harm_of(&lower).filter(|_| made.is_none() && !emptied.is_some_and(is_temporary));
+        let emptied = Vec::from_iter(emptied.iter().flat_map(|list| list.split(',')).map(table_in));
+        let is_own = !emptied.is_empty() && emptied.iter().all(|table| temporary.contains(*table));
+        // From here on, the name may mean a table that the temporary one has hidden.
+        if lower.starts_with("drop") {
+            temporary.retain(|table| !emptied.contains(&&**table));
+        }
+        let harm = harm_of(&lower).filter(|_| made.is_none() && !is_own);
         if harm > found.as_ref().map(|(harm, _)| *harm) {
             found = harm.map(|harm| (harm, statement));
         }
     }
     found
+}
+
+/// The name that `text` starts with.
+fn table_in(text: &str) -> &str {
+    let text =
+        text.trim_start().trim_start_matches("if not exists ").trim_start_matches("if exists ");
+    let name = text.split([' ', '(']).next().unwrap_or_default();
+    name.trim_start_matches("pg_temp.").trim_matches(['"', '`'])
 }
 
 /// The databases that `query` writes to, where `None` is the one that its client is connected to. There is no list if it
@@ -215,6 +227,8 @@ mod tests {
             ("begin; delete from t; rollback;", None),
             ("create temp table x(a int); drop table x", None),
             ("create temp table x(a int); truncate table x; drop table if exists x", None),
+            ("create temp table if not exists x(a int); drop table pg_temp.\"x\" cascade", None),
+            ("create temp table x(a int); drop table x; drop table x", Some(Destroys)),
             ("create temp table x(a int); drop table users, x", Some(Destroys)),
             ("create temp table x(a int); insert into users select * from x", Some(Changes)),
             ("\\copy t from x.csv", Some(Changes)),

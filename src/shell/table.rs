@@ -70,7 +70,7 @@ pub static PROGRAMS: &[Program] = &[
     Program::new("fd", "-e -t", &[("-x|-X|--exec|--exec-batch", Unknown, "fd -x rm"), ("", Prints(printing::search), "fd main")]),
     Program::new("awk gawk", "-F -v", &[("-f|-i", Unknown, "awk -f script"), ("", Filters(printing::is_plain_awk), "awk '{ print $1 }' a.txt")]),
     Program::new("yq", "", &[("-i|-s|--inplace|--split-exp", Unknown, "yq -i .a=1 x.yml"), ("", Reads, "yq . x.yml")]),
-    Program::new("xxd", "-c -g -l -n -o -s", &[("_ _", Unknown, "xxd a.txt b.txt"), ("", Reads, "xxd -l 16 a.txt")]),
+    Program::new("xxd", "-c -g -l -n -o", &[("_ _", Unknown, "xxd -ps a.txt b.txt"), ("", Reads, "xxd -l 16 a.txt")]),
     Program::new("base64 tree cloc", "-o", &[("-o|--out|--output|--report-file", Unknown, "tree -o a.txt"), ("", Reads, "tree src")]),
     Program::new("find", "", &[("", Find, "find . -name '*.txt'")]),
 
@@ -105,10 +105,9 @@ pub static PROGRAMS: &[Program] = &[
         ("", Files(effects::compresses), "gzip a.txt")]),
     Program::new("patch", "-d -i -o -p", &[("-d|-o", Unknown, "patch -d src -i x.diff"), ("_", Files(effects::writes_first), "patch a.txt x.diff")]),
     Program::new("unzip", "-d", &[("-l|-p", Reads, "unzip -l x.zip"), ("", Files(effects::unpacks), "unzip x.zip -d src")]),
-    Program::new("curl", "-o -d -u -w -A -F -H -T -X --data --header --json --output --request", &[
+    Program::new("curl", "-o -c -d -u -w -A -D -F -H -T -X --cookie-jar --data --dump-header --header --json --output --request", &[
         ("-d|-F|-T|-X=DELETE|-X=PATCH|-X=POST|-X=PUT|--data|--data-binary|--data-raw|--data-urlencode|--form|--json|--request|--upload-file", Changes("send a request that may change something"), "curl -X POST example.com"),
-        ("-o|--output", Files(effects::writes_output), "curl -o a.txt example.com"),
-        ("-c|-D|--cookie-jar|--dump-header|--trace|--trace-ascii", Unknown, "curl -D a.txt example.com"),
+        ("-o|-c|-D|--output|--cookie-jar|--dump-header", Files(effects::writes_output), "curl -o a.txt example.com"),
         ("-O|--remote-name", Builds, "curl -O example.com/x"),
         ("", Reads, "curl -s example.com")]),
     Program::new("wget", "-O -o --output-document", &[("", Files(effects::writes_output), "wget -O a.txt example.com")]),
@@ -391,7 +390,7 @@ pub static PROGRAMS: &[Program] = &[
     Program::new("Push-Location", ITEM, &[("", Builtin(Pushd), "Push-Location src")]).of(PowerShell),
     Program::new("Pop-Location", "", &[("", Builtin(Popd), "Pop-Location")]).of(PowerShell),
     Program::new("Invoke-Expression iex", "", &[("", Builtin(Eval), "iex ls")]).of(PowerShell),
-    Program::new("Get-ChildItem gci ls dir", "-path:< -literalpath:< -filter:=--some -include:=--some -exclude:=--some -file=--some -directory=--some -force=-a -recurse=--below -depth:=--below -erroraction:", &[("", Prints(printing::ls), "Get-ChildItem src")]).of(PowerShell),
+    Program::new("Get-ChildItem gci ls dir", "-path:< -literalpath:< -filter:=--some -include:=--some -exclude:=--some -file=--files -directory=--some -force=-a -recurse=--below -depth:=--below -erroraction:", &[("", Prints(printing::ls), "Get-ChildItem src")]).of(PowerShell),
     Program::new("Get-Content gc cat type", ITEM, &[("", Prints(printing::cat), "Get-Content a.txt")]).of(PowerShell),
     Program::new("Get-Item gi Resolve-Path", ITEM, &[("", Prints(printing::realpath), "Get-Item src")]).of(PowerShell),
     Program::new("Get-Location gl", "", &[("", Prints(printing::pwd), "Get-Location")]).of(PowerShell),

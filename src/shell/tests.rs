@@ -367,16 +367,34 @@ const POWERSHELL: &[(&str, &str)] = &[
     (r"Remove-Item ..\o\KEP*", "-o/kept"),
     (r"cmd /c del /q ..\h\*.*", "-h/.rc -h/docs/x"),
     (r"cmd /c del /s /q ..\h\*.txt", ">h -h/*.txt"),
-    (r"gci ..\h\*.txt -Recurse | Remove-Item", ">h"),
-    (r"gci ..\o\k* -Recurse | Remove-Item", ">o -o/kept"),
-    (r"gci ..\o\k* -Recurse | % { Remove-Item $_.FullName }", "-o/kept ?"),
+    (r"gci ..\h\*.txt -Recurse | Remove-Item", ">h ?"),
+    (r"gci ..\o\k* -Recurse -File | Remove-Item", ">o -o/kept ?"),
+    (r"gci ..\o\k* -File | Remove-Item", "-o/kept"),
+    (r"gci ..\o\k* -Recurse | % { Remove-Item $_.FullName }", ">o -o/kept ?"),
+    (r"foreach ($f in gci ..\o\k* -Recurse) { ri $f.FullName }", ">o -o/kept ?"),
+    (r"$f = gci ..\o\k* -Recurse; $f | Remove-Item", ">o ?"),
+    (r"Remove-Item (gci ..\o\k* -Recurse)", ">o ?"),
+    (r"gci ..\o -Filter k* | ? { $_.Length } | % { ri $_.FullName }", ">o ?"),
     (r"gci ..\o\k* -Recurse | ? { $_.Length -gt 5 } | Remove-Item", ">o"),
-    (r"gci ..\o\k* -Recurse -Exclude kept | Remove-Item", ">o"),
+    (r"gci ..\o\k* -Recurse -Exclude kept | Remove-Item", ">o ?"),
     (r"gci ..\o\k* -Recurse", ""),
     ("Get-Process | ForEach-Object { $_.Name } | Sort-Object", ""),
     ("wsl rm -rf ../o", "-o"),
     ("$d = Split-Path $PWD -Parent; Remove-Item $d -Recurse", "-"),
 ];
+
+#[test]
+fn a_place_outside_is_a_target_if_what_a_search_finds_there_may_be_changed() {
+    check(&[
+        ("rm $(grep -rl old ../o)", ">o ?"),
+        (r#"for f in $(grep -rl old ../o); do sed -i s/a/b/ "$f"; done"#, ">o ?"),
+        (r#"find ../o -mtime +5 -type f | while read -r f; do rm "$f"; done"#, ">o/kept ?"),
+        ("rm $(grep -rl old ../p/src)", "?"),
+        ("echo $(grep -rl old ../o); rm a.txt", "-p/a.txt"),
+        ("grep -rl old ../o | wc -l; rm $(date)", "?"),
+        ("curl -D ../o/head -o body example.com; curl -D - example.com", ">o/head >p/body"),
+    ]);
+}
 
 #[test]
 fn powershell_is_read_with_its_aliases_variables_and_paths() {

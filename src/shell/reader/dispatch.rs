@@ -12,6 +12,7 @@ use crate::shell::reach::{ANYTHING, Certainty, Harm};
 use crate::shell::scripts;
 use crate::shell::stream::Stream;
 use crate::shell::table;
+use crate::shell::target::{Effect, Link};
 use crate::shell::word::Word;
 use crate::text::shell_word;
 
@@ -147,6 +148,11 @@ impl Reader<'_> {
             Does::Files(effects) => {
                 let is_plain =
                     is_plain && arguments.values("-o -O -t -C -d --output").all(Word::is_certain);
+                if arguments.operands.iter().any(|word| word.text().is_none()) {
+                    for path in self.searched.drain(..) {
+                        self.targets.add(&path, Link::Replaces, Effect::Write);
+                    }
+                }
                 let known = self.targets.len();
                 effects(&Invocation { arguments, place }, &mut self.targets);
                 // With no target of its own, as for a commit, it changes what is around it.

@@ -16,7 +16,7 @@ use tree_sitter::{Language, ParseOptions, Parser, Tree};
 use super::aim::Aim;
 use super::drives::is_disk;
 use super::glob::Globber;
-use super::place::Place;
+use super::place::{Place, without_dots};
 use super::reach::{Certainty, Harm, OutOfSight, Reach};
 use super::stream::Stream;
 use super::target::{Effect, Fate, Link, Targets};
@@ -44,6 +44,8 @@ pub struct Reader<'a> {
     pub globber: Globber,
     /// What the last command printed.
     pub output: Stream,
+    /// Places outside the project, some of whose paths have gone into variables or arguments that are not known.
+    searched: Vec<PathBuf>,
     /// The simple command at hand.
     pub typed: String,
     pub has_met_cmdlet: bool,
@@ -62,6 +64,7 @@ impl<'a> Reader<'a> {
             targets: Targets::default(),
             globber: Globber::default(),
             output: Stream::Unknown,
+            searched: Vec::new(),
             typed: String::new(),
             has_met_cmdlet: false,
             depth: 0,
@@ -92,6 +95,17 @@ impl<'a> Reader<'a> {
             }
         }
         self.reach
+    }
+
+    /// The lines of `stream`, for a loop, a variable or a command's arguments.
+    pub fn lines_of(&mut self, stream: &Stream, place: &Place) -> Option<Vec<Word>> {
+        if let Stream::Among(among) | Stream::AtLeast { among, .. } = stream {
+            let paths = among.iter().filter_map(|word| place.path(word));
+            let is_outside =
+                |path: &PathBuf| path.exists() && !without_dots(path).starts_with(self.root);
+            self.searched.extend(paths.filter(is_outside));
+        }
+        stream.lines()
     }
 
     /// For what cannot be read.

@@ -100,13 +100,7 @@ impl Reader<'_> {
                 }
                 return self.raise(before);
             }
-            Stream::AtLeast { lines, among } => {
-                place.input = Stream::Among(among);
-                self.for_each(words, mark, dialect, &place);
-                place.input = Stream::Unknown;
-                lines
-            }
-            input => input.lines().unwrap_or_else(|| vec![Word::default()]),
+            input => self.lines_of(&input, &place).unwrap_or_else(|| vec![Word::default()]),
         };
         match mark {
             _ if words.is_empty() || lines.is_empty() => {}
