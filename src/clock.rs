@@ -7,6 +7,8 @@ use chrono::{DateTime, FixedOffset, Local};
 
 use crate::sys;
 
+/// In nanoseconds.
+pub const SECOND: i64 = 1_000_000_000;
 pub const DAY_SECONDS: i64 = 86_400;
 /// The system stamps files from a clock that lags the one that programs read, by up to these nanoseconds.
 pub const FILE_SLACK: i64 = 20_000_000;

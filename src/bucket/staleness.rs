@@ -3,11 +3,10 @@
 
 use super::copies::Bucket;
 use super::manifest;
-use crate::clock;
+use crate::clock::{self, SECOND};
 use crate::project::git::Repository;
 
 const FRESH_SECONDS: i64 = 3600;
-const SECOND: i64 = 1_000_000_000;
 
 /// How old the bucket's newest entry is, in words that follow "is", if that is too old.
 pub fn staleness(bucket: &Bucket) -> Option<String> {

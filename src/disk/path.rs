@@ -133,6 +133,10 @@ impl RelPath {
         folder.is_root() || matches!(rest, Some([] | [b'/', ..]))
     }
 
+    pub(crate) fn is_within_any(&self, tops: &[Self]) -> bool {
+        tops.iter().any(|top| self.is_within(top))
+    }
+
     pub(crate) fn with_extension(&self, extension: &str) -> Self {
         let stem = self.0.len() - self.extension().map_or(0, |old| old.len() + 1);
         Self([&self.0[..stem], b".", extension.as_bytes()].concat())

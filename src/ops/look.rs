@@ -37,7 +37,7 @@ pub struct TurnFilter<'a> {
 
 impl TurnFilter<'_> {
     pub fn has_any<'p>(&self, mut changed: impl Iterator<Item = &'p RelPath>) -> bool {
-        self.paths.is_empty() || changed.any(|path| self.paths.iter().any(|it| path.is_within(it)))
+        self.paths.is_empty() || changed.any(|path| path.is_within_any(&self.paths))
     }
 }
 

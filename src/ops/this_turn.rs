@@ -85,7 +85,7 @@ impl<'a> ThisTurn<'a> {
         let asked: Vec<_> =
             paths.iter().filter_map(|path| project.locate(path.as_ref()).ok()).collect();
         for (path, changes) in changes {
-            if asked.iter().any(|asked| path.is_within(asked)) && !this.has_snapped(&path) {
+            if path.is_within_any(&asked) && !this.has_snapped(&path) {
                 this.add_edit(path.clone(), &changes, now).doing_to("read it", &path)?;
             }
         }

@@ -12,6 +12,7 @@ use super::git_files::{HEAD, WORKTREES, moves};
 use super::gone;
 use super::reftable::{self, Stack};
 use super::reserved::REPOSITORIES;
+use crate::clock::SECOND;
 use crate::disk::{Dir, RelPath, Stat, composed, real_path};
 use crate::text;
 
@@ -166,7 +167,6 @@ impl Repository {
 
     /// When this working tree last gained a commit, in nanoseconds since the epoch.
     pub fn latest_commit(&self) -> Option<i64> {
-        const SECOND: i64 = 1_000_000_000;
         const TAIL: u64 = 16 << 10;
         let own = Dir::open(&self.own).ok()?;
         let (log, written) = match own.reader_at(&RelPath::ROOT.join("logs").join(HEAD)).ok()? {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::clock::{self, Time};
+use crate::clock::{self, SECOND, Time};
 use crate::turn::transfer::Contents;
 
 /// Says which format a remote has, and shows whether a key is the right one.
@@ -63,7 +63,7 @@ impl Rank {
     pub fn by_name(object: &str) -> Self {
         let name = Self::of(object, 0).name;
         let made = name.get(..16).and_then(|digits| i64::from_str_radix(digits, 16).ok());
-        Self { written: made.unwrap_or_default() / 1_000_000_000, name }
+        Self { written: made.unwrap_or_default() / SECOND, name }
     }
 }
 

@@ -87,9 +87,14 @@ impl Address {
         let is_before_host = |at: &usize| {
             rest[*at..].split(['?', '&']).next().is_some_and(|next| next.contains('/'))
         };
-        let before_query = || rest.split(['/', '?']).next()?.rfind('@');
-        let at = rest.rmatch_indices('@').map(|(at, _)| at).find(is_before_host);
-        let (account, rest) = match at.or_else(before_query) {
+        let is_before_path_and_query = |at: &usize| {
+            let before = &rest[..*at];
+            !before.contains('/')
+                && before.split_once('?').is_none_or(|(_, query)| !query.contains('='))
+        };
+        let marks = || rest.rmatch_indices('@').map(|(at, _)| at);
+        let at = marks().find(is_before_host).or_else(|| marks().find(is_before_path_and_query));
+        let (account, rest) = match at {
             Some(at) => (&rest[..at], &rest[at + 1..]),
             None => ("", rest),
         };
@@ -269,9 +274,9 @@ mod tests {
             ("postgres://%2Frun%2Fpg/shop", "postgres:///shop?host=/run/pg", None),
             ("postgres:///shop", "postgres:///shop", None),
             (
-                "postgres://app:s3@localhost?dbname=shop",
+                "postgres://app:s?3@localhost?dbname=shop&user=a@b",
                 "postgres://localhost:5432/shop",
-                Some("s3"),
+                Some("s?3"),
             ),
             (
                 "mysql2://root:@localhost/shop?socket=/run/my.sock",

@@ -27,9 +27,12 @@ pub fn without_passwords(text: &str, addresses: &[Address]) -> String {
 /// different databases, and forget them.
 pub fn are_same_but_for_passwords(a: &str, b: &str) -> bool {
     let stands_for = |masked: &str, other: &str| {
+        // A mask follows `:`, `=` or `-p`, where Markdown's stars do not.
         let ends = masked.split_once(MASK).zip(masked.rsplit_once(MASK));
         ends.is_some_and(|((start, _), (_, end))| {
-            !start.is_empty() && other.starts_with(start) && other.ends_with(end)
+            (start.ends_with([':', '=']) || start.ends_with(" -p"))
+                && other.starts_with(start)
+                && other.ends_with(end)
         })
     };
     a == b || stands_for(a, b) || stands_for(b, a)
@@ -50,7 +53,7 @@ mod tests {
             (&*masked, typed, true),
             (typed, &masked, true),
             (&masked, "use postgres://app:s3@db/shop, and stop", false),
-            ("***bold***", typed, false),
+            ("use ***bold*** psql", typed, false),
         ] {
             assert_eq!(are_same_but_for_passwords(a, b), are_same, "{a} | {b}");
         }

@@ -81,7 +81,7 @@ impl Places {
         is_folder: bool,
         is_tagged: impl Fn(&RelPath) -> bool,
     ) -> Place {
-        if self.private.iter().any(|folder| path.is_within(folder)) {
+        if path.is_within_any(&self.private) {
             return Place::Private;
         }
         let mut is_hidden_in_home = false;

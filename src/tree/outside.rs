@@ -188,7 +188,7 @@ impl OffLimits {
             Some(b"dev") => names.next() != Some(b"shm"),
             top => matches!(top, Some(b"proc" | b"sys")),
         };
-        is_the_systems || self.own.iter().any(|folder| path.is_within(folder))
+        is_the_systems || path.is_within_any(&self.own)
     }
 }
 

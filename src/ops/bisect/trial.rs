@@ -8,6 +8,7 @@ use std::{io, thread};
 
 use super::guardian::Guardian;
 use super::search::Verdict;
+use crate::clock::SECOND;
 use crate::disk::RelPath;
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::process::{Outcome, Supervised};
@@ -22,7 +23,6 @@ use crate::{clock, sys};
 
 /// The exit code with which a command says that it cannot test a state.
 const SKIP: i32 = 125;
-const SECOND: i64 = 1_000_000_000;
 
 /// A state is known by how many of `edits` have been made.
 pub struct Trials<'a, 'p> {

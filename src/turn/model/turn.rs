@@ -11,6 +11,7 @@ use super::limits::Limits;
 use super::outcomes::{Left, Outcomes};
 use super::run::{Diagnostic, Run, Terms};
 use super::span::Paths;
+use crate::clock::SECOND;
 use crate::error::Error;
 use crate::tree::{Checkpoint, Id};
 
@@ -183,7 +184,7 @@ impl Turn {
 
     /// When it began, in nanoseconds since the epoch.
     pub fn beginning(&self) -> i64 {
-        self.opened_at.unwrap_or(self.began.saturating_mul(1_000_000_000))
+        self.opened_at.unwrap_or(self.began.saturating_mul(SECOND))
     }
 
     pub fn takes_work(&self) -> bool {

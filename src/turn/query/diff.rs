@@ -83,7 +83,7 @@ pub fn diffs_of<'a>(
     let (objects, privacy) =
         (&store.objects, privacy_in(store, within, changes.turns.iter().copied()));
     let secrets = content_of_env_files(changes);
-    let is_selected = |path: &RelPath| within.iter().any(|selected| path.is_within(selected));
+    let is_selected = |path: &RelPath| path.is_within_any(within);
     let selected = changes.worth_listing().filter(move |(path, _)| is_selected(path));
     let each =
         selected.flat_map(|(path, changes)| changes.iter().map(move |change| (path, change)));

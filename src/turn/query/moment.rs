@@ -110,7 +110,7 @@ pub fn warn_of_undated(store: &Reader, moment: Moment, within: &[RelPath]) -> Re
     deltas.retain(|(area, delta)| {
         !matches!(area, Area::Git | Area::Buckets | Area::Outside | Area::Server)
             && significance(*area, delta) == Significance::Change
-            && within.iter().any(|selected| delta.path.is_within(selected))
+            && delta.path.is_within_any(within)
     });
     if !deltas.is_empty() {
         store.project.warn(format!(

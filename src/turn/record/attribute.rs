@@ -6,7 +6,7 @@ use super::dating::date;
 use super::neighbours::Neighbours;
 use super::ownership::{When, decide};
 use super::sighting::Sightings;
-use crate::clock;
+use crate::clock::{self, SECOND};
 use crate::project::Project;
 use crate::project::git::Repository;
 use crate::project::guard::Skip;
@@ -164,7 +164,7 @@ fn is_only_held_otherwise(
             matches!(store.project.dir.stat_path(path), Ok(Some(stat)) if stamp == Stamp::from(&stat))
         }
         (None, Some(stamp)) if after.skip() == Some(Skip::OverBudget) && before.is_held() => {
-            stamp.size == before.size() && stamp.ctime / 1_000_000_000 <= began
+            stamp.size == before.size() && stamp.ctime / SECOND <= began
         }
         _ => false,
     }

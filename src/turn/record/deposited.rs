@@ -6,6 +6,7 @@ use std::io;
 
 use super::dumps::{conclude, is_saved};
 use super::targets::with_saved;
+use crate::clock::SECOND;
 use crate::disk::RelPath;
 use crate::error::Result;
 use crate::project::guard::Skip;
@@ -67,7 +68,7 @@ pub fn store_deposits(store: &mut Transaction, workshop: Option<&Workshop>) -> R
         return Ok(());
     }
     let (mut timeline, mut filled) = (Timeline::default(), HashMap::new());
-    let since = since / 1_000_000_000 - 1;
+    let since = since / SECOND - 1;
     for mut record in store.timeline.transactions().flatten() {
         let turn = record.turn().and_then(|id| store.timeline.turns.get(&id));
         let is_older = turn.is_some_and(|turn| turn.active < since && !turn.is_open())

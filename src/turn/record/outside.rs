@@ -185,8 +185,9 @@ fn warn_of_what_did_not_fit(project: &Project, targets: &[RelPath], states: &Ove
     named.dedup();
     named.retain(|path| !is_dependency(path.name()) && !is_rebuildable(path.name(), true));
     if !named.is_empty() {
+        let why = if project.is_late() { "time ran out" } else { "max_data_size limits that" };
         project.warn(format!(
-            "{}: not saved in full before a call; max_data_size limits that",
+            "{}: not saved in full before a call; {why}",
             some_of(named.into_iter().map(RelPath::shown_outside)),
         ));
     }

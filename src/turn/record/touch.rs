@@ -90,8 +90,9 @@ pub fn not_protected(path: &RelPath, why: Skip) -> Error {
         .hint(match why {
             Skip::ExceedsSizeLimit => "for later turns, raise max_file_size in .ckpt.toml",
             Skip::Unreadable => "for later turns, make it readable",
-            Skip::OverBudget if path.is_server() || path.is_outside() => {
-                "for later turns, raise max_data_size in .ckpt.toml"
+            Skip::OverBudget if path.is_server() => "for later turns, raise max_data_size in .ckpt.toml",
+            Skip::OverBudget if path.is_outside() => {
+                "for later turns, raise max_data_size in .ckpt.toml, unless `ckpt doctor` says that time ran out"
             }
             _ if path.is_server() => "`ckpt doctor` says whether it can be saved now",
             Skip::Database if path.parent().is_root() => {

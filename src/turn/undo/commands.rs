@@ -1,6 +1,7 @@
 //! Naming the commands that going back cannot answer for.
 
 use super::report::NotTakenBack;
+use crate::clock::SECOND;
 use crate::error::{Error, ErrorCode};
 use crate::turn::model::{Call, CallState, Turn};
 use crate::turn::store::Reader;
@@ -39,7 +40,6 @@ fn shortened(command: &str) -> String {
 
 /// What was running while a change was made, and for how long.
 pub fn circumstances(store: &Reader, call: &Call) -> String {
-    const SECOND: i64 = 1_000_000_000;
     let command = shown(store, call);
     match call.state {
         CallState::Done { at } => {

@@ -134,7 +134,7 @@ fn reverted_otherwise(store: &Reader, report: &Reverted, within: &[RelPath]) -> 
     let (mut reverted, mut can_restore) = (Vec::new(), true);
     for (path, change) in changes.overall().filter(|(_, change)| change.area == Area::Source) {
         // An undo that had nothing to write has found it gone from a file with later edits in it, too.
-        if within.iter().any(|top| path.is_within(top))
+        if path.is_within_any(within)
             && (now.state(&path).is_ok_and(|state| state == change.before) || is_found_gone(&path))
         {
             can_restore &= change.after != State::Absent;

@@ -33,7 +33,7 @@ pub fn restore_missing(
     selected: &[RelPath],
     options: &UndoOptions,
 ) -> Result<Reverted> {
-    let is_selected = |file: &RevertedFile| is_within_any(&file.path, selected);
+    let is_selected = |file: &RevertedFile| file.path.is_within_any(selected);
     if let Some(finished) = take_repeated(store, |undo, finished| {
         undo.verb == Verb::Restore && since.is_none() && finished.files.iter().all(is_selected)
     }) {
@@ -170,7 +170,7 @@ impl Missing {
             if before == State::Absent {
                 self.brought_back.insert(path);
             } else if is_removed
-                && is_within_any(&path, sought)
+                && path.is_within_any(sought)
                 && matches!(store.project.dir.stat_path(&path), Ok(None))
             {
                 removed.push(path);
@@ -268,7 +268,7 @@ impl Missing {
         let mut found = self.add_gutted(store, [from, to], &differences, &sought)?;
         for deletion in deletions(old, to, differences)? {
             let root = deletion.unit.root.clone();
-            if !is_within_any(&root, &sought) || is_within_any(&root, unmounted) {
+            if !root.is_within_any(&sought) || root.is_within_any(unmounted) {
                 continue;
             }
             let counts = deletion.parts.iter().any(|part| !part.before.is_ignored());
@@ -302,7 +302,7 @@ impl Missing {
             let is_there = |path| matches!(store.project.dir.stat_path(path), Ok(Some(_)));
             if kind.name() == Some("database")
                 && seen.insert(root.clone())
-                && is_within_any(&root, sought)
+                && root.is_within_any(sought)
                 && is_there(&root)
                 && !is_there(path)
                 && kind.is_overwritten(views, &root)?
@@ -397,10 +397,6 @@ fn take_blocked(plan: &mut Plan) -> Vec<Error> {
         }
     }
     blocked
-}
-
-fn is_within_any(path: &RelPath, tops: &[RelPath]) -> bool {
-    tops.iter().any(|top| path.is_within(top))
 }
 
 fn seconds(duration: Duration) -> i64 {

@@ -10,7 +10,7 @@ use super::options::UndoOptions;
 use super::plan::{Outcome, Plan};
 use super::propose::{Proposal, propose_for_turns};
 use super::report::Reverted;
-use crate::clock;
+use crate::clock::{self, SECOND};
 use crate::diff;
 use crate::disk::RelPath;
 use crate::error::{Context, Error, ErrorCode, Result};
@@ -247,7 +247,6 @@ fn require_none_lost_after(store: &Reader, id: u64) -> Result<()> {
 
 /// The turn that the user means may be one that the hooks failed to record.
 fn require_no_gap_after(store: &Reader, turn: &Turn, last_gap: Option<i64>) -> Result<()> {
-    const SECOND: i64 = 1_000_000_000;
     let ends = store.timeline.calls(turn.id).map(|call| match call.state {
         CallState::Done { at } => at,
         _ => call.began,

@@ -147,9 +147,7 @@ fn decide(root: &RelPath, area: Area, route: &Route, rules: &Rules) -> Outcome {
         Some(why) if !rules.is_forced => {
             match route.dispute.as_ref().filter(|_| unmounted.is_none()) {
                 Some(Dispute { marked: Some(_), .. }) if rules.marks => Outcome::Marked,
-                Some(Dispute { clean: Some(_), .. })
-                    if rules.clean_of.iter().any(|path| root.is_within(path)) =>
-                {
+                Some(Dispute { clean: Some(_), .. }) if root.is_within_any(&rules.clean_of) => {
                     Outcome::CleanPart(why)
                 }
                 _ => Outcome::Conflict(why),

@@ -148,7 +148,7 @@ pub fn propose(
     let (locks, mut cases) = open_locks(store, &mut present, &mut changes, origin, is_on_the_way)?;
     cases.extend(renamed_back(project, &mut present, &mut changes));
     let arrivals = Arrivals::take(project, &mut changes, &moved_in, options.force);
-    let is_selected = |path: &&RelPath| selected.iter().any(|selected| path.is_within(selected));
+    let is_selected = |path: &&RelPath| path.is_within_any(&selected);
     let ignored = some_of(changes.worth_a_warning.iter().filter(is_selected));
     if !ignored.is_empty() {
         project.warn(format!("ignored or excluded, so not taken back: {ignored}"));

@@ -10,7 +10,7 @@ use super::plan::{Rules, plan};
 use super::propose::Proposal;
 use super::report::Reverted;
 use super::revival::revived_by_restore;
-use crate::clock;
+use crate::clock::{self, SECOND};
 use crate::disk::RelPath;
 use crate::error::{Context, Error, ErrorCode, Result};
 use crate::project::Project;
@@ -34,7 +34,7 @@ pub fn restore(
     options: &UndoOptions,
 ) -> Result<Reverted> {
     // A repeat would find that the newest different version is the one just replaced.
-    let is_selected = |file: &RevertedFile| selected.iter().any(|path| file.path.is_within(path));
+    let is_selected = |file: &RevertedFile| file.path.is_within_any(selected);
     if let Some(finished) = take_repeated(store, |undo, finished| {
         undo.verb == Verb::Restore && moment.is_none() && finished.files.iter().all(is_selected)
     }) {
@@ -105,9 +105,7 @@ fn calls_after<'a>(store: &'a Reader, moment: Moment) -> Result<impl Iterator<It
         Moment::BeforeUndo(id) | Moment::AfterUndo(id) => ((0, 0), store.undo(id)?.time),
     };
     let calls = store.timeline.turns.range(first.0..).flat_map(|(&id, _)| store.timeline.calls(id));
-    Ok(calls.filter(move |call| {
-        (call.turn, call.number) >= first && call.began / 1_000_000_000 > since
-    }))
+    Ok(calls.filter(move |call| (call.turn, call.number) >= first && call.began / SECOND > since))
 }
 
 /// The roots of the units that `undo` wrote.

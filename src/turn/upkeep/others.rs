@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use serde::Serialize;
 
 use super::retention::is_kept_by_user;
-use crate::clock::{self, Time};
+use crate::clock::{self, SECOND, Time};
 use crate::disk::{Dir, RelPath};
 use crate::error::{Context, Result};
 use crate::project::git::{self, Repository};
@@ -89,7 +89,7 @@ impl Other {
         let dir = self.dir().doing("read it", NAME)?;
         let times =
             turns().map(|turn| turn.active).chain(timeline.undos.values().map(|undo| undo.time));
-        let written = || Some(dir.stat(TIMELINE).ok()??.mtime / 1_000_000_000);
+        let written = || Some(dir.stat(TIMELINE).ok()??.mtime / SECOND);
         let used = times.max().or_else(written).unwrap_or_default();
         let announced = dir.read(ANNOUNCED).doing("read it", NAME)?;
         let announced = announced.and_then(|time| time.to_str().ok()?.parse().ok());

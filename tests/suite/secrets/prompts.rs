@@ -91,8 +91,11 @@ fn a_prompt_is_the_same_one_although_its_password_is_masked() {
     let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let url = format!("postgres://app:hunter2@{closed}/shop");
     project.ckpt(&format!("init --database {url}"));
-    project.prompt(&format!("Deploy to {url} with PROMPT_SECRET"));
-    project.stop();
+    let prompt = json!({ "prompt": format!("Deploy to {url} with PROMPT_SECRET") });
+    // They say that the server is down.
+    for event in [project.event("UserPromptSubmit", prompt), project.event("Stop", json!({}))] {
+        project.hook("claude", event.to_string()).run().ok();
+    }
     project.ckpt("turns --json").ok().says(":***@");
     project.ckpt("purge --turn 1 --yes").ok();
     assert!(!project.keeps("PROMPT_SECRET"));

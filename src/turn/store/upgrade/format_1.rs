@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::clock::SECOND;
 use crate::turn::model::{
     Call, CallKind, CallState, Head, Owner, Owners, Paths, Record, Timeline, Turn, Undo, Verb,
 };
@@ -68,7 +69,7 @@ fn open_hooked_turn(timeline: &Timeline, turn: &Turn) -> Vec<Record> {
             agent: None,
             witness: None,
             relied_on_watcher: false,
-            began: turn.active.saturating_mul(1_000_000_000),
+            began: turn.active.saturating_mul(SECOND),
             tick: None,
             before: timeline.head.checkpoint.unwrap_or(turn.before),
             after: None,
