@@ -296,7 +296,7 @@ fn variable<'t>(typed: &'t str, is_quoted: bool, place: &Place) -> Option<(Word,
     };
     let value = match &*name.to_lowercase() {
         "" | "args" | "input" | "profile" => return None,
-        "_" | "psitem" => Some(place.variable("_")).filter(Word::is_certain)?,
+        "_" | "psitem" => Some(place.variable("_")).filter(|item| item.text() != Some(b""))?,
         "pwd" => place.variable("PWD"),
         name @ ("true" | "false") => Word::literal(name),
         _ => place.variable(name_of(name)),

@@ -34,8 +34,12 @@ impl Stream {
         match self {
             Self::Lines(lines) => Some(lines.clone()),
             Self::File(path) => Self::of(text_of(path)?).lines(),
-            Self::AtLeast { lines, .. } => Some([&lines[..], &[Word::default()]].concat()),
-            Self::Unknown | Self::Among(_) => None,
+            Self::AtLeast { lines, .. } if !lines.is_empty() => {
+                let mut lines = lines.clone();
+                lines.iter_mut().for_each(|line| line.is_guess = true);
+                Some(lines)
+            }
+            Self::Unknown | Self::Among(_) | Self::AtLeast { .. } => None,
         }
     }
 

@@ -15,7 +15,8 @@ pub struct Word {
     outline: Option<Vec<u8>>,
     /// It comes of a glob that ends in `/*`, and so takes all that is visible in a folder.
     pub is_one_of_all: bool,
-    /// It takes a variable that nothing sets for empty, though the agent's shell may have that.
+    /// It may stand for something else, or for more. For one, a variable that nothing sets is taken for empty,
+    /// though the agent's shell may have it.
     pub is_guess: bool,
 }
 

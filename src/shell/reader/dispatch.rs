@@ -148,7 +148,7 @@ impl Reader<'_> {
             Does::Files(effects) => {
                 let is_plain =
                     is_plain && arguments.values("-o -O -t -C -d --output").all(Word::is_certain);
-                if arguments.operands.iter().any(|word| word.text().is_none()) {
+                if !arguments.operands.iter().all(Word::is_certain) {
                     for path in self.searched.drain(..) {
                         self.targets.add(&path, Link::Replaces, Effect::Write);
                     }
