@@ -32,3 +32,32 @@ cargo_for() (
   fi
   cargo "$command" --locked --target "$target" "$@"
 )
+
+# Usage: from_conda PROGRAM PACKAGE
+#
+# Each gets a folder of its own, so that their libraries need not agree.
+from_conda() {
+  [ -x "$tools/$2/bin/$1" ] ||
+    micromamba create --yes --prefix "$tools/$2" --channel conda-forge "$2" >/dev/null
+  CKPT_TEST_TOOLS+=:$tools/$2/bin
+}
+
+install_test_programs() {
+  # The tests hold ckpt's diffs to git and patch, and answer its questions through script and tmux.
+  # strace refuses it hard links. Database engines and version controls check what it has put back.
+  from_debian git patch bsdutils tmux shellcheck strace iproute2 exfatprogs exfat-fuse python3-venv \
+    sqlite3 sqlcipher rocksdb-tools postgresql mariadb-server-core mariadb-client mercurial git-lfs procps
+
+  CKPT_TEST_TOOLS=$tools/python/bin:$(printf '%s:' /usr/lib/postgresql/*/bin)/usr/sbin
+  from_conda pwsh powershell # Copilot runs hooks in it.
+  from_conda weed seaweedfs  # It serves S3.
+  from_conda redis-server redis-server
+  from_conda mongod mongodb
+  from_conda jj jujutsu
+  # Reftables came with git 2.45.
+  { git init -h || true; } 2>&1 | grep ref-format >/dev/null || from_conda git git
+  python3 -m venv "$tools/python"
+  "$tools/python/bin/pip" install --quiet --disable-pip-version-check \
+    duckdb==2.0.1 lmdb==3.0.0 plyvel==1.5.1 pymongo==4.20.3 django==5.2.20 'psycopg[binary]==3.3.11'
+  export CKPT_TEST_TOOLS PATH=$PATH:$CKPT_TEST_TOOLS
+}

@@ -333,6 +333,7 @@ pub struct Output {
 
 impl From<std::process::Output> for Output {
     fn from(output: std::process::Output) -> Self {
+        wine::report_signal(output.status);
         let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| {
             let text = String::from_utf8_lossy(bytes);
             if wine::launcher().is_some() { wine::with_own_paths(&text) } else { text.into() }

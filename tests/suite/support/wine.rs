@@ -2,13 +2,24 @@
 
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 
 use serde_json::Value;
 
 /// The script that starts it, if that is the binary under test.
 pub fn launcher() -> Option<PathBuf> {
     std::env::var_os("CKPT_TEST_WINE").map(PathBuf::from)
+}
+
+/// A Windows program has no signals, so one that ends it is Wine's own, and says nothing of ckpt. Now and then a
+/// process gets one as it exits. `.ci/windows` runs a test again if it fails after this line.
+pub fn report_signal(status: ExitStatus) {
+    let by_shell = status.code().filter(|code| (129..160).contains(code)).map(|code| code - 128);
+    if let Some(signal) = status.signal().or(by_shell).filter(|_| launcher().is_some()) {
+        eprintln!("Wine's process was ended by signal {signal}");
+    }
 }
 
 /// The permission bits to compare.
