@@ -48,6 +48,28 @@ impl Stat {
     pub fn is_settled_at(&self, now: i64) -> bool {
         const SECOND: i64 = 1_000_000_000;
         let tick = if self.ctime % SECOND == 0 { 3 * SECOND } else { SECOND / 50 };
-        self.ctime < now - tick && self.mtime.abs_diff(now) >= tick.unsigned_abs()
+        self.ctime < now.saturating_sub(tick) && self.mtime.abs_diff(now) >= tick.unsigned_abs()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `now` may come from a trace's log, and so be any number.
+    #[test]
+    fn a_stat_is_settled_once_a_tick_has_passed() {
+        let stat = Stat {
+            kind: Kind::File,
+            mode: 0o644,
+            size: 0,
+            mtime: 1,
+            ctime: 1,
+            inode: 1,
+            owner: (0, 0),
+            is_placeholder: false,
+        };
+        let times = [i64::MIN, 1, 20_000_001, 20_000_002, i64::MAX];
+        assert_eq!(times.map(|now| stat.is_settled_at(now)), [false, false, false, true, true]);
     }
 }
