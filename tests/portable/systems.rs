@@ -115,6 +115,32 @@ fn a_file_that_another_program_has_open_is_a_conflict_before_anything_is_written
 }
 
 #[test]
+#[cfg(windows)]
+fn so_is_a_program_or_a_library_that_is_loaded() {
+    use std::io::Read;
+    use std::process::{Command, Stdio};
+
+    let shell = fs::read(std::env::var_os("ComSpec").unwrap()).unwrap();
+    for name in ["tool.exe", "TOOL.EXE", "tool.dll"] {
+        let sandbox = Sandbox::with(&[("a", "1")]);
+        sandbox.turn(|| {
+            sandbox.write("a", "2");
+            fs::write(sandbox.path(name), &shell).unwrap();
+        });
+        // Windows maps a program as it maps a library, whatever its name.
+        let mut command = Command::new(sandbox.path(name));
+        let mut running = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        running.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        sandbox.ckpt("undo").exits(4).says(&format!("another program has {name} open"));
+        assert_eq!(fs::read(sandbox.path("a")).unwrap(), b"2");
+        running.kill().unwrap();
+        running.wait().unwrap();
+        sandbox.ok("undo");
+        sandbox.holds(&[("a", "1")]);
+    }
+}
+
+#[test]
 fn a_hint_is_quoted_for_the_shell_in_use() {
     let sandbox = Sandbox::with(&[("my notes", "1")]);
     let run = |verb, shell| Ran::of(sandbox.command(verb).arg("my notes").env("MSYSTEM", shell));

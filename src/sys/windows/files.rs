@@ -102,8 +102,10 @@ impl Folder {
         self.entries().ok()
     }
 
-    /// Most programs let nobody remove what they have open, and none can remove a program that runs.
+    /// Most programs let nobody remove what they have open. Nor can anyone remove code that is loaded, which only shows
+    /// in that it cannot be opened for writing.
     pub fn is_pinned(&self, name: &[u8]) -> bool {
+        const CODE: [&str; 4] = ["exe", "dll", "node", "pyd"];
         let Ok(name) = names::existing(name) else { return false };
         let is_refused = |rights| {
             let attempt = || match self.entry(name, Opening::with(rights)) {
@@ -112,7 +114,10 @@ impl Folder {
             };
             patiently(attempt).is_err()
         };
-        is_refused(DELETE) || name.ends_with(".exe") && is_refused(FILE_WRITE_DATA)
+        let is_code = Path::new(name)
+            .extension()
+            .is_some_and(|own| CODE.iter().any(|known| own.eq_ignore_ascii_case(known)));
+        is_refused(DELETE) || is_code && is_refused(FILE_WRITE_DATA)
     }
 
     pub fn create_folder(&self, name: &[u8], _mode: u32) -> io::Result<()> {
