@@ -99,11 +99,12 @@ impl Staged {
 
     /// Removes what killed processes left in `dir`. The caller holds the lock on it.
     pub fn sweep(dir: &Dir) -> io::Result<()> {
-        let entries = dir.list()?;
-        entries
-            .iter()
-            .filter(|(name, _)| Self::is_temporary(name) && !temporary::is_aside(name))
-            .try_for_each(|e| dir.remove(&e.0))
+        for (name, _) in dir.list()? {
+            if Self::is_temporary(&name) && !temporary::is_aside(&name) {
+                dir.remove(&name)?;
+            }
+        }
+        Ok(())
     }
 }
 

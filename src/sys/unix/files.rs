@@ -35,7 +35,7 @@ impl Folder {
     /// A path to `name` that fits a socket's address, however deep this folder lies.
     #[cfg(target_os = "linux")]
     pub fn short_path_to(&self, name: &str) -> String {
-        format!("/proc/self/fd/{}/{name}", std::os::fd::AsRawFd::as_raw_fd(&self.0))
+        format!("/proc/self/fd/{}/{name}", self.0.as_raw_fd())
     }
 
     pub fn open_folder(&self, name: &[u8]) -> io::Result<Self> {

@@ -13,8 +13,8 @@ pub fn launcher() -> Option<PathBuf> {
     std::env::var_os("CKPT_TEST_WINE").map(PathBuf::from)
 }
 
-/// A Windows program has no signals, so one that ends it is Wine's own, and says nothing of ckpt. Now and then a
-/// process gets one as it exits. `.ci/windows` runs a test again if it fails after this line.
+/// A Windows program has no signals, so one that ends it is Wine's own, and says nothing of ckpt. Wine's server
+/// kills a process that takes half a second to exit. `.ci/windows` runs a test again if it fails after this line.
 pub fn report_signal(status: ExitStatus) {
     let by_shell = status.code().filter(|code| (129..160).contains(code)).map(|code| code - 128);
     if let Some(signal) = status.signal().or(by_shell).filter(|_| launcher().is_some()) {
