@@ -2,14 +2,11 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::{env, io, path};
 
 use bstr::ByteSlice;
 use uuid::Uuid;
-
-use super::program_in;
 
 /// A variable of the environment, if it has a value. Workflows and hosts' settings pass on one that is not set
 /// as empty, or as their own `${NAME}`.
@@ -32,10 +29,6 @@ pub fn has_unix_shell() -> bool {
 /// A path or a glob with `/` between its names, which every system and every shell takes.
 pub fn with_slashes(path: impl AsRef<[u8]>) -> Vec<u8> {
     path.as_ref().replace(path::MAIN_SEPARATOR_STR, "/")
-}
-
-pub fn program_on_path(program: &Path) -> Option<PathBuf> {
-    env::split_paths(&env::var_os("PATH")?).find_map(|folder| program_in(&folder, program))
 }
 
 /// Whether this process was started from a terminal, wherever its input and output lead.

@@ -27,6 +27,10 @@ pub fn program_in(folder: &Path, program: &Path) -> Option<PathBuf> {
     Some(folder.join(program)).filter(|it| it.is_file())
 }
 
+pub fn program_on_path(program: &Path) -> Option<PathBuf> {
+    env::split_paths(&env::var_os("PATH")?).find_map(|folder| program_in(&folder, program))
+}
+
 pub fn way_from_top(top: &Path, path: &Path) -> Option<PathBuf> {
     path.strip_prefix(top).ok().map(Path::to_owned)
 }

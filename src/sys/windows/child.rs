@@ -16,7 +16,8 @@ use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, DETACHED_P
 
 use super::console::{self, Modes};
 use super::job::Job;
-use crate::sys::{Exit, program_in, program_on_path};
+use super::paths::{program_in, program_on_path};
+use crate::sys::Exit;
 
 /// Whether only its environment gives away a process whose parent has ended.
 pub const LOSES_ORPHANS: bool = false;

@@ -53,3 +53,7 @@ pub fn program_in(folder: &Path, program: &Path) -> Option<PathBuf> {
         .chain(RUNNABLE.map(|it| path.with_added_extension(it)))
         .find(|it| it.is_file())
 }
+
+pub fn program_on_path(program: &Path) -> Option<PathBuf> {
+    env::split_paths(&env::var_os("PATH")?).find_map(|folder| program_in(&folder, program))
+}
