@@ -94,7 +94,7 @@ impl Table {
         let removed = [folder.as_os_str(), " (deleted)".as_ref()].join(OsStr::new(""));
         let is_there = |process: &&Process| match process.cwd() {
             Some(own) if own == folder || own == removed => true,
-            Some(own) if own.exists() => false,
+            Some(own) if own.exists() || sys::has_our_mounts(process.pid().as_u32()) => false,
             _ => process
                 .user_id()
                 .zip(user)

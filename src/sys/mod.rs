@@ -24,9 +24,9 @@ pub use exit::Exit;
 pub use heap::expect_many_allocations;
 pub use inode::{device_and_inode, is_same_disk, link_count};
 pub use leap::after_leap;
-pub use mounts::mount_points_below;
 #[cfg(fuzzing)]
 pub use mounts::mount_points_in;
+pub use mounts::{has_our_mounts, mount_points_below};
 pub use portable::*;
 pub use ranges::{RangeLock, is_range_locked, locker, try_lock_range};
 pub use stat::{Account, Kind, Stat};

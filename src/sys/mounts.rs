@@ -22,6 +22,12 @@ pub fn mount_points_below(root: &Path) -> Vec<PathBuf> {
     mount_points_in(&fs::read("/proc/self/mountinfo").unwrap_or_default(), root)
 }
 
+/// Whether a path means the same to the process with `id` as to this one. In a container, it does not.
+pub fn has_our_mounts(id: u32) -> bool {
+    let namespace = |process: &str| fs::read_link(format!("/proc/{process}/ns/mnt")).ok();
+    !cfg!(target_os = "linux") || namespace(&id.to_string()) == namespace("self")
+}
+
 /// Sandboxes mount a folder on itself to make it read-only. That shows nothing new, and is left out.
 pub fn mount_points_in(table: &[u8], root: &Path) -> Vec<PathBuf> {
     let mounts: Vec<_> = table.lines().filter_map(Mount::parse).collect();

@@ -128,3 +128,13 @@ engines! {
     mariadb: "mariadb",
     mongodb: "mongodb",
 }
+
+#[test]
+#[ignore = "needs the engine"]
+fn redis_that_has_lost_another_projects_folder_is_no_conflict() {
+    let (ours, theirs) = (Database::new("redis"), Database::new("redis"));
+    theirs.run("start; rm -r data").ok();
+    ours.turn("alone add 500");
+    ours.sandbox.ckpt("undo --full").ok();
+    ours.has(2);
+}
