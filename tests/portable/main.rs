@@ -10,8 +10,7 @@ mod tour;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::{self, Command};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::process::Command;
 use std::{env, fs};
 
 /// The text of each file by its path as listed. An empty folder is a path that ends in `/`.
@@ -57,10 +56,8 @@ impl Ran {
 
 impl Sandbox {
     fn with(files: &[(&str, &str)]) -> Self {
-        static COUNT: AtomicUsize = AtomicUsize::new(0);
         let scratch = env::var_os("CKPT_TEST_FOLDER").map_or_else(env::temp_dir, PathBuf::from);
-        let count = COUNT.fetch_add(1, Ordering::Relaxed);
-        let top = scratch.join(format!("ckpt-portable-{}-{count}", process::id()));
+        let top = tempfile::TempDir::with_prefix_in("ckpt-portable-", scratch).unwrap().keep();
         let root = top.join("Project");
         for folder in [&root, &top.join("home"), &top.join("bin")] {
             fs::create_dir_all(folder).unwrap();
