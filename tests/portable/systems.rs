@@ -114,12 +114,21 @@ fn a_file_that_another_program_has_open_is_a_conflict_before_anything_is_written
     sandbox.holds(&[("a", "1"), ("b", "1")]);
 }
 
-#[test]
+/// Runs a copy of the system's shell, which waits for its input.
 #[cfg(windows)]
-fn so_is_a_program_or_a_library_that_is_loaded() {
+fn start_shell_copy(program: &std::path::Path) -> std::process::Child {
     use std::io::Read;
     use std::process::{Command, Stdio};
 
+    let mut command = Command::new(program);
+    let mut running = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    running.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    running
+}
+
+#[test]
+#[cfg(windows)]
+fn so_is_a_program_or_a_library_that_is_loaded() {
     let shell = fs::read(std::env::var_os("ComSpec").unwrap()).unwrap();
     for name in ["tool.exe", "TOOL.EXE", "tool.dll"] {
         let sandbox = Sandbox::with(&[("a", "1")]);
@@ -128,9 +137,7 @@ fn so_is_a_program_or_a_library_that_is_loaded() {
             fs::write(sandbox.path(name), &shell).unwrap();
         });
         // Windows maps a program as it maps a library, whatever its name.
-        let mut command = Command::new(sandbox.path(name));
-        let mut running = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        running.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        let mut running = start_shell_copy(&sandbox.path(name));
         sandbox.ckpt("undo").exits(4).says(&format!("another program has {name} open"));
         assert_eq!(fs::read(sandbox.path("a")).unwrap(), b"2");
         running.kill().unwrap();
@@ -138,6 +145,24 @@ fn so_is_a_program_or_a_library_that_is_loaded() {
         sandbox.ok("undo");
         sandbox.holds(&[("a", "1")]);
     }
+}
+
+#[test]
+#[cfg(windows)]
+fn so_is_a_server_that_has_outlived_its_database() {
+    let database = [("data/WiredTiger", "1"), ("data/WiredTiger.wt", "2")];
+    let sandbox = Sandbox::with(&database);
+    let program = sandbox.top.join("bin/mongod.exe");
+    fs::write(&program, fs::read(std::env::var_os("ComSpec").unwrap()).unwrap()).unwrap();
+    let mut server = start_shell_copy(&program);
+    sandbox.write("data/mongod.lock", &format!("{}\r\n", server.id()));
+    sandbox.turn(|| fs::remove_dir_all(sandbox.path("data")).unwrap());
+    sandbox.ckpt("undo").exits(4).says(&format!("first stop mongod (process {})", server.id()));
+    sandbox.holds(&[]);
+    server.kill().unwrap();
+    server.wait().unwrap();
+    sandbox.ok("undo");
+    sandbox.holds(&database);
 }
 
 #[test]
