@@ -201,7 +201,11 @@ impl Entry {
             self.restored.as_ref().map(|it| it.to_string().into()),
             self.is_automatic.then_some(true.into()),
         ];
-        let known = KEYS.iter().zip(values).filter_map(|(&key, value)| Some((key.into(), value?)));
+        let known = KEYS.iter().zip(values).filter_map(|(&key, value)| {
+            // If this key were left out, an agent's own that is like it would be read as damage.
+            let has_lookalike = self.unknown.keys().any(|other| is_flipped(other, key));
+            Some((key.into(), value.or(has_lookalike.then_some(Value::Null))?))
+        });
         Value::Object(known.chain(self.unknown.clone()).collect())
     }
 }
