@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use bstr::{BString, ByteSlice};
 use gix_index::hash::{ObjectId, oid};
 use gix_zlib::stream::deflate;
-use gix_zlib::{Compression, Inflate};
+use gix_zlib::{Compression, Inflate, Status};
 
 use super::git_files::{Move, is_id};
 
@@ -193,7 +193,11 @@ impl Table {
         loop {
             let (block, records, length) = self.block(start, LOGS)?;
             let mut inflated = vec![0; length - records];
-            let (_, read, _) = Inflate::default().once(&block[records..], &mut inflated).ok()?;
+            let (status, read, written) =
+                Inflate::default().once(&block[records..], &mut inflated).ok()?;
+            if status != Status::StreamEnd || written != inflated.len() {
+                return None;
+            }
             each_record(&inflated, |key, kind, rest| {
                 let (name, place) = key.split_last_chunk()?;
                 let step = if kind == 0 { None } else { Some(rest.step(self.id_size)?) };
@@ -353,4 +357,34 @@ fn varint(mut number: u64) -> Vec<u8> {
         bytes.insert(0, number as u8 | 128);
     }
     bytes
+}
+
+#[cfg(test)]
+#[allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_log_block_that_is_not_as_long_as_it_says_is_not_read() {
+        let step = Move {
+            from: "0".repeat(40).into(),
+            to: "1".repeat(40).into(),
+            name: "name".into(),
+            email: "email".into(),
+            time: 1,
+            zone: 0,
+            message: "commit".into(),
+        };
+        let logs = BTreeMap::from([("HEAD".into(), vec![step])]);
+        let (_, whole, _) = Stack::default().table_for(&BTreeMap::new(), &logs).unwrap();
+        let length_at = 24 + 3;
+        for (error, logs) in [(0, 1), (1, 0), (100, 0), (-1, 0)] {
+            let mut table = whole.clone();
+            table[length_at] = table[length_at].checked_add_signed(error).unwrap();
+            let stack = Stack::read(|name| {
+                Ok(if name == LIST.as_bytes() { b"t\n".to_vec() } else { table.clone() })
+            });
+            assert_eq!(stack.unwrap().logs().len(), logs, "{error}");
+        }
+    }
 }
